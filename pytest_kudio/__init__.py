@@ -1,0 +1,1 @@
+from .diagnosis.explain import explain

@@ -1,0 +1,1 @@
+"""Delay, polarity, overlap, and whether two signals are one recording."""

@@ -1,0 +1,149 @@
+"""Whether a lined-up signal is its reference's take from start to end.
+
+One correlation cannot tell. The same take falls under 0.5 through a reverb or a codec, and wrong
+audio clears it by sharing a hum or its first half. So each segment is judged alone, after hum is
+removed: by its correlation, allowing for a filter, and by whether the reference's phase is present
+in it across the spectrum, which survives reverberation and bursts of noise.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import wording
+from ..audio.spectra import NOMINAL_RATE, moving_mean, power_of_two, runs, squared, stft, weighted_median
+from ..audio.track import Array, Floats, Track, frames_of, shared_part
+
+FRAME_SECONDS = 0.064
+SEGMENT_SECONDS = 0.5
+CHUNK_SEGMENTS = 32  # analysed together, so memory does not grow with the clip
+SIGNAL_SHARE = 10 ** (-25 / 10)  # quieter segments are pauses, which a gate may empty
+PRESENT_SIGMAS = 4.0  # unrelated audio gets this far once in 30,000 segments
+LIKELY_SIGMAS = 2.0  # enough for one segment of a clip that is present elsewhere
+PRESENCE_WORTH = 0.5  # presence meets a `min_correlation` up to this
+LEAK_SHARE = 0.3  # of `min_correlation`: under it the reference is a leak into other audio
+HUM_PROMINENCE = 30.0  # a line that stands 15 dB over its neighbours all through the clip
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """Where (in the reference's samples) and how a signal is not the reference's take."""
+
+    start: int
+    stop: int
+    correlation: float
+    whole: bool = False
+    silent: bool = False
+
+    def describe(self, sr: int | None, subject: str = "processed") -> str:
+        if self.whole:
+            return (
+                f"{subject} and the reference do not look like the same recording "
+                f"(correlation {self.correlation:.2f}, allowing for a filter)"
+            )
+        how = "is silent" if self.silent else f"has other audio (correlation {self.correlation:.2f})"
+        return (
+            f"{subject} {how} from {wording.moment(self.start, sr)} to {wording.moment(self.stop, sr)}, "
+            "so the two do not look like the same recording"
+        )
+
+
+def find_mismatch(
+    reference: Track, processed: Track, sr: int | None, delay: int, min_correlation: float
+) -> Mismatch | None:
+    x, y = shared_part(reference, processed, delay)
+    if len(x) == 0 or x.silent or y.silent:
+        return Mismatch(0, len(reference), 0.0, whole=True)
+    rate = sr or NOMINAL_RATE
+    edges, (energy, output, similarity, sigmas) = _measure(x, y, rate)
+    edges = edges + max(-delay, 0)
+    loud = weighted_median(energy, energy)
+    has_signal = energy > SIGNAL_SHARE * loud
+    lenient = min_correlation <= PRESENCE_WORTH
+    matches = (similarity >= min_correlation) | (lenient & (sigmas > PRESENT_SIGMAS))
+    absent = ~matches & ~(lenient & (sigmas > LIKELY_SIGMAS))
+    overall = weighted_median(similarity, energy)
+    # Two short vowels often correlate by chance, so a short clip has to show more.
+    by_chance = len(x) < rate and overall < 0.9 and sigmas.sum() < PRESENT_SIGMAS * len(sigmas) ** 0.5
+    rest = similarity[has_signal & ~absent]
+    mostly_other = len(rest) < 0.6 * has_signal.sum() and (len(rest) == 0 or np.median(rest) < 0.7)
+    best = similarity[has_signal].max()
+    if by_chance or best < LEAK_SHARE * min_correlation or not matches[has_signal].any() or mostly_other:
+        return Mismatch(int(edges[0]), int(edges[-1]), overall, whole=True)
+
+    gains = output / np.maximum(energy, 1e-300)
+    usual_gain = np.median(gains[has_signal & matches])
+    silent = has_signal & (gains < 1e-6 * usual_gain) & (similarity < 0.9)
+    # Under noise as loud as the clip, a quiet segment may show nothing although it is all there.
+    noise = np.median((output * (1 - similarity**2))[has_signal & matches])
+    masked = (usual_gain * energy < 0.1 * noise) & (output > 0.1 * noise) & lenient
+    failing = silent | (has_signal & absent & ~masked)
+    intruding = absent & (output > 0.1 * usual_gain * loud) & (output > 5 * noise)
+    if intruding.sum() > max(1, 0.25 * len(energy)):
+        failing |= intruding
+    if not failing.any():
+        leak = overall < LEAK_SHARE * min_correlation
+        return Mismatch(int(edges[0]), int(edges[-1]), overall, whole=True) if leak else None
+    judged = np.flatnonzero(has_signal | failing)
+    worst = judged[slice(*max(runs(failing[judged]), key=lambda run: run[1] - run[0]))]
+    start, stop = int(edges[worst[0]]), int(edges[worst[-1] + 1])
+    return Mismatch(start, stop, float(np.median(similarity[worst])), silent=bool(silent[worst].mean() >= 0.5))
+
+
+def _measure(x: Track, y: Track, sr: int) -> tuple[Array, Floats]:
+    """Segment edges; and for each segment both sides' power, the correlation, and the presence."""
+    size = max(4, min(power_of_two(FRAME_SECONDS * sr), power_of_two(len(x) / 24)))
+    segments = max(min(3, len(x) // size + 1), round(len(x) / (SEGMENT_SECONDS * sr)))
+    edges = np.linspace(0, len(x), segments + 1).astype(int)
+    chunks = []
+    for group in np.array_split(np.arange(segments), -(-segments // CHUNK_SEGMENTS)):
+        start, stop = edges[group[0]], edges[group[-1] + 1]
+        a, b = (stft((track.read(start, stop) - track.mean) / track.variance**0.5, size) for track in (x, y))
+        chunks.append(_compare(a, b, (edges[group] - start) // (size // 2)))
+    return edges, np.concatenate(chunks, axis=1)
+
+
+def _compare(a: Array, b: Array, starts: Array) -> Floats:
+    def by_segment(values: Array) -> Array:
+        return np.add.reduceat(values, starts, axis=0)
+
+    power, cross = squared(a), b * a.conj()
+    keep = ~_hum(power)
+    keep[: 2 if len(keep) > 8 else 0] = False  # DC
+    xx, yy, xy = (by_segment(values) * keep for values in (power, squared(b), cross))
+    # The filter for a segment comes from the other segments, so it cannot fit unrelated audio.
+    other_xx, other_xy = (values.sum(axis=0) - values for values in (xx, xy))
+    response = other_xy / np.maximum(other_xx, 1e-12 * other_xx.mean() + 1e-100)
+    sign = np.sign(xy.real.sum()) or 1.0
+    similarities = [
+        (xy * np.conj(gain)).real.sum(axis=1) / np.sqrt((squared(gain) * xx).sum(axis=1) * yy.sum(axis=1) + 1e-200)
+        for gain in (sign, response)
+    ]
+
+    usual = power.mean(axis=0)
+    salience = keep * power / (power + 0.3 * usual + 1e-9 * usual.max() + 1e-100)
+    salience[[0, -2, -1]] = 0  # the cuts at the ends coincide in any two clips
+    phases = by_segment(cross * (salience / (np.abs(cross) + 1e-10)))
+    other_phases = phases.sum(axis=0) - phases
+    sigmas = [_sigmas(votes.real) for votes in (sign * phases, phases * other_phases.conj())]
+    lengths = np.diff(starts, append=len(a))
+    powers = xx.sum(axis=1) / lengths, yy.sum(axis=1) / lengths
+    return np.stack([*powers, np.max(similarities, axis=0).clip(0, 1), np.max(sigmas, axis=0)])
+
+
+def _sigmas(votes: Floats) -> Floats:
+    """How far each row's sum is from chance. Neighbouring bins share a line, so four vote as one."""
+    groups = np.add.reduceat(votes, np.arange(0, votes.shape[1], 4), axis=1)
+    groups = np.sign(groups) * np.sqrt(np.abs(groups))  # a few strong lines must not outvote the rest
+    return groups.sum(axis=1) / np.sqrt((groups**2).sum(axis=1) + 1e-200)
+
+
+def _hum(power: Floats) -> Array:
+    """The bins of steady tones, unless they are nearly all there is."""
+    steady = np.quantile(power[:: max(1, len(power) // 48)], 0.15, axis=0)
+    neighbours = np.median(frames_of(np.pad(steady, 8, mode="reflect"), 17, 1), axis=-1)
+    lines = (steady > HUM_PROMINENCE * neighbours) & (steady > 0.3 * power.mean(axis=0))
+    hum = moving_mean(lines, 5) > 0
+    return hum if power[:, ~hum].sum() > 0.003 * power.sum() else np.zeros(len(hum), dtype=bool)

@@ -1,0 +1,217 @@
+"""Reading latency and polarity from a frequency response, leaving out a filter's own phase.
+
+The response's phase is fitted twice: as a pure delay (a zero-phase or linear-phase filter, an STFT
+mask), and as a delay on top of the minimum phase that its magnitude implies (a causal filter;
+Oppenheim and Schafer, Discrete-Time Signal Processing, "Discrete Hilbert Transforms").
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..audio.spectra import hann, moving_mean, padded_frames, squared
+from ..audio.track import Array, Floats
+
+MAX_FRAME = 4096  # resolves a 100 Hz high-pass at 48 kHz
+MAX_FRAMES = 64  # more adds time, not accuracy
+SPECTRAL_FLOOR = 1e-13  # below this share of the strongest bin lies the window's own leakage
+STOPBAND_POWER = 0.03  # bins 15 dB under the passband count half: a stopband's phase says little
+FIT_BANDS = 40  # noise averages out inside a band, and a wrong model does not
+RIVAL_HEIGHT = 0.7  # in a poor fit, such as a reverb's, a peak this high is as good a reading
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to read a pair's timing. `fit` is 1 where the phase matches it at every frequency."""
+
+    lag: float
+    uncertainty: float
+    inverted: bool
+    fit: float
+    ambiguous: bool = False
+
+    def shifted(self, samples: float) -> Reading:
+        return replace(self, lag=self.lag + samples)
+
+
+@dataclass(frozen=True)
+class Expected:
+    """The timing that wins a tie."""
+
+    low: float = 0.0
+    high: float = 0.0
+    inverted: bool = False
+
+    def nearest(self, lag: float) -> float:
+        return min(max(lag, self.low), self.high)
+
+    def distance(self, lag: float) -> float:
+        return abs(lag - self.nearest(lag))
+
+    def shifted(self, samples: float) -> Expected:
+        return Expected(self.low + samples, self.high + samples, self.inverted)
+
+
+@dataclass(frozen=True)
+class Response:
+    """The cross-spectrum of a pair, and the power spectra of its two sides."""
+
+    cross: Array
+    input_power: Floats
+    output_power: Floats
+
+    @classmethod
+    def measure(cls, x: Array, y: Array, ends: bool = True) -> Response:
+        """Welch's estimate, for signals of one length that are roughly lined up."""
+        size = min(MAX_FRAME, max(16, 1 << (len(x) // 8).bit_length()))
+        first, second = padded_frames(x, size, size // 2), padded_frames(y, size, size // 2)
+        if not ends:
+            first, second = first[2:-2], second[2:-2]
+        if len(first) > MAX_FRAMES:
+            loudest = np.sort(np.argsort(np.einsum("ij,ij->i", first, first))[-MAX_FRAMES:])
+            first, second = first[loudest], second[loudest]
+        window = hann(size) ** 2  # its leakage falls fast enough to see deep into a stopband
+        a, b = np.fft.rfft(first * window), np.fft.rfft(second * window)
+        return cls((b * a.conj()).sum(axis=0), squared(a).sum(axis=0), squared(b).sum(axis=0))
+
+    @property
+    def size(self) -> int:
+        return 2 * (len(self.cross) - 1)
+
+    def coherence(self) -> Floats:
+        powers = (self.input_power, self.output_power)
+        visible = np.logical_and(*(power > SPECTRAL_FLOOR * power.max() for power in powers))
+        return np.where(visible, squared(self.cross) / np.where(visible, powers[0] * powers[1], 1), 0)
+
+    def is_broadband(self) -> bool:
+        """Whether the two sides share more than a few spectral lines."""
+        shared = self.coherence() > 0.8
+        comb = np.abs(np.fft.irfft(shared.astype(float)))
+        return bool(shared.mean() > 0.15 and comb[16:-16].max(initial=0) < 0.3 * comb[0])
+
+    def power_gain(self) -> Floats:
+        return squared(self.cross / np.maximum(self.input_power, 1e-100))
+
+
+def read_phase(response: Response, expected: Expected) -> Reading:
+    coherence, gain = response.coherence(), response.power_gain()
+    typical_gain = float(gain @ response.input_power) / max(float(response.input_power.sum()), 1e-100)
+    # Each bin counts by the inverse variance of its phase (Knapp and Carter 1976), up to a cap.
+    weights = coherence**2 / (1.02 - coherence) * gain / (gain + STOPBAND_POWER * typical_gain + 1e-100)
+    weights[[0, -1]] = 0
+    if not weights.any():
+        return Reading(expected.nearest(0), 0.0, expected.inverted, 0.0, ambiguous=True)
+    phasors = weights / weights.sum() * np.exp(1j * np.angle(response.cross))
+    linear = _Model(phasors)
+    best = min(linear.peak(False), linear.peak(True), key=lambda peak: -peak.reading.fit)
+    if best.reading.fit > 1 - 1e-7:
+        return best.reading
+    if symmetric := _read_symmetric(linear, gain):
+        return symmetric
+    held, continued = _minimum_phases(gain, coherence)
+    causal = _Model(phasors * np.exp(-1j * continued))
+    unseen_delay = abs(causal.slope(continued - held))
+    return _choose(linear, causal, unseen_delay, np.abs(response.cross) * (weights > 0), expected)
+
+
+@dataclass(frozen=True)
+class _Peak:
+    reading: Reading
+    misfit: float
+    residual: Array
+
+
+class _Model:
+    """Weighted unit phasors, to be explained by a delay and a sign."""
+
+    def __init__(self, phasors: Array) -> None:
+        self.phasors, self.weights = phasors, np.abs(phasors)
+        self.size = 2 * (len(phasors) - 1)
+        self.omega = np.linspace(0, np.pi, len(phasors))
+        self.curve = np.fft.irfft(phasors, 2 * self.size) * self.size  # at every half sample
+        self.spread = float(self.weights @ self.omega**2)
+        self.bands = np.minimum(np.cumsum(self.weights) * FIT_BANDS, FIT_BANDS - 1).astype(int)
+
+    def slope(self, phase: Floats) -> float:
+        return float(self.weights @ (phase * self.omega)) / self.spread
+
+    def peak(self, inverted: bool, within: Expected | None = None) -> _Peak:
+        sign = -1 if inverted else 1
+        lags = np.fft.fftfreq(len(self.curve), 1 / self.size)
+        heights = sign * self.curve
+        if within:
+            heights = np.where((lags >= within.low - 0.5) & (lags <= within.high + 0.5), heights, -np.inf)
+        lag = float(lags[np.argmax(heights)])
+        for _ in range(3):  # Newton's method on the height
+            residual = sign * self.phasors * np.exp(1j * self.omega * lag)
+            curvature = max(float(residual.real @ self.omega**2), 0.05 * self.spread)
+            lag -= min(max(float(residual.imag @ self.omega) / curvature, -0.5), 0.5)
+        residual = sign * self.phasors * np.exp(1j * self.omega * lag)
+        angles = np.arctan2(np.bincount(self.bands, residual.imag), np.bincount(self.bands, residual.real))
+        misfit = float(np.bincount(self.bands, self.weights) @ angles**2)
+        # A model's error does not average out over the bands, so this is wider than a standard error.
+        uncertainty = 1.5 * (misfit / self.spread) ** 0.5
+        return _Peak(Reading(lag, uncertainty, inverted, float(residual.real.sum())), misfit, residual)
+
+
+def _read_symmetric(linear: _Model, gain: Floats) -> Reading | None:
+    """A linear-phase FIR whose lobes change sign: doubling the phase leaves a straight line."""
+    doubled = _Model(linear.phasors**2 / np.maximum(linear.weights, 1e-100)).peak(False).reading
+    if doubled.fit < 0.99:
+        return None
+    signs = np.cos(np.angle(linear.phasors) + linear.omega * doubled.lag / 2)
+    if abs(linear.weights @ signs) > 0.97:
+        return None
+    passband = gain * linear.weights
+    return Reading(doubled.lag / 2, doubled.uncertainty / 2, bool(passband @ signs < 0), doubled.fit)
+
+
+def _choose(linear: _Model, causal: _Model, unseen_delay: float, energy: Floats, expected: Expected) -> Reading:
+    def best_of(inverted: bool) -> list[_Peak]:
+        plain, filtered = linear.peak(inverted), causal.peak(inverted)
+        wider = replace(filtered.reading, uncertainty=filtered.reading.uncertainty + unseen_delay)
+        peaks = [plain, replace(filtered, reading=wider)]
+        if min(peak.reading.fit for peak in peaks) < 0.8 * max(peak.reading.fit for peak in peaks):
+            return [max(peaks, key=lambda peak: peak.reading.fit)]
+        least = min(peak.misfit for peak in peaks)
+        return sorted((peak for peak in peaks if peak.misfit <= 2 * least), key=lambda peak: peak.misfit)
+
+    wanted, other = best_of(expected.inverted), best_of(not expected.inverted)
+    ours, theirs = wanted[0], other[0]
+    clearly_wins = ours.reading.fit < RIVAL_HEIGHT * theirs.reading.fit or 3 * theirs.misfit < ours.misfit
+    # An all-pass inverts only the top of the spectrum; a flipped wire inverts where the energy is too.
+    energy_agrees = energy @ np.cos(np.angle(theirs.residual)) > 0
+    peaks = other if clearly_wins and energy_agrees and theirs.reading.fit > ours.reading.fit else wanted
+    for peak in peaks:
+        if expected.distance(peak.reading.lag) <= peak.reading.uncertainty + 0.25:
+            return peak.reading
+    best = peaks[0].reading
+    if best.fit < 0.9 and expected.distance(0) < linear.size / 4:
+        near = [model.peak(flip, expected).reading for model in (linear, causal) for flip in (False, True)]
+        rival = max(near, key=lambda reading: reading.fit)
+        if rival.fit >= RIVAL_HEIGHT * best.fit and (expected.distance(best.lag) > 1.5 or rival.inverted != best.inverted):
+            return replace(rival, inverted=best.inverted, ambiguous=True)
+    return best
+
+
+def _minimum_phases(power_gain: Floats, coherence: Floats) -> tuple[Floats, Floats]:
+    """The minimum phase if the magnitude holds above the last bin that shows it, and if it falls on."""
+    bins = np.arange(len(power_gain))
+    trusted = bins[(moving_mean(coherence, 9) > 0.5) & (coherence > 0.3)]
+    if len(trusted) < 4:
+        return np.zeros(len(bins)), np.zeros(len(bins))
+    held = np.interp(bins, trusted, 0.5 * np.log(power_gain[trusted]))
+    # On this axis the skirt of a filter made by the bilinear transform is a straight line.
+    warped = np.log(np.tan(np.pi / 2 * np.clip(bins, 0.25, bins[-1] - 0.25) / bins[-1]))
+    top = trusted[-1]
+    skirt = trusted[warped[trusted] > warped[top] - 0.5]
+    continued = held.copy()
+    if len(skirt) > 2:
+        slope = min(float(np.polyfit(warped[skirt], held[skirt], 1)[0]), 0.0)
+        continued[top:] += slope * (warped[top:] - warped[top])
+    cepstra = np.fft.irfft(np.stack([held, continued]))
+    cepstra[:, bins[-1] :] = 0
+    phases = 2 * np.fft.rfft(cepstra).imag
+    return phases[0], phases[1]

@@ -1,0 +1,147 @@
+"""Finding the lag of a pair among all possible ones."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..audio.spectra import fast_length, hann, moving_mean
+from ..audio.track import Array, Floats, Track, correlation, dot, shared_part
+from .periodic import read_periodic
+from .phase import MAX_FRAME, RIVAL_HEIGHT, Expected, Reading, Response, read_phase
+
+WHOLE_SAMPLES = 1 << 20  # longer audio is searched by its envelope, then in an excerpt
+EXCERPT_SAMPLES = 1 << 19
+TAPER_SAMPLES = 128  # a cut is a click at every frequency, and would line up with the other cut
+WHITENING_FLOOR = 1e-4  # of the mean cross-spectrum: empty bands are not lifted to full weight
+PERIODIC_SIMILARITY = 0.97
+
+
+def read_timing(reference: Track, processed: Track, expected: Expected) -> Reading:
+    if max(len(reference), len(processed)) <= WHOLE_SAMPLES:
+        return _read_whole(reference, processed, expected)
+    cell = -(-max(len(reference), len(processed)) // (1 << 17))
+    envelopes = [np.sqrt(track.cell_energies(cell)) for track in (reference, processed)]
+    rough = _correlate(*(_tapered(envelope - envelope.mean()) for envelope in envelopes))[2] * cell
+    guesses = _distinct([round(expected.nearest(rough)), rough], EXCERPT_SAMPLES // 8)
+    readings = [_read_excerpt(reference, processed, envelopes[0], cell, lag, expected) for lag in guesses]
+    return _strongest(readings, expected)
+
+
+def _read_excerpt(
+    reference: Track, processed: Track, envelope: Floats, cell: int, lag: int, expected: Expected
+) -> Reading:
+    def read_from(start: int) -> Reading:
+        first, second = max(start, 0), max(start + lag, 0)
+        parts = reference.cut(first, first + EXCERPT_SAMPLES), processed.cut(second, second + EXCERPT_SAMPLES)
+        return _read_whole(*parts, expected.shifted(first - second)).shifted(second - first)
+
+    low, high = max(-lag, 0) // cell, min(len(reference), len(processed) - lag) // cell
+    if high <= low:
+        return Reading(lag, 0.0, expected.inverted, 0.0)
+    loudest = low + int(np.argmax(moving_mean(envelope[low:high], EXCERPT_SAMPLES // cell)))
+    reading = read_from(max(loudest * cell - EXCERPT_SAMPLES // 2, low * cell))
+    if reading.ambiguous:  # only the onset can settle a steady tone
+        return read_from(int(np.argmax(envelope > 0.1 * envelope.max())) * cell - EXCERPT_SAMPLES // 4)
+    return reading
+
+
+def _read_whole(reference: Track, processed: Track, expected: Expected) -> Reading:
+    if min(len(reference), len(processed)) < 4 or reference.silent or processed.silent:
+        return Reading(expected.nearest(0), 0.0, expected.inverted, 0.0, ambiguous=True)
+    head = reference.read(0, min(TAPER_SAMPLES, len(reference) // 8))
+    if dot(head, head) > 0.5 * reference.power * len(reference):
+        # An impulse at the very start is the signal, not a cut: move it clear of the taper.
+        reference, processed = (Track(t.read(-MAX_FRAME, len(t))) for t in (reference, processed))
+    x, y = ((track.read() - track.mean) / track.variance**0.5 for track in (reference, processed))
+    plain, plain_lag, white_lag = _correlate(_tapered(x), _tapered(y))
+    if _repeats(x, plain, plain_lag):
+        # Removing a small mean would turn the silence before an onset into signal.
+        raw = [t.read() - (t.mean if t.mean**2 > 0.01 * t.variance else 0) for t in (reference, processed)]
+        return _refined(read_periodic(raw[0], raw[1], expected), x, y, white_lag, expected)
+    guesses = [white_lag, plain_lag]
+    wanted = round(expected.nearest(white_lag))
+    if -len(x) < wanted < len(y) and abs(plain[wanted]) > 0.3 * abs(plain[plain_lag]):
+        guesses.append(wanted)
+    readings = [_read_near(x, y, lag, expected) for lag in _distinct(guesses, min(len(x) // 64, 256))]
+    if len(readings) == 1:
+        return readings[0]
+    return _strongest(readings, expected, [correlation(*shared_part(reference, processed, round(r.lag))) for r in readings])
+
+
+def _refined(repeating: Reading, x: Floats, y: Floats, white_lag: int, expected: Expected) -> Reading:
+    """A loop, or speech under hum, repeats and yet fills the spectrum, so a filter's phase can be read."""
+    if repeating.fit > 1 - 1e-7:
+        return repeating
+    preferred = [round(expected.nearest(repeating.lag))] if repeating.ambiguous else []
+    for lag in _distinct([*preferred, round(repeating.lag), white_lag], 16):
+        a, b = (track.read() for track in shared_part(Track(x), Track(y), lag))
+        if 2 * len(a) > min(len(x), len(y)) and Response.measure(a, b, ends=False).is_broadband():
+            fine = _read_near(x, y, lag, expected)
+            return replace(fine, ambiguous=fine.ambiguous or repeating.ambiguous)
+    return repeating
+
+
+def _strongest(readings: list[Reading], expected: Expected, correlations: list[float] | None = None) -> Reading:
+    """The best reading, or the expected one where an echo makes two about equally good."""
+    strengths = [r.fit * (0.1 + abs(c)) for r, c in zip(readings, correlations or [1.0] * len(readings), strict=True)]
+    best = readings[int(np.argmax(strengths))]
+    for reading, strength in zip(readings, strengths, strict=True):
+        if expected.distance(reading.lag) <= reading.uncertainty + 0.5 and strength >= RIVAL_HEIGHT * max(strengths):
+            return replace(reading, ambiguous=reading.ambiguous or abs(reading.lag - best.lag) > 1)
+    return best
+
+
+def _read_near(x: Floats, y: Floats, lag: int, expected: Expected) -> Reading:
+    for _ in range(3):
+        a, b = (track.read() for track in shared_part(Track(x), Track(y), lag))
+        if len(a) < 4:
+            return Reading(lag, 0.0, expected.inverted, 0.0)
+        response = Response.measure(_tapered(a), _tapered(b))
+        reading = read_phase(response, expected.shifted(-lag)).shifted(lag)
+        # The window blurs the phase unless the frames hold the same sound.
+        if abs(reading.lag - lag) <= max(1, response.size / 256):
+            break
+        lag = round(reading.lag)
+    return reading
+
+
+def _distinct(lags: list[int], apart: int) -> list[int]:
+    return [lag for index, lag in enumerate(lags) if all(abs(lag - kept) > apart for kept in lags[:index])]
+
+
+def _tapered(samples: Floats) -> Floats:
+    width = min(TAPER_SAMPLES, len(samples) // 8)
+    if width == 0:
+        return samples
+    tapered = samples.copy()
+    tapered[:width] *= hann(2 * width)[:width]
+    tapered[-width:] *= hann(2 * width)[width:]
+    return tapered
+
+
+def _correlate(x: Floats, y: Floats) -> tuple[Array, int, int]:
+    """The cross-correlation (index it by lag), its peak, and the peak once whitened (PHAT)."""
+    size = fast_length(len(x) + len(y))
+    cross = np.fft.rfft(y.astype(np.float32), size) * np.fft.rfft(x.astype(np.float32), size).conj()
+    plain = np.fft.irfft(cross, size)
+    magnitude = np.abs(cross)
+    white = np.fft.irfft(cross / (magnitude + (WHITENING_FLOOR * magnitude.mean() + 1e-30)), size)
+    peaks = [int(np.argmax(np.abs(curve))) for curve in (plain, white)]
+    plain_lag, white_lag = (peak if peak < len(y) else peak - size for peak in peaks)
+    return plain, plain_lag, white_lag
+
+
+def _repeats(x: Floats, plain: Array, lag: int) -> bool:
+    """Whether `x` matches itself at the distance from the correlation's peak to the next highest."""
+    ahead = np.take(plain, np.arange(lag, lag + 3 * len(x) // 4), mode="wrap")
+    behind = np.take(plain, np.arange(lag, lag - 3 * len(x) // 4, -1), mode="wrap")
+    for curve in (ahead, behind):
+        lobe = int(np.argmax(curve * curve[0] < 0))
+        if lobe:
+            distance = lobe + int(np.argmax(np.abs(curve[lobe:])))
+            repeats = abs(curve[distance]) > 0.3 * abs(curve[0])
+            if repeats and abs(correlation(Track(x[:-distance]), Track(x[distance:]))) > PERIODIC_SIMILARITY:
+                return True
+    return False

@@ -1,0 +1,1 @@
+"""Arrays, tensors and files in; WAV out; test signals."""

@@ -1,0 +1,114 @@
+"""`Audio`: samples of any common type and layout, with their rate."""
+
+from __future__ import annotations
+
+import numbers
+import os
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import AudioError
+from .track import Array, Floats, Track
+
+MAX_SAMPLES = 10**9
+MIN_RATE = 100  # below this, `sr` is in kHz, or a threshold in the wrong position
+_PCM_STEP_AND_ZERO = {"i2": (2.0**-15, 0.0), "i4": (2.0**-31, 0.0), "u1": (2.0**-7, 128.0)}
+
+
+def checked_rate(sr: object) -> int | None:
+    if sr is None:
+        return None
+    if isinstance(sr, bool) or not isinstance(sr, numbers.Real):
+        raise TypeError(f"sr must be a number of samples per second, not {sr!r}")
+    if not (float(sr) >= MIN_RATE and float(sr).is_integer()):
+        raise ValueError(
+            f"sr must be a whole number of Hz, such as 16000, not {sr!r} "
+            "(the order is reference, processed, the threshold if there is one, sr)"
+        )
+    return int(float(sr))
+
+
+def needed_rate(sr: int | None, purpose: str) -> int:
+    if sr is None:
+        raise ValueError(f"{purpose} needs the sample rate: pass sr=, a file or an Audio")
+    return sr
+
+
+def to_numpy(samples: Any) -> Array:
+    """Any array or tensor as numpy, without a copy where that is possible."""
+    if hasattr(samples, "detach"):
+        samples = samples.detach().cpu()
+        samples = (samples.float() if "bfloat16" in str(samples.dtype) else samples).numpy()
+    try:
+        array = np.asarray(samples)
+    except ValueError as error:
+        raise TypeError(
+            "audio must be one array, but its parts differ in size; for (samples, sr), pass Audio(samples, sr)"
+        ) from error
+    if array.dtype.name == "bfloat16":
+        return array.astype(np.float32)
+    if array.dtype.kind == "f" or array.dtype.str[1:] in _PCM_STEP_AND_ZERO:
+        return array
+    if array.dtype.kind in "iu":
+        raise TypeError(f"{array.dtype} samples have no known full scale: pass floats, int16, int32 or uint8")
+    what = f"{array.dtype} values" if array.ndim else type(samples).__name__
+    raise TypeError(f"audio must be an array or tensor of real numbers, a path or an Audio, not {what}")
+
+
+def _frames_by_channels(array: Array, time_axis: int | None) -> Array:
+    shape = array.shape
+    if array.ndim == 0:
+        raise TypeError("audio must be an array of samples, not a single number: check the argument order")
+    if time_axis is None:
+        time_axis = shape.index(0 if array.size == 0 else max(shape))
+    array = np.moveaxis(array, time_axis, 0)
+    if sum(size > 1 for size in array.shape[1:]) > 1:
+        raise ValueError(f"audio has shape {shape}, but only time and channels fit: pass one item of the batch")
+    return array.reshape(len(array), int(np.prod(array.shape[1:])))
+
+
+class Audio:
+    """Samples and their rate.
+
+    In a 2-D array the longer axis is time, unless `time_axis` says otherwise. int16, int32 and uint8
+    are scaled as PCM. The input is neither copied nor modified.
+    """
+
+    def __init__(self, samples: ArrayLike | Any, sr: float | None, *, time_axis: int | None = None) -> None:
+        raw = _frames_by_channels(to_numpy(samples), time_axis)
+        if raw.size > MAX_SAMPLES:
+            raise AudioError(f"{raw.size:,} samples are past the limit of {MAX_SAMPLES:,}: test an excerpt")
+        step, zero = _PCM_STEP_AND_ZERO.get(raw.dtype.str[1:], (None, 0.0))
+        self.sr: int | None = checked_rate(sr)
+        self.frames: int = len(raw)
+        self.channels: int = raw.shape[1]
+        self.pcm_step: float | None = step
+        self.tracks: tuple[Track, ...] = tuple(Track(column, step or 1.0, zero) for column in raw.T)
+
+    @cached_property
+    def samples(self) -> Floats:
+        """float64: 1-D for mono, and (frames, channels) otherwise."""
+        return stacked(self.tracks)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return self.samples.astype(dtype or np.float64, copy=bool(copy))
+
+    def __len__(self) -> int:
+        return self.frames
+
+    def __repr__(self) -> str:
+        return f"Audio({self.frames} frames, {self.channels} ch, sr={self.sr})"
+
+
+def stacked(tracks: tuple[Track, ...] | list[Track]) -> Floats:
+    """A new array in `Audio.samples`' layout."""
+    if len(tracks) == 1:
+        return tracks[0].read().copy()
+    return np.stack([track.read() for track in tracks], axis=1)
+
+
+# Any stands for torch and JAX tensors, whose types we cannot name without importing them.
+AudioLike: TypeAlias = Audio | str | os.PathLike[str] | ArrayLike | Any

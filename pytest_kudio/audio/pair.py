@@ -1,0 +1,147 @@
+"""Turning arguments into validated audio, once."""
+
+from __future__ import annotations
+
+import copy
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import wording
+from ..errors import AudioError
+from .container import Audio, AudioLike, checked_rate
+from .files import load
+from .track import Track, power_db, spans
+
+BLOWN_UP = 1e30  # no audio is this large, and its square still fits a float
+INAUDIBLE_DB = -120.0  # this far below its reference, output is silence whatever its shape
+
+
+def as_audio(audio: AudioLike, sr: float | None = None, role: str = "the audio") -> Audio:
+    rate = checked_rate(sr)
+    if isinstance(audio, (str, os.PathLike)):
+        audio = load(audio)
+    if not isinstance(audio, Audio):
+        return Audio(audio, rate)
+    if audio.sr is None and rate is not None:
+        audio = copy.copy(audio)
+        audio.sr = rate
+    if rate not in (None, audio.sr):
+        raise AudioError(f"{role} is at {audio.sr} Hz, but sr={rate}: leave sr out, or resample the audio")
+    return audio
+
+
+def bad_samples(track: Track) -> tuple[int, int, str] | None:
+    """The first sample that is no usable number, how many there are, and what they are."""
+    if track.peak < BLOWN_UP:
+        return None
+    first, total = None, 0
+    for start, stop in spans(len(track)):
+        bad = np.flatnonzero(~(np.abs(track.read(start, stop)) < BLOWN_UP))
+        total += len(bad)
+        if first is None and len(bad):
+            first = start + int(bad[0])
+    assert first is not None
+    value = track.read(first, first + 1)[0]
+    return first, total, "NaN" if np.isnan(value) else "infinite" if np.isinf(value) else "overflowing"
+
+
+def describe_bad_samples(found: tuple[int, int, str], sr: int | None) -> str:
+    first, total, what = found
+    return f"{wording.count(total, what + ' sample')} (not finite), from {wording.moment(first, sr)}"
+
+
+def side(role: str, index: int, channels: int) -> str:
+    return role if channels == 1 else f"the {wording.channel(index, channels)} of {role}".replace("the ch", "ch")
+
+
+def require_usable(audio: Audio, role: str) -> None:
+    if audio.frames == 0 or audio.channels == 0:
+        raise AudioError(f"{role} is empty (0 samples): check the code or the file that it comes from")
+    for index, track in enumerate(audio.tracks):
+        if found := bad_samples(track):
+            raise AudioError(
+                f"{side(role, index, audio.channels)} has {describe_bad_samples(found, audio.sr)}: "
+                "look for a division by zero or an unstable filter"
+            )
+
+
+def describe_silence(reference: Track, processed: Track) -> str | None:
+    """How `processed` is silent beside a reference with sound, if it is."""
+    if processed.silent:
+        return "silent" if processed.peak < 1e-60 else f"silent (a constant {processed.mean:.3g})"
+    below_db = power_db(processed.variance) - power_db(reference.variance)
+    return f"silent ({-below_db:.0f} dB below the reference)" if below_db < INAUDIBLE_DB else None
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A reference and its processed version, at one rate."""
+
+    reference: Audio
+    processed: Audio
+
+    @classmethod
+    def of(cls, reference: AudioLike, processed: AudioLike, sr: float | None) -> Pair:
+        """Convert both sides. Nothing about the samples is checked yet."""
+        first, second = as_audio(reference, None), as_audio(processed, None)
+        if first.sr and second.sr and first.sr != second.sr:
+            raise AudioError(
+                f"the reference is at {first.sr} Hz and processed at {second.sr} Hz: resample one of them"
+            )
+        rate = sr if sr is not None else first.sr or second.sr
+        return cls(as_audio(first, rate, "the reference"), as_audio(second, rate, "processed"))
+
+    @property
+    def sr(self) -> int | None:
+        return self.reference.sr
+
+    @property
+    def channels(self) -> int:
+        return self.reference.channels
+
+    def usable(self) -> Pair:
+        """Refuse empty or non-finite audio, and unequal channel counts."""
+        require_usable(self.reference, "the reference")
+        require_usable(self.processed, "processed")
+        if self.processed.channels != self.channels:
+            raise AudioError(
+                f"the reference has {wording.count(self.channels, 'channel')} and processed has "
+                f"{self.processed.channels}: channels are never mixed down, so pass the same ones on both sides"
+            )
+        return self
+
+    def sounding(self) -> dict[int, tuple[Track, Track]]:
+        """The channels to measure, by index: all but those that are silent on both sides."""
+        self.usable()
+        if all(track.silent for track in self.reference.tracks):
+            raise AudioError(
+                "the reference is silent, so nothing can be measured against it: "
+                "check the input, or use assert_silent or assert_audio_close"
+            )
+        channels = {}
+        for index, tracks in enumerate(zip(self.reference.tracks, self.processed.tracks, strict=True)):
+            if not tracks[0].silent:
+                channels[index] = tracks
+            elif not self._negligible(tracks[1]):
+                raise AudioError(
+                    f"{side('the reference', index, self.channels)} is silent, but processed has sound "
+                    "there: look for swapped channels or crosstalk, or pass only the channels to score"
+                )
+        return channels
+
+    def audible(self) -> dict[int, tuple[Track, Track]]:
+        """`sounding`, where a silent processed channel is refused too."""
+        channels = self.sounding()
+        for index, tracks in channels.items():
+            if silence := describe_silence(*tracks):
+                raise AudioError(
+                    f"{side('processed', index, self.channels)} is {silence}: check that the output "
+                    "is written, or use assert_silent if silence is intended"
+                )
+        return channels
+
+    def _negligible(self, track: Track) -> bool:
+        loudest = max(self.processed.tracks, key=lambda other: other.variance)
+        return describe_silence(loudest, track) is not None

@@ -1,0 +1,132 @@
+"""One channel, read as float64 a block at a time, so that long audio is never copied whole."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Array = NDArray[Any]
+
+BLOCK_SAMPLES = 1 << 18  # 2 MB of float64: large enough to hide Python's overhead
+PCM16_STEP = 2.0**-15
+
+
+def dot(a: Array, b: Array) -> float:
+    # einsum, because BLAS wakes its threads for a dot product and loses more than it gains.
+    return float(np.einsum("i,i->", a, b))
+
+
+def power_db(power: float) -> float:
+    return 10 * math.log10(max(power, 1e-300))
+
+
+def amplitude_db(amplitude: float) -> float:
+    return 2 * power_db(abs(amplitude))
+
+
+def spans(length: int, size: int = BLOCK_SAMPLES) -> Iterator[tuple[int, int]]:
+    return ((start, min(start + size, length)) for start in range(0, length, size))
+
+
+def frames_of(samples: Array, size: int, hop: int) -> Array:
+    """A view of every whole frame along the last axis."""
+    return np.lib.stride_tricks.sliding_window_view(samples, size, axis=-1)[..., ::hop, :]
+
+
+class Track:
+    """A 1-D array of any sample type, seen as `(raw - zero) * scale` in float64."""
+
+    def __init__(self, raw: Array, scale: float = 1.0, zero: float = 0.0) -> None:
+        self._raw, self._scale, self._zero = raw, scale, zero
+
+    def __len__(self) -> int:
+        return len(self._raw)
+
+    def cut(self, start: int, stop: int) -> Track:
+        if start <= 0 and stop >= len(self):
+            return self
+        return Track(self._raw[max(start, 0) : max(stop, 0)], self._scale, self._zero)
+
+    def scaled(self, gain: float) -> Track:
+        return Track(self._raw, self._scale * gain, self._zero)
+
+    def read(self, start: int = 0, stop: int | None = None) -> Floats:
+        """Read-only samples, with zeros outside the track."""
+        stop = len(self) if stop is None else stop
+        block = np.ascontiguousarray(self._raw[max(start, 0) : max(stop, 0)], dtype=np.float64)
+        if self._zero:
+            block = block - self._zero
+        if self._scale != 1:
+            block = block * self._scale
+        if len(block) < stop - start:
+            padded = np.zeros(stop - start)
+            padded[max(-start, 0) :][: len(block)] = block
+            block = padded
+        block = block.view()
+        block.flags.writeable = False
+        return block
+
+    def blocks(self, size: int = BLOCK_SAMPLES) -> Iterator[Floats]:
+        return (self.read(start, stop) for start, stop in spans(len(self), size))
+
+    def cell_energies(self, cell: int) -> Floats:
+        """The energy of each run of `cell` samples; the last may be shorter."""
+        size = cell * max(1, BLOCK_SAMPLES // cell)
+        return np.concatenate([np.add.reduceat(b * b, np.arange(0, len(b), cell)) for b in self.blocks(size)])
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        """The lowest and highest sample; NaN if there is one."""
+        ends = [(float(end) - self._zero) * self._scale for end in (self._raw.min(), self._raw.max())]
+        return min(ends), max(ends)
+
+    @property
+    def peak(self) -> float:
+        return max(map(abs, self.extremes))
+
+    @cached_property
+    def mean(self) -> float:
+        return sum(float(block.sum()) for block in self.blocks()) / len(self)
+
+    @cached_property
+    def power(self) -> float:
+        return sum(dot(block, block) for block in self.blocks()) / len(self)
+
+    @cached_property
+    def variance(self) -> float:
+        if self.mean**2 < 0.5 * self.power:
+            return self.power - self.mean**2
+        return sum(dot(ac, ac) for ac in (block - self.mean for block in self.blocks())) / len(self)
+
+    @property
+    def silent(self) -> bool:
+        """No sound: zeros, a constant, or values too small to square."""
+        low, high = self.extremes
+        return high - low <= max(1e-12 * self.peak, 1e-60)
+
+
+def shared_part(reference: Track, processed: Track, delay: int = 0) -> tuple[Track, Track]:
+    """The parts that coincide when `processed` is `delay` samples late."""
+    start = max(-delay, 0)
+    stop = max(min(len(reference), len(processed) - delay), start)
+    return reference.cut(start, stop), processed.cut(start + delay, stop + delay)
+
+
+def covariance(a: Track, b: Track) -> float:
+    pairs = zip(a.blocks(), b.blocks(), strict=True)
+    if a.mean**2 < a.variance and b.mean**2 < b.variance:
+        return sum(dot(x, y) for x, y in pairs) / len(a) - a.mean * b.mean
+    return sum(dot(x - a.mean, y - b.mean) for x, y in pairs) / len(a)
+
+
+def correlation(a: Track, b: Track) -> float:
+    """Pearson's coefficient of two tracks of one length; 0 if either has no sound."""
+    if len(a) == 0 or a.variance <= 0 or b.variance <= 0:
+        return 0.0
+    return max(-1.0, min(1.0, covariance(a, b) / math.sqrt(a.variance) / math.sqrt(b.variance)))

@@ -1,0 +1,1 @@
+"""`explain`: one file for each family of causes."""

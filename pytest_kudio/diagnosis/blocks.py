@@ -1,0 +1,123 @@
+"""Faults that come back at every block edge."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .. import wording
+from ..audio.spectra import cell_means, fast_length, moving_mean
+from ..audio.track import Array, Floats, dot, frames_of
+from ..results import Finding
+from .fit import Effect, Fit
+from .linear import fade
+
+SHORTEST_PERIOD = 16
+LONGEST_PERIOD = 1 << 16
+FEWEST_BLOCKS = 4
+PREDICTOR_ORDER = 16
+EXAMINED_SAMPLES = 1 << 19
+EDGE_SIGMAS = 9.0  # chance reaches about 5 over all periods and phases
+EDGE_CONTRAST = 2.0  # a codec's or an STFT's error swells smoothly with its frames, by less
+
+
+def block_finding(period: int, what: str, sr: int | None) -> Finding:
+    return Finding("block_edges", f"{what} every {wording.samples_and_time(period, sr)}, as at block edges", value=period)
+
+
+def even_spacing(positions: list[int]) -> int | None:
+    """The period of positions that lie on a grid, some of whose points may be missing."""
+    if len(positions) < FEWEST_BLOCKS:
+        return None
+    steps, counts = np.unique(np.diff(positions), return_counts=True)
+    period = int(steps[np.argmax(counts)])
+    on_grid = np.bincount(np.array(positions) % period).max() >= 0.7 * len(positions)
+    return period if period >= SHORTEST_PERIOD and counts.max() >= 0.4 * len(positions) and on_grid else None
+
+
+def innovation(samples: Floats, like: Floats | None = None) -> Floats:
+    """What linear prediction cannot foresee: a step or a kink stands out as a spike."""
+    basis = (samples if like is None else like)[:EXAMINED_SAMPLES]
+    if len(basis) < 4 * PREDICTOR_ORDER or not basis.any():
+        return samples
+    basis = basis * fade(len(basis), 256)
+    auto = np.array([dot(basis[lag:], basis[: len(basis) - lag]) for lag in range(PREDICTOR_ORDER + 1)])
+    auto[0] = auto[0] * (1 + 1e-7) + 1e-300
+    matrix = frames_of(np.r_[auto[-2:0:-1], auto[:-1]], PREDICTOR_ORDER, 1)[::-1]
+    return np.convolve(samples, np.r_[1, -np.linalg.solve(matrix, auto[1:])])[: len(samples)]
+
+
+def spikiness(samples: Floats, floor: float) -> Floats:
+    """Each sample's innovation against its surroundings, compressed so that no single click decides."""
+    power = innovation(samples) ** 2
+    return np.log1p(power / (moving_mean(power, 512) + floor + 1e-300))
+
+
+def find_period(spikes: Floats) -> tuple[int, int] | None:
+    """The period and phase at which `spikes` is high far beyond chance."""
+    centred = spikes - moving_mean(spikes, 33)
+    longest = min(len(spikes) // FEWEST_BLOCKS, LONGEST_PERIOD)
+    if longest <= SHORTEST_PERIOD or not centred.any():
+        return None
+    size = fast_length(len(spikes) + longest)
+    emphasised = np.maximum(centred, 0) ** 2
+    emphasised -= moving_mean(emphasised, 129)
+    auto = np.fft.irfft(np.abs(np.fft.rfft(emphasised, size)) ** 2, size)[: longest + 1]
+    lags = np.argsort(auto[SHORTEST_PERIOD:])[-6:] + SHORTEST_PERIOD
+    divisors = np.arange(SHORTEST_PERIOD, longest + 1)
+    usual = {2**k for k in range(4, 15)} | {80, 160, 240, 320, 441, 480, 882, 960}
+    periods = {int(p) for lag in lags for p in divisors[lag % divisors == 0]} | {p for p in usual if p <= longest}
+    sigmas, period, phase = max((*_fold(centred, period),) for period in periods)
+    if sigmas < EDGE_SIGMAS:
+        return None
+    rows = frames_of(spikes, period, period)
+    profile = np.expm1(rows.mean(axis=0))
+    # A few strong clicks can share a divisor of their distances; block edges show in many blocks.
+    hits = np.count_nonzero(frames_of(centred, period, period)[:, phase] > (2 if len(rows) > 30 else 3) * centred.std())
+    common = hits >= max(FEWEST_BLOCKS, 0.15 * len(rows), min(0.6 * len(rows), 12))
+    return (period, phase) if common and profile[phase] > EDGE_CONTRAST * np.median(profile) else None
+
+
+def _fold(centred: Floats, period: int) -> tuple[float, int, int]:
+    rows = frames_of(centred, period, period)
+    sums = rows.sum(axis=0)
+    phase = int(np.argmax(sums))
+    return float(sums[phase] / np.sqrt(len(rows) * np.mean(centred[::3] ** 2) + 1e-300)), period, phase
+
+
+def block_edges(fit: Fit) -> Effect | None:
+    # Gaps that recur have been named already, and masking them would itself be periodic.
+    if any(f.kind == "block_edges" for effect in fit.effects.values() for f in effect.findings):
+        return None
+    if not fit.beyond_rounding(fit.residual, fit.expected).any():
+        return None
+    if (found := _search(fit)) is None:
+        return None
+    period, _ = found
+    return Effect((block_finding(period, "a discontinuity", fit.clock.sr),), ruins=_ruined(fit, *found))
+
+
+def _search(fit: Fit) -> tuple[int, int] | None:
+    cell = EXAMINED_SAMPLES // 8
+    start = max(int(np.argmax(moving_mean(cell_means(fit.residual**2, cell), 8))) - 4, 0) * cell
+    span = slice(start, start + EXAMINED_SAMPLES)
+    found = find_period(spikiness(fit.residual[span], fit.rounding_power / 30))
+    if found is None:
+        return None
+    period, phase = found
+    # A square wave has edges of its own, and any change to it shows most there.
+    own = frames_of(spikiness(fit.model[span], 0.0), period, period).mean(axis=0)
+    if np.expm1(np.take(own, np.arange(phase - 3, phase + 4), mode="wrap").max()) > max(EDGE_CONTRAST, 40 * (period / len(fit.model[span])) ** 0.5) * np.expm1(np.median(own)):
+        return None
+    return period, (phase + start) % period
+
+
+def _ruined(fit: Fit, period: int, phase: int) -> Array:
+    """The places in a block where the error is well above its least, but for what no block edge explains."""
+    level = moving_mean(fit.model**2, period) * fit.gain**2
+    shares = fit.residual**2 / (level + 1e-3 * level.mean() + 1e-300)
+    rows = frames_of(shares, period, period)
+    profile = np.minimum(rows, np.quantile(rows, 0.9, axis=0)).mean(axis=0)
+    ruined = profile > max(3 * np.quantile(profile, 0.25), 1e-6 * profile.max())
+    ruined[phase] = True
+    foreign = shares > np.resize(300 * profile + 3 * profile.max(), len(shares))
+    return np.resize(ruined, len(shares)) & ~foreign

@@ -1,0 +1,173 @@
+"""The linear response from the model to the output: a plain gain, or a filter."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import wording
+from ..audio.spectra import NOMINAL_RATE, cell_means, convolve_centred, power_of_two, runs, spectral_matrix, squared
+from ..audio.track import Array, Floats, amplitude_db, dot
+from ..results import Finding
+from .fit import Effect, Fit
+from .level import SMALLEST_GAIN_DB, first_gain, gain_finding, least_squares_gain
+from .linear import fade, kernel_of
+
+FLAT_DB = 0.1  # a response that stays this close to one level is a gain
+STOPBAND_DB = -12.0
+PASSES = 3  # each refits what the last left, which removes the bias of the analysis window
+
+
+@dataclass(frozen=True)
+class Bands:
+    """The response in third octaves, where the reference has enough signal to show it."""
+
+    centres: Floats  # cycles per sample
+    level_db: Floats
+    error_db: Floats
+
+
+def rough_gain(fit: Fit) -> Effect:
+    fit.gain = first_gain(fit) or 1.0
+    return Effect(adds=(fit.gain - 1) * fit.model)
+
+
+def response(fit: Fit) -> Effect | None:
+    if not fit.model.any():
+        return None
+    gain = least_squares_gain(fit)
+    left = fit.residual - (gain - 1) * fit.model * fit.trusted
+    size = min(power_of_two(fit.clock.samples(0.1)), power_of_two(len(left) / 12))
+    if size >= 32 and fit.mean_power(left) > 1e-9 * gain**2 * dot(fit.model, fit.model) / len(left):
+        if effect := _filter(fit, gain, left, size):
+            return effect
+    fit.gain = abs(gain) or 1.0
+    # What noise alone would add to the estimate, if one sample in 30 were independent.
+    error = (30 * dot(left, left) / len(left) / max(dot(fit.model, fit.model), 1e-300)) ** 0.5
+    named = abs(amplitude_db(gain)) > SMALLEST_GAIN_DB and abs(gain - 1) > 4 * error
+    named = named and (gain - 1) ** 2 * np.mean(fit.model**2) > 3 * fit.rounding_power
+    return Effect((gain_finding(abs(gain)),) if named else (), adds=(gain - 1) * fit.model)
+
+
+def _filter(fit: Fit, gain: float, left: Floats, size: int) -> Effect | None:
+    before = dot(left, left)
+    spectrum: Array = np.full(size // 2 + 1, gain, dtype=complex)
+    target = fit.residual + fit.model * fit.trusted
+    # The cut ends ring differently in any two filters, so they do not count.
+    weights = fit.trusted * fade(len(left), size / 4)
+    filtered = gain * fit.model
+    resumed = fit.previous is not None and fit.previous.approximate
+    if fit.previous and resumed:
+        spectrum, filtered = np.asarray(fit.previous.state), fit.model + np.asarray(fit.previous.adds)
+    for turn in range(PASSES - 1 if resumed else PASSES):
+        matrix = spectral_matrix([fit.model, _without_bursts((target - filtered) * weights, filtered, size)], size)
+        power = matrix[0, 0].real
+        step = matrix[1, 0] / (power + 1e-10 * power.max())
+        spectrum = spectrum + step
+        noise = np.maximum(matrix[1, 1].real - squared(step) * power, 0)
+        bands = _bands(spectrum, power, 0.55 * noise * size / len(left), fit, size)
+        explained = float((squared(step) * power).sum() / max(matrix[1, 1].real.sum(), 1e-300))
+        if turn == 0 and not resumed and not _is_shaped(bands, gain) and explained < 0.7:
+            return None
+        filtered = convolve_centred(fit.model, kernel_of(spectrum))
+    left = (target - filtered) * weights
+    passband_db = _passband(bands)
+    shaped = _is_shaped(bands, 10 ** (passband_db / 20))
+    if dot(left, left) > (1.0 if shaped else 0.3) * before:
+        return None
+    fit.gain = 10 ** (passband_db / 20)
+    findings = []
+    if shaped:
+        findings.append(_describe(bands, passband_db, fit.clock.sr))
+    elif not fit.interpolated and before / len(left) > 30 * fit.rounding_power + 1e-3 * fit.signal_power:
+        findings.append(Finding("filter", "the phase changes with frequency, and the level does not: an all-pass filter"))
+    level_run = np.count_nonzero((np.abs(bands.level_db - passband_db) < 0.04) & (bands.error_db < 0.04))
+    if abs(passband_db) > (0.02 if not shaped else 0.08 if level_run >= 5 else 0.5):
+        findings.append(gain_finding(fit.gain))
+    return Effect(tuple(findings), adds=filtered - fit.model, approximate=True, state=spectrum)
+
+
+def _without_bursts(error: Floats, level: Floats, size: int) -> Floats:
+    """A short stretch of other sound must not pass for a filter."""
+    cell = max(size // 8, 1)
+    errors, levels = cell_means(error**2, cell), cell_means(level**2, cell)
+    shares = errors / (levels + 0.01 * levels.mean() + 1e-300)
+    bursts = shares > 100 * np.quantile(shares[levels >= 0.1 * levels.mean()], 0.85) + 1e-3
+    return error * np.repeat(~bursts, cell)[: len(error)] if bursts.any() else error
+
+
+def _bands(spectrum: Array, power: Floats, noise: Floats, fit: Fit, size: int) -> Bands:
+    lowest = max(2.0, 25 * size / (fit.clock.sr or NOMINAL_RATE))
+    top = int(min(fit.bandwidth, 0.49) * size)
+    edges = np.unique(np.r_[np.round(top * 2 ** -np.r_[0, 1 / 12, 1 / 6, np.arange(1, 40) / 3]).clip(min=lowest)].astype(int))
+    if len(edges) < 2:
+        return Bands(np.zeros(0), np.zeros(0), np.zeros(0))
+
+    def summed(values: Array) -> Array:
+        return np.add.reduceat(values[: edges[-1]], edges[:-1])
+
+    energy, widths = summed(power) + 1e-300, np.diff(edges)
+    # Noise lifts a measured magnitude, most of all in a stopband.
+    gain = np.maximum(summed(squared(spectrum) * power - noise) / energy, 1e-12 * np.abs(spectrum).max() ** 2 + 1e-300)
+    rounding = fit.rounding_power * size * 0.375  # in one bin, on the scale of `noise`
+    error = np.sqrt((summed(noise) / widths + rounding) / energy)
+    level, scatter = np.sqrt(gain), np.sqrt(2 * summed(noise**2)) / energy
+    error += np.sqrt(gain + scatter) - level
+    usual = np.sqrt(energy @ gain / energy.sum())
+    visible = (error < 0.1 * np.maximum(level, usual)) & (energy / widths > 1e-8 * power.max())
+    visible &= usual**2 * energy / widths > 10 * rounding * len(fit.model) / size
+    level = np.maximum(level, error)
+    centres = np.sqrt(edges[:-1] * edges[1:]) / size
+    return Bands(centres[visible], 20 * np.log10(level[visible]), 20 * np.log10(1 + error / level)[visible])
+
+
+def _is_shaped(bands: Bands, gain: float) -> bool:
+    deviation = bands.level_db - amplitude_db(gain)
+    # Judged on amplitudes, so that a stopband lost in noise still differs from the passband.
+    error = (10 ** (bands.error_db / 20) - 1) * 10 ** (deviation / 20)
+    return bool(np.any((np.abs(deviation) > FLAT_DB) & (np.abs(10 ** (deviation / 20) - 1) > 6 * error)))
+
+
+def _passband(bands: Bands) -> float:
+    """The level of the response's flat part: 0 dB if any part is there."""
+    levels, slack = bands.level_db, np.minimum(2 * bands.error_db, 0.5)
+    if len(levels) == 0:
+        return 0.0
+    company = (np.abs(levels[:, None] - levels) < 0.15 + slack) @ np.ones(len(levels)) * (levels > levels.max() - 20)
+    plateau = float(np.median(levels[np.abs(levels - levels[np.argmax(company + 1e-3 * levels)]) < 0.15 + slack]))
+    at_unity = np.abs(levels) < 0.3 + slack
+    ends_at_unity = min(abs(levels[0]), abs(levels[-1]), abs(levels.max())) < 0.6
+    # The skirt of a filter passes through 0 dB too, but does not stay there.
+    stays = at_unity.sum() >= 3 or (ends_at_unity and abs(plateau - levels.max()) > 0.3 and plateau < 0) or abs(levels[[0, -1]]).min() < 0.15
+    return 0.0 if abs(plateau) > 0.5 and stays else plateau
+
+
+def _describe(bands: Bands, passband_db: float, sr: int | None) -> Finding:
+    deviation, centres = bands.level_db - passband_db, bands.centres
+    passing = np.flatnonzero(deviation > -3)
+    cutoffs = {}
+    if len(passing):
+        for name, inner, outer, beyond in (
+            ("high-pass", passing[0], passing[0] - 1, deviation[: passing[0]]),
+            ("low-pass", passing[-1], passing[-1] + 1, deviation[passing[-1] + 1 :]),
+        ):
+            far = beyond[:2] if name == "high-pass" else beyond[-2:]
+            shelf = len(beyond) > 3 and abs(far[0] - far[-1]) < 0.3 and far.min() > -30
+            if len(beyond) and far.min() < STOPBAND_DB and not shelf:
+                levels = 10 ** (deviation[[outer, inner]] / 10)
+                cutoffs[name] = float(np.exp(np.interp(0.5, levels, np.log(centres[[outer, inner]]))))
+    if cutoffs:
+        message = " and ".join(f"{name} at about {wording.frequency(cutoff, sr)}" for name, cutoff in cutoffs.items())
+        values = [cutoff * (sr or 1) for cutoff in cutoffs.values()]
+        return Finding("filter", message, value=values[0] if len(values) == 1 else tuple(values))
+    clear = np.abs(deviation) > np.maximum(0.4 * np.abs(deviation).max(), 3 * np.minimum(bands.error_db, 1))
+    changes = []
+    for sign in (1, -1):
+        for start, stop in runs(clear & (sign * deviation > 0)):
+            change = sign * float(np.abs(deviation[start:stop]).max())
+            changes.append((centres[start] * 2 ** (-1 / 6), min(centres[stop - 1] * 2 ** (1 / 6), 0.5), change))
+    changes = sorted(changes, key=lambda change: -abs(change[2]))[:3]
+    parts = [f"{db:+.1f} dB at {wording.frequency(low, sr)} to {wording.frequency(high, sr)}" for low, high, db in changes]
+    value = tuple((float(low * (sr or 1)), float(high * (sr or 1)), db) for low, high, db in changes)
+    return Finding("filter", "filtered: " + (", ".join(parts) or "the response is uneven"), value=value)

@@ -1,0 +1,107 @@
+"""What the structural causes work on: the observed audio, and a model that they bend to match it.
+
+The observed samples are never resampled or shifted, so a click stays a click and a flat run stays
+flat. The model starts as the reference, and ends on the observed time line.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from .. import wording
+from ..alignment.delay import Alignment, measure_alignment
+from ..alignment.phase import Expected
+from ..audio.spectra import NOMINAL_RATE
+from ..audio.track import Array, Floats, Track
+from ..results import Finding
+
+Scorer = Callable[[list[Floats], list[Floats]], "float | None"]
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Turns sample numbers into what findings show. `origin` is where the examined excerpt starts."""
+
+    sr: int | None
+    origin: int = 0
+
+    def samples(self, seconds: float) -> int:
+        return max(1, round(seconds * (self.sr or NOMINAL_RATE)))
+
+    def seconds(self, sample: float) -> float | None:
+        return None if self.sr is None else float(self.origin + sample) / self.sr
+
+    def moment(self, sample: float) -> str:
+        return wording.moment(self.origin + sample, self.sr)
+
+    def local(self, kind: str, message: str, start: int, stop: int, value: object = None) -> Finding:
+        return Finding(kind, message, None, self.seconds(start), self.seconds(stop), value)
+
+
+@dataclass
+class Scene:
+    model: list[Floats]
+    observed: list[Floats]
+    clock: Clock
+    scorer: Scorer
+    expected: Expected
+    findings: list[Finding] = field(default_factory=list)
+    finished: bool = False  # nothing further can be compared
+    bandwidth: float = 0.5  # cycles per sample up to which resampling left the model exact
+    interpolated: bool = False
+    delay: int = 0
+    _alignments: dict[tuple[int, int], tuple[Alignment, Floats]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.reference_length = len(self.model[0])
+        self.natural_end = float(self.reference_length)  # where the reference's end falls in the observed audio
+        self.known: list[Array] = [np.ones(len(samples), dtype=bool) for samples in self.observed]
+
+    @property
+    def channels(self) -> int:
+        return len(self.observed)
+
+    def subject(self, index: int) -> str:
+        return wording.channel(index, self.channels)
+
+    def channel_or_none(self, index: int) -> int | None:
+        return index if self.channels > 1 else None
+
+    def alignment(self, source: int, output: int) -> Alignment:
+        model = self.model[source]
+        if (key := (id(model), output)) not in self._alignments:
+            found = measure_alignment(Track(model), Track(self.observed[output]), self.clock.sr, self.expected)
+            self._alignments[key] = found, model  # holding the model keeps its id from being reused
+        return self._alignments[key][0]
+
+    def loudest(self) -> int:
+        return int(np.argmax([np.var(samples) for samples in self.observed]))
+
+    def likely_sources(self, output: int) -> list[int]:
+        """The reference channels that an observed one may come from, the likeliest first."""
+        own = min(output, len(self.model) - 1)
+        if self.alignment(own, output).correlation > 0.9:
+            return [own]
+        others = [index for index in range(len(self.model)) if index != own][:7]
+        return sorted([own, *others], key=lambda index: -self.alignment(index, output).correlation)
+
+    def score(self) -> float | None:
+        """The score over the span that both cover, with the samples already accounted for made right."""
+        if self.finished or len(self.model) != self.channels:
+            return None
+        models, repaired = [], []
+        for model, observed, known in zip(self.model, self.observed, self.known, strict=True):
+            covered = np.flatnonzero(known[: len(model)])
+            span = slice(covered[0], covered[-1] + 1) if len(covered) else slice(0, 0)
+            models.append(model[span])
+            repaired.append(np.where(known[span], observed[span], model[span]))
+        return self.scorer(models, repaired)
+
+    def report(self, *findings: Finding) -> None:
+        """Add findings whose causes have just been undone."""
+        if findings:
+            score = self.score()
+            self.findings += [replace(finding, score_undone=score) for finding in findings]

@@ -1,0 +1,37 @@
+"""The few array operations that differ between numpy and torch, so that one STOI serves both."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..audio.track import Floats
+
+# Gives the samples from `start` to `stop` of both signals as (2, time), with zeros past their ends.
+Reader = Callable[[int, int], Any]
+
+
+@dataclass(frozen=True)
+class ArrayLibrary:
+    xp: Any  # the numpy or the torch module
+    constant: Callable[[Floats], Any]  # brings a table to the signals' type and device
+    windows: Callable[[Any, int], Any]  # every run of that many values on the last axis, as a new last axis
+    tiny: float  # smaller energies count as zero
+    frames_at_once: int
+
+    def root(self, energy: Any, exponent: float = 0.5) -> Any:
+        """A power that is zero at zero, with a finite gradient there."""
+        positive = energy > self.tiny
+        return self.xp.where(positive, energy, 1.0) ** exponent * positive
+
+
+NUMPY = ArrayLibrary(
+    xp=np,
+    constant=lambda table: table,
+    windows=lambda values, size: np.lib.stride_tricks.sliding_window_view(values, size, axis=-1),
+    tiny=1e-60,
+    frames_at_once=128,  # keeps the working set in the processor's cache
+)

@@ -1,0 +1,64 @@
+"""Ratios of signal energy to error energy."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..audio.track import BLOCK_SAMPLES, covariance, dot, frames_of, spans
+from .record import Channel, Unmeasurable, decibels
+
+SEGMENT_RANGE_DB = (-10.0, 35.0)
+EMPTY_FRAME_SHARE = 1e-10  # 100 dB below the reference's RMS
+
+
+def _error_power(channel: Channel, gain: float = 1.0, offset: float = 0.0) -> float:
+    # Summed from the difference itself: expanding the square would cancel away a high score.
+    total = 0.0
+    for reference, processed in zip(channel.reference.blocks(), channel.processed.blocks(), strict=True):
+        error = gain * reference
+        error -= processed
+        error += offset
+        total += dot(error, error)
+    return total / len(channel)
+
+
+def _reference_power(channel: Channel) -> float:
+    if channel.reference.power == 0:
+        raise Unmeasurable("the reference is silent in the part that both share")
+    return channel.reference.power
+
+
+def snr(channel: Channel) -> float:
+    return decibels(_reference_power(channel), _error_power(channel))
+
+
+def sdi(channel: Channel) -> float:
+    return _error_power(channel) / _reference_power(channel)
+
+
+def si_sdr(channel: Channel) -> float:
+    """Le Roux et al., "SDR - half-baked or well done?", ICASSP 2019."""
+    channel.require_samples(3)  # with their means removed, any two pairs of samples are alike
+    channel.require_sound()
+    reference, processed = channel.reference, channel.processed
+    gain = covariance(reference, processed) / reference.variance
+    error = _error_power(channel, gain, processed.mean - gain * reference.mean)
+    return decibels(gain**2 * reference.variance, error)
+
+
+def segmental_snr(channel: Channel, frame_length: int, hop_length: int) -> float:
+    channel.require_samples(frame_length)
+    floor = EMPTY_FRAME_SHARE * _reference_power(channel) * frame_length
+    total, count = 0.0, 0
+    for first, last in spans((len(channel) - frame_length) // hop_length + 1, BLOCK_SAMPLES // hop_length + 1):
+        span = first * hop_length, (last - 1) * hop_length + frame_length
+        reference = channel.reference.read(*span)
+        frames = (frames_of(x, frame_length, hop_length) for x in (reference, reference - channel.processed.read(*span)))
+        signal, error = (np.einsum("ij,ij->i", x, x) for x in frames)
+        kept = signal > floor
+        ratios = signal[kept] / np.maximum(error[kept], 1e-10 * signal[kept])
+        total += float(np.clip(10 * np.log10(ratios), *SEGMENT_RANGE_DB).sum())
+        count += len(ratios)
+    if count == 0:
+        raise Unmeasurable("the reference is silent in every whole frame: pass a longer clip")
+    return total / count

@@ -1,0 +1,152 @@
+"""The public metric functions. They measure as given, without lining up, and give no verdict."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..audio.container import Audio, AudioLike, to_numpy
+from ..audio.pair import Pair
+from ..audio.track import shared_part
+from ..errors import AudioError, LengthMismatchWarning, UnmeasurableWarning
+from .measure import measure
+from .record import Channel, Metric
+from .registry import DEFAULT_METRICS, MetricLike, resolve
+
+# A float for mono and an array for several channels. Any, so that `snr(a, b) > 10` type-checks.
+Value: TypeAlias = Any
+
+
+def score(
+    reference: AudioLike,
+    processed: AudioLike,
+    sr: float | None = None,
+    metrics: MetricLike | Iterable[MetricLike] | None = None,
+    *,
+    pesq_mode: str = "auto",
+    pesq_scale: str = "lqo",
+    backend: str | None = None,
+    max_length_mismatch: float = 0.5,
+) -> dict[str, Value]:
+    """Several metrics at once, by name. The default is all the built-in ones but PESQ."""
+    names = DEFAULT_METRICS if metrics is None else metrics
+    records = resolve(names, pesq_mode=pesq_mode, pesq_scale=pesq_scale, backend=backend)
+    return _values(records, reference, processed, sr, max_length_mismatch)
+
+
+def snr(reference: AudioLike, processed: AudioLike, sr: float | None = None, *, max_length_mismatch: float = 0.5) -> Value:
+    """Signal-to-noise ratio in dB. Gain, polarity and delay all count as error."""
+    return _values(resolve("snr"), reference, processed, sr, max_length_mismatch)["snr"]
+
+
+def si_sdr(reference: AudioLike, processed: AudioLike, sr: float | None = None, *, max_length_mismatch: float = 0.5) -> Value:
+    """Scale-invariant signal-to-distortion ratio in dB. It forgives gain, polarity and DC."""
+    return _values(resolve("si_sdr"), reference, processed, sr, max_length_mismatch)["si_sdr"]
+
+
+def sdi(reference: AudioLike, processed: AudioLike, sr: float | None = None, *, max_length_mismatch: float = 0.5) -> Value:
+    """Speech distortion index: error energy over the reference's. Lower is better."""
+    return _values(resolve("sdi"), reference, processed, sr, max_length_mismatch)["sdi"]
+
+
+def segmental_snr(
+    reference: AudioLike,
+    processed: AudioLike,
+    sr: float | None = None,
+    *,
+    frame_length: int = 512,
+    hop_length: int = 256,
+    max_length_mismatch: float = 0.5,
+) -> Value:
+    """The mean SNR of whole frames in dB, each held to [-10, 35]."""
+    options = {"frame_length": frame_length, "hop_length": hop_length}
+    if not all(isinstance(length, (int, np.integer)) and length > 0 for length in options.values()):
+        raise ValueError(f"frame_length and hop_length are positive numbers of samples, not {options}")
+    metric = replace(resolve("segsnr")[0], options=options)
+    return _values([metric], reference, processed, sr, max_length_mismatch)["segsnr"]
+
+
+def sdr(
+    reference: AudioLike,
+    processed: AudioLike,
+    sr: float | None = None,
+    *,
+    backend: str | None = None,
+    max_length_mismatch: float = 0.5,
+) -> Value:
+    """BSS Eval's SDR in dB. It forgives any causal filter of 512 taps."""
+    return _values(resolve("sdr", backend=backend), reference, processed, sr, max_length_mismatch)["sdr"]
+
+
+def pesq(
+    reference: AudioLike,
+    processed: AudioLike,
+    sr: float | None = None,
+    *,
+    mode: str = "auto",
+    scale: str = "lqo",
+    max_length_mismatch: float = 0.5,
+) -> Value:
+    """PESQ at 8 or 16 kHz, for up to 18.8 s. `mode` is nb, wb or auto; `scale` is lqo or raw."""
+    records = resolve("pesq", pesq_mode=mode, pesq_scale=scale)
+    return _values(records, reference, processed, sr, max_length_mismatch)["pesq"]
+
+
+class _Intelligibility:
+    def __init__(self, name: str, summary: str) -> None:
+        self.__name__, self.__doc__ = name, summary
+
+    def __call__(
+        self,
+        reference: AudioLike,
+        processed: AudioLike,
+        sr: float | None = None,
+        *,
+        use_vad: bool = True,
+        do_resample: bool = True,
+        backend: str | None = None,
+        max_length_mismatch: float = 0.5,
+    ) -> Value:
+        metric = resolve(self.__name__, backend=backend)[0]
+        if not (use_vad and do_resample):
+            if backend == "reference":
+                raise ValueError("pystoi always drops pauses and resamples: use the builtin backend")
+            options = {"use_vad": use_vad, "do_resample": do_resample}
+            metric = replace(resolve(self.__name__, backend="builtin")[0], options=options)
+        shapes = [tuple(getattr(side, "shape", ())) for side in (reference, processed)]
+        if len(shapes[0]) < 3 or shapes[0][-1] == 1:
+            return _values([metric], reference, processed, sr, max_length_mismatch)[metric.name]
+        if shapes[0][:-1] != shapes[1][:-1]:
+            raise ValueError(f"the batches differ in shape: {shapes[0]} and {shapes[1]}")
+        sides = (to_numpy(side) for side in (reference, processed))
+        first, second = (Audio(side.reshape(-1, side.shape[-1]), sr, time_axis=1) for side in sides)
+        return np.reshape(_values([metric], first, second, sr, max_length_mismatch)[metric.name], shapes[0][:-1])
+
+
+stoi = _Intelligibility("stoi", "Short-time objective intelligibility of speech, or of each item of a batch.")
+estoi = _Intelligibility("estoi", "Extended STOI, which also suits noise that comes and goes.")
+
+
+def _values(
+    metrics: list[Metric], reference: AudioLike, processed: AudioLike, sr: float | None, max_mismatch: float
+) -> dict[str, Value]:
+    __tracebackhide__ = True
+    pair = Pair.of(reference, processed, sr)
+    channels = {index: Channel(*shared_part(*tracks), pair.sr) for index, tracks in pair.sounding().items()}
+    lengths = pair.reference.frames, pair.processed.frames
+    if lengths[0] != lengths[1]:
+        both = f"the reference has {lengths[0]} samples and processed has {lengths[1]}"
+        if 1 - min(lengths) / max(lengths) > max_mismatch:
+            raise AudioError(f"{both}, a mismatch past max_length_mismatch={max_mismatch:g}: trim them, or raise it")
+        warnings.warn(f"{both}: only the first {min(lengths)} are scored", LengthMismatchWarning, stacklevel=3)
+    values = {}
+    for metric in metrics:
+        measurement = measure(metric, channels, pair.channels)
+        for problem in measurement.problems:
+            warnings.warn(problem, UnmeasurableWarning, stacklevel=3)
+        values[metric.name] = measurement.values[0] if pair.channels == 1 else np.array(measurement.values)
+    return values

@@ -1,0 +1,136 @@
+"""Finding metrics by name: the built-in records, and those that the hook returns."""
+
+from __future__ import annotations
+
+import importlib.metadata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, TypeAlias, TypedDict
+
+from .. import wording
+from . import bss, energy, hookspec, pesq, stoi
+from .record import BlockwiseMetric, Metric
+
+DEFAULT_METRICS = ("snr", "si_sdr", "segsnr", "sdi", "stoi", "estoi", "sdr")
+MetricLike: TypeAlias = str | Metric
+
+
+class MetricKeywords(TypedDict, total=False):
+    pesq_mode: str
+    pesq_scale: str
+    backend: str | None
+
+
+@dataclass(frozen=True)
+class _PublicFunction:
+    """A built-in record's `function`. The public functions import this module, so it finds them late."""
+
+    name: str
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return getattr(importlib.import_module(f"{__package__}.functions"), self.name)(*arguments, **options)
+
+
+def _builtin(name: str, label: str, kernel: Any, unit: str = "", **fields: Any) -> BlockwiseMetric:
+    function = _PublicFunction("segmental_snr" if name == "segsnr" else name)
+    fields.setdefault("tolerance", 0.05 if unit == "dB" else 0.001)
+    kind = pesq.PesqMetric if name == "pesq" else BlockwiseMetric
+    return kind(name, function, unit, label=label, kernel=kernel, **fields)
+
+
+BUILTIN = {
+    metric.name: metric
+    for metric in (
+        _builtin("snr", "SNR", energy.snr, "dB"),
+        _builtin("si_sdr", "SI-SDR", energy.si_sdr, "dB"),
+        _builtin("segsnr", "segmental SNR", energy.segmental_snr, "dB", options={"frame_length": 512, "hop_length": 256}),
+        _builtin("sdi", "SDI", energy.sdi, direction="lower"),
+        _builtin("stoi", "STOI", partial(stoi.stoi, extended=False)),
+        _builtin("estoi", "ESTOI", partial(stoi.stoi, extended=True)),
+        _builtin("sdr", "SDR", bss.sdr, "dB"),
+        _builtin("pesq", "PESQ", pesq.pesq, tolerance=0.01, package="pesq"),
+    )
+}
+_REFERENCE = {
+    "stoi": replace(BUILTIN["stoi"], kernel=partial(stoi.reference_stoi, extended=False), package="pystoi"),
+    "estoi": replace(BUILTIN["estoi"], kernel=partial(stoi.reference_stoi, extended=True), package="pystoi"),
+    "sdr": replace(BUILTIN["sdr"], kernel=bss.reference_sdr, package="mir_eval"),
+}
+
+
+def resolve(
+    metrics: MetricLike | Iterable[MetricLike],
+    *,
+    pesq_mode: str = "auto",
+    pesq_scale: str = "lqo",
+    backend: str | None = None,
+) -> list[Metric]:
+    """Records for names, with their options applied."""
+    pesq.check_options(pesq_mode, pesq_scale)
+    backend = backend or (hookspec.runs[-1].backend if hookspec.runs else "builtin")
+    if backend not in hookspec.BACKENDS:
+        raise ValueError(wording.unknown("backend", backend, hookspec.BACKENDS))
+    known: dict[str, Metric] = {**BUILTIN, **(_REFERENCE if backend == "reference" else {})}
+    known["pesq"] = replace(BUILTIN["pesq"], options={"mode": pesq_mode, "scale": pesq_scale})
+    wanted = [metrics] if isinstance(metrics, (str, Metric)) else list(metrics)
+    if not all(isinstance(metric, (str, Metric)) for metric in wanted):
+        raise TypeError(f"metrics are names or Metric records, not {metrics!r}")
+    if hookspec.runs or any(isinstance(metric, str) and metric not in known for metric in wanted):
+        known |= _from_hook()
+    records: dict[str, Metric] = {}
+    for metric in wanted:
+        if isinstance(metric, str) and metric not in known:
+            raise ValueError(wording.unknown("metric", metric, known))
+        record = known[metric] if isinstance(metric, str) else metric
+        if records.setdefault(record.name, record) != record:
+            raise ValueError(f"two different metrics are named {record.name!r}: rename one")
+    if not records:
+        raise ValueError(f"no metric was given; choose from {', '.join(known)}")
+    return list(records.values())
+
+
+def available_metrics() -> list[str]:
+    """The names of the metrics that can run here: built-in or from the hook, with their packages installed."""
+    records = resolve([*BUILTIN, *_from_hook()])
+    return [metric.name for metric in records if not metric.package or _importable(metric.package)]
+
+
+def _importable(package: str) -> bool:
+    try:
+        return bool(importlib.import_module(package))
+    except ImportError:
+        return False
+
+
+def backend_version(metric: Metric) -> str:
+    """`pesq 0.0.4`; empty for our own code and for a package that is not installed."""
+    return _version(metric.package) if metric.package else ""
+
+
+@cache
+def _version(package: str) -> str:
+    try:
+        return f"{package} {importlib.metadata.version(package)}"
+    except importlib.metadata.PackageNotFoundError:
+        return ""
+
+
+def _from_hook() -> dict[str, Metric]:
+    found: dict[str, Metric] = {}
+    for result in hookspec.runs[-1].call_hook() if hookspec.runs else _from_installed_plugins():
+        for metric in result if isinstance(result, Iterable) else [result]:
+            if not isinstance(metric, Metric):
+                raise TypeError(f"pytest_kudio_metrics must return Metric records, not {metric!r}")
+            if metric.name in BUILTIN or metric.name in found:
+                raise ValueError(f"pytest_kudio_metrics defines {metric.name!r}, which exists already: rename it")
+            found[metric.name] = metric
+    return found
+
+
+def _from_installed_plugins() -> Iterator[Any]:
+    """Outside pytest, ask the plugins of the distributions that depend on this one."""
+    for entry in importlib.metadata.entry_points(group="pytest11"):
+        needs = (entry.dist.requires if entry.dist else None) or []
+        if entry.name != "kudio" and any(need.replace("_", "-").startswith("pytest-kudio") for need in needs):
+            yield getattr(entry.load(), hookspec.pytest_kudio_metrics.__name__, list)() or []

@@ -1,0 +1,99 @@
+"""The frozen record of one check, and the sink that collects records during a test."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .audio.container import Audio
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One cause of a difference.
+
+    `channel` is None for mono and where all channels share the cause. `start` and `end` are seconds
+    into the processed audio, for a local fault. `score_undone` is the score once this cause and
+    those before it are undone.
+    """
+
+    kind: str
+    message: str
+    channel: int | None = None
+    start: float | None = None
+    end: float | None = None
+    value: Any = None
+    score_undone: float | None = None
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class Score:
+    """A metric's value on each channel (None where it was skipped), and what it was held to."""
+
+    metric: str
+    label: str
+    unit: str
+    values: tuple[float | None, ...]
+    limit: str = ""
+    golden: tuple[float | None, ...] = ()
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """What one check measured and concluded. Every view, from the terminal to HTML, shows this."""
+
+    check: str
+    passed: bool
+    headline: str
+    name: str = ""
+    scores: tuple[Score, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    timeline: tuple[float, ...] = ()  # the error's size along the clip, from 0 to 1
+    timeline_end: str = ""
+    notes: tuple[str, ...] = ()
+    corpus: dict[str, Any] | None = None
+    response: dict[str, Any] | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> CheckResult:
+        scores = tuple(Score(**score) for score in data["scores"])
+        findings = tuple(Finding(**finding) for finding in data["findings"])
+        return cls(**{**data, "scores": scores, "findings": findings})
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The audio behind a failure. It travels beside the record, never inside it."""
+
+    reference: Audio | None
+    processed: Audio
+    delay: int = 0  # the difference is taken with the reference this much later
+
+
+Sink = Callable[[CheckResult, "Evidence | None"], CheckResult]
+
+# Not a ContextVar: checks made in a test's own threads belong to that test too.
+_sinks: list[Sink] = []
+
+
+@contextmanager
+def collecting(sink: Sink) -> Iterator[None]:
+    _sinks.append(sink)
+    try:
+        yield
+    finally:
+        _sinks.remove(sink)
+
+
+def publish(result: CheckResult, evidence: Evidence | None) -> CheckResult:
+    """Hand a record to the running test's sink, which may add notes to it."""
+    return _sinks[-1](result, evidence) if _sinks else result

@@ -1,0 +1,1 @@
+"""Recordings, real processors and planted faults, shared by the tests and the benchmarks."""
