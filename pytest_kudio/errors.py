@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 class AudioAssertionError(AssertionError):
     """A check failed. `result` holds its scores and findings."""
 
+    __module__ = "pytest_kudio"  # the public name, in tracebacks too
+
     def __init__(self, message: str, result: CheckResult | None = None) -> None:
         super().__init__(message)
         self.result = result

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ class Finding:
 
     `channel` is None for mono and where all channels share the cause. `start` and `end` are seconds
     into the processed audio, for a local fault. `score_undone` is the score once this cause and
-    those before it are undone.
+    those before it are undone, and `undone` puts that score in words where it differs from the last.
     """
 
     kind: str
@@ -27,6 +28,7 @@ class Finding:
     end: float | None = None
     value: Any = None
     score_undone: float | None = None
+    undone: str = ""
 
     def __str__(self) -> str:
         return self.message
@@ -42,6 +44,7 @@ class Score:
     values: tuple[float | None, ...]
     limit: str = ""
     golden: tuple[float | None, ...] = ()
+    direction: str = "higher"
 
 
 @dataclass(frozen=True)
@@ -60,14 +63,12 @@ class CheckResult:
     corpus: dict[str, Any] | None = None
     response: dict[str, Any] | None = None
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> CheckResult:
         scores = tuple(Score(**score) for score in data["scores"])
         findings = tuple(Finding(**finding) for finding in data["findings"])
-        return cls(**{**data, "scores": scores, "findings": findings})
+        known = {name: data[name] for name in cls.__annotations__}
+        return cls(**{**known, "scores": scores, "findings": findings})
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,12 @@ class Evidence:
     reference: Audio | None
     processed: Audio
     delay: int = 0  # the difference is taken with the reference this much later
+
+
+def to_json(data: object, indent: int | None = None) -> str:
+    """Strict JSON: numpy's numbers become Python's, and NaN and infinity become null."""
+    plain = json.loads(json.dumps(data, default=lambda value: value.tolist()), parse_constant=lambda _: None)
+    return json.dumps(plain, indent=indent)
 
 
 Sink = Callable[[CheckResult, "Evidence | None"], CheckResult]

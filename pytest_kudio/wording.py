@@ -53,6 +53,11 @@ def channel(index: int, channels: int, whole: str = "processed") -> str:
     return f"{('left', 'right')[index]} channel" if channels == 2 else f"channel {index}"
 
 
+def on_channel(index: int, channels: int) -> str:
+    """` on the right channel`, or nothing for mono."""
+    return "" if channels == 1 else f" on {'the ' * (channels == 2)}{channel(index, channels)}"
+
+
 def listed(items: Sequence[str], most: int = 5) -> str:
     if len(items) > most:
         return f"{', '.join(items[:most])} and {len(items) - most} more"

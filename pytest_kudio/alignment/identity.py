@@ -15,7 +15,9 @@ import numpy as np
 from .. import wording
 from ..audio.spectra import NOMINAL_RATE, moving_mean, power_of_two, runs, squared, stft, weighted_median
 from ..audio.track import Array, Floats, Track, frames_of, shared_part
+from ..results import Finding
 
+MIN_CORRELATION = 0.5
 FRAME_SECONDS = 0.064
 SEGMENT_SECONDS = 0.5
 CHUNK_SEGMENTS = 32  # analysed together, so memory does not grow with the clip
@@ -48,6 +50,18 @@ class Mismatch:
             f"{subject} {how} from {wording.moment(self.start, sr)} to {wording.moment(self.stop, sr)}, "
             "so the two do not look like the same recording"
         )
+
+    def finding(self, sr: int | None, index: int, channels: int) -> Finding:
+        message = self.describe(sr, wording.channel(index, channels))
+        start, end = (None, None) if self.whole or sr is None else (self.start / sr, self.stop / sr)
+        return Finding(
+            "different_recording", message, index if channels > 1 else None, start, end, self.correlation
+        )
+
+
+def checked_share(value: float, name: str) -> None:
+    if not 0 <= value <= 1:
+        raise ValueError(f"{name} must be from 0 to 1, not {value!r}")
 
 
 def find_mismatch(
@@ -89,7 +103,9 @@ def find_mismatch(
     judged = np.flatnonzero(has_signal | failing)
     worst = judged[slice(*max(runs(failing[judged]), key=lambda run: run[1] - run[0]))]
     start, stop = int(edges[worst[0]]), int(edges[worst[-1] + 1])
-    return Mismatch(start, stop, float(np.median(similarity[worst])), silent=bool(silent[worst].mean() >= 0.5))
+    return Mismatch(
+        start, stop, float(np.median(similarity[worst])), silent=bool(silent[worst].mean() >= 0.5)
+    )
 
 
 def _measure(x: Track, y: Track, sr: int) -> tuple[Array, Floats]:
@@ -118,7 +134,8 @@ def _compare(a: Array, b: Array, starts: Array) -> Floats:
     response = other_xy / np.maximum(other_xx, 1e-12 * other_xx.mean() + 1e-100)
     sign = np.sign(xy.real.sum()) or 1.0
     similarities = [
-        (xy * np.conj(gain)).real.sum(axis=1) / np.sqrt((squared(gain) * xx).sum(axis=1) * yy.sum(axis=1) + 1e-200)
+        (xy * np.conj(gain)).real.sum(axis=1)
+        / np.sqrt((squared(gain) * xx).sum(axis=1) * yy.sum(axis=1) + 1e-200)
         for gain in (sign, response)
     ]
 

@@ -168,7 +168,9 @@ def _read_symmetric(linear: _Model, gain: Floats) -> Reading | None:
     return Reading(doubled.lag / 2, doubled.uncertainty / 2, bool(passband @ signs < 0), doubled.fit)
 
 
-def _choose(linear: _Model, causal: _Model, unseen_delay: float, energy: Floats, expected: Expected) -> Reading:
+def _choose(
+    linear: _Model, causal: _Model, unseen_delay: float, energy: Floats, expected: Expected
+) -> Reading:
     def best_of(inverted: bool) -> list[_Peak]:
         plain, filtered = linear.peak(inverted), causal.peak(inverted)
         wider = replace(filtered.reading, uncertainty=filtered.reading.uncertainty + unseen_delay)
@@ -191,7 +193,9 @@ def _choose(linear: _Model, causal: _Model, unseen_delay: float, energy: Floats,
     if best.fit < 0.9 and expected.distance(0) < linear.size / 4:
         near = [model.peak(flip, expected).reading for model in (linear, causal) for flip in (False, True)]
         rival = max(near, key=lambda reading: reading.fit)
-        if rival.fit >= RIVAL_HEIGHT * best.fit and (expected.distance(best.lag) > 1.5 or rival.inverted != best.inverted):
+        if rival.fit >= RIVAL_HEIGHT * best.fit and (
+            expected.distance(best.lag) > 1.5 or rival.inverted != best.inverted
+        ):
             return replace(rival, inverted=best.inverted, ambiguous=True)
     return best
 

@@ -67,7 +67,9 @@ def _read_whole(reference: Track, processed: Track, expected: Expected) -> Readi
     readings = [_read_near(x, y, lag, expected) for lag in _distinct(guesses, min(len(x) // 64, 256))]
     if len(readings) == 1:
         return readings[0]
-    return _strongest(readings, expected, [correlation(*shared_part(reference, processed, round(r.lag))) for r in readings])
+    return _strongest(
+        readings, expected, [correlation(*shared_part(reference, processed, round(r.lag))) for r in readings]
+    )
 
 
 def _refined(repeating: Reading, x: Floats, y: Floats, white_lag: int, expected: Expected) -> Reading:
@@ -83,12 +85,18 @@ def _refined(repeating: Reading, x: Floats, y: Floats, white_lag: int, expected:
     return repeating
 
 
-def _strongest(readings: list[Reading], expected: Expected, correlations: list[float] | None = None) -> Reading:
+def _strongest(
+    readings: list[Reading], expected: Expected, correlations: list[float] | None = None
+) -> Reading:
     """The best reading, or the expected one where an echo makes two about equally good."""
-    strengths = [r.fit * (0.1 + abs(c)) for r, c in zip(readings, correlations or [1.0] * len(readings), strict=True)]
+    strengths = [
+        r.fit * (0.1 + abs(c)) for r, c in zip(readings, correlations or [1.0] * len(readings), strict=True)
+    ]
     best = readings[int(np.argmax(strengths))]
     for reading, strength in zip(readings, strengths, strict=True):
-        if expected.distance(reading.lag) <= reading.uncertainty + 0.5 and strength >= RIVAL_HEIGHT * max(strengths):
+        if expected.distance(reading.lag) <= reading.uncertainty + 0.5 and strength >= RIVAL_HEIGHT * max(
+            strengths
+        ):
             return replace(reading, ambiguous=reading.ambiguous or abs(reading.lag - best.lag) > 1)
     return best
 

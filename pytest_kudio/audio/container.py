@@ -66,7 +66,9 @@ def _frames_by_channels(array: Array, time_axis: int | None) -> Array:
         time_axis = shape.index(0 if array.size == 0 else max(shape))
     array = np.moveaxis(array, time_axis, 0)
     if sum(size > 1 for size in array.shape[1:]) > 1:
-        raise ValueError(f"audio has shape {shape}, but only time and channels fit: pass one item of the batch")
+        raise ValueError(
+            f"audio has shape {shape}, but only time and channels fit: pass one item of the batch"
+        )
     return array.reshape(len(array), int(np.prod(array.shape[1:])))
 
 
@@ -92,6 +94,13 @@ class Audio:
     def samples(self) -> Floats:
         """float64: 1-D for mono, and (frames, channels) otherwise."""
         return stacked(self.tracks)
+
+    def cut(self, start: int, stop: int) -> Audio:
+        """The frames from `start` to `stop`, without a copy."""
+        part = Audio(np.zeros(0), self.sr)
+        part.tracks = tuple(track.cut(start, stop) for track in self.tracks)
+        part.frames, part.channels, part.pcm_step = len(part.tracks[0]), self.channels, self.pcm_step
+        return part
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return self.samples.astype(dtype or np.float64, copy=bool(copy))

@@ -82,4 +82,6 @@ def _decode_stream(file: Any, path: Path, dtype: str) -> Array:
 
 def _refuse_past_limit(samples: int, path: Path) -> None:
     if samples > MAX_SAMPLES:
-        raise AudioError(f"{path} has {samples:,} samples, past the limit of {MAX_SAMPLES:,}: test an excerpt")
+        raise AudioError(
+            f"{path} has {samples:,} samples, past the limit of {MAX_SAMPLES:,}: test an excerpt"
+        )

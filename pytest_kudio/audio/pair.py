@@ -53,7 +53,9 @@ def describe_bad_samples(found: tuple[int, int, str], sr: int | None) -> str:
 
 
 def side(role: str, index: int, channels: int) -> str:
-    return role if channels == 1 else f"the {wording.channel(index, channels)} of {role}".replace("the ch", "ch")
+    return (
+        role if channels == 1 else f"the {wording.channel(index, channels)} of {role}".replace("the ch", "ch")
+    )
 
 
 def require_usable(audio: Audio, role: str) -> None:

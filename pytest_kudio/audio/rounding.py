@@ -13,10 +13,23 @@ OFF_GRID_SHARE = 1e-4
 
 def on_pcm16_grid(track: Track) -> bool:
     """Whether the samples are 16-bit values, at either customary full scale, perhaps held as float32."""
-    return any(
-        all(np.abs(steps - np.round(steps)).max() < 0.01 for steps in (block * scale for block in track.blocks()))
-        for scale in (32768, 32767)
-    ) and track.peak > PCM16_STEP / 2
+
+    def fits(scale: int) -> bool:
+        return all(
+            np.abs(block * scale - np.round(block * scale)).max() < 0.01 for block in track.blocks(1 << 14)
+        )
+
+    return track.peak > PCM16_STEP / 2 and (fits(32768) or fits(32767))
+
+
+def grid_of(track: Track) -> str:
+    """`pcm16` or `float16` if the samples have been rounded to that, and else `fine`."""
+    if on_pcm16_grid(track):
+        return "pcm16"
+    fits = 0 < track.peak < 65504 and all(
+        np.array_equal(b.astype(np.float16), b) for b in track.blocks(1 << 14)
+    )
+    return "float16" if fits else "fine"
 
 
 def pcm16_power(signal_power: float, on_grid: bool) -> float:

@@ -74,7 +74,10 @@ def convolve_centred(samples: Floats, kernel: Floats) -> Floats:
     padded = np.zeros(-(-len(samples) // hop) * hop + len(kernel))
     padded[len(kernel) - len(kernel) // 2 :][: len(samples)] = samples
     response = np.fft.rfft(kernel, size)
-    blocks = [np.fft.irfft(np.fft.rfft(frame) * response, size)[len(kernel) :] for frame in frames_of(padded, size, hop)]
+    blocks = [
+        np.fft.irfft(np.fft.rfft(frame) * response, size)[len(kernel) :]
+        for frame in frames_of(padded, size, hop)
+    ]
     return np.concatenate(blocks)[: len(samples)]
 
 

@@ -56,6 +56,9 @@ class Track:
     def scaled(self, gain: float) -> Track:
         return Track(self._raw, self._scale * gain, self._zero)
 
+    def centred(self) -> Track:
+        return Track(self._raw, self._scale, self._zero + self.mean / self._scale)
+
     def read(self, start: int = 0, stop: int | None = None) -> Floats:
         """Read-only samples, with zeros outside the track."""
         stop = len(self) if stop is None else stop

@@ -46,11 +46,17 @@ def _flat_top(fit: Fit, sign: int) -> tuple[float, Array] | None:
         return None
     # Coarse steps also repeat a value, but the step below is then at least as common.
     below = observed[fit.trusted & (observed < level)].max(initial=-np.inf)
-    if np.count_nonzero(observed == below) >= count / 2 > 1 or due[at_level].max() - level < min(level - below, 4 * fit.mean_power(fit.residual) ** 0.5):
+    if np.count_nonzero(observed == below) >= count / 2 > 1 or due[at_level].max() - level < min(
+        level - below, 4 * fit.mean_power(fit.residual) ** 0.5
+    ):
         return None
     excess = due[at_level] - level
     biased = count > 0.01 * len(due) and np.std(excess) > 0.02 * abs(level)
-    return (sign * float(level), at_level) if biased or fit.beyond_rounding(excess.clip(min=0), due[at_level]).any() else None
+    return (
+        (sign * float(level), at_level)
+        if biased or fit.beyond_rounding(excess.clip(min=0), due[at_level]).any()
+        else None
+    )
 
 
 def _blurred_top(fit: Fit, sign: int) -> tuple[float, Array] | None:
@@ -64,7 +70,9 @@ def _blurred_top(fit: Fit, sign: int) -> tuple[float, Array] | None:
     added = fit.added("tone")
     added = added[top] if added.any() else added
     best = None
-    for high, seen in ((due[top], observed[top]), (due[top] - sign * added, observed[top] - sign * added))[: 1 + added.any()]:
+    for high, seen in ((due[top], observed[top]), (due[top] - sign * added, observed[top] - sign * added))[
+        : 1 + added.any()
+    ]:
         order = np.argsort(-high, kind="stable")
         high, seen = high[order], seen[order]
         counts = np.arange(1, len(top) + 1)
@@ -84,9 +92,15 @@ def _blurred_top(fit: Fit, sign: int) -> tuple[float, Array] | None:
     loud = np.abs(np.delete(due, samples)) > 0.5 * level
     usual = np.mean(elsewhere[loud] ** 2) if loud.any() else 0.0
     in_noise = usual < 2 * fit.mean_power(fit.residual) and saved_energy > 40 * usual
-    if not (saved_energy > 0.2 * total or (in_noise and saved_energy > 4 * usual * len(samples) and saved_energy > 0.002 * total)):
+    if not (
+        saved_energy > 0.2 * total
+        or (in_noise and saved_energy > 4 * usual * len(samples) and saved_energy > 0.002 * total)
+    ):
         return None
-    if not fit.beyond_rounding(due[samples] - level, due[samples]).any() or np.polyfit(due[samples] - level, observed[samples], 1)[0] > 0.5:
+    if (
+        not fit.beyond_rounding(due[samples] - level, due[samples]).any()
+        or np.polyfit(due[samples] - level, observed[samples], 1)[0] > 0.5
+    ):
         return None
     # A compressor also lowers the peaks, but lowers the samples between them as much.
     near = np.unique((samples[:2000, None] + np.arange(-64, 65, 3)).clip(0, len(due) - 1))

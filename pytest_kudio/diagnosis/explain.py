@@ -7,21 +7,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .. import wording
 from ..alignment.delay import measure_alignment
 from ..alignment.phase import Expected
-from ..audio.container import Audio, AudioLike
+from ..audio.container import AudioLike
 from ..audio.pair import Pair, as_audio, bad_samples, require_usable
 from ..audio.spectra import cell_means
 from ..audio.track import Floats, Track, dot, power_db, shared_part, spans
 from ..errors import AudioError
 from ..metrics.measure import measure
-from ..metrics.record import Channel, Metric
+from ..metrics.record import CEILING_DB, PERFECT_DB, Channel, Metric
 from ..metrics.registry import MetricLike, resolve
 from ..results import Finding
 from . import channels, speed, splices, timing, validity
 from .samples import sample_faults
 from .scene import Clock, Scene, Scorer
+from .text import next_step, text
 
 # In the order in which they must be undone. To add one, write a function of a Scene and list it here.
 STRUCTURAL_CAUSES: tuple[Callable[[Scene], None], ...] = (
@@ -58,9 +58,24 @@ class Explanation:
     delay: int = 0
 
     def __str__(self) -> str:
-        from .text import explanation_text
+        if not self.findings:
+            return "no difference beyond rounding"
+        score = "" if self.score is None else f": {self.metric.title} is {self.metric.format(self.score)}"
+        notes = (*self.remainder_note(), *next_step(self.findings))
+        return text(
+            f"processed differs from the reference{score}",
+            self.findings,
+            self.timeline,
+            self.timeline_end,
+            notes,
+        )
 
-        return explanation_text(self)
+    def remainder_note(self) -> tuple[str, ...]:
+        if self.unexplained_db is None or any(finding.kind == "unexplained" for finding in self.findings):
+            return ()
+        if self.unexplained_db < -PERFECT_DB:
+            return ("Nothing stays unexplained.",)
+        return (f"What stays unexplained is {-self.unexplained_db:.0f} dB below the signal.",)
 
 
 def explain(
@@ -75,31 +90,75 @@ def explain(
     return diagnose(Pair.of(source, output, sr), record)
 
 
-def diagnose(pair: Pair, metric: Metric, expected: Expected | None = None) -> Explanation:
-    """An expected delay or inversion is undone without a finding."""
+def diagnose(
+    pair: Pair, metric: Metric, expected: Expected | None = None, by_design: bool = False
+) -> Explanation:
+    """An expected delay or inversion is undone without a finding.
+
+    Where processed differs `by_design`, its noise is undone last, so that each fault's score is a real one.
+    """
     require_usable(pair.reference, "the reference")
     if pair.processed.frames == 0 or pair.processed.channels == 0:
         return Explanation((validity.empty(pair.reference.frames),), metric)
-    origin, model, observed = _excerpt(pair)
-    scene = Scene(model, observed, Clock(pair.sr, origin), _scorer(metric, pair.sr), expected or Expected())
-    score = None if any(bad_samples(Track(samples)) for samples in observed) else scene.score()
+    with np.errstate(
+        all="ignore"
+    ):  # broken audio divides by zero here and there, and must not fail under -W error
+        origin, model, observed = _excerpt(pair)
+        scene = Scene(
+            model, observed, Clock(pair.sr, origin), _scorer(metric, pair.sr), expected or Expected()
+        )
+        return _examine(scene, metric, ("unexplained", "noise") if by_design else ("unexplained",))
+
+
+def _examine(scene: Scene, metric: Metric, residue: tuple[str, ...]) -> Explanation:
+    score = None if any(bad_samples(Track(samples)) for samples in scene.observed) else scene.score()
     for cause in STRUCTURAL_CAUSES:
         cause(scene)
         if scene.finished:
-            return Explanation(tuple(scene.findings), metric, score)
+            return Explanation(_with_scores(scene.findings, metric, score), metric, score)
+        if cause is timing.delay_and_polarity and not scene.findings:
+            score = scene.score()  # with only what was expected undone
     sides = zip(scene.observed, scene.model, scene.known, strict=True)
-    errors = sum(((y - x * dot(x, y) / max(dot(x, x), 1e-300)) * known) ** 2 for y, x, known in sides)
+    errors = np.sum(
+        [((y - x * dot(x, y) / max(dot(x, x), 1e-300)) * known) ** 2 for y, x, known in sides], axis=0
+    )
     signal = sum(dot(y, y) for y in scene.observed)
-    residuals = sample_faults(scene)
-    findings = [replace(f, score_undone=None) if f.kind == "unexplained" else f for f in scene.findings]
-    named = {f.kind for f in findings} & {"noise", "quantisation"}
-    unexplained = None if named or not signal else max(power_db(sum(dot(r, r) for r in residuals) / signal), -150.0)
-    shown = origin == 0 and np.sum(errors) > 1e-9 * signal and any(f.start is not None or f.kind in _SPREAD for f in findings)
-    end = wording.moment(len(observed[0]), pair.sr)
-    return Explanation(tuple(findings), metric, score, unexplained, timeline(np.asarray(errors)) if shown else (), end, scene.delay)
+    residuals = sample_faults(scene, residue)
+    findings = _with_scores(scene.findings, metric, score)
+    named = any(finding.kind in ("noise", "quantisation") for finding in findings)
+    left_db = (
+        None
+        if named or not signal
+        else max(power_db(sum(dot(r, r) for r in residuals) / signal), -CEILING_DB)
+    )
+    shown = scene.clock.origin == 0 and errors.sum() > 1e-9 * signal and shows_in_time(findings)
+    end = scene.clock.moment(len(errors))
+    return Explanation(findings, metric, score, left_db, timeline(errors) if shown else (), end, scene.delay)
 
 
-_SPREAD = ("unexplained", "noise", "block_edges", "filter", "quantisation", "tone")
+def _with_scores(findings: list[Finding], metric: Metric, score: float | None) -> tuple[Finding, ...]:
+    def words(value: float | None) -> str:
+        if value is None:
+            return ""
+        perfect = metric.unit == "dB" and value > PERFECT_DB
+        return (
+            f"{metric.title} over {PERFECT_DB:g} dB" if perfect else f"{metric.title} {metric.format(value)}"
+        )
+
+    worded = []
+    for finding in findings:
+        after = None if finding.kind == "unexplained" else finding.score_undone
+        worded.append(
+            replace(finding, score_undone=after, undone="" if words(after) == words(score) else words(after))
+        )
+        score = score if after is None else after
+    return tuple(worded)
+
+
+def shows_in_time(findings: tuple[Finding, ...]) -> bool:
+    """Whether a picture of the error along the clip would add anything."""
+    spread = ("unexplained", "noise", "block_edges", "filter", "quantisation", "tone")
+    return any(finding.start is not None or finding.kind in spread for finding in findings)
 
 
 def timeline(error_power: Floats) -> tuple[float, ...]:
@@ -110,25 +169,28 @@ def timeline(error_power: Floats) -> tuple[float, ...]:
 
 def _scorer(metric: Metric, sr: int | None) -> Scorer:
     def worst(models: list[Floats], outputs: list[Floats]) -> float | None:
-        tracks = {index: (Track(x), Track(y)) for index, (x, y) in enumerate(zip(models, outputs, strict=True))}
+        tracks = {
+            index: (Track(x), Track(y)) for index, (x, y) in enumerate(zip(models, outputs, strict=True))
+        }
         live = {index: Channel(x, y, sr) for index, (x, y) in tracks.items() if len(x) and not x.silent}
         try:
-            values = measure(metric, live, len(models)).whole().measured().values() if live else None
+            return measure(metric, live, len(models)).whole().worst() if live else None
         except AudioError:
             return None
-        return min(values, key=lambda value: metric.gain(value, 0)) if values else None
 
     return worst
 
 
 def _excerpt(pair: Pair) -> tuple[int, list[Floats], list[Floats]]:
-    size = MAX_SAMPLES // max(pair.channels, pair.processed.channels)
-    sides: tuple[Audio, Audio] = pair.reference, pair.processed
-    if max(side.frames for side in sides) <= size:
-        return 0, *([track.read() for track in side.tracks] for side in sides)  # type: ignore[return-value]
-    start = max(_worst_place(pair) - size // 8, 0)
-    start = min(start, max(min(side.frames for side in sides) - size // 4, 0))
-    return start, *([track.cut(start, start + size // 4).read() for track in side.tracks] for side in sides)  # type: ignore[return-value]
+    start, size = 0, MAX_SAMPLES // max(pair.channels, pair.processed.channels)
+    lengths = pair.reference.frames, pair.processed.frames
+    if max(lengths) > size:
+        size //= 4
+        start = max(min(_worst_place(pair) - size // 2, min(lengths) - size), 0)
+    model, observed = (
+        [t.cut(start, start + size).read() for t in side.tracks] for side in (pair.reference, pair.processed)
+    )
+    return start, model, observed
 
 
 def _worst_place(pair: Pair) -> int:
@@ -140,5 +202,7 @@ def _worst_place(pair: Pair) -> int:
         x, y = shared_part(reference, processed, measure_alignment(reference, processed, None).delay)
         for start, stop in spans(len(x)):
             a, b = x.read(start, stop), y.read(start, stop)
-            places.append((dot(b, b) - dot(a, b) ** 2 / max(dot(a, a), 1e-300) if b.any() else dot(a, a), start))
+            places.append(
+                (dot(b, b) - dot(a, b) ** 2 / max(dot(a, a), 1e-300) if b.any() else dot(a, a), start)
+            )
     return max(places, default=(0, 0))[1]

@@ -15,7 +15,9 @@ CELL_SECONDS = 0.04
 def remainder(fit: Fit, explained_energy: float, after_blocks: bool) -> Finding | None:
     cell = min(max(256, fit.clock.samples(CELL_SECONDS)), max(len(fit.residual) // 4, 1))
     shares = cell_means(fit.trusted, cell)
-    errors, levels = (cell_means(x**2, cell) / np.maximum(shares, 1e-9) for x in (fit.residual, fit.expected * fit.trusted))
+    errors, levels = (
+        cell_means(x**2, cell) / np.maximum(shares, 1e-9) for x in (fit.residual, fit.expected * fit.trusted)
+    )
     above = (errors > 1.6 * fit.rounding_power + 3e-7 * levels) & (shares > 0.1)
     if not above.any():
         return None
@@ -28,16 +30,26 @@ def remainder(fit: Fit, explained_energy: float, after_blocks: bool) -> Finding 
     sliver |= not fit.is_exact and snr_db > 45
     steady, unrelated = _noise_evidence(errors[shares > 0.1], levels[shares > 0.1])
     if power > fit.rounding_power and (steady or (unrelated and not sliver)):
-        message = f"added noise at {snr_db:.1f} dB SNR" if fit.signal_power else f"noise at {power_db(power):.0f} dBFS"
+        message = (
+            f"added noise at {snr_db:.1f} dB SNR"
+            if fit.signal_power
+            else f"noise at {power_db(power):.0f} dBFS"
+        )
         return Finding("noise", message, value=snr_db)
     if sliver:
         return None
-    first, last = max(runs(errors > 0.1 * errors.max(), bridge=3), key=lambda run: errors[run[0] : run[1]].sum())
+    first, last = max(
+        runs(errors > 0.1 * errors.max(), bridge=3), key=lambda run: errors[run[0] : run[1]].sum()
+    )
     start, stop = first * cell, min(last * cell, len(fit.residual))
     if finding := _changing_level(fit):
         return finding
     local = errors[first:last].sum() > 0.7 * errors.sum() and last - first < 0.5 * len(errors)
-    level = f"{abs(snr_db):.1f} dB {'below' if snr_db > 0 else 'above'} the signal" if fit.signal_power else f"at {power_db(power):.0f} dBFS"
+    level = (
+        f"{abs(snr_db):.1f} dB {'below' if snr_db > 0 else 'above'} the signal"
+        if fit.signal_power
+        else f"at {power_db(power):.0f} dBFS"
+    )
     if not local:
         return Finding("unexplained", f"a difference {level}, all through the clip", value=-snr_db)
     message = f"a difference {level}, mostly from {fit.clock.moment(start)} to {fit.clock.moment(stop)}"

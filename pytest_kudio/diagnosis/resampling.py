@@ -30,7 +30,10 @@ def stretched(samples: Floats, ratio: float) -> Floats:
     padded = fast_length(len(bins) + _STRETCH_BLOCK)
     chirp = np.exp(1j * angle * np.arange(max(len(bins), _STRETCH_BLOCK), dtype=float) ** 2)
     kernel = np.zeros(padded, dtype=complex)
-    kernel[:_STRETCH_BLOCK], kernel[-len(bins) + 1 :] = chirp[:_STRETCH_BLOCK].conj(), chirp[len(bins) - 1 : 0 : -1].conj()
+    kernel[:_STRETCH_BLOCK], kernel[-len(bins) + 1 :] = (
+        chirp[:_STRETCH_BLOCK].conj(),
+        chirp[len(bins) - 1 : 0 : -1].conj(),
+    )
     kernel = np.fft.fft(kernel)
     window = fade(size, SINC_REACH / 2)
     blocks = []

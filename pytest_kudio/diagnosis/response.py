@@ -7,7 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import wording
-from ..audio.spectra import NOMINAL_RATE, cell_means, convolve_centred, power_of_two, runs, spectral_matrix, squared
+from ..audio.spectra import (
+    NOMINAL_RATE,
+    cell_means,
+    convolve_centred,
+    power_of_two,
+    runs,
+    spectral_matrix,
+    squared,
+)
 from ..audio.track import Array, Floats, amplitude_db, dot
 from ..results import Finding
 from .fit import Effect, Fit
@@ -61,7 +69,9 @@ def _filter(fit: Fit, gain: float, left: Floats, size: int) -> Effect | None:
     if fit.previous and resumed:
         spectrum, filtered = np.asarray(fit.previous.state), fit.model + np.asarray(fit.previous.adds)
     for turn in range(PASSES - 1 if resumed else PASSES):
-        matrix = spectral_matrix([fit.model, _without_bursts((target - filtered) * weights, filtered, size)], size)
+        matrix = spectral_matrix(
+            [fit.model, _without_bursts((target - filtered) * weights, filtered, size)], size
+        )
         power = matrix[0, 0].real
         step = matrix[1, 0] / (power + 1e-10 * power.max())
         spectrum = spectrum + step
@@ -81,7 +91,9 @@ def _filter(fit: Fit, gain: float, left: Floats, size: int) -> Effect | None:
     if shaped:
         findings.append(_describe(bands, passband_db, fit.clock.sr))
     elif not fit.interpolated and before / len(left) > 30 * fit.rounding_power + 1e-3 * fit.signal_power:
-        findings.append(Finding("filter", "the phase changes with frequency, and the level does not: an all-pass filter"))
+        findings.append(
+            Finding("filter", "the phase changes with frequency, and the level does not: an all-pass filter")
+        )
     level_run = np.count_nonzero((np.abs(bands.level_db - passband_db) < 0.04) & (bands.error_db < 0.04))
     if abs(passband_db) > (0.02 if not shaped else 0.08 if level_run >= 5 else 0.5):
         findings.append(gain_finding(fit.gain))
@@ -100,7 +112,11 @@ def _without_bursts(error: Floats, level: Floats, size: int) -> Floats:
 def _bands(spectrum: Array, power: Floats, noise: Floats, fit: Fit, size: int) -> Bands:
     lowest = max(2.0, 25 * size / (fit.clock.sr or NOMINAL_RATE))
     top = int(min(fit.bandwidth, 0.49) * size)
-    edges = np.unique(np.r_[np.round(top * 2 ** -np.r_[0, 1 / 12, 1 / 6, np.arange(1, 40) / 3]).clip(min=lowest)].astype(int))
+    edges = np.unique(
+        np.r_[np.round(top * 2 ** -np.r_[0, 1 / 12, 1 / 6, np.arange(1, 40) / 3]).clip(min=lowest)].astype(
+            int
+        )
+    )
     if len(edges) < 2:
         return Bands(np.zeros(0), np.zeros(0), np.zeros(0))
 
@@ -109,7 +125,9 @@ def _bands(spectrum: Array, power: Floats, noise: Floats, fit: Fit, size: int) -
 
     energy, widths = summed(power) + 1e-300, np.diff(edges)
     # Noise lifts a measured magnitude, most of all in a stopband.
-    gain = np.maximum(summed(squared(spectrum) * power - noise) / energy, 1e-12 * np.abs(spectrum).max() ** 2 + 1e-300)
+    gain = np.maximum(
+        summed(squared(spectrum) * power - noise) / energy, 1e-12 * np.abs(spectrum).max() ** 2 + 1e-300
+    )
     rounding = fit.rounding_power * size * 0.375  # in one bin, on the scale of `noise`
     error = np.sqrt((summed(noise) / widths + rounding) / energy)
     level, scatter = np.sqrt(gain), np.sqrt(2 * summed(noise**2)) / energy
@@ -134,12 +152,22 @@ def _passband(bands: Bands) -> float:
     levels, slack = bands.level_db, np.minimum(2 * bands.error_db, 0.5)
     if len(levels) == 0:
         return 0.0
-    company = (np.abs(levels[:, None] - levels) < 0.15 + slack) @ np.ones(len(levels)) * (levels > levels.max() - 20)
-    plateau = float(np.median(levels[np.abs(levels - levels[np.argmax(company + 1e-3 * levels)]) < 0.15 + slack]))
+    company = (
+        (np.abs(levels[:, None] - levels) < 0.15 + slack)
+        @ np.ones(len(levels))
+        * (levels > levels.max() - 20)
+    )
+    plateau = float(
+        np.median(levels[np.abs(levels - levels[np.argmax(company + 1e-3 * levels)]) < 0.15 + slack])
+    )
     at_unity = np.abs(levels) < 0.3 + slack
     ends_at_unity = min(abs(levels[0]), abs(levels[-1]), abs(levels.max())) < 0.6
     # The skirt of a filter passes through 0 dB too, but does not stay there.
-    stays = at_unity.sum() >= 3 or (ends_at_unity and abs(plateau - levels.max()) > 0.3 and plateau < 0) or abs(levels[[0, -1]]).min() < 0.15
+    stays = (
+        at_unity.sum() >= 3
+        or (ends_at_unity and abs(plateau - levels.max()) > 0.3 and plateau < 0)
+        or abs(levels[[0, -1]]).min() < 0.15
+    )
     return 0.0 if abs(plateau) > 0.5 and stays else plateau
 
 
@@ -158,7 +186,9 @@ def _describe(bands: Bands, passband_db: float, sr: int | None) -> Finding:
                 levels = 10 ** (deviation[[outer, inner]] / 10)
                 cutoffs[name] = float(np.exp(np.interp(0.5, levels, np.log(centres[[outer, inner]]))))
     if cutoffs:
-        message = " and ".join(f"{name} at about {wording.frequency(cutoff, sr)}" for name, cutoff in cutoffs.items())
+        message = " and ".join(
+            f"{name} at about {wording.frequency(cutoff, sr)}" for name, cutoff in cutoffs.items()
+        )
         values = [cutoff * (sr or 1) for cutoff in cutoffs.values()]
         return Finding("filter", message, value=values[0] if len(values) == 1 else tuple(values))
     clear = np.abs(deviation) > np.maximum(0.4 * np.abs(deviation).max(), 3 * np.minimum(bands.error_db, 1))
@@ -166,8 +196,13 @@ def _describe(bands: Bands, passband_db: float, sr: int | None) -> Finding:
     for sign in (1, -1):
         for start, stop in runs(clear & (sign * deviation > 0)):
             change = sign * float(np.abs(deviation[start:stop]).max())
-            changes.append((centres[start] * 2 ** (-1 / 6), min(centres[stop - 1] * 2 ** (1 / 6), 0.5), change))
+            changes.append(
+                (centres[start] * 2 ** (-1 / 6), min(centres[stop - 1] * 2 ** (1 / 6), 0.5), change)
+            )
     changes = sorted(changes, key=lambda change: -abs(change[2]))[:3]
-    parts = [f"{db:+.1f} dB at {wording.frequency(low, sr)} to {wording.frequency(high, sr)}" for low, high, db in changes]
+    parts = [
+        f"{db:+.1f} dB at {wording.frequency(low, sr)} to {wording.frequency(high, sr)}"
+        for low, high, db in changes
+    ]
     value = tuple((float(low * (sr or 1)), float(high * (sr or 1)), db) for low, high, db in changes)
     return Finding("filter", "filtered: " + (", ".join(parts) or "the response is uneven"), value=value)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from .clipping import clipping
 from .fit import Cause, Effect, Fit
 from .gaps import gaps
 from .level import dc_offset
+from .merging import on_channel
 from .remainder import remainder
 from .response import response, rough_gain
 from .scene import Scene
@@ -39,27 +40,33 @@ class _Fitted:
         return dot(self.error, self.error)
 
 
-def sample_faults(scene: Scene) -> list[Floats]:
-    """Reports the findings, largest first, and returns each channel's residual."""
+def sample_faults(scene: Scene, residue: tuple[str, ...]) -> list[Floats]:
+    """Reports the findings, largest first and the kinds in `residue` last, and returns each channel's residual."""
     fitted, residuals = [], []
     for index in range(scene.channels):
-        fit = Fit(scene.model[index], scene.observed[index], scene.known[index], scene.clock, scene.bandwidth, scene.interpolated)
+        fit = Fit(
+            scene.model[index],
+            scene.observed[index],
+            scene.known[index],
+            scene.clock,
+            scene.bandwidth,
+            scene.interpolated,
+        )
         if fit.residual.any():
             _fit_causes(fit)
             fitted += _collect(fit, index)
         residuals.append(fit.residual)
     scene.observed = list(scene.observed)
-    for group in sorted(_across_channels(fitted), key=lambda group: -sum(member.energy for member in group)):
+    for group in sorted(
+        _across_channels(fitted),
+        key=lambda group: (group[0].finding.kind in residue, -sum(member.energy for member in group)),
+    ):
         for member in group:
             scene.observed[member.channel] = scene.observed[member.channel] - member.error
-        findings = [member.finding for member in group]
         if len(group) == scene.channels:
             scene.report(max(group, key=lambda member: member.energy).finding)
         else:
-            scene.report(*(
-                replace(finding, channel=member.channel, message=f"{scene.subject(member.channel)}: {finding.message}")
-                for member, finding in zip(group, findings, strict=True)
-            ))
+            scene.report(*(on_channel(member.finding, member.channel, scene.channels) for member in group))
     return residuals
 
 
@@ -75,7 +82,10 @@ def _fit_causes(fit: Fit) -> None:
                 fit.forget(clicks)
                 fit.forget(block_edges)
             fit.refit(cause)
-        before, named = named, [finding.message for effect in fit.effects.values() for finding in effect.findings]
+        before, named = (
+            named,
+            [finding.message for effect in fit.effects.values() for finding in effect.findings],
+        )
         if named == before:
             break
 
@@ -92,10 +102,18 @@ def _collect(fit: Fit, channel: int) -> list[_Fitted]:
         return fitted
     leftover = _Fitted(channel, rest, fit.residual)
     if rest.kind == "gain":
-        fitted = [member for member in fitted if member.finding.kind not in ("gain", "filter") or member.energy > 10 * leftover.energy]
+        fitted = [
+            member
+            for member in fitted
+            if member.finding.kind not in ("gain", "filter") or member.energy > 10 * leftover.energy
+        ]
     elif rest.kind == "unexplained":
         # A denoiser or a codec also tilts the spectrum a little. That is its residue, not a fault.
-        fitted = [m for m in fitted if m.finding.kind not in SHAPING_KINDS or m.energy > _ENOUGH[m.finding.kind] * leftover.energy]
+        fitted = [
+            m
+            for m in fitted
+            if m.finding.kind not in SHAPING_KINDS or m.energy > _ENOUGH[m.finding.kind] * leftover.energy
+        ]
     return [*fitted, leftover]
 
 
@@ -107,14 +125,19 @@ def _errors(fit: Fit, effect: Effect) -> list[Floats]:
     if effect.adds is not None:
         gain = (fit.gain - 1) * fit.model
         both = len(effect.findings) > 1
-        return [(gain if f.kind == "gain" else effect.adds - gain) if both else effect.adds for f in effect.findings]
+        return [
+            (gain if f.kind == "gain" else effect.adds - gain) if both else effect.adds
+            for f in effect.findings
+        ]
     error = (fit.observed - fit.expected) * (fit.known & np.asarray(effect.ruins))
     errors = []
     for finding in effect.findings[:0:-1]:
         # Later findings take their own spans, and the first takes the rest.
         own = np.zeros(len(error))
         if finding.start is not None and finding.end is not None and fit.clock.sr:
-            span = slice(*(round(time * fit.clock.sr) - fit.clock.origin for time in (finding.start, finding.end)))
+            span = slice(
+                *(round(time * fit.clock.sr) - fit.clock.origin for time in (finding.start, finding.end))
+            )
             own[span], error[span] = error[span], 0
         errors.append(own)
     return [error, *errors[::-1]][: len(effect.findings)]
@@ -136,8 +159,12 @@ def _alike(a: Finding, b: Finding) -> bool:
     if a.kind != b.kind:
         return False
     if a.kind in ("click", "dropout", "silence"):
-        return a.message == b.message or (a.start is not None and b.start is not None and abs(a.start - b.start) < 0.002)
+        return a.message == b.message or (
+            a.start is not None and b.start is not None and abs(a.start - b.start) < 0.002
+        )
     if not (isinstance(a.value, (int, float)) and isinstance(b.value, (int, float))):
         return True
-    slack = {"gain": 0.03, "noise": 6.0, "unexplained": 10.0, "filter": 0.2 * abs(a.value)}.get(a.kind, 0.02 * abs(a.value))
+    slack = {"gain": 0.03, "noise": 6.0, "unexplained": 10.0, "filter": 0.2 * abs(a.value)}.get(
+        a.kind, 0.02 * abs(a.value)
+    )
     return abs(a.value - b.value) <= slack

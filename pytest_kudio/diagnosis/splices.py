@@ -7,7 +7,16 @@ import itertools
 import numpy as np
 
 from .. import wording
-from ..audio.spectra import cell_means, convolve_centred, fast_length, hann, moving_mean, power_of_two, spectral_matrix, squared
+from ..audio.spectra import (
+    cell_means,
+    convolve_centred,
+    fast_length,
+    hann,
+    moving_mean,
+    power_of_two,
+    spectral_matrix,
+    squared,
+)
 from ..audio.track import Floats, Track, dot, shared_part
 from .linear import faded, kernel_of
 from .resampling import delayed
@@ -31,7 +40,10 @@ def splices(scene: Scene) -> None:
     if len(pieces) < 2:
         return
     cuts = [_locate(*matched, before, after) for before, after in itertools.pairwise(pieces)]
-    cuts = [_sharpened(x, y, cut, a[0], b[0]) for cut, (a, b) in zip(cuts, itertools.pairwise(pieces), strict=True)]
+    cuts = [
+        _sharpened(x, y, cut, a[0], b[0])
+        for cut, (a, b) in zip(cuts, itertools.pairwise(pieces), strict=True)
+    ]
     first, last = pieces[0][0], pieces[-1][0]
     findings, length = [], max(len(x) + last - first, 1)
     models = [delayed(model, 0, length).copy() for model in scene.model]
@@ -45,7 +57,9 @@ def splices(scene: Scene) -> None:
         for known in scene.known:
             known[max(cut - margin, 0) : cut + inserted + margin] = False
         what = f"{wording.samples_and_time(abs(jump), scene.clock.sr)} {'inserted' if inserted else 'lost'}"
-        findings.append(scene.clock.local("splice", f"{what} at {scene.clock.moment(cut)}", cut, cut + inserted, jump))
+        findings.append(
+            scene.clock.local("splice", f"{what} at {scene.clock.moment(cut)}", cut, cut + inserted, jump)
+        )
     scene.model = models
     scene.natural_end += last - first
     scene.report(*findings)
@@ -77,7 +91,10 @@ def _matched(x: Floats, y: Floats, lag: int) -> tuple[Floats, Floats] | None:
     response = (cross + prior * cross.real.sum() / power.sum()) / (power + prior)
     weights = (moving_mean(left, 3) + 1e-3 * moving_mean(heard, 9) + 1e-7 * heard.max()) ** -0.5
     weights[0] = 0
-    x, y = (convolve_centred(z - z.mean(), kernel_of(h) * hann(size) ** 0.5) for z, h in ((x, weights * response), (y, weights)))
+    x, y = (
+        convolve_centred(z - z.mean(), kernel_of(h) * hann(size) ** 0.5)
+        for z, h in ((x, weights * response), (y, weights))
+    )
     scale = 1 / max(float(y.std()), 1e-200)
     return x * scale, y * scale
 
@@ -115,7 +132,10 @@ def _pieces(x: Floats, y: Floats, errors: dict[int, Floats]) -> list[tuple[int, 
     lags, table = list(errors), np.minimum(list(errors.values()), cell_means(y**2, CELL_SAMPLES))
     path = _best_path(-np.log(table + 0.3 * np.quantile(table.min(axis=0), 0.3) + 1e-5))
     edges = np.r_[0, np.flatnonzero(np.diff(path)) + 1, len(path)] * CELL_SAMPLES
-    pieces = [(lags[path[start // CELL_SAMPLES]], int(start), min(int(stop), len(y))) for start, stop in itertools.pairwise(edges)]
+    pieces = [
+        (lags[path[start // CELL_SAMPLES]], int(start), min(int(stop), len(y)))
+        for start, stop in itertools.pairwise(edges)
+    ]
     while len(pieces) > 1:
         pairs = [(index + step, index + 1 - step) for index in range(len(pieces) - 1) for step in (0, 1)]
         doubtful = [own for own, other in pairs if not _replaces(x, y, pieces[own], pieces[other][0])]
@@ -138,10 +158,18 @@ def _replaces(x: Floats, y: Floats, piece: tuple[int, int, int], other: int) -> 
     misses = cell_means((heard - both[0]) ** 2, CELL_SAMPLES)
     weights = np.repeat(1 / (misses + np.median(misses) + 1e-5), CELL_SAMPLES)[: len(heard)]
     gram = (both * weights) @ both.T
-    own, rival = np.linalg.solve(gram + 1e-9 * np.trace(gram) * np.eye(2) + 1e-200 * np.eye(2), both @ (weights * heard))
+    own, rival = np.linalg.solve(
+        gram + 1e-9 * np.trace(gram) * np.eye(2) + 1e-200 * np.eye(2), both @ (weights * heard)
+    )
     here, there, total = (dot(weights, z**2) for z in (heard - both[0], heard - both[1], heard))
     long_enough = stop - start >= (2 if here < 0.01 * total else 12) * CELL_SAMPLES
-    return bool(long_enough and 0.5 < own < 2 and abs(rival) < 0.25 * own and here < 0.75 * min(there, total) and (gram[1, 1] > 0.02 * gram[0, 0] or here < 0.01 * total))
+    return bool(
+        long_enough
+        and 0.5 < own < 2
+        and abs(rival) < 0.25 * own
+        and here < 0.75 * min(there, total)
+        and (gram[1, 1] > 0.02 * gram[0, 0] or here < 0.01 * total)
+    )
 
 
 def _best_path(matches: Floats) -> list[int]:
@@ -160,7 +188,9 @@ def _best_path(matches: Floats) -> list[int]:
 
 def _locate(x: Floats, y: Floats, before: tuple[int, int, int], after: tuple[int, int, int]) -> int:
     reach = 16 * CELL_SAMPLES + max(after[0] - before[0], 0)
-    return _crossing(x, y, before[0], after[0], max(before[1], before[2] - reach), min(after[2], after[1] + reach))[0]
+    return _crossing(
+        x, y, before[0], after[0], max(before[1], before[2] - reach), min(after[2], after[1] + reach)
+    )[0]
 
 
 def _sharpened(x: Floats, y: Floats, cut: int, old: int, new: int) -> int:

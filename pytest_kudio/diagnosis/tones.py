@@ -39,7 +39,9 @@ def tones(fit: Fit) -> Effect | None:
     if not found:
         return None
     sr = fit.clock.sr
-    names = wording.listed([f"{frequency * sr:.0f} Hz" if sr else wording.frequency(frequency, sr) for frequency, _ in found])
+    names = wording.listed(
+        [f"{frequency * sr:.0f} Hz" if sr else wording.frequency(frequency, sr) for frequency, _ in found]
+    )
     message = f"added tone at {names} ({amplitude_db(found[0][1]):.0f} dBFS)"
     return Effect((Finding("tone", message, value=found[0][0] * (sr or 1)),), adds=adds)
 
@@ -47,7 +49,9 @@ def tones(fit: Fit) -> Effect | None:
 def _carrier(frequency: float, length: int) -> Array:
     # An outer product of two short tables costs far less than an exponential of every sample.
     rows, columns = np.arange(0, length + 1024, 1024), np.arange(1024)
-    return np.outer(np.exp(2j * np.pi * frequency * rows), np.exp(2j * np.pi * frequency * columns)).ravel()[:length]
+    return np.outer(np.exp(2j * np.pi * frequency * rows), np.exp(2j * np.pi * frequency * columns)).ravel()[
+        :length
+    ]
 
 
 def _parts(samples: Floats, trusted: Array, frequency: float) -> tuple[Array, Floats]:
@@ -72,7 +76,11 @@ def _fit_tone(residual: Floats, trusted: Array, frequency: float) -> tuple[float
     steadied = amplitudes * np.exp(-1j * slope * centres)
     if np.abs(steadied - steadied.mean()).max() < 0.3 * level:
         frequency += float(slope) / (2 * np.pi)
-        return frequency, float(abs(steadied.mean())), (steadied.mean() * _carrier(frequency, len(residual))).real
+        return (
+            frequency,
+            float(abs(steadied.mean())),
+            (steadied.mean() * _carrier(frequency, len(residual))).real,
+        )
     if np.count_nonzero(np.abs(levels - level) > 0.1 * level) > 2 or len(levels) < 6:
         return None
     # A steady level with a jump in phase, as a splice or a gap leaves it: follow the phase.

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..audio.track import Floats
+from ..audio.track import Floats, frames_of
 
 # Gives the samples from `start` to `stop` of both signals as (2, time), with zeros past their ends.
 Reader = Callable[[int, int], Any]
@@ -18,7 +18,9 @@ Reader = Callable[[int, int], Any]
 class ArrayLibrary:
     xp: Any  # the numpy or the torch module
     constant: Callable[[Floats], Any]  # brings a table to the signals' type and device
-    windows: Callable[[Any, int], Any]  # every run of that many values on the last axis, as a new last axis
+    windows: Callable[
+        [Any, int, int], Any
+    ]  # (values, size, hop): frames of the last axis, as a new last axis
     tiny: float  # smaller energies count as zero
     frames_at_once: int
 
@@ -31,7 +33,7 @@ class ArrayLibrary:
 NUMPY = ArrayLibrary(
     xp=np,
     constant=lambda table: table,
-    windows=lambda values, size: np.lib.stride_tricks.sliding_window_view(values, size, axis=-1),
+    windows=frames_of,
     tiny=1e-60,
     frames_at_once=128,  # keeps the working set in the processor's cache
 )

@@ -38,17 +38,23 @@ def score(
     return _values(records, reference, processed, sr, max_length_mismatch)
 
 
-def snr(reference: AudioLike, processed: AudioLike, sr: float | None = None, *, max_length_mismatch: float = 0.5) -> Value:
+def snr(
+    reference: AudioLike, processed: AudioLike, sr: float | None = None, *, max_length_mismatch: float = 0.5
+) -> Value:
     """Signal-to-noise ratio in dB. Gain, polarity and delay all count as error."""
     return _values(resolve("snr"), reference, processed, sr, max_length_mismatch)["snr"]
 
 
-def si_sdr(reference: AudioLike, processed: AudioLike, sr: float | None = None, *, max_length_mismatch: float = 0.5) -> Value:
+def si_sdr(
+    reference: AudioLike, processed: AudioLike, sr: float | None = None, *, max_length_mismatch: float = 0.5
+) -> Value:
     """Scale-invariant signal-to-distortion ratio in dB. It forgives gain, polarity and DC."""
     return _values(resolve("si_sdr"), reference, processed, sr, max_length_mismatch)["si_sdr"]
 
 
-def sdi(reference: AudioLike, processed: AudioLike, sr: float | None = None, *, max_length_mismatch: float = 0.5) -> Value:
+def sdi(
+    reference: AudioLike, processed: AudioLike, sr: float | None = None, *, max_length_mismatch: float = 0.5
+) -> Value:
     """Speech distortion index: error energy over the reference's. Lower is better."""
     return _values(resolve("sdi"), reference, processed, sr, max_length_mismatch)["sdi"]
 
@@ -124,7 +130,9 @@ class _Intelligibility:
             raise ValueError(f"the batches differ in shape: {shapes[0]} and {shapes[1]}")
         sides = (to_numpy(side) for side in (reference, processed))
         first, second = (Audio(side.reshape(-1, side.shape[-1]), sr, time_axis=1) for side in sides)
-        return np.reshape(_values([metric], first, second, sr, max_length_mismatch)[metric.name], shapes[0][:-1])
+        return np.reshape(
+            _values([metric], first, second, sr, max_length_mismatch)[metric.name], shapes[0][:-1]
+        )
 
 
 stoi = _Intelligibility("stoi", "Short-time objective intelligibility of speech, or of each item of a batch.")
@@ -141,8 +149,12 @@ def _values(
     if lengths[0] != lengths[1]:
         both = f"the reference has {lengths[0]} samples and processed has {lengths[1]}"
         if 1 - min(lengths) / max(lengths) > max_mismatch:
-            raise AudioError(f"{both}, a mismatch past max_length_mismatch={max_mismatch:g}: trim them, or raise it")
-        warnings.warn(f"{both}: only the first {min(lengths)} are scored", LengthMismatchWarning, stacklevel=3)
+            raise AudioError(
+                f"{both}, a mismatch past max_length_mismatch={max_mismatch:g}: trim them, or raise it"
+            )
+        warnings.warn(
+            f"{both}: only the first {min(lengths)} are scored", LengthMismatchWarning, stacklevel=3
+        )
     values = {}
     for metric in metrics:
         measurement = measure(metric, channels, pair.channels)

@@ -44,7 +44,7 @@ def segments(
 
     def framed() -> Iterator[Any]:
         for first, last in spans(frames, library.frames_at_once):
-            yield library.windows(read(first * hop, (last + 1) * hop), 2 * hop)[:, ::hop] * window
+            yield library.windows(read(first * hop, (last + 1) * hop), 2 * hop, hop) * window
 
     blocks: Iterable[Any] = framed()
     if use_vad and frames:
@@ -58,7 +58,7 @@ def segments(
         history = envelopes if history is None else xp.concatenate([history, envelopes], axis=-1)
         count = history.shape[-1] - SEGMENT_FRAMES + 1
         if count > 0:
-            yield library.windows(history, count).swapaxes(1, 2)
+            yield library.windows(history, count, 1).swapaxes(1, 2)
             history = history[..., count:]
 
 
@@ -95,7 +95,9 @@ def stoi_sum(block: Any, library: ArrayLibrary) -> Any:
     """The sum over a block's segments of their mean correlation."""
     xp = library.xp
     clean, degraded = block[0], block[1]
-    scale = library.root(_sum_of_products(clean, clean, xp)) * library.root(_sum_of_products(degraded, degraded, xp), -0.5)
+    scale = library.root(_sum_of_products(clean, clean, xp)) * library.root(
+        _sum_of_products(degraded, degraded, xp), -0.5
+    )
     clipped = xp.minimum(degraded * scale, clean * CLIP_FACTOR)
     clean, clipped = clean - clean.mean(0), clipped - clipped.mean(0)
     return _correlations(clean, clipped, library).sum() / BANDS

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .. import wording
+from ..audio.pair import Pair
+from ..audio.track import Track
 from ..errors import AudioError
 from ..results import Score
 from .record import Channel, Metric, Unmeasurable
@@ -28,9 +30,25 @@ class Measurement:
     def measured(self) -> dict[int, float]:
         return {index: value for index, value in enumerate(self.values) if not math.isnan(value)}
 
-    def record(self, limit: str = "", golden: tuple[float | None, ...] = ()) -> Score:
+    def worst(self) -> float:
+        return min(self.measured().values(), key=lambda value: self.metric.gain(value, 0))
+
+    def record(self, limit: str = "") -> Score:
         values = tuple(None if math.isnan(value) else value for value in self.values)
-        return Score(self.metric.name, self.metric.title, self.metric.unit, values, limit, golden)
+        return Score(
+            self.metric.name,
+            self.metric.title,
+            self.metric.unit,
+            values,
+            limit,
+            direction=self.metric.direction,
+        )
+
+
+def channels_of(tracks: Mapping[int, tuple[Track, Track]], sr: int | None) -> dict[int, Channel]:
+    if any(len(reference) == 0 for reference, _ in tracks.values()):
+        raise AudioError("the reference and processed share no samples at this delay: check delay=")
+    return {index: Channel(*pair, sr) for index, pair in sorted(tracks.items())}
 
 
 def measure(metric: Metric, channels: Mapping[int, Channel], count: int) -> Measurement:
@@ -40,6 +58,10 @@ def measure(metric: Metric, channels: Mapping[int, Channel], count: int) -> Meas
         try:
             values[index] = metric.measure(channel)
         except Unmeasurable as reason:
-            where = "" if count == 1 else f" on the {wording.channel(index, count)}"
-            problems.append(f"{metric.title} cannot be measured{where}: {reason}")
+            problems.append(f"{metric.title} cannot be measured{wording.on_channel(index, count)}: {reason}")
     return Measurement(metric, tuple(values), tuple(problems))
+
+
+def measure_tracks(metric: Metric, tracks: Mapping[int, tuple[Track, Track]], pair: Pair) -> Measurement:
+    """Raises AudioError unless every channel has a score."""
+    return measure(metric, channels_of(tracks, pair.sr), pair.channels).whole()

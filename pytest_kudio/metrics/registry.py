@@ -13,6 +13,7 @@ from . import bss, energy, hookspec, pesq, stoi
 from .record import BlockwiseMetric, Metric
 
 DEFAULT_METRICS = ("snr", "si_sdr", "segsnr", "sdi", "stoi", "estoi", "sdr")
+REGRESSION_METRICS = ("si_sdr", "snr", "segsnr")  # these suit any audio of any length
 MetricLike: TypeAlias = str | Metric
 
 
@@ -44,7 +45,13 @@ BUILTIN = {
     for metric in (
         _builtin("snr", "SNR", energy.snr, "dB"),
         _builtin("si_sdr", "SI-SDR", energy.si_sdr, "dB"),
-        _builtin("segsnr", "segmental SNR", energy.segmental_snr, "dB", options={"frame_length": 512, "hop_length": 256}),
+        _builtin(
+            "segsnr",
+            "segmental SNR",
+            energy.segmental_snr,
+            "dB",
+            options={"frame_length": 512, "hop_length": 256},
+        ),
         _builtin("sdi", "SDI", energy.sdi, direction="lower"),
         _builtin("stoi", "STOI", partial(stoi.stoi, extended=False)),
         _builtin("estoi", "ESTOI", partial(stoi.stoi, extended=True)),
@@ -90,9 +97,13 @@ def resolve(
     return list(records.values())
 
 
+def known_names() -> list[str]:
+    return [*BUILTIN, *_from_hook()]
+
+
 def available_metrics() -> list[str]:
     """The names of the metrics that can run here: built-in or from the hook, with their packages installed."""
-    records = resolve([*BUILTIN, *_from_hook()])
+    records = resolve(known_names())
     return [metric.name for metric in records if not metric.package or _importable(metric.package)]
 
 
@@ -123,7 +134,9 @@ def _from_hook() -> dict[str, Metric]:
             if not isinstance(metric, Metric):
                 raise TypeError(f"pytest_kudio_metrics must return Metric records, not {metric!r}")
             if metric.name in BUILTIN or metric.name in found:
-                raise ValueError(f"pytest_kudio_metrics defines {metric.name!r}, which exists already: rename it")
+                raise ValueError(
+                    f"pytest_kudio_metrics defines {metric.name!r}, which exists already: rename it"
+                )
             found[metric.name] = metric
     return found
 

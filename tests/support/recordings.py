@@ -8,7 +8,12 @@ import soundfile
 import soxr
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
-SPEECH = ["speech/198-209-0000.ogg", "speech/3436-172162-0000.ogg", "speech/5703-47212-0000.ogg", "speech/voice.wav"]
+SPEECH = [
+    "speech/198-209-0000.ogg",
+    "speech/3436-172162-0000.ogg",
+    "speech/5703-47212-0000.ogg",
+    "speech/voice.wav",
+]
 MUSIC = ["music/jazz.ogg", "music/strings.ogg", "music/trumpet.ogg", "music/synth.wav"]
 NOISE = ["noise/573577.wav", "noise/coffee-shop.ogg", "noise/wind.ogg"]
 STEREO = MUSIC[:3]

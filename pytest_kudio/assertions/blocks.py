@@ -1,0 +1,178 @@
+"""`assert_block_invariant`: streaming must give what one call gives."""
+
+from __future__ import annotations
+
+import itertools
+import numbers
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .. import wording
+from ..audio.container import Audio, AudioLike, stacked, to_numpy
+from ..audio.pair import Pair, as_audio, require_usable
+from ..errors import AudioError
+from ..keywords import checked_number
+from .null import check_tolerances, describe_difference, mismatch
+from .verdict import Verdict, conclude, judged, passed
+
+__tracebackhide__ = True
+
+Processor: TypeAlias = Callable[..., Any]
+Sizes: TypeAlias = int | Sequence[int]
+
+VARYING = (256, 1, 3, 1000, 17, 64, 2, 511, 100)
+BLOCK_SIZES: tuple[Sizes, ...] = (512, 441, 64, 37, 1, VARYING)
+MOST_BLOCKS = 4096  # at a default size; the rest of a long clip goes in larger blocks
+
+
+def assert_block_invariant(
+    make_processor: Callable[[], Processor],
+    audio: AudioLike,
+    sr: float | None = None,
+    *,
+    block_sizes: Iterable[Sizes] = BLOCK_SIZES,
+    latency: int = 0,
+    flush: Callable[[Any], Any] | None = None,
+    atol: float | None = None,
+    rtol: float = 0,
+) -> None:
+    """A fresh `make_processor()`, called block by block, gives what one call gives.
+
+    Blocks have the input's own type and layout. A size is a number, or a sequence to cycle through.
+    `flush(processor)` returns what is still held at the end; by default, its `flush` method does.
+    `latency` is by how many samples the stream may be late, or short at the end.
+    """
+    check_tolerances(atol, rtol)
+    plans = [(size,) if isinstance(size, numbers.Integral) else tuple(size) for size in block_sizes]  # type: ignore[arg-type]
+    if not plans or not all(
+        plan and all(isinstance(size, numbers.Integral) and size > 0 for size in plan) for plan in plans
+    ):
+        raise ValueError(
+            f"block_sizes holds positive numbers of samples, or sequences of them, not {block_sizes!r}"
+        )
+    if checked_number(latency, "latency") < 0:
+        raise ValueError(f"latency must be 0 or more samples, not {latency!r}")
+
+    def judge() -> Verdict:
+        source = as_audio(audio, sr)
+        require_usable(source, "the input")
+        samples = stacked(source.tracks) if isinstance(audio, (Audio, str, os.PathLike)) else audio
+        stream = _Stream(
+            make_processor, samples if hasattr(samples, "shape") else np.asarray(samples), source, flush
+        )
+        whole = stream.run([source.frames])
+        require_usable(whole, "the output of one call")
+        if all(track.silent for track in whole.tracks):
+            raise AudioError(
+                "the output of one call is silent, which proves nothing: pass an input that makes it sound"
+            )
+        tried = [plan for plan in plans if plan[0] < source.frames]
+        if not tried:
+            raise ValueError(
+                f"no block size is below the input's {source.frames} samples, so nothing could fail"
+            )
+        failures = {}
+        for plan in tried:
+            output = stream.run(
+                _sizes(plan, source, MOST_BLOCKS if block_sizes is BLOCK_SIZES else None), _named(plan)
+            )
+            if problem := _difference(whole, output, latency, atol, rtol):
+                failures[_named(plan)] = problem, output
+        if not failures:
+            return passed(f"the same in blocks of {wording.listed([_named(plan) for plan in tried], 8)}")
+        name, (problem, output) = next(iter(failures.items()))
+        verdict = mismatch(
+            f"at block size {name}, the output differs from one call's: {problem}", Pair(whole, output)
+        )
+        if _difference(whole, stream.run([source.frames]), 0, atol, rtol):
+            return verdict.noting(
+                "Two whole calls differ too: make_processor must return a fresh, seeded processor."
+            )
+        held_back = (
+            "If it holds samples back, pass flush= or latency=." if output.frames != whole.frames else ""
+        )
+        return verdict.noting(
+            f"It fails at block size {wording.listed(list(failures), 8)}. {held_back}".strip()
+        )
+
+    conclude("assert_block_invariant", judged(judge))
+
+
+@dataclass(frozen=True)
+class _Stream:
+    make_processor: Callable[[], Processor]
+    samples: Any
+    source: Audio
+    flush: Callable[[Any], Any] | None
+
+    def run(self, sizes: Iterable[int], name: str | None = None) -> Audio:
+        process = self.make_processor()
+        if not callable(process):
+            raise TypeError(
+                f"make_processor() must return a function of one block, not {type(process).__name__}"
+            )
+        shape = list(self.samples.shape)
+        axis, outputs, start = shape.index(self.source.frames), [], 0
+        for size in sizes:
+            block = self.samples[(slice(None),) * axis + (slice(start, start + size),)]
+            # Copies both ways: a processor may work in place, or reuse its output buffer.
+            try:
+                outputs.append(_copied(process(block.clone() if hasattr(block, "clone") else block.copy())))
+            except Exception as error:
+                if name is None:
+                    raise
+                raise AudioError(
+                    f"at block size {name}, the block at sample {start} raised {error!r}, and one call did not"
+                ) from error
+            if (start := start + size) >= self.source.frames:
+                break
+        if self.flush or hasattr(process, "flush"):
+            outputs.append(_copied(self.flush(process) if self.flush else process.flush()))  # type: ignore[attr-defined]
+        parts = [output for output in outputs if output.size] or [np.zeros(0)]
+        # An output with fewer or more axes than the input has time last, unless the input had it first.
+        time_axis = axis if parts[0].ndim == len(shape) > 1 else 0 if len(shape) > 1 and axis == 0 else -1
+        if len(shape) == 1 and parts[0].ndim > 1:
+            time_axis = int(np.argmax(parts[0].shape))
+        try:
+            return Audio(np.concatenate(parts, axis=time_axis), self.source.sr, time_axis=time_axis)
+        except ValueError:
+            shapes = wording.listed(sorted({str(part.shape) for part in parts}), 3)
+            raise AudioError(
+                f"at block size {name}, the outputs do not keep one layout: their shapes are {shapes}"
+            ) from None
+
+
+def _copied(output: Any) -> Any:
+    return np.zeros(0) if output is None else np.array(to_numpy(output), ndmin=1)
+
+
+def _named(plan: tuple[Any, ...]) -> str:
+    return str(plan[0]) if len(plan) == 1 else f"varying {plan}"
+
+
+def _sizes(plan: tuple[Any, ...], source: Audio, most: int | None) -> Iterator[int]:
+    if most is None or source.frames <= most * sum(plan) / len(plan):
+        return itertools.cycle(plan)
+    # The small blocks go where the input is loudest, since silence would show nothing.
+    loudest = int(np.argmax(source.tracks[0].cell_energies(most // 2)))
+    return itertools.chain(
+        [most // 2] * max(loudest - 1, 1),
+        itertools.islice(itertools.cycle(plan), most),
+        itertools.repeat(most),
+    )
+
+
+def _difference(whole: Audio, output: Audio, latency: int, atol: float | None, rtol: float) -> str | None:
+    Pair(whole, output).usable()
+    problems = []
+    for late in dict.fromkeys((latency, 0)):
+        shared = min(whole.frames, output.frames - late)
+        problem = describe_difference(Pair(whole.cut(0, shared), output.cut(late, late + shared)), atol, rtol)
+        if not problem and (shared <= 0 or abs(output.frames - late - whole.frames) > latency):
+            problem = f"it has {output.frames} samples, and one call gives {whole.frames}"
+        problems.append(problem)
+    return problems[0] if all(problems) else None

@@ -1,0 +1,179 @@
+"""Assertions on a score. Each first holds the pair to its declared delay, polarity and length."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from .. import wording
+from ..alignment.lineup import LineUp, line_up
+from ..audio.container import AudioLike
+from ..audio.pair import Pair
+from ..diagnosis.explain import diagnose
+from ..errors import AudioError
+from ..keywords import checked_number
+from ..metrics.measure import measure_tracks
+from ..metrics.record import Metric
+from ..metrics.registry import MetricLike
+from ..metrics.scoring import ScoreKeywords, settle
+from ..results import Evidence, Score
+from .causes import advice, score_causes
+from .verdict import Verdict, conclude, failed, judge_pair, passed
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+__tracebackhide__ = True
+
+RATE_LIKE = 1000  # no built-in score is this high, so such a threshold is a rate in the wrong position
+NOT_LINED_UP = ", but processed does not line up with the reference"
+
+
+def assert_score(
+    reference: AudioLike,
+    processed: AudioLike,
+    sr: float | None = None,
+    *,
+    metric: MetricLike,
+    at_least: float | None = None,
+    at_most: float | None = None,
+    **keywords: Unpack[ScoreKeywords],
+) -> None:
+    """The pair lines up, and `metric` is within the limits on every channel."""
+    _assert("assert_score", reference, processed, sr, metric, _Limits.of(at_least, at_most), keywords)
+
+
+def assert_si_sdr_at_least(
+    reference: AudioLike,
+    processed: AudioLike,
+    minimum: float,
+    sr: float | None = None,
+    **keywords: Unpack[ScoreKeywords],
+) -> None:
+    """The pair lines up, and the worst channel's SI-SDR reaches `minimum` dB."""
+    _assert("assert_si_sdr_at_least", reference, processed, sr, "si_sdr", _minimum(minimum), keywords)
+
+
+def assert_snr_at_least(
+    reference: AudioLike,
+    processed: AudioLike,
+    minimum: float,
+    sr: float | None = None,
+    **keywords: Unpack[ScoreKeywords],
+) -> None:
+    """The pair lines up, and the worst channel's SNR reaches `minimum` dB."""
+    _assert("assert_snr_at_least", reference, processed, sr, "snr", _minimum(minimum), keywords)
+
+
+def assert_stoi_at_least(
+    reference: AudioLike,
+    processed: AudioLike,
+    minimum: float,
+    sr: float | None = None,
+    **keywords: Unpack[ScoreKeywords],
+) -> None:
+    """The pair lines up, and the worst channel's STOI reaches `minimum`."""
+    _assert("assert_stoi_at_least", reference, processed, sr, "stoi", _minimum(minimum), keywords)
+
+
+def assert_pesq_at_least(
+    reference: AudioLike,
+    processed: AudioLike,
+    minimum: float,
+    sr: float | None = None,
+    *,
+    mode: str = "auto",
+    scale: str = "lqo",
+    **keywords: Unpack[ScoreKeywords],
+) -> None:
+    """The pair lines up, and the worst channel's PESQ reaches `minimum`. `mode` and `scale` are as in `pesq`."""
+    options = {"pesq_mode": mode, "pesq_scale": scale, **keywords}
+    _assert("assert_pesq_at_least", reference, processed, sr, "pesq", _minimum(minimum), options)
+
+
+@dataclass(frozen=True)
+class _Limits:
+    low: float | None
+    high: float | None
+
+    @classmethod
+    def of(cls, at_least: float | None, at_most: float | None) -> _Limits:
+        low = None if at_least is None else checked_number(at_least, "at_least")
+        high = None if at_most is None else checked_number(at_most, "at_most")
+        if low is None and high is None:
+            raise ValueError("assert_score needs a limit: pass at_least=, at_most= or both")
+        if low is not None and high is not None and low > high:
+            raise ValueError(f"at_least={low:g} is above at_most={high:g}, so nothing could pass")
+        return cls(low, high)
+
+    def margin(self, value: float) -> float:
+        """Negative outside the limits."""
+        return min(
+            sign * (value - limit) for sign, limit in ((1, self.low), (-1, self.high)) if limit is not None
+        )
+
+    def describe(self, unit: str) -> str:
+        parts = (("at least", self.low), ("at most", self.high))
+        return " and ".join(
+            f"{words} {limit:g} {unit}".rstrip() for words, limit in parts if limit is not None
+        )
+
+
+def checked_threshold(value: float, name: str) -> float:
+    if checked_number(value, name) >= RATE_LIKE:
+        raise ValueError(f"{name}={value:g} looks like a sample rate: the threshold comes first, and then sr")
+    return float(value)
+
+
+def _minimum(minimum: float) -> _Limits:
+    return _Limits(checked_threshold(minimum, "minimum"), None)
+
+
+def _assert(
+    check: str,
+    reference: AudioLike,
+    processed: AudioLike,
+    sr: float | None,
+    name: MetricLike,
+    limits: _Limits,
+    keywords: Mapping[str, Any],
+) -> None:
+    (metric,), timing = settle(check, [name], keywords)
+
+    def judge(pair: Pair) -> Verdict:
+        settled = metric.at_rate(pair.sr)
+        lined = line_up(pair, timing)
+        found = measure_tracks(settled, lined.tracks(), pair)
+        index, value = min(found.measured().items(), key=lambda item: limits.margin(item[1]))
+        headline = f"{settled.title} is {settled.format(value)}{wording.on_channel(index, pair.channels)}"
+        scores = (found.record(limits.describe(settled.unit)),)
+        if limits.margin(value) >= 0 and not lined.findings:
+            return passed(headline, scores)
+        if limits.margin(value) >= 0:
+            headline += NOT_LINED_UP
+        elif limits.low is not None and value < limits.low:
+            headline += f", below the required {limits.low:g} {settled.unit}".rstrip()
+        else:
+            headline += f", above the allowed {limits.high:g} {settled.unit}".rstrip()
+        return score_failure(
+            headline, lined, settled, limits.low if settled.direction == "higher" else limits.high, scores
+        )
+
+    conclude(check, judge_pair(reference, processed, sr, judge))
+
+
+def score_failure(
+    headline: str, lined: LineUp, metric: Metric, needed: float | None, scores: tuple[Score, ...]
+) -> Verdict:
+    pair = lined.pair
+    explanation = diagnose(pair, metric, lined.expected, by_design=True)
+    causes = score_causes(lined, explanation, needed)
+    note = advice(lined, causes)
+    if any(finding in lined.findings and finding.kind in ("delay", "polarity") for finding in causes):
+        try:
+            note = f"Lined up, it scores {metric.format(measure_tracks(metric, lined.corrected(), pair).worst())}. {note}"
+        except AudioError as error:
+            note = f"Lined up, {error}. {note}"
+    evidence = Evidence(pair.reference, pair.processed, explanation.delay)
+    return failed(headline, evidence, causes, (note,) if note else (), scores, explanation)

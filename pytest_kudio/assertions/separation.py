@@ -1,0 +1,153 @@
+"""`assert_separation`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .. import wording
+from ..alignment.delay import measure_alignment
+from ..alignment.lineup import LineUp, Timing, TimingKeywords, line_up
+from ..audio.container import Audio, AudioLike
+from ..audio.pair import Pair
+from ..audio.track import Floats, Track
+from ..errors import AudioError
+from ..keywords import check_keywords
+from ..metrics.registry import BUILTIN
+from ..metrics.separation import Sources, as_sources, best_permutation, block, score_sources
+from ..results import Score
+from .scores import checked_threshold, score_failure
+from .verdict import Verdict, conclude, judged, passed
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+__tracebackhide__ = True
+
+LABELS = {
+    "si_sdr": "SI-SDR",
+    "si_sir": "SI-SIR",
+    "si_sar": "SI-SAR",
+    "si_sdri": "SI-SDRi",
+    "sdr": "SDR",
+    "sir": "SIR",
+    "sar": "SAR",
+}
+
+
+def assert_separation(
+    references: Sources,
+    estimates: Sources,
+    minimum: float,
+    sr: float | None = None,
+    *,
+    metric: str = "si_sdr",
+    mixture: AudioLike | None = None,
+    permute: bool = True,
+    scaling: bool = True,
+    any_polarity: bool = False,
+    **keywords: Unpack[TimingKeywords],
+) -> None:
+    """Every estimate lines up with its reference, and the worst source's `metric` reaches `minimum` dB.
+
+    `any_polarity` is for methods that cannot know a source's sign.
+    """
+    check_keywords("assert_separation", keywords, TimingKeywords)
+    timing, minimum = Timing.of(keywords), checked_threshold(minimum, "minimum")
+    if metric not in LABELS:
+        raise ValueError(wording.unknown("separation metric", metric, LABELS))
+    if metric == "si_sdri" and mixture is None:
+        raise ValueError("si_sdri is the gain over the mixture: pass mixture=")
+
+    def judge() -> Verdict:
+        sides = as_sources(references, estimates, mixture, sr)
+        delay, order = _pairing(sides, timing, permute)
+        first, second, mixed = _blocks(sides, delay)
+        bss_eval = not metric.startswith("si_")
+        scores, problems = score_sources(
+            first, -second if timing.inverted else second, mixed, order, scaling, bss_eval
+        )
+        if problems:
+            raise AudioError(f"{problems[0]}: check that every source is written")
+        values = scores[metric].reshape(len(first), -1)
+        pairs = [
+            _lined(Pair(sides[0][j], sides[1][k]), timing, delay, any_polarity) for j, k in enumerate(order)
+        ]
+        off = [j for j, lined in enumerate(pairs) if lined.findings]
+        source, channel = map(int, np.unravel_index(np.nanargmin(values), values.shape))
+        reached = values[source, channel] >= minimum
+        if reached and off:
+            source, channel = off[0], int(np.nanargmin(values[off[0]]))
+        headline = f"{LABELS[metric]} of source {source} (estimate {order[source]}) is {values[source, channel]:.2f} dB"
+        headline += wording.on_channel(channel, values.shape[1])
+        records = tuple(
+            Score(
+                f"{metric}.source{j}",
+                f"{LABELS[metric]}, source {j}",
+                "dB",
+                tuple(None if np.isnan(v) else v for v in row.tolist()),
+                f"at least {minimum:g} dB",
+            )
+            for j, row in enumerate(values)
+        )
+        if reached and not off:
+            return passed(headline, records)
+        headline += (
+            ", but it does not line up with its reference"
+            if reached
+            else f", below the required {minimum:g} dB"
+        )
+        sir, sar = (scores[name].reshape(values.shape)[source, channel] for name in ("si_sir", "si_sar"))
+        blame = (
+            ""
+            if pairs[source].findings
+            else f", so {'other sources leak in' if sir < sar else 'artefacts dominate'}"
+        )
+        others = wording.listed([f"{np.nanmin(row):.2f}" for row in values], 12)
+        verdict = score_failure(headline, pairs[source], BUILTIN["si_sdr"], None, records)
+        return verdict.noting(
+            f"Its SI-SIR is {sir:.2f} dB and its SI-SAR {sar:.2f} dB{blame}. The sources score {others} dB."
+        )
+
+    conclude("assert_separation", judged(judge))
+
+
+def _blocks(sides: list[list[Audio]], delay: int) -> list[Floats]:
+    shifts = (0, delay, 0)
+    start, stop = (
+        max(-delay, 0),
+        min(audio.frames - shift for side, shift in zip(sides, shifts, strict=True) for audio in side),
+    )
+    if stop - start <= len(sides[0]):
+        raise AudioError(
+            "the references and the estimates share too few samples: check their lengths and delay="
+        )
+    return [block(side, start + shift, stop + shift) for side, shift in zip(sides, shifts, strict=True)]
+
+
+def _pairing(sides: list[list[Audio]], timing: Timing, permute: bool) -> tuple[int, tuple[int, ...]]:
+    """The delay to score at, and the permutation, which is found at the true delay even if that is not allowed."""
+    first, second, _ = _blocks(sides, 0)
+    channel = int(np.argmax((first**2).sum(axis=(0, 2))))
+    loudest = second[int(np.argmax((second[:, channel] ** 2).sum(axis=-1))), channel]
+    measured = measure_alignment(
+        Track(first[:, channel].sum(axis=0)), Track(loudest), None, timing.expecting(0)
+    ).delay
+    likely = {
+        round(timing.expecting(0).nearest(0)),
+        *([measured] if 2 * abs(measured) < len(loudest) else []),
+    }
+    found = {delay: best_permutation(*_blocks(sides, delay)[:2]) for delay in likely}
+    delay = max(found, key=lambda delay: found[delay][1])
+    return round(timing.expecting(delay).nearest(delay)), found[delay][0] if permute else tuple(
+        range(len(first))
+    )
+
+
+def _lined(pair: Pair, timing: Timing, delay: int, any_polarity: bool) -> LineUp:
+    lined = line_up(pair, replace(timing, delays=timing.delays or (delay, delay)))
+    return replace(
+        lined, findings=tuple(f for f in lined.findings if not (any_polarity and f.kind == "polarity"))
+    )

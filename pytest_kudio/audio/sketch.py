@@ -1,0 +1,76 @@
+"""A few sums that stand in for a waveform. docs/golden-format.md specifies them.
+
+Each sample gets a fixed sign, and each cell is summed. The squared difference of two sketches then
+estimates the energy of the waveforms' difference, cell by cell (Alon, Matias and Szegedy 1996).
+A cell has three sums, each of every third sample: in one sum, a click of two samples would cancel
+half the time.
+"""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from .track import Floats, Track, spans
+
+PHASES = 3
+SIGN_BLOCK = PHASES << 16
+CELL_SECONDS = 0.03
+MAX_CELLS = 1365  # 11 kB of text, reached at 41 s
+COARSE_CELLS = 8  # tells whether audio changed, but not where
+
+
+@lru_cache(maxsize=4)
+def _signs(block: int) -> Floats:
+    digest = hashlib.shake_128(b"pytest-kudio" + block.to_bytes(8, "little")).digest(SIGN_BLOCK // 8)
+    return 1.0 - 2.0 * np.unpackbits(np.frombuffer(digest, np.uint8))
+
+
+def signed_sums(track: Track, cell: int, frames: int, offset: int = 0) -> Floats:
+    """(cells, PHASES), over `frames` samples from `offset` on."""
+    sums = np.zeros((-(-frames // cell), PHASES))
+    track = track.cut(0, offset + frames)
+    for start, stop in spans(frames, SIGN_BLOCK):
+        length = -(-(stop - start) // PHASES) * PHASES
+        signed = track.read(offset + start, offset + start + length) * _signs(start // SIGN_BLOCK)[:length]
+        cells = np.arange(start // cell, -(-stop // cell))
+        sums[cells] += np.add.reduceat(
+            signed.reshape(-1, PHASES), np.maximum(cells * cell - start, 0) // PHASES
+        )
+    return sums
+
+
+def cell_size(frames: int, sr: int, most_cells: int = MAX_CELLS) -> int:
+    return PHASES * max(1, round(CELL_SECONDS * sr / PHASES), -(-frames // (PHASES * most_cells)))
+
+
+@dataclass(frozen=True)
+class Sketch:
+    cell: int
+    bits: int
+    step: float
+    sums: Floats
+
+    @classmethod
+    def of(cls, track: Track, cell: int, bits: int = 16) -> Sketch:
+        sums = signed_sums(track, cell, len(track))
+        step = float(f"{1.06 * np.abs(sums).max() / 2 ** (bits - 1):.1e}")  # two digits round by 5% at most
+        return cls(cell, bits, step, np.round(sums / (step or 1)) * step)
+
+    @classmethod
+    def parse(cls, text: str) -> Sketch:
+        cell, bits, step, data = text.split()
+        steps = np.frombuffer(base64.b64decode(data, validate=True), f"<i{int(bits) // 8}")
+        return cls(int(cell), int(bits), float(step), steps.reshape(-1, PHASES) * float(step))
+
+    def __str__(self) -> str:
+        steps = np.round(self.sums / (self.step or 1)).astype(f"<i{self.bits // 8}")
+        return f"{self.cell} {self.bits} {self.step:.1e} {base64.b64encode(steps.tobytes()).decode()}"
+
+    def error_energies(self, other: Sketch) -> Floats:
+        """Of each cell, leaving out what storing the two can account for."""
+        return (np.maximum(np.abs(self.sums - other.sums) - (self.step + other.step) / 2, 0) ** 2).sum(axis=1)

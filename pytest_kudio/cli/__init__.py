@@ -1,0 +1,97 @@
+"""The command `pytest-kudio`. Exit status: 0 done, 1 a verdict against the input, 2 bad input."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import io
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+from .. import __version__
+from ..errors import DependencyError, GoldenError, KudioWarning
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message} (see --help)\n")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="pytest-kudio", description="Compare audio files, score a corpus, or accept a CI run's goldens."
+    )
+    parser.add_argument("--version", action="version", version=f"pytest-kudio {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, module: str, summary: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary)
+        sub.set_defaults(module=module)
+        if module == "pairs":
+            sub.add_argument("reference")
+            sub.add_argument("processed")
+        if module != "goldens":
+            sub.add_argument("--json", action="store_true", help="print JSON")
+        return sub
+
+    align = command("align", "pairs", "measure delay and polarity; exit 1 for different recordings")
+    align.add_argument("--metrics", action="store_true", help="add SI-SDR before and after lining up")
+    score = command("score", "pairs", "score a pair as it is")
+    command("explain", "pairs", "name the causes of a pair's difference")
+    evaluate = command("evaluate", "corpora", "score methods on a corpus; exit 1 if a file cannot be scored")
+    evaluate.add_argument("reference", help="a folder of references, or a CSV manifest")
+    evaluate.add_argument("noisy", nargs="?", help="a folder of noisy inputs")
+    evaluate.add_argument(
+        "--method",
+        action="append",
+        default=[],
+        metavar="NAME=FOLDER",
+        help="a method's outputs; may be repeated",
+    )
+    evaluate.add_argument("--key", metavar="REGEX", help="the part of a file's name that pairs it")
+    evaluate.add_argument(
+        "--by", action="append", metavar="COLUMN", help="group the means by a manifest column"
+    )
+    evaluate.add_argument("--jobs", type=int, help="processes (default: all cores)")
+    evaluate.add_argument("--csv", metavar="FILE", help="write each file's scores")
+    evaluate.add_argument("--delay", default=0, type=delay, help="the outputs' latency in samples, or 'auto'")
+    evaluate.add_argument("--inverted", action="store_true", help="the outputs are inverted on purpose")
+    evaluate.add_argument("--length-tolerance", type=int, default=0, metavar="SAMPLES")
+    for sub in (score, evaluate):
+        sub.add_argument(
+            "--metrics", nargs="+", action="extend", metavar="NAME", help="such as si_sdr stoi pesq"
+        )
+        sub.add_argument("--pesq-mode", default="auto", choices=("auto", "nb", "wb"))
+        sub.add_argument("--pesq-scale", default="lqo", choices=("lqo", "raw"))
+        sub.add_argument("--backend", choices=("builtin", "reference"))
+    accept = command("accept", "goldens", "take the goldens that a report proposes into the project here")
+    accept.add_argument("report", metavar="DIR", help="the folder that --kudio-report wrote")
+    accept.add_argument(
+        "-k", metavar="PATTERN", default="", help="only tests whose id holds this text; * is a wildcard"
+    )
+    return parser
+
+
+def delay(text: str) -> str | float:
+    return text if text == "auto" else float(text)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    if isinstance(getattr(arguments, "metrics", None), list):
+        arguments.metrics = [name for names in arguments.metrics for name in names.split(",")]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    run = getattr(importlib.import_module(f".{arguments.module}", __name__), arguments.command)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", KudioWarning)
+        try:
+            status = int(run(arguments))
+        except (ValueError, OSError, GoldenError, DependencyError) as error:
+            print("pytest-kudio: error:", *str(error).splitlines(), file=sys.stderr)
+            return 2
+    for warning in caught:
+        print(f"pytest-kudio: warning: {warning.message}", file=sys.stderr)
+    return status

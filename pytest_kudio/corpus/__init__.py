@@ -1,0 +1,1 @@
+"""Test sets: pairing their files, evaluating methods on them, and tables."""

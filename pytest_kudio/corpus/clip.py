@@ -1,0 +1,51 @@
+"""One item of a corpus."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TypeAlias
+
+from ..audio.container import Audio, needed_rate, stacked
+from ..audio.pair import as_audio
+from ..audio.track import Floats
+from ..errors import AudioError, CorpusError
+
+Source: TypeAlias = Path | Audio
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """A reference and its noisy version. Each use reads the file again, so a corpus holds no audio."""
+
+    name: str
+    reference_source: Source = field(repr=False)
+    noisy_source: Source | None = field(repr=False)
+    columns: Mapping[str, str] = field(default_factory=dict, repr=False)  # a manifest's other columns
+
+    @property
+    def reference(self) -> Floats:
+        return stacked(as_audio(self.reference_source).tracks)
+
+    @property
+    def noisy(self) -> Floats:
+        return stacked(self.read_noisy(self.sr).tracks)
+
+    @cached_property
+    def sr(self) -> int:
+        return needed_rate(as_audio(self.reference_source).sr, "a corpus")
+
+    def read_noisy(self, sr: int | None) -> Audio:
+        if self.noisy_source is None:
+            raise CorpusError("this corpus has no noisy side: pass one to Corpus, or use clip.reference")
+        audio = as_audio(self.noisy_source)
+        if audio.sr != sr:
+            raise AudioError(
+                f"the reference of {self.name} is at {sr} Hz and noisy at {audio.sr} Hz: resample one of them"
+            )
+        return audio
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,181 @@
+"""`Evaluation`: the rows of `evaluate`, as tables."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from .. import wording
+from ..errors import require
+from ..metrics.record import Metric
+from .rows import BASELINE, Row
+from .tables import Record, csv_text, plain_table
+
+MOST_PROBLEMS = 10
+
+
+def file_score(facts: Mapping[str, Any] | None, metric: str) -> float | None:
+    """A file's one number: the mean of its channels' scores."""
+    values = [value for value in (facts["scores"].get(metric, ()) if facts else ()) if value is not None]
+    return fmean(values) if values else None
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """Every method's scores on every clip. Printing it gives the summary, and what could not be scored."""
+
+    rows: tuple[Row, ...]
+    metrics: list[Metric]
+    methods: list[str]
+    columns: Mapping[str, Mapping[str, str]]  # a manifest's other columns, by clip
+
+    def per_file(self) -> list[Record]:
+        """`method`, `name`, each metric (NaN where there is a `problem`), and its improvement over the baseline."""
+        baseline = {row.name: self._scores([row]) for row in self.rows if row.method == BASELINE}
+        return [
+            {
+                "method": row.method,
+                "name": row.name,
+                **{self._key(column): value for column, value in self.columns[row.name].items()},
+                **self._against(self._scores([row]), baseline.get(row.name)),
+                "problem": row.problem,
+            }
+            for row in self.rows
+        ]
+
+    def summary(self, by: str | Sequence[str] | None = None) -> list[Record]:
+        """Each method's means, for each value of the manifest columns `by`.
+
+        They cover the `files` that every method has a score for. `left_out` counts the others, and
+        `problems` those of them that this method could not be scored on.
+        """
+        columns = [column.lower() for column in ([by] if isinstance(by, str) else by or [])]
+        known = next(iter(self.columns.values()))
+        for column in set(columns) - known.keys():
+            raise ValueError(
+                wording.unknown("manifest column", column, known)
+                if known
+                else "only a manifest has columns to group by"
+            )
+        # A method that fails everywhere must not empty the others' means.
+        working = {row.method for row in self.rows if row.problem is None}
+        left_out = {row.name for row in self.rows if row.problem is not None and row.method in working}
+        groups: dict[tuple[str, ...], dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+        for row in self.rows:
+            groups[tuple(self.columns[row.name][column] for column in columns)][row.method].append(row)
+        records = []
+        for group in sorted(groups, key=lambda values: [_numbers_first(value) for value in values]):
+            baseline = None
+            for method, rows in groups[group].items():
+                shared = [row for row in rows if row.name not in left_out and row.problem is None]
+                means = self._scores(shared)
+                baseline = means if method == BASELINE else baseline
+                counts = {
+                    "files": len(shared),
+                    "left_out": len(rows) - len(shared),
+                    "problems": sum(r.problem is not None for r in rows),
+                }
+                keys = dict(zip(map(self._key, columns), group, strict=True))
+                records.append({"method": method, **keys, **counts, **self._against(means, baseline)})
+        return records
+
+    def to_csv(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        summary: bool = False,
+        by: str | Sequence[str] | None = None,
+    ) -> str:
+        """The per-file table, or the summary, as CSV text, which is also written to `path` if one is given."""
+        text = csv_text(self.summary(by) if summary or by else self.per_file())
+        if path is not None:
+            # Excel takes a file for UTF-8 only if it has a byte order mark.
+            Path(path).write_bytes(
+                text.encode("utf-8" if text.isascii() else "utf-8-sig", "backslashreplace")
+            )
+        return text
+
+    def to_pandas(self, *, summary: bool = False, by: str | Sequence[str] | None = None) -> Any:
+        """The per-file table, or the summary, as a DataFrame."""
+        return require("pandas", "to_pandas").DataFrame(
+            self.summary(by) if summary or by else self.per_file()
+        )
+
+    def table(self, by: str | Sequence[str] | None = None) -> str:
+        """The summary as text, with each improvement in brackets, and then the problems."""
+        records = self.summary(by)
+        keys = list(records[0])[: list(records[0]).index("files")]
+        header = [*keys, "files", *(f"{m.title} ({m.unit})" if m.unit else m.title for m in self.metrics)]
+        lines = [
+            [
+                *(record[key] for key in keys),
+                f"{record['files']} of {record['files'] + record['left_out']}",
+                *(_cell(record, m) for m in self.metrics),
+            ]
+            for record in records
+        ]
+        problems = [
+            f"{row.method}, {row.name}: {row.problem}" for row in self.rows if row.problem is not None
+        ]
+        more = [f"and {len(problems) - MOST_PROBLEMS} more"] * (len(problems) > MOST_PROBLEMS)
+        footer = [
+            "",
+            f"{wording.count(len(problems), 'output')} could not be scored:",
+            *problems[:MOST_PROBLEMS],
+            *more,
+        ]
+        return "\n".join([plain_table([header, *lines], len(keys)), *(footer if problems else [])])
+
+    def __repr__(self) -> str:
+        return self.table()
+
+    def _scores(self, rows: list[Row]) -> dict[str, float]:
+        values = {
+            m.name: [v for row in rows if (v := file_score(row.facts, m.name)) is not None]
+            for m in self.metrics
+        }
+        return {name: fmean(found) if found else math.nan for name, found in values.items()}
+
+    def _against(self, scores: dict[str, float], baseline: dict[str, float] | None) -> dict[str, float]:
+        gains = (
+            {f"{m.name}_improvement": m.gain(scores[m.name], baseline[m.name]) for m in self.metrics}
+            if baseline
+            else {}
+        )
+        return scores | gains
+
+    def _key(self, column: str) -> str:
+        taken = [
+            "method",
+            "problem",
+            "problems",
+            "files",
+            "left_out",
+            *(m.name + end for m in self.metrics for end in ("", "_improvement")),
+        ]
+        return f"manifest_{column}" if column in taken else column
+
+
+def _cell(record: Record, metric: Metric) -> str:
+    value, gain = record[metric.name], record.get(f"{metric.name}_improvement", math.nan)
+    if math.isnan(value):
+        return "-"
+    shown = (
+        ""
+        if math.isnan(gain) or record["method"] == BASELINE
+        else f" ({metric.format(gain, '+', unit=False)})"
+    )
+    return metric.format(value, unit=False) + shown
+
+
+def _numbers_first(value: str) -> tuple[float, str]:
+    try:
+        return float(value), value
+    except ValueError:
+        return math.inf, value

@@ -1,0 +1,69 @@
+"""Finding the audio files of a folder, and the names by which they pair."""
+
+from __future__ import annotations
+
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+from ..errors import CorpusError
+
+Key: TypeAlias = str | re.Pattern[str] | Callable[[Path], object] | None
+
+# Formats that cannot be read are listed too, so that such a file is reported and not passed over.
+SUFFIXES = {
+    "." + s for s in ["wav", "wave", "flac", "ogg", "oga", "opus", "mp3", "aif", "aiff", "aifc", "rf64", "w64", "caf", "au", "sph", "m4a", "aac", "wma"]
+}
+
+
+def plain_name(path: Path) -> str:
+    """Without the suffix, and spelt the same on every system."""
+    return unicodedata.normalize("NFC", path.with_suffix("").as_posix())
+
+
+def names_of(paths: Sequence[Path]) -> list[str]:
+    """Each file's path below the folder that they all share."""
+    shared = os.path.commonpath([path.parent for path in paths])
+    return [plain_name(path.relative_to(shared)) for path in paths]
+
+
+def index(folder: Path, key: Key) -> dict[str, Path]:
+    """The audio files under a folder, by name."""
+    if not folder.is_dir():
+        what = "is a file (for a manifest, use Corpus.from_manifest)" if folder.exists() else "does not exist"
+        raise CorpusError(f"the folder {folder} {what}")
+
+    def refuse(error: OSError) -> None:
+        raise CorpusError(f"{error.filename} cannot be listed ({error.strerror})")
+
+    found: dict[str, Path] = {}
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        for path in (Path(parent, name) for name in sorted(files) if not name.startswith(".")):
+            if (
+                path.suffix.lower() in SUFFIXES
+                and found.setdefault(name := _name(path, folder, key), path) != path
+            ):
+                raise CorpusError(
+                    f"{found[name]} and {path} have the same key {name!r}: remove one, or change key="
+                )
+    if not found:
+        raise CorpusError(f"the folder {folder} is empty: it holds no audio files")
+    return dict(sorted(found.items()))
+
+
+def _name(path: Path, folder: Path, key: Key) -> str:
+    relative = path.relative_to(folder)
+    if key is None:
+        return plain_name(relative)
+    if callable(key):
+        name = key(path)
+    else:
+        match = re.search(key, plain_name(relative)) or re.search(key, relative.as_posix())
+        name = match and ("_".join(filter(None, match.groups())) or match[0])
+    if name is None or name == "":
+        raise CorpusError(f"key= finds nothing in {path}: change it, or move the file away")
+    return str(name)

@@ -1,0 +1,155 @@
+"""`Corpus`: pairing references with noisy files, and with each method's outputs."""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TypeAlias, overload
+
+from .. import wording
+from ..audio.container import AudioLike, needed_rate
+from ..audio.pair import as_audio
+from ..errors import CorpusError
+from .clip import Clip, Source
+from .folders import Key, index, names_of, plain_name
+from .manifest import read_manifest
+
+Files: TypeAlias = str | os.PathLike[str] | Iterable[AudioLike]
+
+
+class Corpus(Sequence[Clip]):
+    """Clips from two folders, paired by relative path less its suffix, or from two lists, by position.
+
+    `key` pairs other names: a regular expression, whose groups are the key, or a function of the path.
+    `sr` is for lists of arrays.
+    """
+
+    def __init__(
+        self, reference: Files, noisy: Files | None = None, *, key: Key = None, sr: float | None = None
+    ) -> None:
+        self._key = key
+        if noisy is not None and _is_folder(reference) != _is_folder(noisy):
+            raise TypeError("reference and noisy must both be folders, or both be lists")
+        if isinstance(reference, (str, os.PathLike)):
+            self._clips = _from_folders(_path(reference), noisy and _path(noisy), key)
+        else:
+            self._clips = _from_lists(_sources(reference, sr), None if noisy is None else _sources(noisy, sr))
+
+    @classmethod
+    def from_manifest(cls, csv: str | os.PathLike[str]) -> Corpus:
+        """A CSV file with the columns `reference` (or `clean`), and perhaps `noisy` and `name`.
+
+        Paths start from the manifest's folder. Other columns are kept, for `summary(by=...)`.
+        """
+        rows = read_manifest(_path(csv))
+        sides: list[list[Source]] = [
+            [Path(row.pop(side)) for row in rows] for side in ("reference", "noisy") if side in rows[0]
+        ]
+        corpus = cls.__new__(cls)
+        corpus._key = None
+        corpus._clips = _from_lists(sides[0], sides[1] if len(sides) > 1 else None, rows)
+        return corpus
+
+    def __len__(self) -> int:
+        return len(self._clips)
+
+    @overload
+    def __getitem__(self, index: int) -> Clip: ...
+    @overload
+    def __getitem__(self, index: slice) -> Corpus: ...
+    def __getitem__(self, index: int | slice) -> Clip | Corpus:
+        if not isinstance(index, slice):
+            return self._clips[index]
+        part = copy.copy(self)
+        part._clips = self._clips[index]
+        return part
+
+    def __repr__(self) -> str:
+        return f"Corpus({wording.count(len(self), 'clip')})"
+
+    def outputs(self, files: Files, method: str) -> list[Source | None]:
+        """A method's output for each clip, or None where its folder has none."""
+        if not isinstance(files, (str, os.PathLike)):
+            sources = [_path(item) if _is_folder(item) else as_audio(item) for item in files]
+            if len(sources) != len(self):
+                raise CorpusError(
+                    f"the method {method!r} lists {len(sources)} files, and the corpus has {len(self)}"
+                )
+            return list(sources)
+        found = index(_path(files), self._key)
+        # An output may be named after the clip, its noisy file or its reference, as long as that is unique.
+        namings = [[clip.name for clip in self]]
+        for sources in ([clip.noisy_source for clip in self], [clip.reference_source for clip in self]):
+            if paths := [source for source in sources if isinstance(source, Path)]:
+                namings += [names_of(paths), [plain_name(Path(path.name)) for path in paths]]
+        names = max((n for n in namings if len(set(n)) == len(self)), key=lambda n: len(found.keys() & n))
+        if not found.keys() & names:
+            raise CorpusError(
+                f"no file of the method {method!r} has a partner in the corpus: {files} has "
+                f"{wording.listed(list(found), 2)}, and the corpus {wording.listed(names, 2)}"
+            )
+        return [found.get(name) for name in names]
+
+
+def _is_folder(files: object) -> bool:
+    return isinstance(files, (str, os.PathLike))
+
+
+def _path(path: AudioLike) -> Path:
+    assert isinstance(path, (str, os.PathLike))
+    return Path(path).absolute()  # a worker may have another working directory
+
+
+def _sources(files: Files, sr: float | None) -> list[Source]:
+    assert isinstance(files, Iterable)
+    sources: list[Source] = []
+    for item in files:
+        if _is_folder(item):
+            sources.append(path := _path(item))
+            if not path.is_file():
+                raise CorpusError(f"{path} does not exist")
+        else:
+            sources.append(audio := as_audio(item, sr))
+            needed_rate(audio.sr, "a corpus of arrays")
+    return sources
+
+
+def _from_folders(reference: Path, noisy: Path | None, key: Key) -> list[Clip]:
+    references, inputs = index(reference, key), index(noisy, key) if noisy else {}
+    for own, other, folder in ((references, inputs, noisy), (inputs, references, reference)) if noisy else ():
+        if alone := [str(path) for name, path in own.items() if name not in other]:
+            remedy = "add what is missing" if len(alone) < len(own) else "if the names differ, pass key="
+            raise CorpusError(f"no partner in {folder} for {wording.listed(alone, 3)}: {remedy}")
+    return [Clip(name, path, inputs.get(name)) for name, path in references.items()]
+
+
+def _from_lists(
+    references: list[Source], noisy: list[Source] | None, rows: list[dict[str, str]] | None = None
+) -> list[Clip]:
+    if not references:
+        raise CorpusError("the corpus is empty: the list of references has no items")
+    if noisy is not None and len(noisy) != len(references):
+        extra = max(references, noisy, key=len)[min(len(references), len(noisy))]
+        raise CorpusError(
+            f"there are {len(references)} references and {len(noisy)} noisy files: {extra} has no partner"
+        )
+    rows = rows or [{} for _ in references]
+    names = [
+        row.pop("name", "") or name for row, name in zip(rows, _default_names(references, noisy), strict=True)
+    ]
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise CorpusError(f"duplicate clip {twice[0]!r}: list each pair once, or give each its own name")
+    return [Clip(name, references[i], noisy[i] if noisy else None, rows[i]) for i, name in enumerate(names)]
+
+
+def _default_names(references: list[Source], noisy: list[Source] | None) -> list[str]:
+    """The references' names, or the noisy files' where one reference serves several."""
+    names = [str(position) for position in range(len(references))]
+    for sources in (references, noisy or []):
+        paths = [source for source in sources if isinstance(source, Path)]
+        if len(paths) == len(references) and len(set(names := names_of(paths))) == len(names):
+            break
+    return names

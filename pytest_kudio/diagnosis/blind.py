@@ -1,0 +1,200 @@
+"""Faults that show without a reference."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+import numpy as np
+
+from .. import wording
+from ..audio.container import Audio
+from ..audio.pair import BLOWN_UP, bad_samples, describe_bad_samples
+from ..audio.spectra import cell_means, runs
+from ..audio.track import Floats, Track, amplitude_db, spans
+from ..results import Finding
+from .blocks import EXAMINED_SAMPLES, block_finding, find_period, innovation, spikiness
+from .clipping import clipping_finding
+from .gaps import dropout_findings
+from .merging import merged
+from .scene import Clock
+
+SILENT_PEAK = 10 ** (-90 / 20)
+DC_SHARE = 0.05  # of the RMS
+PILE_UP = 6.0  # a sine spends 2.4 times as long at its top step as at the next
+SHORTEST_GAP_SECONDS = 0.001
+AUDIBLE_EDGE = 10 ** (-50 / 20)  # of the RMS: a fade or a decay is below this where it reaches zero
+LONGEST_PADDING_SECONDS, LONGEST_PADDING_SHARE = 0.5, 0.2
+CLICK_TOWER = 8.0
+
+
+def blind_findings(audio: Audio, kinds: Collection[str]) -> list[Finding]:
+    by_channel = []
+    for track in audio.tracks:
+        samples, findings, clock = track.read(), [], Clock(audio.sr)
+        if found := bad_samples(track):
+            start = clock.seconds(found[0])
+            findings.append(
+                Finding("non_finite", describe_bad_samples(found, audio.sr), None, start, start, start)
+            )
+            samples = samples[np.abs(samples) < BLOWN_UP]
+        if len(samples):
+            cleaned = Track(samples)
+            detectors = (
+                [_silence, _dc_offset]
+                if cleaned.silent
+                else [d for kind, d in DETECTORS.items() if set(kind) & set(kinds)]
+            )
+            findings += [finding for detect in detectors for finding in detect(samples, clock)]
+        # Gaps that recur are block edges and dropouts alike, and a discontinuity as well.
+        edges = [finding for finding in findings if finding.kind == "block_edges"]
+        by_channel.append(
+            [finding for finding in findings if finding.kind in kinds and finding not in edges[1:]]
+        )
+    return merged(by_channel)
+
+
+def _silence(samples: Floats, clock: Clock) -> list[Finding]:
+    swing = float(np.ptp(samples)) / 2
+    if swing >= SILENT_PEAK:
+        return []
+    message = f"silent: it peaks at {amplitude_db(swing):.0f} dBFS" if swing > 1e-12 else "silent"
+    return [clock.local("silence", message, 0, len(samples), clock.seconds(0))]
+
+
+def _dc_offset(samples: Floats, clock: Clock) -> list[Finding]:
+    offset = float(samples.mean())
+    # An unfinished period or rumble has a mean too, but not the same one under a window, or in each part.
+    windowed = float(np.average(samples, weights=np.hanning(len(samples) + 2)[1:-1]))
+    parts = cell_means(samples, max(len(samples) // 4, 1))[:4]
+    large = min(abs(offset), abs(windowed)) > max(
+        DC_SHARE * samples.std(), SILENT_PEAK, 4 * samples.std() / len(samples) ** 0.5
+    )
+    return (
+        [Finding("dc_offset", f"DC offset of {offset:+.3g}", value=offset)]
+        if large and (parts * offset > 0).all()
+        else []
+    )
+
+
+def _clipping(samples: Floats, clock: Clock) -> list[Finding]:
+    clipped, levels = np.zeros(len(samples), dtype=bool), []
+    for side in (samples, -samples):
+        top, centre = float(side.max()), float(side.mean())
+        if top - centre < 0.05 * np.ptp(samples):
+            continue  # the resting level of a one-sided signal
+        values, counts = np.unique(
+            np.round((top - side[side > (top + centre) / 2]) / (top - centre), 6), return_counts=True
+        )
+        at_top = side >= top - 5e-7 * (top - centre)
+        if counts[0] >= 3 and counts[0] >= PILE_UP * counts[1:4].max(initial=0) / (
+            2 if _is_cut_flat(side, at_top, values) else 1
+        ):
+            clipped |= at_top
+            levels.append(abs(top))
+    peak = float(np.abs(samples).max())
+    if levels:
+        finding = clipping_finding(float(np.mean(levels)), int(np.count_nonzero(clipped)), len(samples))
+    elif peak > 1:
+        clipped = np.abs(samples) > 1
+        what = f"{wording.count(np.count_nonzero(clipped), 'sample')} past full scale, up to {amplitude_db(peak):+.1f} dBFS"
+        finding = Finding("clipping", f"{what}: playing it or saving it as PCM will clip", value=peak)
+    else:
+        return []
+    first, last = np.flatnonzero(clipped)[[0, -1]]
+    return [replace(finding, start=clock.seconds(first), end=clock.seconds(last + 1))]
+
+
+def _is_cut_flat(side: Floats, at_top: Floats, depths: Floats) -> bool:
+    """A run of three at the top, entered by a step far larger than the signal's resolution."""
+    flats = runs(at_top, shortest=3)
+    return (
+        bool(flats)
+        and len(depths) > 8
+        and side.max() - side[flats[0][0] - 1] > 8 * np.diff(depths).min() * side.max()
+    )
+
+
+def _gaps(samples: Floats, clock: Clock) -> list[Finding]:
+    """Flat stretches that the sound runs into or out of at full level. A rest is reached by a fade or a decay."""
+    shortest, near = max(8, clock.samples(SHORTEST_GAP_SECONDS)), max(4, clock.samples(0.001))
+    flats = [(start, stop + 1) for start, stop in runs(samples[1:] == samples[:-1], shortest=shortest - 1)]
+    if not flats:
+        return []
+    steps = np.abs(np.diff(samples))
+    audible = max(
+        AUDIBLE_EDGE * samples.std(),
+        4 * steps.min(where=steps > 0, initial=steps.max()) * (len(np.unique(steps[:4096])) > 8),
+    )
+
+    def is_abrupt(beside: Floats, held: float) -> bool:
+        close, far = (float(np.sqrt(np.mean((beside[:width] - held) ** 2))) for width in (near, 4 * near))
+        return close > max(audible, 0.3 * far) and np.count_nonzero(np.diff(beside[: 4 * near])) > 2
+
+    gaps, findings, rails = [], [], (samples.min(), samples.max())
+    for start, stop in flats:
+        held = samples[start]
+        if start == 0 or (held in rails and held != 0) or not is_abrupt(samples[start - 1 :: -1], held):
+            continue
+        if stop < len(samples):
+            gaps.append((start, stop))
+        elif stop - start > min(clock.samples(LONGEST_PADDING_SECONDS), LONGEST_PADDING_SHARE * len(samples)):
+            findings.append(
+                clock.local(
+                    "silence",
+                    f"silent from {clock.moment(start)} to the end",
+                    start,
+                    stop,
+                    clock.seconds(start),
+                )
+            )
+    return [*findings, *dropout_findings(gaps, clock)]
+
+
+def _block_edges(samples: Floats, clock: Clock) -> list[Finding]:
+    for start, stop in spans(len(samples), EXAMINED_SAMPLES):
+        part = samples[start:stop]
+        found = find_period(spikiness(part, 1e-9 * part.var()))
+        # A sawtooth or a pulse train has an edge in each period too, but is then the same in every period.
+        if found and np.mean((part[found[0] :] - part[: -found[0]]) ** 2) > 0.02 * part.var():
+            return [block_finding(found[0], "a discontinuity", clock.sr)]
+    return []
+
+
+DETECTORS: dict[tuple[str, ...], Callable[[Floats, Clock], list[Finding]]] = {
+    ("silence",): _silence,
+    ("clipping",): _clipping,
+    ("dc_offset",): _dc_offset,
+    ("dropout", "silence", "block_edges"): _gaps,
+    ("block_edges",): _block_edges,
+}
+
+
+def lone_click(track: Track, start: int, stop: int, clock: Clock) -> Finding | None:
+    """The click in a stretch that is known to have changed, if one sample there stands far out."""
+    margin = max(stop - start, 256)
+    first = max(start - margin, 0)
+    spikes = np.abs(innovation(track.cut(first, stop + margin).read()))
+    inside = spikes[start - first : stop - first]
+    if len(inside) == 0:
+        return None
+    strong = start + np.flatnonzero(inside > 0.4 * inside.max())
+    around = (
+        np.delete(spikes, slice(max(strong[0] - first - 4, 0), strong[-1] - first + 24))
+        if len(strong)
+        else spikes
+    )
+    if (
+        len(strong) == 0
+        or strong[-1] - strong[0] > 24
+        or inside.max() < CLICK_TOWER * np.sqrt(np.mean(around**2))
+    ):
+        return None
+    at = int(strong[0])
+    return clock.local(
+        "click",
+        f"click at {clock.moment(at)}",
+        at,
+        int(strong[-1]) + 1,
+        (int(strong[-1]) + 1 - at) / (clock.sr or 1),
+    )

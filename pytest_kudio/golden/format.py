@@ -1,0 +1,166 @@
+"""The golden file: its name, its JSON, and what makes it valid. docs/golden-format.md specifies it."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import math
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from ..errors import GoldenError
+from . import FOLDER
+
+FORMAT = 1
+WAVEFORM_NAME = re.compile(r"[a-z0-9_-]+\.[0-9a-f]{16}\.(wav|flac)")
+_WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
+
+Entry: TypeAlias = dict[str, Any]
+Tests: TypeAlias = dict[str, dict[str, Entry]]  # test, then the check's name
+
+
+def folder_of(module: Path) -> Path:
+    return module.parent / FOLDER / module.stem
+
+
+def slug(function: str) -> str:
+    """Lower case, because two names that differ only by case are one file on macOS and Windows."""
+    name = re.sub(r"[^a-z0-9_-]", "_", function.lower())[:80] or "_"
+    return name + "_" if _WINDOWS_DEVICES.fullmatch(name) else name
+
+
+def file_of(module: Path, function: str) -> Path:
+    return folder_of(module) / f"{slug(function)}.json"
+
+
+def digest(entry: Entry | None) -> str | None:
+    return (
+        None if entry is None else hashlib.sha256(json.dumps(entry, sort_keys=True).encode()).hexdigest()[:32]
+    )
+
+
+def serialise(tests: Tests) -> bytes:
+    # A lone surrogate, from a file name that is not UTF-8, becomes its own JSON escape.
+    return (_indented({"format": FORMAT, "tests": tests}, "") + "\n").encode("utf-8", "backslashreplace")
+
+
+def _indented(value: Any, margin: str) -> str:
+    """Like json.dumps with an indent, but a list of numbers stays on one line."""
+    inner = margin + "  "
+    if isinstance(value, dict) and value:
+        lines = [f"{inner}{_indented(key, inner)}: {_indented(value[key], inner)}" for key in sorted(value)]
+        return "{\n" + ",\n".join(lines) + f"\n{margin}}}"
+    if isinstance(value, list) and len(value) > 1 and isinstance(value[0], (list, str)):
+        return "[\n" + ",\n".join(inner + _indented(item, inner) for item in value) + f"\n{margin}]"
+    return json.dumps(value, ensure_ascii=False, allow_nan=False)
+
+
+def read(path: Path) -> Tests:
+    """The entries of a file, or none if it does not exist."""
+    try:
+        data = path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise GoldenError(f"{path} cannot be read ({error.strerror})") from None
+    again = "or delete it and record it again with --kudio-update-golden"
+    if re.search(rb"^(<{7}|>{7})", data, re.MULTILINE):
+        raise GoldenError(f"{path} has an unresolved merge conflict, and is left alone: resolve it, {again}")
+    if data.startswith(b"version https://git-lfs"):
+        raise GoldenError(f"{path} is a Git LFS pointer, and is left alone: run `git lfs pull`")
+    try:
+        document = json.loads(data, object_pairs_hook=_without_duplicates)
+        _require(
+            isinstance(document, dict) and type(document.get("format")) is int, "it has no format version"
+        )
+        if document["format"] > FORMAT:
+            raise GoldenError(
+                f"{path} has the newer format {document['format']}, and this release reads up to {FORMAT}. "
+                "It is left alone: upgrade pytest-kudio"
+            )
+        _check(document, {"format": int, "tests": {str: {str: dict}}}, "the file")
+        for entries in document["tests"].values():
+            for entry in entries.values():
+                check_entry(entry)
+    except (ValueError, RecursionError) as error:
+        raise GoldenError(
+            f"{path} is corrupt ({error}), and is left alone: restore it from version control, {again}"
+        ) from None
+    return document["tests"]
+
+
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    _require(len(found) == len(pairs), "a key stands twice, as after a bad merge")
+    return found
+
+
+_NONE = type(None)
+_OUTLINE = {"frames": int, "level_db": [float], "grid": [str], "sketch": [str]}
+_SCORED = {
+    **_OUTLINE,
+    "sr": (int, _NONE),
+    "delay": [(int, _NONE)],
+    "inverted": bool,
+    "scores": {str: [(float, _NONE)]},
+}
+_SHAPES: dict[str, Any] = {
+    "scores": {
+        **_SCORED,
+        "metrics": {str: dict},
+        "fractional_delay": [(float, _NONE)],
+        "dc": [float],
+        "octaves_db": [[float]],
+        "reference": _OUTLINE,
+    },
+    "audio": {"sr": (int, _NONE), "frames": int, "channels": int, "file": str},
+    "corpus": {"metrics": {str: dict}, "references": {str: _OUTLINE}, "methods": {str: {str: _SCORED}}},
+}
+
+
+def check_entry(entry: Any) -> None:
+    """Raises ValueError."""
+    _require(isinstance(entry, dict) and str(entry.get("kind")) in _SHAPES, "an entry has no known kind")
+    _check(entry, _SHAPES[entry["kind"]], "an entry")
+    _require(
+        entry["kind"] != "audio" or WAVEFORM_NAME.fullmatch(entry["file"]), "a waveform has a wrong name"
+    )
+
+
+def _check(value: Any, shape: Any, where: str) -> None:
+    if isinstance(shape, dict):
+        _require(isinstance(value, dict), f"{where} is not an object")
+        for key in value if str in shape else shape:
+            _require(key in value, f"{where} lacks {key!r}")
+            _check(value[key], shape.get(key, shape.get(str)), repr(key))
+        if "sketch" in shape:
+            _check_channels(value, shape)
+    elif isinstance(shape, list):
+        _require(isinstance(value, list) and value, f"{where} is not a list")
+        for item in value:
+            _check(item, shape[0], where)
+    else:
+        kinds = shape if isinstance(shape, tuple) else (shape,)
+        fits = type(value) in kinds or (type(value) is int and float in kinds)
+        _require(
+            fits and (type(value) is not float or math.isfinite(value)), f"{where} holds {str(value)[:20]}"
+        )
+
+
+def _check_channels(record: Entry, shape: Mapping[str, Any]) -> None:
+    lists = [record[key] for key in shape if isinstance(shape[key], list)] + list(
+        record.get("scores", {}).values()
+    )
+    _require(len({len(values) for values in lists}) == 1, "an entry's lists differ in length")
+    for text in record["sketch"]:
+        parts = re.fullmatch(r"([1-9]\d*) (16|32) \d\.\de[-+]\d+ (\S+)", text)
+        size = parts and -(-record["frames"] // int(parts[1])) * 3 * int(parts[2]) // 8
+        _require(parts and len(base64.b64decode(parts[3], validate=True)) == size, "a sketch is damaged")
+
+
+def _require(condition: object, problem: str) -> None:
+    if not condition:
+        raise ValueError(problem)

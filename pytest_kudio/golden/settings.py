@@ -1,0 +1,65 @@
+"""A golden's mode and tolerances, from the configuration, markers and the call."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from .. import wording
+
+if TYPE_CHECKING:
+    from ..metrics.record import Metric
+
+MODES = ("strict", "no_worse", "lossy")
+WAVEFORM_DB = -50.0  # rounding stays under -61 dB, and nearly every bug over -45 dB
+FACT_TOLERANCES = {
+    "strict": {"waveform": WAVEFORM_DB, "level": 0.05, "bands": 0.05, "delay": 0.25},
+    "no_worse": {"waveform": WAVEFORM_DB, "level": 3.0, "bands": 0.05, "delay": 0.5},
+    "lossy": {"waveform": WAVEFORM_DB, "level": 1.0, "bands": 1.0, "delay": 0.5},
+}
+LOSSY_DB_FACTOR, LOSSY_FACTOR = 20, 10  # of a metric's own tolerance: 1 dB, 0.01 STOI, 0.1 PESQ
+
+
+@dataclass(frozen=True)
+class Settings:
+    mode: str = "strict"
+    tolerance: Mapping[str, float] = field(default_factory=dict)
+
+    def overridden(self, mode: str | None = None, tolerance: Mapping[str, float] | None = None) -> Settings:
+        if mode is not None and mode not in MODES:
+            raise ValueError(wording.unknown("mode", mode, MODES))
+        if tolerance is not None and not isinstance(tolerance, Mapping):
+            raise TypeError(f"tolerance maps names to numbers, as in {{'si_sdr': 0.2}}, but is {tolerance!r}")
+        checked = {key: _checked(key, value) for key, value in (tolerance or {}).items()}
+        return Settings(mode or self.mode, {**self.tolerance, **checked})
+
+    def check_keys(self, metric_names: Iterable[str]) -> None:
+        known = [*dict.fromkeys(metric_names), *FACT_TOLERANCES[self.mode]]
+        for key in self.tolerance.keys() - known:
+            raise ValueError(wording.unknown("tolerance", key, known))
+
+    def of_fact(self, name: str) -> float:
+        return self.tolerance.get(name, FACT_TOLERANCES[self.mode][name])
+
+    def of_metric(self, metric: Metric) -> float:
+        factor = 1 if self.mode != "lossy" else LOSSY_DB_FACTOR if metric.unit == "dB" else LOSSY_FACTOR
+        return self.tolerance.get(metric.name, factor * metric.tolerance)
+
+    @property
+    def rounding_weight(self) -> float:
+        """How much of the allowance for rounding is left by a waveform tolerance stricter than the default."""
+        return min(1.0, 10 ** ((self.of_fact("waveform") - WAVEFORM_DB) / 10))
+
+
+def _checked(key: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"the tolerance for {key} must be a number, not {value!r}")
+    if key == "waveform" and not float(value) < 0:
+        raise ValueError(
+            f"the tolerance for waveform is in dB against the clip's level, such as -50, not {value!r}"
+        )
+    if key != "waveform" and not float(value) >= 0:
+        raise ValueError(f"the tolerance for {key} must be 0 or more, not {value!r}")
+    return float(value)

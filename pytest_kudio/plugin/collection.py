@@ -1,0 +1,80 @@
+"""What collection proves about which tests exist. An xdist controller collects nothing, so workers send it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ..golden import FOLDER
+
+
+def class_chain(node: pytest.Item | pytest.Collector) -> list[str]:
+    return [link.name for link in node.listchain() if isinstance(link, pytest.Class)]
+
+
+def place(path: Path, config: pytest.Config) -> list[str]:
+    """A path as this process sees it, and as another machine might find it."""
+    inside = [base for base in (config.rootpath, config.invocation_params.dir) if path.is_relative_to(base)]
+    return [str(path), *(path.relative_to(base).as_posix() for base in inside)]
+
+
+def locate(spellings: list[str], config: pytest.Config, worker: Any) -> Path | None:
+    """Where a worker's `place` is on the controller."""
+    spec = worker and worker.gateway.spec
+    if not spec or (spec.popen and not spec.chdir):
+        return Path(spellings[0])
+    # xdist copies the project into a folder under the worker's own, so leading parts may not exist here.
+    relatives = [Path(spelling).parts for spelling in spellings[1:]] or [Path(spellings[0]).parts[1:]]
+    candidates = (
+        base.joinpath(*parts[skipped:])
+        for skipped in range(max(map(len, relatives)))
+        for parts in relatives
+        for base in (config.rootpath, config.invocation_params.dir)
+        if skipped < len(parts)
+    )
+    return next((candidate for candidate in candidates if candidate.is_file()), None)
+
+
+class Collection:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self.children: list[
+            tuple[list[str], str, list[str]]
+        ] = []  # a module, a class chain, and all its tests
+        self.directories: list[list[str]] = []  # that were searched for tests, and hold goldens
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        report = yield
+        # --lf reports a file without failures as empty.
+        if report.passed and not self._config.getoption("lf", False):
+            if isinstance(collector, (pytest.Module, pytest.Class)):
+                if os.path.isdir(collector.path.parent / FOLDER / collector.path.stem):
+                    names = [child.name for child in report.result]
+                    self.children.append(
+                        (place(collector.path, self._config), "::".join(class_chain(collector)), names)
+                    )
+            elif (
+                isinstance(collector, pytest.Directory)
+                and os.path.isdir(collector.path / FOLDER)
+                and self._is_searched(collector.path)
+            ):
+                self.directories.append(place(collector.path, self._config))
+        return report
+
+    def _is_searched(self, directory: Path) -> bool:
+        """A run of single files may be a shard that holds only those."""
+        return any(
+            directory.is_relative_to(os.path.abspath(self._config.invocation_params.dir / arg))
+            for arg in self._config.args
+        )
+
+    def pytest_sessionfinish(self) -> None:
+        if hasattr(self._config, "workeroutput"):
+            self._config.workeroutput["kudio"] = self.children, self.directories

@@ -1,0 +1,1 @@
+"""Views of result records: the terminal, HTML, Markdown and JSON."""

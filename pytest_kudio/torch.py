@@ -1,0 +1,73 @@
+"""STOI as a training loss. It runs the same code as `stoi`, on torch tensors."""
+
+from __future__ import annotations
+
+import warnings
+from typing import TYPE_CHECKING, Any
+
+from .audio.container import checked_rate, needed_rate
+from .errors import UnmeasurableWarning, require
+from .metrics.arrays import ArrayLibrary
+from .metrics.intelligibility import estoi_sum, segments, stoi_sum
+from .metrics.stoi import MIN_SECONDS, TOO_SHORT
+
+if TYPE_CHECKING:
+    import torch
+else:
+    torch = require("torch", "NegSTOILoss")
+
+
+class NegSTOILoss(torch.nn.Module):
+    """The negated STOI, or ESTOI if `extended`, of each item, with gradients.
+
+    Tensors are (time,), (batch, time) or (batch, sources, time), and only time is reduced. An item
+    with no speech to score gives 0 and no gradient, so that one such item cannot ruin a training run.
+    """
+
+    def __init__(
+        self, sample_rate: float, use_vad: bool = True, extended: bool = False, do_resample: bool = True
+    ) -> None:
+        super().__init__()
+        self.sample_rate = needed_rate(checked_rate(sample_rate), "NegSTOILoss")
+        self.use_vad, self.extended, self.do_resample = use_vad, extended, do_resample
+
+    def forward(self, estimates: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        if estimates.shape != targets.shape or estimates.ndim == 0:
+            raise ValueError(
+                f"estimates and targets need one shape, with time last: {tuple(estimates.shape)} and {tuple(targets.shape)}"
+            )
+        if estimates.shape[-1] < MIN_SECONDS * self.sample_rate:
+            raise ValueError(f"the last axis has {estimates.shape[-1]} samples, so {TOO_SHORT}")
+        dtype = torch.float64 if torch.float64 in (estimates.dtype, targets.dtype) else torch.float32
+        library = ArrayLibrary(
+            xp=torch,
+            constant=lambda table: torch.as_tensor(table, dtype=dtype, device=estimates.device),
+            windows=lambda values, size, hop: values.unfold(-1, size, hop),
+            tiny=1e-60 if dtype == torch.float64 else 1e-20,
+            frames_at_once=1 << 12,
+        )
+        pairs = torch.stack([targets.to(dtype), estimates.to(dtype)], dim=-2).reshape(
+            -1, 2, estimates.shape[-1]
+        )
+        with torch.autocast(
+            estimates.device.type, enabled=False
+        ):  # half precision cannot hold these energies
+            return -torch.stack([self._score(pair, library) for pair in pairs]).reshape(estimates.shape[:-1])
+
+    def _score(self, pair: torch.Tensor, library: ArrayLibrary) -> torch.Tensor:
+        length = pair.shape[-1]
+        # The score does not depend on the level, so dividing by it needs no gradient.
+        peaks = pair.detach().abs().amax(dim=-1, keepdim=True)
+        pair = pair / torch.where(peaks > 1e-12, peaks, 1.0)
+
+        def read(start: int, stop: int) -> torch.Tensor:
+            inside = pair[:, max(start, 0) : stop]
+            return torch.nn.functional.pad(inside, (max(-start, 0), stop - max(start, 0) - inside.shape[-1]))
+
+        blocks = list(segments(read, length, self.sample_rate, library, self.use_vad, self.do_resample))
+        if not blocks:
+            if peaks[0] > 0:
+                warnings.warn(f"an item scores 0, because {TOO_SHORT}", UnmeasurableWarning, stacklevel=2)
+            return pair.sum() * 0
+        total: Any = sum((estoi_sum if self.extended else stoi_sum)(block, library) for block in blocks)
+        return total / sum(block.shape[-1] for block in blocks)
