@@ -46,12 +46,8 @@ class NegSTOILoss(torch.nn.Module):
             tiny=1e-60 if dtype == torch.float64 else 1e-20,
             frames_at_once=1 << 12,
         )
-        pairs = torch.stack([targets.to(dtype), estimates.to(dtype)], dim=-2).reshape(
-            -1, 2, estimates.shape[-1]
-        )
-        with torch.autocast(
-            estimates.device.type, enabled=False
-        ):  # half precision cannot hold these energies
+        pairs = torch.stack([targets.to(dtype), estimates.to(dtype)], dim=-2).reshape(-1, 2, estimates.shape[-1])
+        with torch.autocast(estimates.device.type, enabled=False):  # half precision cannot hold these energies
             return -torch.stack([self._score(pair, library) for pair in pairs]).reshape(estimates.shape[:-1])
 
     def _score(self, pair: torch.Tensor, library: ArrayLibrary) -> torch.Tensor:

@@ -41,21 +41,13 @@ class Alignment:
     def apply(self, a: AudioLike, b: AudioLike) -> tuple[Floats, Floats]:
         """Trim a pair to what it shares at this delay, in the layout of `Audio.samples`."""
         pair = Pair.of(a, b, self.sr)
-        first = [
-            shared_part(track, pair.processed.tracks[0], self.delay)[0] for track in pair.reference.tracks
-        ]
-        second = [
-            shared_part(pair.reference.tracks[0], track, self.delay)[1] for track in pair.processed.tracks
-        ]
+        first = [shared_part(track, pair.processed.tracks[0], self.delay)[0] for track in pair.reference.tracks]
+        second = [shared_part(pair.reference.tracks[0], track, self.delay)[1] for track in pair.processed.tracks]
         return stacked(first), stacked(second)
 
     def __str__(self) -> str:
         text = f"{wording.lag(self.measured_delay, self.sr)}, correlation {self.correlation:.3f}"
-        return (
-            text
-            + ", polarity inverted" * self.inverted
-            + ", ambiguous: other lags fit as well" * self.ambiguous
-        )
+        return text + ", polarity inverted" * self.inverted + ", ambiguous: other lags fit as well" * self.ambiguous
 
 
 def measure_alignment(
@@ -73,9 +65,7 @@ def measure_alignment(
     if round(lag) != round(wanted) and abs(lag - wanted) <= max(reading.uncertainty, 2):
         # Distortion or a click can fill an empty band and pull the phase by a sample.
         rival = similarity(wanted)
-        if abs(lag - wanted) <= reading.uncertainty or 1 - rival < (0.5 if reading.fit < 0.9 else 0.05) * (
-            1 - best
-        ):
+        if abs(lag - wanted) <= reading.uncertainty or 1 - rival < (0.5 if reading.fit < 0.9 else 0.05) * (1 - best):
             lag, best = wanted, rival
     lag = round(lag, 4) + 0.0
     return Alignment(round(lag), lag, best, reading.inverted, reading.ambiguous, reading.uncertainty, sr)

@@ -16,9 +16,7 @@ def delay_findings(wrong: dict[int, Alignment], sounding: int, channels: int) ->
         subject = "processed" if together else wording.channel(index, channels)
         timing = wording.lag(alignment.measured_delay, alignment.sr)
         message = f"{subject} {timing}, correlation {alignment.correlation:.3f}"
-        findings.append(
-            Finding("delay", message, None if together else index, value=alignment.measured_delay)
-        )
+        findings.append(Finding("delay", message, None if together else index, value=alignment.measured_delay))
     return findings
 
 
@@ -27,15 +25,11 @@ def polarity_finding(wrong: list[int], channels: int, inverted: bool = True) -> 
     if inverted:
         message = "processed has its polarity inverted" if len(wrong) == channels else f"{names} inverted"
     else:
-        message = (
-            f"{'processed' if len(wrong) == channels else names} has the reference's polarity, but should not"
-        )
+        message = f"{'processed' if len(wrong) == channels else names} has the reference's polarity, but should not"
     return Finding("polarity", message, wrong[0] if len(wrong) == 1 < channels else None, value=tuple(wrong))
 
 
-def length_finding(
-    reference: int, processed: int, natural: int, sr: int | None, cause: str = "delay"
-) -> Finding:
+def length_finding(reference: int, processed: int, natural: int, sr: int | None, cause: str = "delay") -> Finding:
     """`natural` is the length that the cause alone would give."""
     low, high = sorted((reference, natural))
     if processed < low:

@@ -54,9 +54,7 @@ class Mismatch:
     def finding(self, sr: int | None, index: int, channels: int) -> Finding:
         message = self.describe(sr, wording.channel(index, channels))
         start, end = (None, None) if self.whole or sr is None else (self.start / sr, self.stop / sr)
-        return Finding(
-            "different_recording", message, index if channels > 1 else None, start, end, self.correlation
-        )
+        return Finding("different_recording", message, index if channels > 1 else None, start, end, self.correlation)
 
 
 def checked_share(value: float, name: str) -> None:
@@ -103,9 +101,7 @@ def find_mismatch(
     judged = np.flatnonzero(has_signal | failing)
     worst = judged[slice(*max(runs(failing[judged]), key=lambda run: run[1] - run[0]))]
     start, stop = int(edges[worst[0]]), int(edges[worst[-1] + 1])
-    return Mismatch(
-        start, stop, float(np.median(similarity[worst])), silent=bool(silent[worst].mean() >= 0.5)
-    )
+    return Mismatch(start, stop, float(np.median(similarity[worst])), silent=bool(silent[worst].mean() >= 0.5))
 
 
 def _measure(x: Track, y: Track, sr: int) -> tuple[Array, Floats]:
@@ -134,8 +130,7 @@ def _compare(a: Array, b: Array, starts: Array) -> Floats:
     response = other_xy / np.maximum(other_xx, 1e-12 * other_xx.mean() + 1e-100)
     sign = np.sign(xy.real.sum()) or 1.0
     similarities = [
-        (xy * np.conj(gain)).real.sum(axis=1)
-        / np.sqrt((squared(gain) * xx).sum(axis=1) * yy.sum(axis=1) + 1e-200)
+        (xy * np.conj(gain)).real.sum(axis=1) / np.sqrt((squared(gain) * xx).sum(axis=1) * yy.sum(axis=1) + 1e-200)
         for gain in (sign, response)
     ]
 

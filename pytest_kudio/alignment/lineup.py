@@ -47,9 +47,7 @@ class Timing:
             raise TypeError(f"inverted must be True or False, not {inverted!r}")
         if not (isinstance(length_tolerance, numbers.Real) and float(length_tolerance) >= 0):
             raise ValueError(f"length_tolerance must be 0 or more samples, not {length_tolerance!r}")
-        return cls(
-            _delays(delay), bool(inverted), keywords.get("length_tolerance", 0), keywords.get("max_seconds")
-        )
+        return cls(_delays(delay), bool(inverted), keywords.get("length_tolerance", 0), keywords.get("max_seconds"))
 
     def expecting(self, likely: float) -> Expected:
         low, high = self.delays or (likely, likely)
@@ -81,9 +79,7 @@ class LineUp:
 
     def tracks(self, delays: Mapping[int, int] | None = None) -> dict[int, tuple[Track, Track]]:
         """What the sides share, with the declared delay and inversion undone."""
-        return {
-            i: self._shared(i, delay, self.timing.inverted) for i, delay in (delays or self.delays).items()
-        }
+        return {i: self._shared(i, delay, self.timing.inverted) for i, delay in (delays or self.delays).items()}
 
     def corrected(self) -> dict[int, tuple[Track, Track]]:
         """What the sides share, with the measured delay and inversion undone."""
@@ -91,9 +87,7 @@ class LineUp:
 
     def _shared(self, index: int, delay: int, inverted: bool) -> tuple[Track, Track]:
         processed = self.pair.processed.tracks[index]
-        return shared_part(
-            self.pair.reference.tracks[index], processed.scaled(-1) if inverted else processed, delay
-        )
+        return shared_part(self.pair.reference.tracks[index], processed.scaled(-1) if inverted else processed, delay)
 
     @property
     def delay(self) -> int:
@@ -115,9 +109,7 @@ class LineUp:
         return findings
 
 
-def measure_channels(
-    pair: Pair, timing: Timing, likely: Mapping[int, float] | None = None
-) -> dict[int, Alignment]:
+def measure_channels(pair: Pair, timing: Timing, likely: Mapping[int, float] | None = None) -> dict[int, Alignment]:
     """Each sounding channel's alignment, the loudest first. A tie goes to `likely`, or to the loudest's delay."""
     max_lag(timing.max_seconds, pair.sr)
     alignments: dict[int, Alignment] = {}

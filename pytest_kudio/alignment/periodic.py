@@ -55,9 +55,7 @@ class _Peaks:
         half = min(len(x), len(y)) // 4
         lags = np.arange(half - len(x), len(y) - half + 1)
         height = np.abs(circular[lags])
-        crest = (
-            (height[1:-1] >= height[:-2]) & (height[1:-1] > height[2:]) & (height[1:-1] > 0.2 * height.max())
-        )
+        crest = (height[1:-1] >= height[:-2]) & (height[1:-1] > height[2:]) & (height[1:-1] > 0.2 * height.max())
         self.lags = lags = lags[1:-1][crest]
         centre, before, after = circular[lags], circular[lags - 1], circular[lags + 1]
         self.inverted = centre < 0
@@ -90,9 +88,7 @@ class _Peaks:
 
     def reading(self, index: int) -> Reading:
         fit = float(np.sqrt(max(1 - self.shared_misfit[index], 0)))
-        return Reading(
-            float(self.fractional[index]), float(self.uncertainty[index]), bool(self.inverted[index]), fit
-        )
+        return Reading(float(self.fractional[index]), float(self.uncertainty[index]), bool(self.inverted[index]), fit)
 
 
 def _starts_late(x: Floats, y: Floats, early: int, late: int) -> bool:
@@ -123,14 +119,11 @@ def _read_start_up(x: Floats, y: Floats, lag: int, expected: Expected) -> Readin
 
 def _is_steady_copy(x: Floats, y: Floats, lag: int) -> bool:
     """Whether `y` is `x` at this lag, plus noise at most, from the first shared sample on."""
-    a, b = (
-        track.read(0, min(len(track), 4 * ONSET_SAMPLES)) for track in shared_part(Track(x), Track(y), lag)
-    )
+    a, b = (track.read(0, min(len(track), 4 * ONSET_SAMPLES)) for track in shared_part(Track(x), Track(y), lag))
     # Three taps take up the gain and a fraction of a sample.
     taps = frames_of(a, 3, 1)
     left = (b[1:-1] - taps @ np.linalg.lstsq(taps, b[1:-1], rcond=1e-4)[0]) ** 2
     head = min(len(left) // 4, 128)
     return bool(
-        left[:head].mean() <= 4 * left[head:].mean() + 1e-12 * np.mean(b**2)
-        and left.mean() < 1e-4 * np.mean(b**2)
+        left[:head].mean() <= 4 * left[head:].mean() + 1e-12 * np.mean(b**2) and left.mean() < 1e-4 * np.mean(b**2)
     )

@@ -168,9 +168,7 @@ def _read_symmetric(linear: _Model, gain: Floats) -> Reading | None:
     return Reading(doubled.lag / 2, doubled.uncertainty / 2, bool(passband @ signs < 0), doubled.fit)
 
 
-def _choose(
-    linear: _Model, causal: _Model, unseen_delay: float, energy: Floats, expected: Expected
-) -> Reading:
+def _choose(linear: _Model, causal: _Model, unseen_delay: float, energy: Floats, expected: Expected) -> Reading:
     def best_of(inverted: bool) -> list[_Peak]:
         plain, filtered = linear.peak(inverted), causal.peak(inverted)
         wider = replace(filtered.reading, uncertainty=filtered.reading.uncertainty + unseen_delay)

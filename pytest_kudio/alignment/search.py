@@ -85,18 +85,12 @@ def _refined(repeating: Reading, x: Floats, y: Floats, white_lag: int, expected:
     return repeating
 
 
-def _strongest(
-    readings: list[Reading], expected: Expected, correlations: list[float] | None = None
-) -> Reading:
+def _strongest(readings: list[Reading], expected: Expected, correlations: list[float] | None = None) -> Reading:
     """The best reading, or the expected one where an echo makes two about equally good."""
-    strengths = [
-        r.fit * (0.1 + abs(c)) for r, c in zip(readings, correlations or [1.0] * len(readings), strict=True)
-    ]
+    strengths = [r.fit * (0.1 + abs(c)) for r, c in zip(readings, correlations or [1.0] * len(readings), strict=True)]
     best = readings[int(np.argmax(strengths))]
     for reading, strength in zip(readings, strengths, strict=True):
-        if expected.distance(reading.lag) <= reading.uncertainty + 0.5 and strength >= RIVAL_HEIGHT * max(
-            strengths
-        ):
+        if expected.distance(reading.lag) <= reading.uncertainty + 0.5 and strength >= RIVAL_HEIGHT * max(strengths):
             return replace(reading, ambiguous=reading.ambiguous or abs(reading.lag - best.lag) > 1)
     return best
 

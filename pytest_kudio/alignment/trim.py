@@ -33,9 +33,7 @@ def align(
     pair, timing = Pair.of(reference, processed, sr), Timing(None, max_seconds=max_seconds)
     alignments = measure_channels(pair, timing)
     leader = next(iter(alignments.values()))
-    if min_correlation and (
-        others := LineUp(pair, timing, alignments, {}, ()).other_recording(min_correlation)
-    ):
+    if min_correlation and (others := LineUp(pair, timing, alignments, {}, ()).other_recording(min_correlation)):
         raise AlignmentError(f"{others[0]}: check the pair, or lower min_correlation")
     refuse_past_bound(leader, max_seconds)
     shared = len(shared_part(pair.reference.tracks[0], pair.processed.tracks[0], leader.delay)[0])

@@ -24,7 +24,8 @@ __tracebackhide__ = True
 Processor: TypeAlias = Callable[..., Any]
 Sizes: TypeAlias = int | Sequence[int]
 
-VARYING = (256, 1, 3, 1000, 17, 64, 2, 511, 100)
+# The largest comes first, as a host announces it: JUCE-based processors reset when a block outgrows all before.
+VARYING = (1000, 1, 3, 256, 17, 64, 2, 511, 100)
 BLOCK_SIZES: tuple[Sizes, ...] = (512, 441, 64, 37, 1, VARYING)
 MOST_BLOCKS = 4096  # at a default size; the rest of a long clip goes in larger blocks
 
@@ -51,9 +52,7 @@ def assert_block_invariant(
     if not plans or not all(
         plan and all(isinstance(size, numbers.Integral) and size > 0 for size in plan) for plan in plans
     ):
-        raise ValueError(
-            f"block_sizes holds positive numbers of samples, or sequences of them, not {block_sizes!r}"
-        )
+        raise ValueError(f"block_sizes holds positive numbers of samples, or sequences of them, not {block_sizes!r}")
     if checked_number(latency, "latency") < 0:
         raise ValueError(f"latency must be 0 or more samples, not {latency!r}")
 
@@ -61,9 +60,7 @@ def assert_block_invariant(
         source = as_audio(audio, sr)
         require_usable(source, "the input")
         samples = stacked(source.tracks) if isinstance(audio, (Audio, str, os.PathLike)) else audio
-        stream = _Stream(
-            make_processor, samples if hasattr(samples, "shape") else np.asarray(samples), source, flush
-        )
+        stream = _Stream(make_processor, samples if hasattr(samples, "shape") else np.asarray(samples), source, flush)
         whole = stream.run([source.frames])
         require_usable(whole, "the output of one call")
         if all(track.silent for track in whole.tracks):
@@ -72,32 +69,20 @@ def assert_block_invariant(
             )
         tried = [plan for plan in plans if plan[0] < source.frames]
         if not tried:
-            raise ValueError(
-                f"no block size is below the input's {source.frames} samples, so nothing could fail"
-            )
+            raise ValueError(f"no block size is below the input's {source.frames} samples, so nothing could fail")
         failures = {}
         for plan in tried:
-            output = stream.run(
-                _sizes(plan, source, MOST_BLOCKS if block_sizes is BLOCK_SIZES else None), _named(plan)
-            )
+            output = stream.run(_sizes(plan, source, MOST_BLOCKS if block_sizes is BLOCK_SIZES else None), _named(plan))
             if problem := _difference(whole, output, latency, atol, rtol):
                 failures[_named(plan)] = problem, output
         if not failures:
             return passed(f"the same in blocks of {wording.listed([_named(plan) for plan in tried], 8)}")
         name, (problem, output) = next(iter(failures.items()))
-        verdict = mismatch(
-            f"at block size {name}, the output differs from one call's: {problem}", Pair(whole, output)
-        )
+        verdict = mismatch(f"at block size {name}, the output differs from one call's: {problem}", Pair(whole, output))
         if _difference(whole, stream.run([source.frames]), 0, atol, rtol):
-            return verdict.noting(
-                "Two whole calls differ too: make_processor must return a fresh, seeded processor."
-            )
-        held_back = (
-            "If it holds samples back, pass flush= or latency=." if output.frames != whole.frames else ""
-        )
-        return verdict.noting(
-            f"It fails at block size {wording.listed(list(failures), 8)}. {held_back}".strip()
-        )
+            return verdict.noting("Two whole calls differ too: make_processor must return a fresh, seeded processor.")
+        held_back = "If it holds samples back, pass flush= or latency=." if output.frames != whole.frames else ""
+        return verdict.noting(f"It fails at block size {wording.listed(list(failures), 8)}. {held_back}".strip())
 
     conclude("assert_block_invariant", judged(judge))
 
@@ -112,9 +97,7 @@ class _Stream:
     def run(self, sizes: Iterable[int], name: str | None = None) -> Audio:
         process = self.make_processor()
         if not callable(process):
-            raise TypeError(
-                f"make_processor() must return a function of one block, not {type(process).__name__}"
-            )
+            raise TypeError(f"make_processor() must return a function of one block, not {type(process).__name__}")
         shape = list(self.samples.shape)
         axis, outputs, start = shape.index(self.source.frames), [], 0
         for size in sizes:
@@ -155,15 +138,14 @@ def _named(plan: tuple[Any, ...]) -> str:
 
 
 def _sizes(plan: tuple[Any, ...], source: Audio, most: int | None) -> Iterator[int]:
-    if most is None or source.frames <= most * sum(plan) / len(plan):
-        return itertools.cycle(plan)
-    # The small blocks go where the input is loudest, since silence would show nothing.
-    loudest = int(np.argmax(source.tracks[0].cell_energies(most // 2)))
-    return itertools.chain(
-        [most // 2] * max(loudest - 1, 1),
-        itertools.islice(itertools.cycle(plan), most),
-        itertools.repeat(most),
-    )
+    cycle = itertools.cycle(plan)
+    if most is not None and source.frames > most * sum(plan) / len(plan):
+        # The small blocks go where the input is loudest, since silence would show nothing.
+        large = itertools.repeat(most // 2)
+        loudest = int(np.argmax(source.tracks[0].cell_energies(most // 2)))
+        return itertools.chain(itertools.islice(large, max(loudest - 1, 1)), itertools.islice(cycle, most), large)
+    # A first block of (2, 1) or (2, 2) does not show which axis is time, so a longer one leads.
+    return itertools.chain([source.channels + 1] * (plan[0] <= source.channels > 1), cycle)
 
 
 def _difference(whole: Audio, output: Audio, latency: int, atol: float | None, rtol: float) -> str | None:

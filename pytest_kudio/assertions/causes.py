@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ..alignment.findings import length_finding
 from ..alignment.lineup import LineUp
 from ..diagnosis.explain import Explanation
 from ..diagnosis.text import next_step
@@ -26,29 +27,27 @@ FAULT_KINDS = (
 NOTABLE_TOLERANCES = 4  # of the metric's own: 0.2 dB
 
 
-def timing_causes(findings: tuple[Finding, ...], explanation: Explanation) -> tuple[Finding, ...]:
+def timing_causes(lined: LineUp, findings: tuple[Finding, ...], explanation: Explanation) -> tuple[Finding, ...]:
     """What broke a pair's timing: the deeper causes if there are any, and else the findings themselves."""
     broken = {finding.kind for finding in findings}
     roots = (*ROOT_KINDS, "silence", "dropout") if "different_recording" in broken else ROOT_KINDS
     if any(finding.kind in roots for finding in explanation.findings):
         return tuple(f for f in explanation.findings if f.kind in (*roots, *DECLARABLE_KINDS))
-    follows = "delay" in broken and "length" not in broken
-    return (*findings, *(f for f in explanation.findings if f.kind == "length" and follows))
+    lengths = lined.pair.reference.frames, lined.pair.processed.frames
+    if "delay" in broken and "length" not in broken and lengths[0] != lengths[1]:
+        return (*findings, length_finding(*lengths, lengths[0] + lined.delay, lined.pair.sr))
+    return findings
 
 
 def score_causes(lined: LineUp, explanation: Explanation, needed: float | None) -> tuple[Finding, ...]:
     """Timing first, then faults, then whatever else keeps the score from reaching `needed`."""
     metric, score = explanation.metric, explanation.score
-    causes = list(timing_causes(lined.findings, explanation)) if lined.findings else []
+    causes = list(timing_causes(lined, lined.findings, explanation)) if lined.findings else []
     listed = {finding.kind for finding in causes}
     for finding in explanation.findings:
         short = needed is not None and (score is None or metric.gain(score, needed) < 0)
         after = finding.score_undone
-        costly = (
-            after is None
-            or score is None
-            or metric.gain(after, score) > NOTABLE_TOLERANCES * metric.tolerance
-        )
+        costly = after is None or score is None or metric.gain(after, score) > NOTABLE_TOLERANCES * metric.tolerance
         optional = finding.kind not in ("length", "polarity") and short and costly
         if finding.kind not in listed and (finding.kind in FAULT_KINDS or optional):
             causes.append(finding)
@@ -67,9 +66,7 @@ def advice(lined: LineUp, causes: tuple[Finding, ...]) -> str:
         if finding.kind == "delay":
             delays = sorted({round(found.measured_delay, 2) for found in lined.alignments.values()})
             apart = delays[-1] - delays[0] > 0.1
-            keywords["latency"] = (
-                f"delay=({delays[0]:.10g}, {delays[-1]:.10g})" if apart else f"delay={delays[0]:.10g}"
-            )
+            keywords["latency"] = f"delay=({delays[0]:.10g}, {delays[-1]:.10g})" if apart else f"delay={delays[0]:.10g}"
         elif finding.kind == "polarity" and len(finding.value) == len(lined.alignments):
             keywords["polarity"] = f"inverted={not lined.timing.inverted}"
         elif finding.kind == "length":

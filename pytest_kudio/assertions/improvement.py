@@ -67,9 +67,7 @@ def assert_improves(
         headline += f", below the required {required}" if gains[index] < by else NOT_LINED_UP
         if not lined.findings and correlation(inputs[index][1], outputs[index][1]) > UNTOUCHED_CORRELATION:
             note = "Processed is the noisy input, untouched: check that the processor runs and its result is used."
-            return failed(
-                headline, Evidence(pair.reference, pair.processed, lined.delay), (), (note,), scores
-            )
+            return failed(headline, Evidence(pair.reference, pair.processed, lined.delay), (), (note,), scores)
         return score_failure(headline, lined, settled, before.values[index] + settled.gain(by, 0), scores)
 
     conclude("assert_improves", judge_pair(reference, processed, sr, judge))
@@ -81,8 +79,6 @@ def _noisy_tracks(noisy: Audio, lined: LineUp) -> dict[int, tuple[Track, Track]]
     tracks = {}
     for index, (covered, _) in lined.tracks().items():
         start = max(-lined.delays[index], 0)
-        first, second = (
-            side.tracks[index].cut(start, start + len(covered)) for side in (pair.reference, noisy)
-        )
+        first, second = (side.tracks[index].cut(start, start + len(covered)) for side in (pair.reference, noisy))
         tracks[index] = shared_part(first, second)
     return tracks

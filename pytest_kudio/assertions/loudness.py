@@ -45,9 +45,7 @@ def assert_loudness(
                     f"At the target loudness, an oversampling limiter has to take {peak + gain_db - ceiling:.2f} dB off the peaks."
                 )
         if misses:
-            return failed(
-                ", and ".join(misses), Evidence(None, audio), notes=tuple(notes), scores=tuple(scores)
-            )
+            return failed(", and ".join(misses), Evidence(None, audio), notes=tuple(notes), scores=tuple(scores))
         return passed(f"loudness is {measured:.2f} LUFS", tuple(scores))
 
     conclude("assert_loudness", judge_audio(audio, sr, judge))

@@ -59,9 +59,7 @@ def describe_difference(pair: Pair, atol: float | None, rtol: float) -> str | No
             default=FLOAT_ATOL,
         )
     count, largest, firsts = 0, 0.0, []
-    for index, (expected, actual) in enumerate(
-        zip(pair.reference.tracks, pair.processed.tracks, strict=True)
-    ):
+    for index, (expected, actual) in enumerate(zip(pair.reference.tracks, pair.processed.tracks, strict=True)):
         for start, stop in spans(len(expected)):
             wanted = expected.read(start, stop)
             error = np.abs(actual.read(start, stop) - wanted)
@@ -83,9 +81,7 @@ def mismatch(headline: str, pair: Pair) -> Verdict:
     explanation = diagnose(pair, BUILTIN["snr"])
     notes = (*explanation.remainder_note(), *next_step(explanation.findings))
     if not explanation.findings:
-        notes = (
-            "The difference is about as small as 16-bit rounding. If that is harmless here, raise the tolerance.",
-        )
+        notes = ("The difference is about as small as 16-bit rounding. If that is harmless here, raise the tolerance.",)
     evidence = Evidence(pair.reference, pair.processed, explanation.delay)
     return failed(headline, evidence, explanation.findings, notes, explanation=explanation)
 

@@ -67,20 +67,15 @@ def assert_frequency_response(
 
 
 def _limit(where: Any, gain: Any, tolerance_db: float) -> _Limit:
-    low, high = (
-        checked_number(hz, "a frequency") for hz in (where if isinstance(where, tuple) else (where, where))
-    )
+    low, high = (checked_number(hz, "a frequency") for hz in (where if isinstance(where, tuple) else (where, where)))
     if isinstance(gain, (tuple, list)):
         least, most = (
-            open_end if end is None else float(end)
-            for end, open_end in zip(gain, (-math.inf, math.inf), strict=True)
+            open_end if end is None else float(end) for end, open_end in zip(gain, (-math.inf, math.inf), strict=True)
         )
     else:
         least, most = (checked_number(gain, "a gain") + sign * tolerance_db for sign in (-1, 1))
     if not (low <= high and least <= most) or (least, most) == (-math.inf, math.inf):
-        raise ValueError(
-            f"{where!r}: {gain!r} is no limit: write (low, high): (min_db, max_db), each in rising order"
-        )
+        raise ValueError(f"{where!r}: {gain!r} is no limit: write (low, high): (min_db, max_db), each in rising order")
     return _Limit(low, high, least, most)
 
 
@@ -91,11 +86,7 @@ def _misses(response: Response, limit: _Limit) -> Iterator[Finding]:
         if excess[worst := int(np.argmax(excess))] > 0:
             wanted = f"{limit.min_db:g} to {limit.max_db:g} dB"
             if math.isinf(limit.min_db) or math.isinf(limit.max_db):
-                wanted = (
-                    f"at most {limit.max_db:g} dB"
-                    if math.isinf(limit.min_db)
-                    else f"at least {limit.min_db:g} dB"
-                )
+                wanted = f"at most {limit.max_db:g} dB" if math.isinf(limit.min_db) else f"at least {limit.min_db:g} dB"
             band = f" from {limit.low_hz:g} to {limit.high_hz:g} Hz" * (limit.low_hz < limit.high_hz)
             message = f"{channel[worst]:.2f} dB at {hz[worst]:.6g} Hz{wording.on_channel(index, len(gains))}, and should be {wanted}{band}"
             yield Finding("filter", message, index if len(gains) > 1 else None, value=float(hz[worst]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -109,15 +110,11 @@ class _Limits:
 
     def margin(self, value: float) -> float:
         """Negative outside the limits."""
-        return min(
-            sign * (value - limit) for sign, limit in ((1, self.low), (-1, self.high)) if limit is not None
-        )
+        return min(sign * (value - limit) for sign, limit in ((1, self.low), (-1, self.high)) if limit is not None)
 
     def describe(self, unit: str) -> str:
         parts = (("at least", self.low), ("at most", self.high))
-        return " and ".join(
-            f"{words} {limit:g} {unit}".rstrip() for words, limit in parts if limit is not None
-        )
+        return " and ".join(f"{words} {limit:g} {unit}".rstrip() for words, limit in parts if limit is not None)
 
 
 def checked_threshold(value: float, name: str) -> float:
@@ -151,7 +148,7 @@ def _assert(
         if limits.margin(value) >= 0 and not lined.findings:
             return passed(headline, scores)
         if limits.margin(value) >= 0:
-            headline += NOT_LINED_UP
+            headline = f"{settled.title} is {settled.format(value)}{NOT_LINED_UP}"
         elif limits.low is not None and value < limits.low:
             headline += f", below the required {limits.low:g} {settled.unit}".rstrip()
         else:
@@ -171,9 +168,8 @@ def score_failure(
     causes = score_causes(lined, explanation, needed)
     note = advice(lined, causes)
     if any(finding in lined.findings and finding.kind in ("delay", "polarity") for finding in causes):
-        try:
-            note = f"Lined up, it scores {metric.format(measure_tracks(metric, lined.corrected(), pair).worst())}. {note}"
-        except AudioError as error:
-            note = f"Lined up, {error}. {note}"
+        with suppress(AudioError):
+            corrected = metric.format(measure_tracks(metric, lined.corrected(), pair).worst())
+            note = note if f"is {corrected}" in headline else f"Lined up, it scores {corrected}. {note}"
     evidence = Evidence(pair.reference, pair.processed, explanation.delay)
     return failed(headline, evidence, causes, (note,) if note else (), scores, explanation)

@@ -66,15 +66,11 @@ def assert_separation(
         delay, order = _pairing(sides, timing, permute)
         first, second, mixed = _blocks(sides, delay)
         bss_eval = not metric.startswith("si_")
-        scores, problems = score_sources(
-            first, -second if timing.inverted else second, mixed, order, scaling, bss_eval
-        )
+        scores, problems = score_sources(first, -second if timing.inverted else second, mixed, order, scaling, bss_eval)
         if problems:
             raise AudioError(f"{problems[0]}: check that every source is written")
         values = scores[metric].reshape(len(first), -1)
-        pairs = [
-            _lined(Pair(sides[0][j], sides[1][k]), timing, delay, any_polarity) for j, k in enumerate(order)
-        ]
+        pairs = [_lined(Pair(sides[0][j], sides[1][k]), timing, delay, any_polarity) for j, k in enumerate(order)]
         off = [j for j, lined in enumerate(pairs) if lined.findings]
         source, channel = map(int, np.unravel_index(np.nanargmin(values), values.shape))
         reached = values[source, channel] >= minimum
@@ -95,15 +91,11 @@ def assert_separation(
         if reached and not off:
             return passed(headline, records)
         headline += (
-            ", but it does not line up with its reference"
-            if reached
-            else f", below the required {minimum:g} dB"
+            ", but it does not line up with its reference" if reached else f", below the required {minimum:g} dB"
         )
         sir, sar = (scores[name].reshape(values.shape)[source, channel] for name in ("si_sir", "si_sar"))
         blame = (
-            ""
-            if pairs[source].findings
-            else f", so {'other sources leak in' if sir < sar else 'artefacts dominate'}"
+            "" if pairs[source].findings else f", so {'other sources leak in' if sir < sar else 'artefacts dominate'}"
         )
         others = wording.listed([f"{np.nanmin(row):.2f}" for row in values], 12)
         verdict = score_failure(headline, pairs[source], BUILTIN["si_sdr"], None, records)
@@ -121,9 +113,7 @@ def _blocks(sides: list[list[Audio]], delay: int) -> list[Floats]:
         min(audio.frames - shift for side, shift in zip(sides, shifts, strict=True) for audio in side),
     )
     if stop - start <= len(sides[0]):
-        raise AudioError(
-            "the references and the estimates share too few samples: check their lengths and delay="
-        )
+        raise AudioError("the references and the estimates share too few samples: check their lengths and delay=")
     return [block(side, start + shift, stop + shift) for side, shift in zip(sides, shifts, strict=True)]
 
 
@@ -132,22 +122,16 @@ def _pairing(sides: list[list[Audio]], timing: Timing, permute: bool) -> tuple[i
     first, second, _ = _blocks(sides, 0)
     channel = int(np.argmax((first**2).sum(axis=(0, 2))))
     loudest = second[int(np.argmax((second[:, channel] ** 2).sum(axis=-1))), channel]
-    measured = measure_alignment(
-        Track(first[:, channel].sum(axis=0)), Track(loudest), None, timing.expecting(0)
-    ).delay
+    measured = measure_alignment(Track(first[:, channel].sum(axis=0)), Track(loudest), None, timing.expecting(0)).delay
     likely = {
         round(timing.expecting(0).nearest(0)),
         *([measured] if 2 * abs(measured) < len(loudest) else []),
     }
     found = {delay: best_permutation(*_blocks(sides, delay)[:2]) for delay in likely}
     delay = max(found, key=lambda delay: found[delay][1])
-    return round(timing.expecting(delay).nearest(delay)), found[delay][0] if permute else tuple(
-        range(len(first))
-    )
+    return round(timing.expecting(delay).nearest(delay)), found[delay][0] if permute else tuple(range(len(first)))
 
 
 def _lined(pair: Pair, timing: Timing, delay: int, any_polarity: bool) -> LineUp:
     lined = line_up(pair, replace(timing, delays=timing.delays or (delay, delay)))
-    return replace(
-        lined, findings=tuple(f for f in lined.findings if not (any_polarity and f.kind == "polarity"))
-    )
+    return replace(lined, findings=tuple(f for f in lined.findings if not (any_polarity and f.kind == "polarity")))

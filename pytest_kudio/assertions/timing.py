@@ -59,7 +59,7 @@ def assert_aligned(
 def timing_failure(headline: str, lined: LineUp, findings: tuple[Finding, ...]) -> Verdict:
     pair = lined.pair
     explanation = diagnose(pair, BUILTIN["snr"], lined.expected, by_design=True)
-    causes = without_scores(timing_causes(findings, explanation))
+    causes = without_scores(timing_causes(lined, findings, explanation))
     evidence = Evidence(pair.reference, pair.processed, explanation.delay)
     return failed(headline, evidence, causes, (advice(lined, causes),), explanation=explanation)
 
@@ -83,9 +83,7 @@ def assert_same_recording(
         )
         if not findings:
             return passed(f"processed is the same recording, and {lined.alignments[index]}")
-        return timing_failure(
-            "processed and the reference do not look like the same recording", lined, tuple(findings)
-        )
+        return timing_failure("processed and the reference do not look like the same recording", lined, tuple(findings))
 
     conclude("assert_same_recording", judge_pair(reference, processed, sr, judge))
 

@@ -66,9 +66,7 @@ def _frames_by_channels(array: Array, time_axis: int | None) -> Array:
         time_axis = shape.index(0 if array.size == 0 else max(shape))
     array = np.moveaxis(array, time_axis, 0)
     if sum(size > 1 for size in array.shape[1:]) > 1:
-        raise ValueError(
-            f"audio has shape {shape}, but only time and channels fit: pass one item of the batch"
-        )
+        raise ValueError(f"audio has shape {shape}, but only time and channels fit: pass one item of the batch")
     return array.reshape(len(array), int(np.prod(array.shape[1:])))
 
 

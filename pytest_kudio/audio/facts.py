@@ -59,6 +59,4 @@ def octave_levels(track: Track, sr: int) -> list[float]:
     power[1:-1] *= 2
     bands = np.searchsorted(centres[1:] / 2**0.5, np.fft.rfftfreq(size, 1 / sr))
     powers = np.bincount(bands, power, len(centres)) / (0.75 * size * len(track))
-    return [
-        round(max(power_db(band), level_db(track) - OCTAVE_RANGE_DB), 3) + 0.0 for band in powers.tolist()
-    ]
+    return [round(max(power_db(band), level_db(track) - OCTAVE_RANGE_DB), 3) + 0.0 for band in powers.tolist()]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +13,10 @@ import numpy as np
 from ..errors import AudioError, AudioFileNotFoundError
 from .container import MAX_SAMPLES, Audio
 from .track import BLOCK_SAMPLES, Array
-from .truncation import mp3_states_its_length, truncation
+from .truncation import mp3_frames, mp3_states_its_length, truncation
 
 _UNKNOWN_LENGTH = 2**63 - 1  # what libsndfile reports for piped FLAC
+_LARGEST_HEADER_BYTES = 4096
 _PCM_BITS = {"PCM_S8": 8, "PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32}
 _CONVERT = "convert it, for example with `ffmpeg -i INPUT OUTPUT.wav`"
 
@@ -60,14 +63,33 @@ def _truncated(path: Path, reason: str) -> AudioError:
 
 def _decode(file: Any, path: Path) -> Array:
     stated = None if file.frames == _UNKNOWN_LENGTH else file.frames
-    _refuse_past_limit((stated or 0) * file.channels, path)
     dtype = {"PCM_16": "int16", "PCM_32": "float64", "DOUBLE": "float64"}.get(file.subtype, "float32")
     if stated is None:
         return _decode_stream(file, path, dtype)
+    _refuse_past_limit(stated * file.channels, path)
+    if file.format == "MP3" and not mp3_states_its_length(path):
+        return _decode_through_pipe(path, dtype)
+    if stated == 0 and path.stat().st_size > _LARGEST_HEADER_BYTES:
+        raise AudioError(f"{path} was never finished (its header says 0 samples): {_CONVERT}")
     samples = file.read(stated, dtype=dtype, always_2d=True)
-    if len(samples) < stated and (file.format != "MP3" or mp3_states_its_length(path)):
+    if len(samples) < stated:
         raise _truncated(path, f"its header promises {stated} frames and it holds {len(samples)}")
     return samples
+
+
+def _decode_through_pipe(path: Path, dtype: str) -> Array:
+    """libsndfile stops at the length that it guesses from an MP3's first frame, unless it cannot guess."""
+    import soundfile
+
+    data, (reader, writer) = mp3_frames(path), os.pipe()
+
+    def feed() -> None:
+        with suppress(OSError), open(writer, "wb") as pipe:
+            pipe.write(data)
+
+    threading.Thread(target=feed, daemon=True).start()
+    with soundfile.SoundFile(reader) as file:
+        return _decode_stream(file, path, dtype)
 
 
 def _decode_stream(file: Any, path: Path, dtype: str) -> Array:
@@ -82,6 +104,4 @@ def _decode_stream(file: Any, path: Path, dtype: str) -> Array:
 
 def _refuse_past_limit(samples: int, path: Path) -> None:
     if samples > MAX_SAMPLES:
-        raise AudioError(
-            f"{path} has {samples:,} samples, past the limit of {MAX_SAMPLES:,}: test an excerpt"
-        )
+        raise AudioError(f"{path} has {samples:,} samples, past the limit of {MAX_SAMPLES:,}: test an excerpt")

@@ -53,9 +53,7 @@ def describe_bad_samples(found: tuple[int, int, str], sr: int | None) -> str:
 
 
 def side(role: str, index: int, channels: int) -> str:
-    return (
-        role if channels == 1 else f"the {wording.channel(index, channels)} of {role}".replace("the ch", "ch")
-    )
+    return role if channels == 1 else f"the {wording.channel(index, channels)} of {role}".replace("the ch", "ch")
 
 
 def require_usable(audio: Audio, role: str) -> None:
@@ -89,9 +87,7 @@ class Pair:
         """Convert both sides. Nothing about the samples is checked yet."""
         first, second = as_audio(reference, None), as_audio(processed, None)
         if first.sr and second.sr and first.sr != second.sr:
-            raise AudioError(
-                f"the reference is at {first.sr} Hz and processed at {second.sr} Hz: resample one of them"
-            )
+            raise AudioError(f"the reference is at {first.sr} Hz and processed at {second.sr} Hz: resample one of them")
         rate = sr if sr is not None else first.sr or second.sr
         return cls(as_audio(first, rate, "the reference"), as_audio(second, rate, "processed"))
 

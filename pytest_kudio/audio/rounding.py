@@ -15,9 +15,7 @@ def on_pcm16_grid(track: Track) -> bool:
     """Whether the samples are 16-bit values, at either customary full scale, perhaps held as float32."""
 
     def fits(scale: int) -> bool:
-        return all(
-            np.abs(block * scale - np.round(block * scale)).max() < 0.01 for block in track.blocks(1 << 14)
-        )
+        return all(np.abs(block * scale - np.round(block * scale)).max() < 0.01 for block in track.blocks(1 << 14))
 
     return track.peak > PCM16_STEP / 2 and (fits(32768) or fits(32767))
 
@@ -26,9 +24,7 @@ def grid_of(track: Track) -> str:
     """`pcm16` or `float16` if the samples have been rounded to that, and else `fine`."""
     if on_pcm16_grid(track):
         return "pcm16"
-    fits = 0 < track.peak < 65504 and all(
-        np.array_equal(b.astype(np.float16), b) for b in track.blocks(1 << 14)
-    )
+    fits = 0 < track.peak < 65504 and all(np.array_equal(b.astype(np.float16), b) for b in track.blocks(1 << 14))
     return "float16" if fits else "fine"
 
 

@@ -12,9 +12,7 @@ from .pair import Pair
 from .track import Floats
 
 # Three formants in Hz of five vowels, from Peterson and Barney's averages for men (1952).
-VOWELS = np.array(
-    [[270, 2290, 3010], [530, 1840, 2480], [730, 1090, 2440], [570, 840, 2410], [300, 870, 2240]]
-)
+VOWELS = np.array([[270, 2290, 3010], [530, 1840, 2480], [730, 1090, 2440], [570, 840, 2410], [300, 870, 2240]])
 SYLLABLE_SECONDS = 0.25
 ROOM_TONE = 0.003  # of the RMS
 
@@ -122,9 +120,7 @@ class Signals:
 
 def _check_frequency(frequency: float, sr: int) -> None:
     if not 0 < frequency < sr / 2:
-        raise ValueError(
-            f"a frequency must lie between 0 and half the rate ({sr / 2:g} Hz), not at {frequency!r}"
-        )
+        raise ValueError(f"a frequency must lie between 0 and half the rate ({sr / 2:g} Hz), not at {frequency!r}")
 
 
 def _uniform(count: int, seed: tuple[int, ...]) -> Floats:
@@ -158,8 +154,7 @@ def _speech(time: Floats, sr: int, seed: tuple[int, ...]) -> Floats:
     phase, voice = 2 * np.pi * np.cumsum(f0) / sr, np.zeros(len(time))
     for harmonic in range(1, int(min(0.45 * sr, 6000) / 180) + 1):
         resonance = sum(
-            0.6**k / (1 + ((harmonic * f0 - centre) / (90 + 40 * k)) ** 2)
-            for k, centre in enumerate(formants)
+            0.6**k / (1 + ((harmonic * f0 - centre) / (90 + 40 * k)) ** 2) for k, centre in enumerate(formants)
         )
         voice += (resonance + 0.3 / harmonic) * np.sin(harmonic * phase + harmonic**2)
     hz, noise = np.fft.rfftfreq(len(time), 1 / sr), _gaussian(len(time), (*seed, 1))

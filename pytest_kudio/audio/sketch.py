@@ -38,9 +38,7 @@ def signed_sums(track: Track, cell: int, frames: int, offset: int = 0) -> Floats
         length = -(-(stop - start) // PHASES) * PHASES
         signed = track.read(offset + start, offset + start + length) * _signs(start // SIGN_BLOCK)[:length]
         cells = np.arange(start // cell, -(-stop // cell))
-        sums[cells] += np.add.reduceat(
-            signed.reshape(-1, PHASES), np.maximum(cells * cell - start, 0) // PHASES
-        )
+        sums[cells] += np.add.reduceat(signed.reshape(-1, PHASES), np.maximum(cells * cell - start, 0) // PHASES)
     return sums
 
 

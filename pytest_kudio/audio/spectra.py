@@ -75,8 +75,7 @@ def convolve_centred(samples: Floats, kernel: Floats) -> Floats:
     padded[len(kernel) - len(kernel) // 2 :][: len(samples)] = samples
     response = np.fft.rfft(kernel, size)
     blocks = [
-        np.fft.irfft(np.fft.rfft(frame) * response, size)[len(kernel) :]
-        for frame in frames_of(padded, size, hop)
+        np.fft.irfft(np.fft.rfft(frame) * response, size)[len(kernel) :] for frame in frames_of(padded, size, hop)
     ]
     return np.concatenate(blocks)[: len(samples)]
 

@@ -58,11 +58,16 @@ def _unfinished_ogg(file: BinaryIO, size: int) -> str | None:
     return "its last Ogg page is missing"
 
 
-def mp3_states_its_length(path: Path) -> bool:
-    """Without a Xing or Info frame an MP3's length is only a guess, so a short read proves nothing."""
+def mp3_frames(path: Path, size: int = -1) -> bytes:
+    """What follows the ID3 tag."""
     with path.open("rb") as file:
         head = file.read(10)
         tag_bytes = sum(byte << 7 * (3 - place) for place, byte in enumerate(head[6:]))
         file.seek(10 + tag_bytes if head.startswith(b"ID3") else 0)
-        frame = file.read(64)
+        return file.read(size)
+
+
+def mp3_states_its_length(path: Path) -> bool:
+    """Without a Xing or Info frame, an MP3's length is only a guess."""
+    frame = mp3_frames(path, 64)
     return b"Xing" in frame or b"Info" in frame

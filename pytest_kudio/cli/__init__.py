@@ -51,18 +51,14 @@ def _parser() -> argparse.ArgumentParser:
         help="a method's outputs; may be repeated",
     )
     evaluate.add_argument("--key", metavar="REGEX", help="the part of a file's name that pairs it")
-    evaluate.add_argument(
-        "--by", action="append", metavar="COLUMN", help="group the means by a manifest column"
-    )
+    evaluate.add_argument("--by", action="append", metavar="COLUMN", help="group the means by a manifest column")
     evaluate.add_argument("--jobs", type=int, help="processes (default: all cores)")
     evaluate.add_argument("--csv", metavar="FILE", help="write each file's scores")
     evaluate.add_argument("--delay", default=0, type=delay, help="the outputs' latency in samples, or 'auto'")
     evaluate.add_argument("--inverted", action="store_true", help="the outputs are inverted on purpose")
     evaluate.add_argument("--length-tolerance", type=int, default=0, metavar="SAMPLES")
     for sub in (score, evaluate):
-        sub.add_argument(
-            "--metrics", nargs="+", action="extend", metavar="NAME", help="such as si_sdr stoi pesq"
-        )
+        sub.add_argument("--metrics", nargs="+", action="extend", metavar="NAME", help="such as si_sdr stoi pesq")
         sub.add_argument("--pesq-mode", default="auto", choices=("auto", "nb", "wb"))
         sub.add_argument("--pesq-scale", default="lqo", choices=("lqo", "raw"))
         sub.add_argument("--backend", choices=("builtin", "reference"))

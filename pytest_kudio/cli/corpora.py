@@ -27,12 +27,9 @@ def evaluate(arguments: Namespace) -> int:
                 f"--by {column}: the manifest's other columns are {', '.join(corpus[0].columns) or 'none'}"
             )
     if arguments.csv and (
-        Path(arguments.csv).resolve() == Path(arguments.reference).resolve()
-        or not Path(arguments.csv).parent.is_dir()
+        Path(arguments.csv).resolve() == Path(arguments.reference).resolve() or not Path(arguments.csv).parent.is_dir()
     ):
-        raise ValueError(
-            f"--csv {arguments.csv} must be in a folder that exists, and must not be the manifest"
-        )
+        raise ValueError(f"--csv {arguments.csv} must be in a folder that exists, and must not be the manifest")
     evaluation = evaluate_corpus(corpus, methods, **{name: getattr(arguments, name) for name in KEYWORDS})
     if arguments.csv:
         evaluation.to_csv(arguments.csv)

@@ -16,9 +16,7 @@ from ..report.accept import read_proposals
 def accept(arguments: Namespace) -> int:
     proposals = read_proposals(Path(arguments.report))
     pattern = re.compile(".*".join(map(re.escape, arguments.k.split("*"))), re.IGNORECASE)
-    chosen = [
-        (paths, p) for paths, p in proposals if pattern.search(f"{''.join(paths[:1])}::{p.test} ({p.name})")
-    ]
+    chosen = [(paths, p) for paths, p in proposals if pattern.search(f"{''.join(paths[:1])}::{p.test} ({p.name})")]
     if arguments.k and not chosen:
         raise ValueError(
             f"-k {arguments.k} matches none of the report's {wording.count(len(proposals), 'proposed golden')}"

@@ -72,19 +72,12 @@ def score(arguments: Namespace) -> int:
         print(
             to_json(
                 scores
-                | {
-                    f"pesq_{key}": value
-                    for m in metrics
-                    if m.name == "pesq"
-                    for key, value in m.options.items()
-                },
+                | {f"pesq_{key}": value for m in metrics if m.name == "pesq" for key, value in m.options.items()},
                 2,
             )
         )
         return 0
-    header = [["", *(wording.channel(index, pair.channels) for index in range(pair.channels))]] * (
-        pair.channels > 1
-    )
+    header = [["", *(wording.channel(index, pair.channels) for index in range(pair.channels))]] * (pair.channels > 1)
     rows = [
         [m.title, *("-" if math.isnan(value) else m.format(value) for value in np.atleast_1d(scores[m.name]))]
         for m in metrics

@@ -42,9 +42,7 @@ def evaluate(
     from tqdm import tqdm
 
     if not isinstance(corpus, Corpus) or not isinstance(methods, Mapping):
-        raise TypeError(
-            "evaluate takes a Corpus, and a dict from each method's name to its folder, files or function"
-        )
+        raise TypeError("evaluate takes a Corpus, and a dict from each method's name to its folder, files or function")
     if jobs is not None and not (isinstance(jobs, numbers.Integral) and jobs >= 1):
         raise ValueError(f"jobs must be 1 or more, or None for all cores, not {jobs!r}")
     if len(corpus) == 0:
@@ -52,17 +50,12 @@ def evaluate(
     records, timing = settle("evaluate", REGRESSION_METRICS if metrics is None else metrics, keywords)
     outputs = _outputs(corpus, methods)
     scorer = Scorer({name: method for name, method in methods.items() if callable(method)}, records, timing)
-    tasks = [
-        Task(clip, {name: files[at] for name, files in outputs.items()}) for at, clip in enumerate(corpus)
-    ]
+    tasks = [Task(clip, {name: files[at] for name, files in outputs.items()}) for at, clip in enumerate(corpus)]
     with closing(run_tasks(scorer, tasks, jobs, executor)) as results:
         by_clip = list(tqdm(results, total=len(tasks), unit="clip", leave=False, disable=None))
     rows = tuple(row for of_method in zip(*by_clip, strict=True) for row in of_method)
     rates = {row.facts["sr"] for row in rows if row.problem is None}
-    if (
-        len({str(metric.at_rate(sr).options) for metric in records if metric.name == "pesq" for sr in rates})
-        > 1
-    ):
+    if len({str(metric.at_rate(sr).options) for metric in records if metric.name == "pesq" for sr in rates}) > 1:
         raise CorpusError("the corpus mixes 8 and 16 kHz, so PESQ would mix its modes: pass pesq_mode='nb'")
     settled = [metric.at_rate(min(rates)) if rates else metric for metric in records]
     return Evaluation(rows, settled, list(outputs), {clip.name: clip.columns for clip in corpus})

@@ -96,16 +96,12 @@ class Evaluation:
         text = csv_text(self.summary(by) if summary or by else self.per_file())
         if path is not None:
             # Excel takes a file for UTF-8 only if it has a byte order mark.
-            Path(path).write_bytes(
-                text.encode("utf-8" if text.isascii() else "utf-8-sig", "backslashreplace")
-            )
+            Path(path).write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig", "backslashreplace"))
         return text
 
     def to_pandas(self, *, summary: bool = False, by: str | Sequence[str] | None = None) -> Any:
         """The per-file table, or the summary, as a DataFrame."""
-        return require("pandas", "to_pandas").DataFrame(
-            self.summary(by) if summary or by else self.per_file()
-        )
+        return require("pandas", "to_pandas").DataFrame(self.summary(by) if summary or by else self.per_file())
 
     def table(self, by: str | Sequence[str] | None = None) -> str:
         """The summary as text, with each improvement in brackets, and then the problems."""
@@ -120,9 +116,7 @@ class Evaluation:
             ]
             for record in records
         ]
-        problems = [
-            f"{row.method}, {row.name}: {row.problem}" for row in self.rows if row.problem is not None
-        ]
+        problems = [f"{row.method}, {row.name}: {row.problem}" for row in self.rows if row.problem is not None]
         more = [f"and {len(problems) - MOST_PROBLEMS} more"] * (len(problems) > MOST_PROBLEMS)
         footer = [
             "",
@@ -136,10 +130,7 @@ class Evaluation:
         return self.table()
 
     def _scores(self, rows: list[Row]) -> dict[str, float]:
-        values = {
-            m.name: [v for row in rows if (v := file_score(row.facts, m.name)) is not None]
-            for m in self.metrics
-        }
+        values = {m.name: [v for row in rows if (v := file_score(row.facts, m.name)) is not None] for m in self.metrics}
         return {name: fmean(found) if found else math.nan for name, found in values.items()}
 
     def _against(self, scores: dict[str, float], baseline: dict[str, float] | None) -> dict[str, float]:
@@ -166,11 +157,7 @@ def _cell(record: Record, metric: Metric) -> str:
     value, gain = record[metric.name], record.get(f"{metric.name}_improvement", math.nan)
     if math.isnan(value):
         return "-"
-    shown = (
-        ""
-        if math.isnan(gain) or record["method"] == BASELINE
-        else f" ({metric.format(gain, '+', unit=False)})"
-    )
+    shown = "" if math.isnan(gain) or record["method"] == BASELINE else f" ({metric.format(gain, '+', unit=False)})"
     return metric.format(value, unit=False) + shown
 
 

@@ -15,7 +15,27 @@ Key: TypeAlias = str | re.Pattern[str] | Callable[[Path], object] | None
 
 # Formats that cannot be read are listed too, so that such a file is reported and not passed over.
 SUFFIXES = {
-    "." + s for s in ["wav", "wave", "flac", "ogg", "oga", "opus", "mp3", "aif", "aiff", "aifc", "rf64", "w64", "caf", "au", "sph", "m4a", "aac", "wma"]
+    "." + s
+    for s in [
+        "wav",
+        "wave",
+        "flac",
+        "ogg",
+        "oga",
+        "opus",
+        "mp3",
+        "aif",
+        "aiff",
+        "aifc",
+        "rf64",
+        "w64",
+        "caf",
+        "au",
+        "sph",
+        "m4a",
+        "aac",
+        "wma",
+    ]
 }
 
 
@@ -43,13 +63,8 @@ def index(folder: Path, key: Key) -> dict[str, Path]:
     for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         for path in (Path(parent, name) for name in sorted(files) if not name.startswith(".")):
-            if (
-                path.suffix.lower() in SUFFIXES
-                and found.setdefault(name := _name(path, folder, key), path) != path
-            ):
-                raise CorpusError(
-                    f"{found[name]} and {path} have the same key {name!r}: remove one, or change key="
-                )
+            if path.suffix.lower() in SUFFIXES and found.setdefault(name := _name(path, folder, key), path) != path:
+                raise CorpusError(f"{found[name]} and {path} have the same key {name!r}: remove one, or change key=")
     if not found:
         raise CorpusError(f"the folder {folder} is empty: it holds no audio files")
     return dict(sorted(found.items()))

@@ -34,16 +34,10 @@ def read_manifest(path: Path) -> list[dict[str, str]]:
                 f"{where} has more cells than the header: put quotes around a cell that holds the separator"
             )
         if _header(cells) != header:
-            record = {
-                name: cell for name, cell in zip(header, cells + [""] * len(header), strict=False) if name
-            }
+            record = {name: cell for name, cell in zip(header, cells + [""] * len(header), strict=False) if name}
             records.append(
                 record
-                | {
-                    name: _file(record[name], name, path.parent, where)
-                    for name in PATH_COLUMNS
-                    if name in record
-                }
+                | {name: _file(record[name], name, path.parent, where) for name in PATH_COLUMNS if name in record}
             )
     if not records:
         raise CorpusError(f"the manifest {path} is empty: it lists no files")
@@ -67,9 +61,7 @@ def _table(text: str, path: Path) -> tuple[list[str], list[tuple[int, list[str]]
             if any(cells) and not (cells[0].startswith("#") and not any(cells[1:]))
         ]
         tables += [
-            (_header(cells), rows[at + 1 :])
-            for at, (_, cells) in enumerate(rows)
-            if "reference" in _header(cells)
+            (_header(cells), rows[at + 1 :]) for at, (_, cells) in enumerate(rows) if "reference" in _header(cells)
         ][:1]
     if not tables:
         raise CorpusError(

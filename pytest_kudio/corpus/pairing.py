@@ -75,9 +75,7 @@ class Corpus(Sequence[Clip]):
         if not isinstance(files, (str, os.PathLike)):
             sources = [_path(item) if _is_folder(item) else as_audio(item) for item in files]
             if len(sources) != len(self):
-                raise CorpusError(
-                    f"the method {method!r} lists {len(sources)} files, and the corpus has {len(self)}"
-                )
+                raise CorpusError(f"the method {method!r} lists {len(sources)} files, and the corpus has {len(self)}")
             return list(sources)
         found = index(_path(files), self._key)
         # An output may be named after the clip, its noisy file or its reference, as long as that is unique.
@@ -137,9 +135,7 @@ def _from_lists(
             f"there are {len(references)} references and {len(noisy)} noisy files: {extra} has no partner"
         )
     rows = rows or [{} for _ in references]
-    names = [
-        row.pop("name", "") or name for row, name in zip(rows, _default_names(references, noisy), strict=True)
-    ]
+    names = [row.pop("name", "") or name for row, name in zip(rows, _default_names(references, noisy), strict=True)]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise CorpusError(f"duplicate clip {twice[0]!r}: list each pair once, or give each its own name")
     return [Clip(name, references[i], noisy[i] if noisy else None, rows[i]) for i, name in enumerate(names)]

@@ -26,9 +26,7 @@ def run_tasks(
 ) -> Generator[list[Row], None, None]:
     """Each task's rows, in order."""
     lanes = min(jobs or (TASKS_IN_FLIGHT if executor else _spare_cores()), len(tasks))
-    packed = (
-        None if executor is None and (jobs or lanes) == 1 else _pack(scorer, required=bool(jobs or executor))
-    )
+    packed = None if executor is None and (jobs or lanes) == 1 else _pack(scorer, required=bool(jobs or executor))
     if packed is None:
         yield from map(scorer, tasks)
         return
@@ -81,18 +79,9 @@ def _surviving(run: Runner, task: Task) -> list[Row]:
         raise
     except Exception as error:  # each executor has its own exception for this
         if len(task.outputs) > 1:
-            return [
-                row for item in task.outputs.items() for row in _surviving(run, Task(task.clip, dict([item])))
-            ]
-        problem = (
-            "its worker process died"
-            if isinstance(error, BrokenExecutor)
-            else f"its worker failed ({error!r})"
-        )
-        return [
-            Row(method, task.clip.name, f"{problem}: run it with jobs=1 to see why")
-            for method in task.outputs
-        ]
+            return [row for item in task.outputs.items() for row in _surviving(run, Task(task.clip, dict([item])))]
+        problem = "its worker process died" if isinstance(error, BrokenExecutor) else f"its worker failed ({error!r})"
+        return [Row(method, task.clip.name, f"{problem}: run it with jobs=1 to see why") for method in task.outputs]
 
 
 def _on_executor(executor: Executor, packed: bytes) -> Runner:
@@ -110,9 +99,7 @@ def _own_pool(packed: bytes, size: int) -> Iterator[Runner]:
     idle: queue.SimpleQueue[loky.ProcessPoolExecutor] = queue.SimpleQueue()
 
     def start() -> loky.ProcessPoolExecutor:
-        started.append(
-            worker := loky.ProcessPoolExecutor(1, initializer=_install, initargs=(packed,), env=environment)
-        )
+        started.append(worker := loky.ProcessPoolExecutor(1, initializer=_install, initargs=(packed,), env=environment))
         return worker
 
     def run(task: Task) -> list[Row]:

@@ -10,8 +10,9 @@ import numpy as np
 from .. import wording
 from ..audio.container import Audio
 from ..audio.pair import BLOWN_UP, bad_samples, describe_bad_samples
+from ..audio.rounding import on_pcm16_grid
 from ..audio.spectra import cell_means, runs
-from ..audio.track import Floats, Track, amplitude_db, spans
+from ..audio.track import PCM16_STEP, Array, Floats, Track, amplitude_db, correlation, frames_of, spans
 from ..results import Finding
 from .blocks import EXAMINED_SAMPLES, block_finding, find_period, innovation, spikiness
 from .clipping import clipping_finding
@@ -34,9 +35,7 @@ def blind_findings(audio: Audio, kinds: Collection[str]) -> list[Finding]:
         samples, findings, clock = track.read(), [], Clock(audio.sr)
         if found := bad_samples(track):
             start = clock.seconds(found[0])
-            findings.append(
-                Finding("non_finite", describe_bad_samples(found, audio.sr), None, start, start, start)
-            )
+            findings.append(Finding("non_finite", describe_bad_samples(found, audio.sr), None, start, start, start))
             samples = samples[np.abs(samples) < BLOWN_UP]
         if len(samples):
             cleaned = Track(samples)
@@ -48,9 +47,7 @@ def blind_findings(audio: Audio, kinds: Collection[str]) -> list[Finding]:
             findings += [finding for detect in detectors for finding in detect(samples, clock)]
         # Gaps that recur are block edges and dropouts alike, and a discontinuity as well.
         edges = [finding for finding in findings if finding.kind == "block_edges"]
-        by_channel.append(
-            [finding for finding in findings if finding.kind in kinds and finding not in edges[1:]]
-        )
+        by_channel.append([finding for finding in findings if finding.kind in kinds and finding not in edges[1:]])
     return merged(by_channel)
 
 
@@ -97,7 +94,7 @@ def _clipping(samples: Floats, clock: Clock) -> list[Finding]:
         finding = clipping_finding(float(np.mean(levels)), int(np.count_nonzero(clipped)), len(samples))
     elif peak > 1:
         clipped = np.abs(samples) > 1
-        what = f"{wording.count(np.count_nonzero(clipped), 'sample')} past full scale, up to {amplitude_db(peak):+.1f} dBFS"
+        what = f"{wording.count(int(clipped.sum()), 'sample')} past full scale, up to {amplitude_db(peak):+.1f} dBFS"
         finding = Finding("clipping", f"{what}: playing it or saving it as PCM will clip", value=peak)
     else:
         return []
@@ -105,13 +102,11 @@ def _clipping(samples: Floats, clock: Clock) -> list[Finding]:
     return [replace(finding, start=clock.seconds(first), end=clock.seconds(last + 1))]
 
 
-def _is_cut_flat(side: Floats, at_top: Floats, depths: Floats) -> bool:
+def _is_cut_flat(side: Floats, at_top: Array, depths: Floats) -> bool:
     """A run of three at the top, entered by a step far larger than the signal's resolution."""
     flats = runs(at_top, shortest=3)
     return (
-        bool(flats)
-        and len(depths) > 8
-        and side.max() - side[flats[0][0] - 1] > 8 * np.diff(depths).min() * side.max()
+        bool(flats) and len(depths) > 8 and side.max() - side[flats[0][0] - 1] > 8 * np.diff(depths).min() * side.max()
     )
 
 
@@ -129,7 +124,9 @@ def _gaps(samples: Floats, clock: Clock) -> list[Finding]:
 
     def is_abrupt(beside: Floats, held: float) -> bool:
         close, far = (float(np.sqrt(np.mean((beside[:width] - held) ** 2))) for width in (near, 4 * near))
-        return close > max(audible, 0.3 * far) and np.count_nonzero(np.diff(beside[: 4 * near])) > 2
+        moves = np.abs(np.diff(beside[: 4 * near]))
+        jumps = np.count_nonzero(moves) > 2 and abs(beside[0] - held) > max(audible, 2 * np.median(moves))
+        return bool(jumps or (close > max(audible, 0.3 * far) and np.count_nonzero(moves) > 2))
 
     gaps, findings, rails = [], [], (samples.min(), samples.max())
     for start, stop in flats:
@@ -152,13 +149,26 @@ def _gaps(samples: Floats, clock: Clock) -> list[Finding]:
 
 
 def _block_edges(samples: Floats, clock: Clock) -> list[Finding]:
+    rounding = 4 * PCM16_STEP**2 * on_pcm16_grid(Track(samples))
     for start, stop in spans(len(samples), EXAMINED_SAMPLES):
         part = samples[start:stop]
-        found = find_period(spikiness(part, 1e-9 * part.var()))
-        # A sawtooth or a pulse train has an edge in each period too, but is then the same in every period.
-        if found and np.mean((part[found[0] :] - part[: -found[0]]) ** 2) > 0.02 * part.var():
-            return [block_finding(found[0], "a discontinuity", clock.sr)]
+        spikes = spikiness(part, 1e-9 * part.var() + rounding)
+        # In noise no sample is a surprise, but one that is exactly zero in every block is.
+        lost = np.r_[False, (part[1:-1] == 0) & (np.abs(part[:-2] + part[2:]) > 0.1 * part.std()), False]
+        for evidence in (spikes, 3.0 * lost):
+            if (found := find_period(evidence)) and not _is_own_edge(part, found[0]):
+                return [block_finding(found[0], "a discontinuity", clock.sr)]
     return []
+
+
+def _is_own_edge(samples: Floats, period: int) -> bool:
+    """A sawtooth or a square wave repeats, and has an edge in each of its cycles."""
+    repeated = max(correlation(Track(samples[lag:]), Track(samples[:-lag])) for lag in (period, 2 * period))
+    power = frames_of(innovation(samples) ** 2, 2 * period, 2 * period).mean(axis=0)
+    cycles = 1 + int(np.argmax(np.abs(np.fft.rfft(frames_of(samples, 2 * period, 2 * period)))[:, 1:].mean(axis=0)))
+    steps = np.abs(np.diff(samples[-2 * period - 1 :]))
+    edges = max(len(runs(power > 0.1 * power.max(), bridge=16)), len(runs(steps > 0.3 * np.ptp(samples), bridge=1)))
+    return repeated > 0.9 and cycles < 2 * edges
 
 
 DETECTORS: dict[tuple[str, ...], Callable[[Floats, Clock], list[Finding]]] = {
@@ -179,16 +189,8 @@ def lone_click(track: Track, start: int, stop: int, clock: Clock) -> Finding | N
     if len(inside) == 0:
         return None
     strong = start + np.flatnonzero(inside > 0.4 * inside.max())
-    around = (
-        np.delete(spikes, slice(max(strong[0] - first - 4, 0), strong[-1] - first + 24))
-        if len(strong)
-        else spikes
-    )
-    if (
-        len(strong) == 0
-        or strong[-1] - strong[0] > 24
-        or inside.max() < CLICK_TOWER * np.sqrt(np.mean(around**2))
-    ):
+    around = np.delete(spikes, slice(max(strong[0] - first - 4, 0), strong[-1] - first + 24)) if len(strong) else spikes
+    if len(strong) == 0 or strong[-1] - strong[0] > 24 or inside.max() < CLICK_TOWER * np.sqrt(np.mean(around**2)):
         return None
     at = int(strong[0])
     return clock.local(

@@ -67,18 +67,14 @@ def find_period(spikes: Floats) -> tuple[int, int] | None:
     lags = np.argsort(auto[SHORTEST_PERIOD:])[-6:] + SHORTEST_PERIOD
     divisors = np.arange(SHORTEST_PERIOD, longest + 1)
     usual = {2**k for k in range(4, 15)} | {80, 160, 240, 320, 441, 480, 882, 960}
-    periods = {int(p) for lag in lags for p in divisors[lag % divisors == 0]} | {
-        p for p in usual if p <= longest
-    }
+    periods = {int(p) for lag in lags for p in divisors[lag % divisors == 0]} | {p for p in usual if p <= longest}
     sigmas, period, phase = max((*_fold(centred, period),) for period in periods)
     if sigmas < EDGE_SIGMAS:
         return None
     rows = frames_of(spikes, period, period)
     profile = np.expm1(rows.mean(axis=0))
     # A few strong clicks can share a divisor of their distances; block edges show in many blocks.
-    hits = np.count_nonzero(
-        frames_of(centred, period, period)[:, phase] > (2 if len(rows) > 30 else 3) * centred.std()
-    )
+    hits = np.count_nonzero(frames_of(centred, period, period)[:, phase] > (2 if len(rows) > 30 else 3) * centred.std())
     common = hits >= max(FEWEST_BLOCKS, 0.15 * len(rows), min(0.6 * len(rows), 12))
     return (period, phase) if common and profile[phase] > EDGE_CONTRAST * np.median(profile) else None
 

@@ -40,9 +40,7 @@ def interleaving(scene: Scene) -> None:
             scene.reference_length, scene.natural_end = len(model[0]), len(model[0])
             if scene.channels == count:
                 scene.report(
-                    Finding(
-                        "channel_mix", f"wrong interleaving: {mistake} (reshape where a transpose is due)"
-                    )
+                    Finding("channel_mix", f"wrong interleaving: {mistake} (reshape where a transpose is due)")
                 )
             else:
                 scene.report(Finding("channel_count", f"{_counts(count, 1)}: {mistake}", value=1))
@@ -63,17 +61,12 @@ def routing(scene: Scene) -> None:
     if count != scene.channels:
         mixes = [spectra.best_mix(output, min(output, count - 1)) for output in range(scene.channels)]
         scene.model = [mix @ np.stack(scene.model) for mix in mixes]
-        what = (
-            f": it is {_recipe(mixes[0])}" if scene.channels == 1 and spectra.misfit(0, mixes[0]) < -2 else ""
-        )
+        what = f": it is {_recipe(mixes[0])}" if scene.channels == 1 and spectra.misfit(0, mixes[0]) < -2 else ""
         scene.report(Finding("channel_count", _counts(count, scene.channels) + what, value=scene.channels))
         return
     singles, reference = np.eye(count), np.stack(scene.model)
     misfits = np.array([[spectra.misfit(output, single) for single in singles] for output in range(count)])
-    order = [
-        int(np.argmin(row)) if row.min() < row[own] - CLEARLY_BETTER else own
-        for own, row in enumerate(misfits)
-    ]
+    order = [int(np.argmin(row)) if row.min() < row[own] - CLEARLY_BETTER else own for own, row in enumerate(misfits)]
     if sorted(order) != list(range(count)):
         order = list(range(count))
     if order != sorted(order):
@@ -96,16 +89,10 @@ def _counts(reference: int, processed: int) -> str:
 
 
 def _recipe(mix: Floats) -> str:
-    terms = [
-        (weight, wording.channel(index, len(mix))) for index, weight in enumerate(mix) if abs(weight) > 0.002
-    ]
+    terms = [(weight, wording.channel(index, len(mix))) for index, weight in enumerate(mix) if abs(weight) > 0.002]
     if len(terms) == 1:
         return f"the reference's {terms[0][1]}"
-    return (
-        " + ".join(f"{weight:.2g} × {name}" for weight, name in terms)
-        .replace("+ -", "- ")
-        .replace(" × ", " x ")
-    )
+    return " + ".join(f"{weight:.2g} × {name}" for weight, name in terms).replace("+ -", "- ").replace(" × ", " x ")
 
 
 def _mix_finding(mixed: dict[int, Floats], order: list[int]) -> Finding:
@@ -117,9 +104,7 @@ def _mix_finding(mixed: dict[int, Floats], order: list[int]) -> Finding:
     else:
         message = f"{wording.channel(output, count)} is {_recipe(mix)}"
         message = f"crosstalk at {amplitude_db(leak):.1f} dB: {message}" if leak < 0.9 else message
-    rows = tuple(
-        value.get(index, tuple(float(k == order[index]) for k in range(count))) for index in range(count)
-    )
+    rows = tuple(value.get(index, tuple(float(k == order[index]) for k in range(count))) for index in range(count))
     return Finding("channel_mix", message, output if len(mixed) == 1 else None, value=rows)
 
 
@@ -129,9 +114,7 @@ class _Spectra:
     def __init__(self, scene: Scene) -> None:
         loudest = scene.loudest()
         delay = scene.alignment(scene.likely_sources(loudest)[0], loudest).delay
-        inputs = [
-            shared_part(Track(model), Track(scene.observed[0]), delay)[0].read() for model in scene.model
-        ]
+        inputs = [shared_part(Track(model), Track(scene.observed[0]), delay)[0].read() for model in scene.model]
         outputs = [shared_part(Track(scene.model[0]), Track(y), delay)[1].read() for y in scene.observed]
         size = max(8, min(2048, power_of_two(len(inputs[0]) / 32)))
         matrix = spectral_matrix([faded(samples, size) for samples in inputs + outputs], size)[..., 1:]
@@ -171,9 +154,7 @@ class _Spectra:
                 return singles[source]
             # The ridge keeps identical reference channels from sharing the weight.
             mix = mix + np.linalg.solve(gram + 1e-9 * np.trace(gram) * singles, pull - gram @ mix)
-        mix = mix * (
-            np.sign(mix[source if abs(mix[source]) > 0.5 * np.abs(mix).max() else np.argmax(np.abs(mix))])
-        )
+        mix = mix * (np.sign(mix[source if abs(mix[source]) > 0.5 * np.abs(mix).max() else np.argmax(np.abs(mix))]))
         power = np.einsum("i,ijf,j->f", mix, self.inputs, mix)
         level = float(np.abs(mix @ self.cross[output]).sum() / max(power.sum(), 1e-200))
         # Mixers keep the sum, the power or the largest weight at 1. Any other level is a gain.

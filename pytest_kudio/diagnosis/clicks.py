@@ -26,9 +26,7 @@ def clicks(fit: Fit) -> Effect | None:
     steady = np.quantile(cells, 0.95) < 6 * usual + fit.rounding_power + 1e-5 * fit.signal_power
     rest = usual if steady else float(np.minimum(cells, np.quantile(cells, 0.99)).mean())
     tower = TOWER if steady else TOWER_IN_RESIDUE
-    suspects = runs(
-        (error > 0.6 * tower * rest**0.5) & fit.beyond_rounding(error, fit.expected), bridge=2 * cell
-    )
+    suspects = runs((error > 0.6 * tower * rest**0.5) & fit.beyond_rounding(error, fit.expected), bridge=2 * cell)
     suspects = sorted(suspects, key=lambda run: -error[run[0] : run[1]].max())[:MOST_EXAMINED]
     found = sorted({span for run in suspects if (span := _click(fit, error, *run, rest, steady))})
     if not found:
@@ -41,30 +39,20 @@ def clicks(fit: Fit) -> Effect | None:
     findings = []
     by_size = sorted(found, key=lambda span: -error[slice(*span)].max())
     for start, stop in by_size[: 1 if len(found) > MOST_LISTED else None]:
-        name = (
-            "transient at the start"
-            if fit.clock.origin + start < cell
-            else f"click at {fit.clock.moment(start)}"
-        )
+        name = "transient at the start" if fit.clock.origin + start < cell else f"click at {fit.clock.moment(start)}"
         size = f"{wording.count(stop - start, 'sample')} long, peak {amplitude_db(error[start:stop].max()):.0f} dBFS"
         others = f", the largest of {len(found)}" if len(found) > MOST_LISTED else ""
         findings.append(
-            fit.clock.local(
-                "click", f"{name} ({size}){others}", start, stop, (stop - start) / (fit.clock.sr or 1)
-            )
+            fit.clock.local("click", f"{name} ({size}){others}", start, stop, (stop - start) / (fit.clock.sr or 1))
         )
     return Effect(tuple(findings), ruins=ruins)
 
 
-def _click(
-    fit: Fit, error: Floats, start: int, stop: int, rest: float, steady: bool
-) -> tuple[int, int] | None:
+def _click(fit: Fit, error: Floats, start: int, stop: int, rest: float, steady: bool) -> tuple[int, int] | None:
     peak, tower = error[start:stop].max(), TOWER if steady else TOWER_IN_RESIDUE
     strong = start + np.flatnonzero(error[start:stop] > 0.15 * peak)
     start, stop = int(strong[0]), int(strong[-1]) + 1
-    if stop - start > (
-        fit.clock.samples(LONGEST_SECONDS) if steady else max(8, fit.clock.samples(LONGEST_IN_RESIDUE))
-    ):
+    if stop - start > (fit.clock.samples(LONGEST_SECONDS) if steady else max(8, fit.clock.samples(LONGEST_IN_RESIDUE))):
         return None
     guard, reach = max(4, fit.clock.samples(0.001 if steady else 0.0003)), fit.clock.samples(SURROUND_SECONDS)
     for width in (reach, reach // 8):
@@ -81,9 +69,7 @@ def _click(
     if is_cut and not (fit.is_exact and steady) and peak < 2 * level + fit.signal_power**0.5:
         return None
     touches_ruin = not (fit.trusted == fit.known)[max(start - guard, 0) : stop + guard].all()
-    if (touches_ruin and peak < 0.1 * level) or (
-        not fit.is_exact and stop - start > 2 * guard and peak < level
-    ):
+    if (touches_ruin and peak < 0.1 * level) or (not fit.is_exact and stop - start > 2 * guard and peak < level):
         return None
     # A codec or a compressor errs most at the reference's own transients.
     if (

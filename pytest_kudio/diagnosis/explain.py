@@ -90,9 +90,7 @@ def explain(
     return diagnose(Pair.of(source, output, sr), record)
 
 
-def diagnose(
-    pair: Pair, metric: Metric, expected: Expected | None = None, by_design: bool = False
-) -> Explanation:
+def diagnose(pair: Pair, metric: Metric, expected: Expected | None = None, by_design: bool = False) -> Explanation:
     """An expected delay or inversion is undone without a finding.
 
     Where processed differs `by_design`, its noise is undone last, so that each fault's score is a real one.
@@ -100,13 +98,9 @@ def diagnose(
     require_usable(pair.reference, "the reference")
     if pair.processed.frames == 0 or pair.processed.channels == 0:
         return Explanation((validity.empty(pair.reference.frames),), metric)
-    with np.errstate(
-        all="ignore"
-    ):  # broken audio divides by zero here and there, and must not fail under -W error
+    with np.errstate(all="ignore"):  # broken audio divides by zero here and there, and must not fail under -W error
         origin, model, observed = _excerpt(pair)
-        scene = Scene(
-            model, observed, Clock(pair.sr, origin), _scorer(metric, pair.sr), expected or Expected()
-        )
+        scene = Scene(model, observed, Clock(pair.sr, origin), _scorer(metric, pair.sr), expected or Expected())
         return _examine(scene, metric, ("unexplained", "noise") if by_design else ("unexplained",))
 
 
@@ -119,18 +113,12 @@ def _examine(scene: Scene, metric: Metric, residue: tuple[str, ...]) -> Explanat
         if cause is timing.delay_and_polarity and not scene.findings:
             score = scene.score()  # with only what was expected undone
     sides = zip(scene.observed, scene.model, scene.known, strict=True)
-    errors = np.sum(
-        [((y - x * dot(x, y) / max(dot(x, x), 1e-300)) * known) ** 2 for y, x, known in sides], axis=0
-    )
+    errors = np.sum([((y - x * dot(x, y) / max(dot(x, x), 1e-300)) * known) ** 2 for y, x, known in sides], axis=0)
     signal = sum(dot(y, y) for y in scene.observed)
     residuals = sample_faults(scene, residue)
     findings = _with_scores(scene.findings, metric, score)
     named = any(finding.kind in ("noise", "quantisation") for finding in findings)
-    left_db = (
-        None
-        if named or not signal
-        else max(power_db(sum(dot(r, r) for r in residuals) / signal), -CEILING_DB)
-    )
+    left_db = None if named or not signal else max(power_db(sum(dot(r, r) for r in residuals) / signal), -CEILING_DB)
     shown = scene.clock.origin == 0 and errors.sum() > 1e-9 * signal and shows_in_time(findings)
     end = scene.clock.moment(len(errors))
     return Explanation(findings, metric, score, left_db, timeline(errors) if shown else (), end, scene.delay)
@@ -141,16 +129,12 @@ def _with_scores(findings: list[Finding], metric: Metric, score: float | None) -
         if value is None:
             return ""
         perfect = metric.unit == "dB" and value > PERFECT_DB
-        return (
-            f"{metric.title} over {PERFECT_DB:g} dB" if perfect else f"{metric.title} {metric.format(value)}"
-        )
+        return f"{metric.title} over {PERFECT_DB:g} dB" if perfect else f"{metric.title} {metric.format(value)}"
 
     worded = []
     for finding in findings:
         after = None if finding.kind == "unexplained" else finding.score_undone
-        worded.append(
-            replace(finding, score_undone=after, undone="" if words(after) == words(score) else words(after))
-        )
+        worded.append(replace(finding, score_undone=after, undone="" if words(after) == words(score) else words(after)))
         score = score if after is None else after
     return tuple(worded)
 
@@ -169,9 +153,7 @@ def timeline(error_power: Floats) -> tuple[float, ...]:
 
 def _scorer(metric: Metric, sr: int | None) -> Scorer:
     def worst(models: list[Floats], outputs: list[Floats]) -> float | None:
-        tracks = {
-            index: (Track(x), Track(y)) for index, (x, y) in enumerate(zip(models, outputs, strict=True))
-        }
+        tracks = {index: (Track(x), Track(y)) for index, (x, y) in enumerate(zip(models, outputs, strict=True))}
         live = {index: Channel(x, y, sr) for index, (x, y) in tracks.items() if len(x) and not x.silent}
         try:
             return measure(metric, live, len(models)).whole().worst() if live else None
@@ -202,7 +184,5 @@ def _worst_place(pair: Pair) -> int:
         x, y = shared_part(reference, processed, measure_alignment(reference, processed, None).delay)
         for start, stop in spans(len(x)):
             a, b = x.read(start, stop), y.read(start, stop)
-            places.append(
-                (dot(b, b) - dot(a, b) ** 2 / max(dot(a, a), 1e-300) if b.any() else dot(a, a), start)
-            )
+            places.append((dot(b, b) - dot(a, b) ** 2 / max(dot(a, a), 1e-300) if b.any() else dot(a, a), start))
     return max(places, default=(0, 0))[1]

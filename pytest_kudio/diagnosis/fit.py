@@ -88,9 +88,7 @@ class Fit:
 
     def added(self, *kinds: str) -> Floats:
         """The sum of what the causes of these kinds add; a single zero if there are none."""
-        effects = [
-            effect for effect in self.effects.values() if any(f.kind in kinds for f in effect.findings)
-        ]
+        effects = [effect for effect in self.effects.values() if any(f.kind in kinds for f in effect.findings)]
         return sum((effect.adds for effect in effects if effect.adds is not None), np.zeros(1))
 
     @cached_property

@@ -55,14 +55,10 @@ def _flat_gaps(fit: Fit) -> list[tuple[int, int]]:
         due, held = fit.expected[start:stop][fit.known[start:stop]], observed[start]
         if len(due) < shortest or np.mean((due - held) ** 2) <= floor:
             continue
-        clipped = (
-            abs(held - centre) > rail > 0
-            and np.mean((due - held) * np.sign(held - centre) > -0.3 * rail) > 0.9
-        )
+        clipped = abs(held - centre) > rail > 0 and np.mean((due - held) * np.sign(held - centre) > -0.3 * rail) > 0.9
         if (
             not clipped
-            and fit.gain**2 * np.var(fit.model[start:stop])
-            > (0.02 if stop - start < 20 * shortest else 1) * floor
+            and fit.gain**2 * np.var(fit.model[start:stop]) > (0.02 if stop - start < 20 * shortest else 1) * floor
         ):
             found.append((start + int(np.argmax(fit.known[start:stop])), stop))
     return found
@@ -84,8 +80,7 @@ def _faint_gaps(fit: Fit, flat: list[tuple[int, int]]) -> list[tuple[int, int]]:
     heard = due + error
     as_due, as_gone = cell_means(error**2, cell), cell_means(heard**2, cell)
     background = (
-        _background(np.where(np.repeat(as_gone < as_due, cell)[: len(due)], heard, error), fit)
-        + fit.rounding_power
+        _background(np.where(np.repeat(as_gone < as_due, cell)[: len(due)], heard, error), fit) + fit.rounding_power
     )
     gone = (as_gone < 0.15 * as_due) & (as_due > 8 * background)
     present = ((as_due < as_gone) & (as_gone > 4 * background)) | (cell_means(trusted, cell) < 0.5)
@@ -110,9 +105,7 @@ def _faint_gaps(fit: Fit, flat: list[tuple[int, int]]) -> list[tuple[int, int]]:
             and np.quantile(rest, 0.7) < 4 * background + 0.01 * fit.signal_power
             and background < 0.05 * fit.signal_power
         )
-        if (is_copy and intact and inside < 0.15 * lost + 2 * background) or (
-            abrupt and inside < 3e-4 * lost
-        ):
+        if (is_copy and intact and inside < 0.15 * lost + 2 * background) or (abrupt and inside < 3e-4 * lost):
             to_the_end = not present[last:][cell_means(trusted, cell)[last:] > 0.5].any()
             found.append((start, len(due) if to_the_end and last >= len(present) - 1 else stop))
     return found

@@ -15,13 +15,9 @@ INTEGER_SCALES = {7: "8-bit", 15: "16-bit", 16: "16-bit", 23: "24-bit", 31: "32-
 
 def gain_finding(gain: float) -> Finding:
     level_db = amplitude_db(gain)
-    message = (
-        f"level is {abs(level_db):.2f} dB {'higher' if level_db > 0 else 'lower'} (a factor of {gain:.5g})"
-    )
+    message = f"level is {abs(level_db):.2f} dB {'higher' if level_db > 0 else 'lower'} (a factor of {gain:.5g})"
     bits = round(level_db / amplitude_db(2))
-    if abs(bits) in INTEGER_SCALES and abs(level_db - amplitude_db(2.0**bits)) < (
-        0.08 if abs(bits) == 7 else 1
-    ):
+    if abs(bits) in INTEGER_SCALES and abs(level_db - amplitude_db(2.0**bits)) < (0.08 if abs(bits) == 7 else 1):
         message += f": an integer/float mix-up, at the scale of {INTEGER_SCALES[abs(bits)]} PCM (2**{bits})"
     return Finding("gain", message, value=level_db)
 

@@ -31,8 +31,6 @@ def unexplained_share(x: Floats, y: Floats, lag: int) -> float:
     size = max(8, min(2048, power_of_two(len(a) / 32)))
     matrix = spectral_matrix([faded(a, size), faded(b, size)], size)[..., 1:]
     powers = matrix[0, 0].real + 1e-200, matrix[1, 1].real + 1e-200
-    weights = np.minimum(*(power / (power + 1e-6 * power.max()) for power in powers)) / (
-        8 + np.arange(size // 2)
-    )
+    weights = np.minimum(*(power / (power + 1e-6 * power.max()) for power in powers)) / (8 + np.arange(size // 2))
     left = np.maximum(1 - squared(matrix[1, 0]) / powers[0] / powers[1], 1e-7)
     return float(np.exp(weights @ np.log(left) / weights.sum()))

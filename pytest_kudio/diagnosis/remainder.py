@@ -30,17 +30,11 @@ def remainder(fit: Fit, explained_energy: float, after_blocks: bool) -> Finding 
     sliver |= not fit.is_exact and snr_db > 45
     steady, unrelated = _noise_evidence(errors[shares > 0.1], levels[shares > 0.1])
     if power > fit.rounding_power and (steady or (unrelated and not sliver)):
-        message = (
-            f"added noise at {snr_db:.1f} dB SNR"
-            if fit.signal_power
-            else f"noise at {power_db(power):.0f} dBFS"
-        )
+        message = f"added noise at {snr_db:.1f} dB SNR" if fit.signal_power else f"noise at {power_db(power):.0f} dBFS"
         return Finding("noise", message, value=snr_db)
     if sliver:
         return None
-    first, last = max(
-        runs(errors > 0.1 * errors.max(), bridge=3), key=lambda run: errors[run[0] : run[1]].sum()
-    )
+    first, last = max(runs(errors > 0.1 * errors.max(), bridge=3), key=lambda run: errors[run[0] : run[1]].sum())
     start, stop = first * cell, min(last * cell, len(fit.residual))
     if finding := _changing_level(fit):
         return finding

@@ -69,9 +69,7 @@ def _filter(fit: Fit, gain: float, left: Floats, size: int) -> Effect | None:
     if fit.previous and resumed:
         spectrum, filtered = np.asarray(fit.previous.state), fit.model + np.asarray(fit.previous.adds)
     for turn in range(PASSES - 1 if resumed else PASSES):
-        matrix = spectral_matrix(
-            [fit.model, _without_bursts((target - filtered) * weights, filtered, size)], size
-        )
+        matrix = spectral_matrix([fit.model, _without_bursts((target - filtered) * weights, filtered, size)], size)
         power = matrix[0, 0].real
         step = matrix[1, 0] / (power + 1e-10 * power.max())
         spectrum = spectrum + step
@@ -113,9 +111,7 @@ def _bands(spectrum: Array, power: Floats, noise: Floats, fit: Fit, size: int) -
     lowest = max(2.0, 25 * size / (fit.clock.sr or NOMINAL_RATE))
     top = int(min(fit.bandwidth, 0.49) * size)
     edges = np.unique(
-        np.r_[np.round(top * 2 ** -np.r_[0, 1 / 12, 1 / 6, np.arange(1, 40) / 3]).clip(min=lowest)].astype(
-            int
-        )
+        np.r_[np.round(top * 2 ** -np.r_[0, 1 / 12, 1 / 6, np.arange(1, 40) / 3]).clip(min=lowest)].astype(int)
     )
     if len(edges) < 2:
         return Bands(np.zeros(0), np.zeros(0), np.zeros(0))
@@ -125,9 +121,7 @@ def _bands(spectrum: Array, power: Floats, noise: Floats, fit: Fit, size: int) -
 
     energy, widths = summed(power) + 1e-300, np.diff(edges)
     # Noise lifts a measured magnitude, most of all in a stopband.
-    gain = np.maximum(
-        summed(squared(spectrum) * power - noise) / energy, 1e-12 * np.abs(spectrum).max() ** 2 + 1e-300
-    )
+    gain = np.maximum(summed(squared(spectrum) * power - noise) / energy, 1e-12 * np.abs(spectrum).max() ** 2 + 1e-300)
     rounding = fit.rounding_power * size * 0.375  # in one bin, on the scale of `noise`
     error = np.sqrt((summed(noise) / widths + rounding) / energy)
     level, scatter = np.sqrt(gain), np.sqrt(2 * summed(noise**2)) / energy
@@ -152,14 +146,8 @@ def _passband(bands: Bands) -> float:
     levels, slack = bands.level_db, np.minimum(2 * bands.error_db, 0.5)
     if len(levels) == 0:
         return 0.0
-    company = (
-        (np.abs(levels[:, None] - levels) < 0.15 + slack)
-        @ np.ones(len(levels))
-        * (levels > levels.max() - 20)
-    )
-    plateau = float(
-        np.median(levels[np.abs(levels - levels[np.argmax(company + 1e-3 * levels)]) < 0.15 + slack])
-    )
+    company = (np.abs(levels[:, None] - levels) < 0.15 + slack) @ np.ones(len(levels)) * (levels > levels.max() - 20)
+    plateau = float(np.median(levels[np.abs(levels - levels[np.argmax(company + 1e-3 * levels)]) < 0.15 + slack]))
     at_unity = np.abs(levels) < 0.3 + slack
     ends_at_unity = min(abs(levels[0]), abs(levels[-1]), abs(levels.max())) < 0.6
     # The skirt of a filter passes through 0 dB too, but does not stay there.
@@ -186,9 +174,7 @@ def _describe(bands: Bands, passband_db: float, sr: int | None) -> Finding:
                 levels = 10 ** (deviation[[outer, inner]] / 10)
                 cutoffs[name] = float(np.exp(np.interp(0.5, levels, np.log(centres[[outer, inner]]))))
     if cutoffs:
-        message = " and ".join(
-            f"{name} at about {wording.frequency(cutoff, sr)}" for name, cutoff in cutoffs.items()
-        )
+        message = " and ".join(f"{name} at about {wording.frequency(cutoff, sr)}" for name, cutoff in cutoffs.items())
         values = [cutoff * (sr or 1) for cutoff in cutoffs.values()]
         return Finding("filter", message, value=values[0] if len(values) == 1 else tuple(values))
     clear = np.abs(deviation) > np.maximum(0.4 * np.abs(deviation).max(), 3 * np.minimum(bands.error_db, 1))
@@ -196,13 +182,10 @@ def _describe(bands: Bands, passband_db: float, sr: int | None) -> Finding:
     for sign in (1, -1):
         for start, stop in runs(clear & (sign * deviation > 0)):
             change = sign * float(np.abs(deviation[start:stop]).max())
-            changes.append(
-                (centres[start] * 2 ** (-1 / 6), min(centres[stop - 1] * 2 ** (1 / 6), 0.5), change)
-            )
+            changes.append((centres[start] * 2 ** (-1 / 6), min(centres[stop - 1] * 2 ** (1 / 6), 0.5), change))
     changes = sorted(changes, key=lambda change: -abs(change[2]))[:3]
     parts = [
-        f"{db:+.1f} dB at {wording.frequency(low, sr)} to {wording.frequency(high, sr)}"
-        for low, high, db in changes
+        f"{db:+.1f} dB at {wording.frequency(low, sr)} to {wording.frequency(high, sr)}" for low, high, db in changes
     ]
     value = tuple((float(low * (sr or 1)), float(high * (sr or 1)), db) for low, high, db in changes)
     return Finding("filter", "filtered: " + (", ".join(parts) or "the response is uneven"), value=value)

@@ -125,19 +125,14 @@ def _errors(fit: Fit, effect: Effect) -> list[Floats]:
     if effect.adds is not None:
         gain = (fit.gain - 1) * fit.model
         both = len(effect.findings) > 1
-        return [
-            (gain if f.kind == "gain" else effect.adds - gain) if both else effect.adds
-            for f in effect.findings
-        ]
+        return [(gain if f.kind == "gain" else effect.adds - gain) if both else effect.adds for f in effect.findings]
     error = (fit.observed - fit.expected) * (fit.known & np.asarray(effect.ruins))
     errors = []
     for finding in effect.findings[:0:-1]:
         # Later findings take their own spans, and the first takes the rest.
         own = np.zeros(len(error))
         if finding.start is not None and finding.end is not None and fit.clock.sr:
-            span = slice(
-                *(round(time * fit.clock.sr) - fit.clock.origin for time in (finding.start, finding.end))
-            )
+            span = slice(*(round(time * fit.clock.sr) - fit.clock.origin for time in (finding.start, finding.end)))
             own[span], error[span] = error[span], 0
         errors.append(own)
     return [error, *errors[::-1]][: len(effect.findings)]

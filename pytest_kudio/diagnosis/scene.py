@@ -57,9 +57,7 @@ class Scene:
 
     def __post_init__(self) -> None:
         self.reference_length = len(self.model[0])
-        self.natural_end = float(
-            self.reference_length
-        )  # where the reference's end falls in the observed audio
+        self.natural_end = float(self.reference_length)  # where the reference's end falls in the observed audio
         self.known: list[Array] = [np.ones(len(samples), dtype=bool) for samples in self.observed]
 
     @property
@@ -75,9 +73,7 @@ class Scene:
     def alignment(self, source: int, output: int) -> Alignment:
         model = self.model[source]
         if (key := (id(model), output)) not in self._alignments:
-            found = measure_alignment(
-                Track(model), Track(self.observed[output]), self.clock.sr, self.expected
-            )
+            found = measure_alignment(Track(model), Track(self.observed[output]), self.clock.sr, self.expected)
             self._alignments[key] = found, model  # holding the model keeps its id from being reused
         return self._alignments[key][0]
 

@@ -54,14 +54,10 @@ def _finding(ratio: float, scene: Scene) -> Finding:
     pace = "slow" if ratio > 1 else "fast"
     if abs(ratio - 1) <= MAX_DRIFT:
         ppm, gathered = (ratio - 1) * 1e6, abs(ratio - 1) * scene.reference_length
-        message = (
-            f"processed drifts by {ppm:+.4g} ppm: it runs {pace}, by {gathered:.4g} samples over the clip"
-        )
+        message = f"processed drifts by {ppm:+.4g} ppm: it runs {pace}, by {gathered:.4g} samples over the clip"
         return Finding("drift", message, value=ppm)
     message = f"processed plays too {pace}: it lasts {ratio:.5g} times as long as the reference"
-    pairs = [
-        pair for pair in itertools.permutations(COMMON_RATES, 2) if abs(pair[0] / pair[1] / ratio - 1) < 3e-4
-    ]
+    pairs = [pair for pair in itertools.permutations(COMMON_RATES, 2) if abs(pair[0] / pair[1] / ratio - 1) < 3e-4]
     if pairs:
         made, read = min(
             pairs,
@@ -88,8 +84,7 @@ def _find_ratio(x: Floats, y: Floats, delay: int, size: int) -> float | None:
             ratio = _refine(x, y, start, lag, size)
             if (
                 ratio != 1
-                and (share := unexplained_share(stretched(x, ratio), y, lag))
-                < (0.97 if guess == 1 else 0.7) * least
+                and (share := unexplained_share(stretched(x, ratio), y, lag)) < (0.97 if guess == 1 else 0.7) * least
             ):
                 best_ratio, least = ratio, share
                 break
@@ -147,18 +142,12 @@ def _track(x: Floats, y: Floats, centre: int, size: int) -> tuple[float, int] | 
     # Counting neighbours that agree, not points on one line, lets a splice through.
     errors = np.abs(np.diff(lags) - slopes[:, None] * np.diff(starts))
     agreeing = errors <= 1.5 + 0.25 * np.abs(slopes[:, None]) * size
-    best = int(
-        np.argmax(
-            np.where(agreeing, 2 - errors / (1.5 + 0.25 * np.abs(slopes[:, None]) * size), 0).sum(axis=1)
-        )
-    )
+    best = int(np.argmax(np.where(agreeing, 2 - errors / (1.5 + 0.25 * np.abs(slopes[:, None]) * size), 0).sum(axis=1)))
     if agreeing[best].mean() < 0.35:
         return None
     kept = agreeing[best]
     slope = float(np.diff(lags)[kept].sum() / np.diff(starts)[kept].sum()) if slopes[best] else 0.0
-    return slope, round(
-        float(np.quantile((lags - slope * (starts + size / 2))[:-1][kept], 0.5, method="nearest"))
-    )
+    return slope, round(float(np.quantile((lags - slope * (starts + size / 2))[:-1][kept], 0.5, method="nearest")))
 
 
 def _window_lag(x: Floats, y: Floats, start: int, size: int, centre: int, reach: int) -> int:
@@ -196,11 +185,7 @@ def _phase_drift(a: Array, b: Array) -> tuple[float, float]:
     usual = cross.sum(axis=0)
     coherence = squared(usual) / (squared(a).sum(axis=0) * squared(b).sum(axis=0) + 1e-200)
     magnitude = np.abs(cross)
-    weights = (
-        coherence**2
-        * magnitude
-        / (magnitude + 0.3 * magnitude.mean(axis=0) + 1e-6 * magnitude.mean() + 1e-200)
-    )
+    weights = coherence**2 * magnitude / (magnitude + 0.3 * magnitude.mean(axis=0) + 1e-6 * magnitude.mean() + 1e-200)
     omega = np.linspace(0, np.pi, cross.shape[1])
     angles = np.angle(cross * usual.conj())
     spread = weights @ omega**2 + 1e-200

@@ -40,10 +40,7 @@ def splices(scene: Scene) -> None:
     if len(pieces) < 2:
         return
     cuts = [_locate(*matched, before, after) for before, after in itertools.pairwise(pieces)]
-    cuts = [
-        _sharpened(x, y, cut, a[0], b[0])
-        for cut, (a, b) in zip(cuts, itertools.pairwise(pieces), strict=True)
-    ]
+    cuts = [_sharpened(x, y, cut, a[0], b[0]) for cut, (a, b) in zip(cuts, itertools.pairwise(pieces), strict=True)]
     first, last = pieces[0][0], pieces[-1][0]
     findings, length = [], max(len(x) + last - first, 1)
     models = [delayed(model, 0, length).copy() for model in scene.model]
@@ -57,9 +54,7 @@ def splices(scene: Scene) -> None:
         for known in scene.known:
             known[max(cut - margin, 0) : cut + inserted + margin] = False
         what = f"{wording.samples_and_time(abs(jump), scene.clock.sr)} {'inserted' if inserted else 'lost'}"
-        findings.append(
-            scene.clock.local("splice", f"{what} at {scene.clock.moment(cut)}", cut, cut + inserted, jump)
-        )
+        findings.append(scene.clock.local("splice", f"{what} at {scene.clock.moment(cut)}", cut, cut + inserted, jump))
     scene.model = models
     scene.natural_end += last - first
     scene.report(*findings)
@@ -188,9 +183,7 @@ def _best_path(matches: Floats) -> list[int]:
 
 def _locate(x: Floats, y: Floats, before: tuple[int, int, int], after: tuple[int, int, int]) -> int:
     reach = 16 * CELL_SAMPLES + max(after[0] - before[0], 0)
-    return _crossing(
-        x, y, before[0], after[0], max(before[1], before[2] - reach), min(after[2], after[1] + reach)
-    )[0]
+    return _crossing(x, y, before[0], after[0], max(before[1], before[2] - reach), min(after[2], after[1] + reach))[0]
 
 
 def _sharpened(x: Floats, y: Floats, cut: int, old: int, new: int) -> int:

@@ -46,12 +46,8 @@ def failure_text(result: CheckResult) -> str:
     return text(result.headline, result.findings, result.timeline, result.timeline_end, result.notes)
 
 
-def text(
-    headline: str, findings: Sequence[Finding], timeline: Sequence[float], end: str, notes: Sequence[str]
-) -> str:
-    rows = [
-        (f.kind, f.message + (f" (undone: {f.undone})" if f.undone else "")) for f in findings[:MOST_FINDINGS]
-    ]
+def text(headline: str, findings: Sequence[Finding], timeline: Sequence[float], end: str, notes: Sequence[str]) -> str:
+    rows = [(f.kind, f.message + (f" (undone: {f.undone})" if f.undone else "")) for f in findings[:MOST_FINDINGS]]
     if rest := findings[MOST_FINDINGS:]:
         rows.append(("more", f"{len(rest)} not shown: {', '.join(dict.fromkeys(f.kind for f in rest))}"))
     if timeline:

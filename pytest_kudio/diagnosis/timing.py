@@ -25,16 +25,12 @@ def delay_and_polarity(scene: Scene) -> None:
         scene.interpolated |= delay != round(delay)
     scene.natural_end += usual
     scene.delay = round(usual)
-    unexpected = {
-        i: a for i, a in alignments.items() if scene.expected.distance(delays[i]) > SMALLEST_FRACTION
-    }
+    unexpected = {i: a for i, a in alignments.items() if scene.expected.distance(delays[i]) > SMALLEST_FRACTION}
     scene.report(*delay_findings(unexpected, len(live), scene.channels))
     for index, alignment in alignments.items():
         if alignment.inverted:
             scene.model[index] = -scene.model[index]
-    wrong = [
-        index for index, alignment in alignments.items() if alignment.inverted != scene.expected.inverted
-    ]
+    wrong = [index for index, alignment in alignments.items() if alignment.inverted != scene.expected.inverted]
     if wrong:
         scene.report(polarity_finding(wrong, scene.channels, inverted=not scene.expected.inverted))
 
@@ -45,6 +41,4 @@ def length(scene: Scene) -> None:
     if frames != scene.reference_length and abs(frames - scene.natural_end) > slack:
         moved = [f.kind for f in scene.findings if f.kind in ("splice", "drift", "sample_rate")]
         cause = moved[0].replace("_", " ") if moved else "delay"
-        scene.report(
-            length_finding(scene.reference_length, frames, round(scene.natural_end), scene.clock.sr, cause)
-        )
+        scene.report(length_finding(scene.reference_length, frames, round(scene.natural_end), scene.clock.sr, cause))

@@ -49,9 +49,7 @@ def tones(fit: Fit) -> Effect | None:
 def _carrier(frequency: float, length: int) -> Array:
     # An outer product of two short tables costs far less than an exponential of every sample.
     rows, columns = np.arange(0, length + 1024, 1024), np.arange(1024)
-    return np.outer(np.exp(2j * np.pi * frequency * rows), np.exp(2j * np.pi * frequency * columns)).ravel()[
-        :length
-    ]
+    return np.outer(np.exp(2j * np.pi * frequency * rows), np.exp(2j * np.pi * frequency * columns)).ravel()[:length]
 
 
 def _parts(samples: Floats, trusted: Array, frequency: float) -> tuple[Array, Floats]:

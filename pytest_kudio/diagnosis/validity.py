@@ -40,9 +40,7 @@ def total_silence(scene: Scene) -> None:
     if all(silences) and not loudest.silent:
         scene.finished = True
         start = scene.clock.seconds(0)
-        scene.report(
-            scene.clock.local("silence", f"processed is {silences[0]}", 0, len(scene.observed[0]), start)
-        )
+        scene.report(scene.clock.local("silence", f"processed is {silences[0]}", 0, len(scene.observed[0]), start))
 
 
 def silent_channels(scene: Scene) -> None:
@@ -63,9 +61,7 @@ def other_recording(scene: Scene) -> None:
         if alignment.correlation > 0.999:
             continue
         mismatch = find_mismatch(Track(model), Track(samples), scene.clock.sr, alignment.delay, 0.5)
-        if 2 * len(shared_part(Track(model), Track(samples), alignment.delay)[0]) < min(
-            len(model), len(samples)
-        ):
+        if 2 * len(shared_part(Track(model), Track(samples), alignment.delay)[0]) < min(len(model), len(samples)):
             mismatch = mismatch and replace(mismatch, whole=True, silent=False)
         if mismatch is None or mismatch.silent:
             continue
@@ -73,9 +69,7 @@ def other_recording(scene: Scene) -> None:
         if mismatch.whole:
             scene.known[index][:] = False
             message = mismatch.describe(scene.clock.sr, scene.subject(index))
-            finding = Finding(
-                "different_recording", message, scene.channel_or_none(index), value=mismatch.correlation
-            )
+            finding = Finding("different_recording", message, scene.channel_or_none(index), value=mismatch.correlation)
         else:
             level = np.std(samples[start:stop]) / np.std(samples)
             if level < 0.3 * np.std(model[mismatch.start : mismatch.stop]) / np.std(model):
@@ -84,9 +78,7 @@ def other_recording(scene: Scene) -> None:
             margin = scene.clock.samples(0.5)
             scene.known[index][max(start - margin, 0) : stop + margin] = False
             when = f"from about {scene.clock.moment(start)} to {scene.clock.moment(stop)}"
-            message = (
-                f"{scene.subject(index)} holds other audio {when} (correlation {mismatch.correlation:.2f})"
-            )
+            message = f"{scene.subject(index)} holds other audio {when} (correlation {mismatch.correlation:.2f})"
             times = scene.clock.seconds(start), scene.clock.seconds(stop)
             finding = Finding(
                 "different_recording", message, scene.channel_or_none(index), *times, mismatch.correlation

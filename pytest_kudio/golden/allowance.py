@@ -32,9 +32,7 @@ class Allowance:
     def of(cls, old: Entry, new: Entry, index: int, settings: Settings) -> Allowance:
         level_db = old["level_db"][index]
         power = (
-            10 ** (level_db / 10)
-            if level_db > SILENT_DB
-            else EMPTY_CHANNEL_SHARE * 10 ** (max(old["level_db"]) / 10)
+            10 ** (level_db / 10) if level_db > SILENT_DB else EMPTY_CHANNEL_SHARE * 10 ** (max(old["level_db"]) / 10)
         )
         return cls(power, "pcm16" in (old["grid"][index], new["grid"][index]), settings)
 
@@ -52,8 +50,7 @@ class Allowance:
         allowed = allowed + LOCAL_SHARE * self.share * moving_mean(signal, WINDOW_CELLS)
         near = moving_mean(moving_mean(errors, WINDOW_CELLS) > allowed, WINDOW_CELLS) > 0
         return near & (
-            errors
-            > 0.5 * np.pad(allowed, 1, mode="edge")[np.arange(len(errors))[:, None] + [0, 1, 2]].min(axis=1)
+            errors > 0.5 * np.pad(allowed, 1, mode="edge")[np.arange(len(errors))[:, None] + [0, 1, 2]].min(axis=1)
         )
 
 

@@ -38,9 +38,7 @@ def explain_change(
     pair = lined.pair
     setup = [finding for finding in changes if finding.kind in ("reference", "metric")]
     facts = [finding for finding in changes if finding not in setup and finding.kind != "waveform"]
-    change = (
-        waveform_change(old, new, pair.processed, settings) if is_comparable(old, new) else WaveformChange()
-    )
+    change = waveform_change(old, new, pair.processed, settings) if is_comparable(old, new) else WaveformChange()
     faults = (
         _new_faults(lined, change)
         if any(change.spans.values()) and not any(f.kind == "reference" for f in setup)
@@ -54,14 +52,10 @@ def explain_change(
         headline = "your reference changed since its golden was recorded" + (
             ", and so did your output" if causes else ""
         )
-        notes: tuple[str, ...] = (
-            "Next: look at how the input is made or loaded, such as a seed or a replaced file.",
-        )
+        notes: tuple[str, ...] = ("Next: look at how the input is made or loaded, such as a seed or a replaced file.",)
     elif causes:
         headline = "your output changed since its golden was recorded"
-        notes = next_step(
-            [finding for finding in causes if finding.kind != "waveform"] or [Finding("unexplained", "")]
-        )
+        notes = next_step([finding for finding in causes if finding.kind != "waveform"] or [Finding("unexplained", "")])
         if objections:
             declared = advice(replace(lined, findings=tuple(objections)), causes)
             notes += (f"An update will not record this. {declared if declared not in notes else ''}".strip(),)
@@ -79,13 +73,10 @@ def explain_change(
 def _new_faults(lined: LineUp, change: WaveformChange) -> list[Finding]:
     """Faults of the new output that lie where it changed. Those elsewhere were in the golden too."""
     pair = lined.pair
-    against_reference = without_scores(
-        diagnose(pair, BUILTIN["snr"], lined.expected, by_design=True).findings
-    )
+    against_reference = without_scores(diagnose(pair, BUILTIN["snr"], lined.expected, by_design=True).findings)
     faults: list[Finding] = []
     is_spread = (
-        any(f.kind == "waveform" and f.start is None for f in change.places)
-        or sum(map(len, change.spans.values())) > 3
+        any(f.kind == "waveform" and f.start is None for f in change.places) or sum(map(len, change.spans.values())) > 3
     )
     for found in (
         against_reference,
@@ -96,9 +87,7 @@ def _new_faults(lined: LineUp, change: WaveformChange) -> list[Finding]:
         faults += [
             f
             for f in found
-            if f.kind in kinds
-            and f.kind not in named
-            and (f.kind in WARPING_KINDS or change.covers(f, pair.sr))
+            if f.kind in kinds and f.kind not in named and (f.kind in WARPING_KINDS or change.covers(f, pair.sr))
         ]
     return faults
 
@@ -128,9 +117,7 @@ def _ordered(
     for group in groups:
         said = {finding.kind for finding in ordered}
         said |= (
-            {"click"}
-            if said & {"dropout", "clipping", "block_edges", "silence"} and group is change.places
-            else set()
+            {"click"} if said & {"dropout", "clipping", "block_edges", "silence"} and group is change.places else set()
         )
         ordered += [finding for finding in group if finding.kind not in said]
     return tuple(ordered)

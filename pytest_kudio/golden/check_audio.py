@@ -75,7 +75,9 @@ def _stored_audio(case: Case) -> Audio | None:
     if case.stored is None:
         return None
     path = case.file.with_name(case.stored["file"])
-    recover = "It is left alone: restore it from version control, or delete it and record it again with --kudio-update-golden"
+    recover = (
+        "It is left alone: restore it from version control, or delete it and record it again with --kudio-update-golden"
+    )
     try:
         return read_waveform(path, case.stored["sr"])
     except AudioFileNotFoundError:
@@ -89,9 +91,7 @@ def _stored_audio(case: Case) -> Audio | None:
         raise GoldenError(f"{error}. {recover}") from None
 
 
-def _waveform_changes(
-    stored: Audio, audio: Audio, old: Entry, new: Entry, settings: Settings
-) -> list[Finding]:
+def _waveform_changes(stored: Audio, audio: Audio, old: Entry, new: Entry, settings: Settings) -> list[Finding]:
     cell, findings = cell_size(1, audio.sr or NOMINAL_RATE), []
     for index, (before, after) in enumerate(zip(stored.tracks, audio.tracks, strict=True)):
         pieces = (Track(after.read(*span) - before.read(*span)) for span in spans(audio.frames, 256 * cell))

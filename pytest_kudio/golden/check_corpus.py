@@ -36,14 +36,11 @@ def check_corpus(case: Case, evaluation: Evaluation) -> Verdict:
         "metrics": {metric.name: definition(metric) for metric in metrics},
         "references": {row.name: row.reference for row in rows},
         "methods": {
-            m: {row.name: for_storage(row.facts) for row in rows if row.method == m}
-            for m in evaluation.methods
+            m: {row.name: for_storage(row.facts) for row in rows if row.method == m} for m in evaluation.methods
         },
     }
     problems = list(
-        _grouped(
-            "unscorable", {(row.method, row.name): row.problem for row in evaluation.rows if row.problem}
-        )
+        _grouped("unscorable", {(row.method, row.name): row.problem for row in evaluation.rows if row.problem})
     )
     changes = definition_changes(old["metrics"], new["metrics"]) if old else []
     comparable = [metric for metric in metrics if metric.name not in [finding.value for finding in changes]]
@@ -62,11 +59,7 @@ def check_corpus(case: Case, evaluation: Evaluation) -> Verdict:
         if problems:
             count = sum(row.problem is not None for row in evaluation.rows)
             headline = f"{count} of {len(evaluation.rows)} outputs cannot be scored"
-        notes = (
-            backend_notes(old["metrics"], new["metrics"], [finding.value for finding in failing])
-            if old
-            else ()
-        )
+        notes = backend_notes(old["metrics"], new["metrics"], [finding.value for finding in failing]) if old else ()
         notes += ("An update records a corpus only when every file can be scored.",) * bool(problems)
         return failed(headline, None, (*problems, *changes, *failing), notes, scores)
 
@@ -78,9 +71,7 @@ def check_corpus(case: Case, evaluation: Evaluation) -> Verdict:
             for score, metric in zip(scores, metrics * len(scores), strict=False)
         ]
         return with_table(
-            case.missing(
-                Update(new, f"{wording.count(len(new['references']), 'file')}: {', '.join(means)}"), scores
-            )
+            case.missing(Update(new, f"{wording.count(len(new['references']), 'file')}: {', '.join(means)}"), scores)
         )
     summary = "; ".join(map(str, [*changes, *failing, *gains]))
     if changes or failing or (gains and case.updating):
@@ -102,52 +93,37 @@ def _moves(old: Entry, new: Entry, metrics: list[Metric], settings: Settings) ->
     return found
 
 
-def _shift_finding(
-    method: str, by_file: dict[str, list[Move]], settings: Settings
-) -> tuple[Finding | None, bool]:
+def _shift_finding(method: str, by_file: dict[str, list[Move]], settings: Settings) -> tuple[Finding | None, bool]:
     """What one metric did for one method, if that is notable, and whether it fails."""
     metric = next(iter(by_file.values()))[0].metric
     shift = Shift.of([fmean(metric.gain(move.gain, 0) for move in moved) for moved in by_file.values()])
     shifted = shift.is_significant and abs(shift.mean) > SHIFT_SHARE * settings.of_metric(metric)
     worst = {
-        name: min(moved, key=lambda move: (not move.fails(settings), move.gain))
-        for name, moved in by_file.items()
+        name: min(moved, key=lambda move: (not move.fails(settings), move.gain)) for name, moved in by_file.items()
     }
     failing = [name for name, move in worst.items() if move.fails(settings)]
     fails = bool(failing) or (shifted and (settings.mode != "no_worse" or metric.gain(shift.mean, 0) < 0))
-    if not (
-        fails or shifted or any(move.is_notable(settings) for moved in by_file.values() for move in moved)
-    ):
+    if not (fails or shifted or any(move.is_notable(settings) for moved in by_file.values() for move in moved)):
         return None, False
     names = sorted(failing or worst, key=lambda name: worst[name].gain)[:MOST_NAMED]
     files = ", ".join(f"{name} ({metric.format(worst[name].new - worst[name].old, '+')})" for name in names)
     beyond = (
-        f"{wording.count(len(failing), 'file')} past the tolerance"
-        if failing
-        else "no single file past the tolerance"
+        f"{wording.count(len(failing), 'file')} past the tolerance" if failing else "no single file past the tolerance"
     )
     message = f"{method}: {metric.title} {shift.describe(metric.unit)}"
-    return Finding(
-        "score", message + (f"; {beyond}; worst: {files}" if fails else ""), value=metric.name
-    ), fails
+    return Finding("score", message + (f"; {beyond}; worst: {files}" if fails else ""), value=metric.name), fails
 
 
 def _file_changes(old: Entry, new: Entry, rows: tuple[Row, ...], settings: Settings) -> list[Finding]:
     before = {(method, name) for method, files in old["methods"].items() for name in files}
     after = {(row.method, row.name) for row in rows}
     findings = [
-        *_grouped(
-            "vanished", dict.fromkeys(sorted(before - after), "in the golden, but missing from this run")
-        ),
+        *_grouped("vanished", dict.fromkeys(sorted(before - after), "in the golden, but missing from this run")),
         *_grouped("new", dict.fromkeys(sorted(after - before), "not in the golden")),
     ]
     shared = [name for name in new["references"] if name in old["references"]]
-    if names := [
-        name for name in shared if reference_changes(old["references"][name], new["references"][name])
-    ]:
-        findings.append(
-            Finding("reference", f"your reference changed for {wording.listed(names, MOST_NAMED)}")
-        )
+    if names := [name for name in shared if reference_changes(old["references"][name], new["references"][name])]:
+        findings.append(Finding("reference", f"your reference changed for {wording.listed(names, MOST_NAMED)}"))
     by_kind: dict[str, dict[tuple[str, str], str]] = defaultdict(dict)
     for method, name, was, now in _paired(old, new):
         for finding in _fact_changes(was, now, settings):
@@ -160,9 +136,7 @@ def _fact_changes(old: Entry, new: Entry, settings: Settings) -> Iterator[Findin
         for index, (before, after) in enumerate(zip(old["delay"], new["delay"], strict=True)):
             if before is not None and after is not None and abs(after - before) > settings.of_fact("delay"):
                 subject = wording.channel(index, len(new["delay"]))
-                yield Finding(
-                    "delay", f"{subject} {wording.lag(after - before, new['sr'])} against the golden"
-                )
+                yield Finding("delay", f"{subject} {wording.lag(after - before, new['sr'])} against the golden")
         if old["inverted"] != new["inverted"]:
             yield Finding("polarity", "the polarity is inverted against the golden")
         yield from level_changes(old, new, settings)
@@ -177,9 +151,7 @@ def _grouped(kind: str, messages: dict[tuple[str, str], str]) -> Iterator[Findin
             yield from (Finding(kind, f"{method}, {name}: {message}") for name, message in own.items())
         else:
             first = "" if len(set(own.values())) == 1 else "the first: "
-            yield Finding(
-                kind, f"{method}, {wording.listed(list(own), MOST_NAMED)}: {first}{next(iter(own.values()))}"
-            )
+            yield Finding(kind, f"{method}, {wording.listed(list(own), MOST_NAMED)}: {first}{next(iter(own.values()))}")
 
 
 def _means(new: Entry, old: Entry | None, metrics: list[Metric]) -> tuple[Score, ...]:
@@ -207,8 +179,7 @@ def _table(evaluation: Evaluation, old: Entry | None) -> dict[str, Any]:
     stored = old["methods"] if old else {}
     return {
         "metrics": [
-            {"name": m.name, "label": m.title, "unit": m.unit, "direction": m.direction}
-            for m in evaluation.metrics
+            {"name": m.name, "label": m.title, "unit": m.unit, "direction": m.direction} for m in evaluation.metrics
         ],
         "rows": [
             {

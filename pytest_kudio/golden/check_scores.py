@@ -46,9 +46,7 @@ def check_scores(case: Case, pair: Pair, metrics: Sequence[Metric], timing: Timi
         if old and is_comparable(old, facts)
         else {}
     )
-    objections = [
-        f for f in lined.findings if not (f.kind == "length" and f.value > 0 and not timing.length_tolerance)
-    ]
+    objections = [f for f in lined.findings if not (f.kind == "length" and f.value > 0 and not timing.length_tolerance)]
     if any(finding.kind == "different_recording" for finding in objections):
         return timing_failure(
             "processed is not the reference's take, so it cannot be a golden", lined, tuple(objections)
@@ -77,9 +75,7 @@ def check_scores(case: Case, pair: Pair, metrics: Sequence[Metric], timing: Timi
         *shape_changes(old, new),
         *_sample_changes(old, new, settings),
     ]
-    comparable = [
-        metric for metric in metrics if metric.name not in [f.value for f in changes if f.kind == "metric"]
-    ]
+    comparable = [metric for metric in metrics if metric.name not in [f.value for f in changes if f.kind == "metric"]]
     notable = [
         m
         for m in moves(old, new, comparable, settings)
@@ -94,9 +90,7 @@ def check_scores(case: Case, pair: Pair, metrics: Sequence[Metric], timing: Timi
 
     def failure() -> Verdict:
         verdict = explain_change(old, new, lined, settings, changes, objections, failing, scores)
-        return verdict.noting(
-            *backend_notes(old["metrics"], new["metrics"], [move.metric.name for move in failing])
-        )
+        return verdict.noting(*backend_notes(old["metrics"], new["metrics"], [move.metric.name for move in failing]))
 
     objections += lined.other_recording()
     return failure() if objections else case.changed(Update(new, summary), scores, failure)
@@ -109,9 +103,7 @@ def _facts(pair: Pair, settings: Settings) -> Entry:
 
 
 def _scores(lined: LineUp, metrics: Sequence[Metric], delays: dict[int, int]) -> Entry:
-    fractions = {
-        index: round(float(found.measured_delay), 2) + 0.0 for index, found in lined.alignments.items()
-    }
+    fractions = {index: round(float(found.measured_delay), 2) + 0.0 for index, found in lined.alignments.items()}
     return {
         **for_storage(scored(lined, metrics, delays)),
         "metrics": {metric.name: definition(metric) for metric in metrics},
@@ -139,9 +131,7 @@ def _delay_changes(old: Entry, lined: LineUp, settings: Settings) -> dict[int, f
 
 def _timing_changes(old: Entry, lined: LineUp, late: dict[int, float]) -> list[Finding]:
     sr, channels = lined.pair.sr, lined.pair.channels
-    changes = {
-        index: (round(lined.alignments[index].measured_delay, 2), before) for index, before in late.items()
-    }
+    changes = {index: (round(lined.alignments[index].measured_delay, 2), before) for index, before in late.items()}
     together = len(changes) == len(lined.alignments) and len(set(changes.values())) == 1
     findings = []
     for index, (after, before) in list(changes.items())[: 1 if together else None]:
@@ -177,9 +167,7 @@ def _sample_changes(old: Entry, new: Entry, settings: Settings) -> list[Finding]
         if not _has_same_waveform(old, new, settings):
             findings.append(Finding("waveform", "the waveform changed"))
         elif int(old["sketch"][0].split()[1]) < int(new["sketch"][0].split()[1]):
-            findings.append(
-                Finding("metric", "the golden's sketch is too coarse for this waveform tolerance")
-            )
+            findings.append(Finding("metric", "the golden's sketch is too coarse for this waveform tolerance"))
     return findings
 
 
@@ -196,9 +184,7 @@ def _backend_explains(move: Move, old: Entry, new: Entry, lined: LineUp, setting
     return bool(abs(again - move.old) <= settings.of_metric(move.metric))
 
 
-def _records(
-    metrics: Sequence[Metric], new: Entry, old: Entry | None, settings: Settings
-) -> tuple[Score, ...]:
+def _records(metrics: Sequence[Metric], new: Entry, old: Entry | None, settings: Settings) -> tuple[Score, ...]:
     words = "at most {:g} worse" if settings.mode == "no_worse" else "within {:g}"
     return tuple(
         Score(
@@ -216,10 +202,7 @@ def _records(
 
 def _describe(entry: Entry, metrics: Sequence[Metric]) -> str:
     """A first recording shows its delay and padding, so that neither is blessed unseen."""
-    parts = [
-        f"{m.title} {' / '.join(m.format(v) for v in entry['scores'][m.name] if v is not None)}"
-        for m in metrics
-    ]
+    parts = [f"{m.title} {' / '.join(m.format(v) for v in entry['scores'][m.name] if v is not None)}" for m in metrics]
     delays = {index: delay for index, delay in enumerate(entry["fractional_delay"]) if delay is not None}
     together = len(set(delays.values())) == 1
     for index, delay in list(delays.items())[: 1 if together else None]:
@@ -227,7 +210,5 @@ def _describe(entry: Entry, metrics: Sequence[Metric]) -> str:
             parts.append(
                 f"{'processed' if together else wording.channel(index, len(entry['delay']))} {wording.lag(delay, entry['sr'])}"
             )
-    extra = (
-        entry["frames"] - entry["reference"]["frames"] - max(0, *(entry["delay"][index] for index in delays))
-    )
+    extra = entry["frames"] - entry["reference"]["frames"] - max(0, *(entry["delay"][index] for index in delays))
     return ", ".join(parts + [f"{wording.samples_and_time(extra, entry['sr'])} of padding"] * (extra > 0))

@@ -24,9 +24,7 @@ def shape_changes(old: Entry, new: Entry) -> list[Finding]:
     findings = []
     if old["sr"] != new["sr"]:
         rates = [f"{entry['sr']} Hz" if entry["sr"] else "not given" for entry in (old, new)]
-        findings.append(
-            Finding("sample_rate", f"the sample rate is {rates[1]}, and was {rates[0]}", value=new["sr"])
-        )
+        findings.append(Finding("sample_rate", f"the sample rate is {rates[1]}, and was {rates[0]}", value=new["sr"]))
     if (before := len(old["level_db"])) != (after := len(new["level_db"])):
         findings.append(
             Finding(
@@ -82,9 +80,7 @@ def _moved(before_db: float, after_db: float, tolerance_db: float, slack: float)
 def _level_finding(before: float, after: float) -> Finding:
     if min(before, after) > SILENT_DB:
         return gain_finding(10 ** ((after - before) / 20))
-    return Finding(
-        "silence", "it is silent, and had sound" if after < before else "it has sound, and was silent"
-    )
+    return Finding("silence", "it is silent, and had sound" if after < before else "it has sound, and was silent")
 
 
 def _band_changes(old: Entry, new: Entry, index: int, allowance: Allowance, gain_db: float) -> list[Finding]:
@@ -96,17 +92,12 @@ def _band_changes(old: Entry, new: Entry, index: int, allowance: Allowance, gain
         share = max(share, LOSSY_SHARE) if allowance.settings.mode == "lossy" else share
         slack = (share * allowance.power + allowance.rounding_power(2)) ** 0.5
         # A band that only follows the level is no second change, and neither is one that stayed put.
-        if all(
-            _moved(before, level, allowance.settings.of_fact("bands"), slack)
-            for level in (after, after - gain_db)
-        ):
+        if all(_moved(before, level, allowance.settings.of_fact("bands"), slack) for level in (after, after - gain_db)):
             changes[centre] = after - before
     if not changes:
         return []
     largest = sorted(sorted(changes, key=lambda centre: -abs(changes[centre]))[:4])
-    parts = [
-        f"{changes[centre]:+.2f} dB at {wording.frequency(centre / sr, new['sr'])}" for centre in largest
-    ]
+    parts = [f"{changes[centre]:+.2f} dB at {wording.frequency(centre / sr, new['sr'])}" for centre in largest]
     more = f", and {len(changes) - len(largest)} more" if len(changes) > len(largest) else ""
     return [Finding("filter", f"octave bands moved: {', '.join(parts)}{more}", value=tuple(changes.items()))]
 
@@ -114,9 +105,7 @@ def _band_changes(old: Entry, new: Entry, index: int, allowance: Allowance, gain
 def reference_changes(old: Entry, new: Entry) -> list[Finding]:
     """Of two outlines, always at the default tolerance."""
     if not same_shape(old, new):
-        shapes = [
-            f"{e['frames']} samples in {wording.count(len(e['level_db']), 'channel')}" for e in (old, new)
-        ]
+        shapes = [f"{e['frames']} samples in {wording.count(len(e['level_db']), 'channel')}" for e in (old, new)]
         how = f"it has {shapes[1]}, and had {shapes[0]}" if shapes[0] != shapes[1] else "it has another rate"
     elif changed := [i for i in range(len(old["level_db"])) if changed_cells(old, new, i, Settings()).any()]:
         level_db = new["level_db"][changed[0]] - old["level_db"][changed[0]]

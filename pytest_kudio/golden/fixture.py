@@ -54,14 +54,10 @@ class Golden:
         **keywords: Unpack[ScoreKeywords],
     ) -> None:
         """Scores, measured after lining up, with the facts that scores cannot see."""
-        records, timing = settle(
-            "check", REGRESSION_METRICS if metrics is None else metrics, keywords, delay="auto"
-        )
+        records, timing = settle("check", REGRESSION_METRICS if metrics is None else metrics, keywords, delay="auto")
 
         def judge(case: Case) -> Verdict:
-            return judge_pair(
-                reference, processed, sr, lambda pair: check_scores(case, pair, records, timing)
-            )
+            return judge_pair(reference, processed, sr, lambda pair: check_scores(case, pair, records, timing))
 
         self._run("scores", name, self._settled(mode, tolerance, records), judge)
 
@@ -103,9 +99,7 @@ class Golden:
             lambda case: check_corpus(case, evaluation),
         )
 
-    def _settled(
-        self, mode: str | None, tolerance: Mapping[str, float] | None, metrics: Sequence[Metric]
-    ) -> Settings:
+    def _settled(self, mode: str | None, tolerance: Mapping[str, float] | None, metrics: Sequence[Metric]) -> Settings:
         settings = self._settings.overridden(mode, tolerance)
         if settings.tolerance:
             settings.check_keys([*known_names(), *(metric.name for metric in metrics)])
@@ -116,9 +110,7 @@ class Golden:
         ledger.claim(name)
         try:
             stored = ledger.stored(name)
-            case = Case(
-                stored if stored and stored["kind"] == kind else None, ledger.file, settings, ledger.updating
-            )
+            case = Case(stored if stored and stored["kind"] == kind else None, ledger.file, settings, ledger.updating)
             verdict, update = judge(case), case.update
         except GoldenError as error:
             verdict = failed(str(error), None)

@@ -37,9 +37,7 @@ def file_of(module: Path, function: str) -> Path:
 
 
 def digest(entry: Entry | None) -> str | None:
-    return (
-        None if entry is None else hashlib.sha256(json.dumps(entry, sort_keys=True).encode()).hexdigest()[:32]
-    )
+    return None if entry is None else hashlib.sha256(json.dumps(entry, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def serialise(tests: Tests) -> bytes:
@@ -73,9 +71,7 @@ def read(path: Path) -> Tests:
         raise GoldenError(f"{path} is a Git LFS pointer, and is left alone: run `git lfs pull`")
     try:
         document = json.loads(data, object_pairs_hook=_without_duplicates)
-        _require(
-            isinstance(document, dict) and type(document.get("format")) is int, "it has no format version"
-        )
+        _require(isinstance(document, dict) and type(document.get("format")) is int, "it has no format version")
         if document["format"] > FORMAT:
             raise GoldenError(
                 f"{path} has the newer format {document['format']}, and this release reads up to {FORMAT}. "
@@ -125,9 +121,7 @@ def check_entry(entry: Any) -> None:
     """Raises ValueError."""
     _require(isinstance(entry, dict) and str(entry.get("kind")) in _SHAPES, "an entry has no known kind")
     _check(entry, _SHAPES[entry["kind"]], "an entry")
-    _require(
-        entry["kind"] != "audio" or WAVEFORM_NAME.fullmatch(entry["file"]), "a waveform has a wrong name"
-    )
+    _require(entry["kind"] != "audio" or WAVEFORM_NAME.fullmatch(entry["file"]), "a waveform has a wrong name")
 
 
 def _check(value: Any, shape: Any, where: str) -> None:
@@ -145,15 +139,11 @@ def _check(value: Any, shape: Any, where: str) -> None:
     else:
         kinds = shape if isinstance(shape, tuple) else (shape,)
         fits = type(value) in kinds or (type(value) is int and float in kinds)
-        _require(
-            fits and (type(value) is not float or math.isfinite(value)), f"{where} holds {str(value)[:20]}"
-        )
+        _require(fits and (type(value) is not float or math.isfinite(value)), f"{where} holds {str(value)[:20]}")
 
 
 def _check_channels(record: Entry, shape: Mapping[str, Any]) -> None:
-    lists = [record[key] for key in shape if isinstance(shape[key], list)] + list(
-        record.get("scores", {}).values()
-    )
+    lists = [record[key] for key in shape if isinstance(shape[key], list)] + list(record.get("scores", {}).values())
     _require(len({len(values) for values in lists}) == 1, "an entry's lists differ in length")
     for text in record["sketch"]:
         parts = re.fullmatch(r"([1-9]\d*) (16|32) \d\.\de[-+]\d+ (\S+)", text)

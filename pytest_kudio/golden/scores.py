@@ -52,14 +52,10 @@ def moves(old: Entry, new: Entry, metrics: Sequence[Metric], settings: Settings)
     for index in range(channels if len(old["level_db"]) == channels else 0):
         rounded = differs_by_rounding(old, new, index, settings)
         for metric in metrics:
-            before, after = (
-                entry["scores"].get(metric.name, [None] * channels)[index] for entry in (old, new)
-            )
+            before, after = (entry["scores"].get(metric.name, [None] * channels)[index] for entry in (old, new))
             if before is not None and after is not None:
                 equal = rounded or _are_equal(metric, before, after, Allowance.of(old, new, index, settings))
-                yield Move(
-                    metric, index, channels, before, after, 0.0 if equal else metric.gain(after, before)
-                )
+                yield Move(metric, index, channels, before, after, 0.0 if equal else metric.gain(after, before))
 
 
 def _are_equal(metric: Metric, old: float, new: float, allowance: Allowance) -> bool:
@@ -79,9 +75,7 @@ def definition_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[F
         if name not in old:
             findings.append(Finding("metric", f"the golden has no {name} score", value=name))
         elif (before := old[name].get("options", {})) != (after := definition.get("options", {})):
-            findings.append(
-                Finding("metric", f"the options of {name} changed: {before} -> {after}", value=name)
-            )
+            findings.append(Finding("metric", f"the options of {name} changed: {before} -> {after}", value=name))
     return findings
 
 

@@ -57,9 +57,7 @@ def _checked(key: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"the tolerance for {key} must be a number, not {value!r}")
     if key == "waveform" and not float(value) < 0:
-        raise ValueError(
-            f"the tolerance for waveform is in dB against the clip's level, such as -50, not {value!r}"
-        )
+        raise ValueError(f"the tolerance for waveform is in dB against the clip's level, such as -50, not {value!r}")
     if key != "waveform" and not float(value) >= 0:
         raise ValueError(f"the tolerance for {key} must be 0 or more, not {value!r}")
     return float(value)

@@ -38,9 +38,7 @@ class WaveformChange:
 
     def covers(self, finding: Finding, sr: int | None) -> bool:
         """Whether the waveform changed where this finding lies."""
-        spans = [
-            span for index, found in self.spans.items() if finding.channel in (None, index) for span in found
-        ]
+        spans = [span for index, found in self.spans.items() if finding.channel in (None, index) for span in found]
         if finding.start is None or finding.end is None or sr is None:
             return bool(spans)
         return any(start <= finding.end * sr and finding.start * sr <= stop for start, stop in spans)
@@ -60,30 +58,22 @@ def waveform_change(old: Entry, new: Entry, processed: Audio, settings: Settings
         sums = signed_sums(track, cell, frames, shift)
         mixes[index], left = _fit(sums, [sketch.sums for sketch in sketches], constant, index, covered)
         gain = float(np.abs(mixes[index]).max())
-        errors = (np.maximum(np.abs(left) / (gain or 1) - max(s.step for s in sketches), 0) ** 2).sum(
-            axis=1
-        ) * covered
+        errors = (np.maximum(np.abs(left) / (gain or 1) - max(s.step for s in sketches), 0) ** 2).sum(axis=1) * covered
         allowance = Allowance.of(old, new, index, settings)
         changed = allowance.exceeded(errors, (sketches[index].sums ** 2).sum(axis=1), cell, frames)
-        change.spans[index] = [
-            (a * cell + shift, min(b * cell, frames) + shift) for a, b in runs(changed, bridge=1)
-        ]
+        change.spans[index] = [(a * cell + shift, min(b * cell, frames) + shift) for a, b in runs(changed, bridge=1)]
         change.errors = change.errors + errors
         single = np.count_nonzero(mixes[index]) == 1
         gains.append([gain_finding(gain)] if single and abs(amplitude_db(gain)) > 0.01 else [])
         places.append(
-            _places(
-                change.spans[index], errors, changed, allowance.power * min(cell, frames), track, processed.sr
-            )
+            _places(change.spans[index], errors, changed, allowance.power * min(cell, frames), track, processed.sr)
         )
     change.causes = [*_routing(mixes), *merged(gains)]
     change.places = merged(places)
     return change
 
 
-def _fit(
-    sums: Floats, olds: list[Floats], constant: Floats, own: int, covered: Array
-) -> tuple[Floats, Floats]:
+def _fit(sums: Floats, olds: list[Floats], constant: Floats, own: int, covered: Array) -> tuple[Floats, Floats]:
     """How much of each old channel is in the new one, and what that leaves. By default, its own and no more."""
     mix, plain = np.eye(len(olds))[own], sums - olds[own]
     if np.count_nonzero(covered) < 3 * (len(olds) > 1) + 2:
@@ -92,17 +82,13 @@ def _fit(
     if len(olds) > 1:
         weights, mixed_left, mixed_error = _robust_fit(sums, [*olds, constant], covered)
         if mixed_error < CLEARLY_BETTER * error and error > 1e-6 * np.mean(sums**2):
-            return np.where(
-                np.abs(weights[:-1]) > 0.002 * np.abs(weights[:-1]).max(), weights[:-1], 0
-            ), mixed_left
+            return np.where(np.abs(weights[:-1]) > 0.002 * np.abs(weights[:-1]).max(), weights[:-1], 0), mixed_left
     # Any large change also shifts the fitted gain a little. It is a cause only if it outweighs the rest.
     power = np.mean(olds[own] ** 2)
     if gain**2 * power > error and (abs(gain) - 1) ** 2 * power > error:
         return gain * mix, left
     sign = -1 if gain < 0 and gain**2 * power > error else 1
-    return sign * mix, sums - sign * olds[own] - (
-        offset * constant if offset**2 * np.mean(constant**2) > error else 0
-    )
+    return sign * mix, sums - sign * olds[own] - (offset * constant if offset**2 * np.mean(constant**2) > error else 0)
 
 
 def _robust_fit(sums: Floats, basis: list[Floats], covered: Array) -> tuple[Floats, Floats, float]:
@@ -124,18 +110,12 @@ def _routing(mixes: Floats) -> list[Finding]:
     findings = [polarity_finding(flipped, count)] if flipped else []
     if np.count_nonzero(mixes) == count and sorted(sources) == list(range(count)):
         if sources != sorted(sources):
-            message = (
-                "left and right are swapped" if count == 2 else f"the channels are in the order {sources}"
-            )
+            message = "left and right are swapped" if count == 2 else f"the channels are in the order {sources}"
             findings.insert(0, Finding("channel_swap", message, value=tuple(sources)))
         return findings
     for index, mix in enumerate(mixes):
         if np.delete(mix, index).any():
-            terms = [
-                f"{weight:.2g} x the old {wording.channel(i, count)}"
-                for i, weight in enumerate(mix)
-                if weight
-            ]
+            terms = [f"{weight:.2g} x the old {wording.channel(i, count)}" for i, weight in enumerate(mix) if weight]
             findings.append(
                 on_channel(
                     Finding("channel_mix", "it is " + " + ".join(terms), value=tuple(mix.tolist())),

@@ -110,9 +110,7 @@ def _edit(path: Path, edits: list[Proposal | Stored], plan: _Plan, outcome: Outc
 
 
 def _waveforms(tests: Tests) -> set[str]:
-    return {
-        entry["file"] for entries in tests.values() for entry in entries.values() if entry["kind"] == "audio"
-    }
+    return {entry["file"] for entries in tests.values() for entry in entries.values() if entry["kind"] == "audio"}
 
 
 class _Plan:

@@ -77,14 +77,8 @@ def orphans(directory: Path) -> Iterator[Stored]:
     """The entries of modules that were renamed or deleted."""
     stems = {path.stem for path in directory.iterdir() if not path.is_dir()}
     for folder in sorted((directory / FOLDER).glob("*")):
-        if (
-            folder.name not in stems
-            and not (directory / f"{folder.name}.py").exists()
-            and not folder.is_symlink()
-        ):
-            yield from (
-                Stored(path, test, name, format.digest(entry)) for path, test, name, entry in _entries(folder)
-            )
+        if folder.name not in stems and not (directory / f"{folder.name}.py").exists() and not folder.is_symlink():
+            yield from (Stored(path, test, name, format.digest(entry)) for path, test, name, entry in _entries(folder))
 
 
 def _entries(folder: Path) -> Iterator[tuple[Path, str, str, format.Entry]]:
@@ -93,6 +87,4 @@ def _entries(folder: Path) -> Iterator[tuple[Path, str, str, format.Entry]]:
             tests = format.read(path)
         except GoldenError:
             continue  # the tests that use it fail, and say so
-        yield from (
-            (path, test, name, entry) for test, entries in tests.items() for name, entry in entries.items()
-        )
+        yield from ((path, test, name, entry) for test, entries in tests.items() for name, entry in entries.items())

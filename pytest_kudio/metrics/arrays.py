@@ -18,9 +18,7 @@ Reader = Callable[[int, int], Any]
 class ArrayLibrary:
     xp: Any  # the numpy or the torch module
     constant: Callable[[Floats], Any]  # brings a table to the signals' type and device
-    windows: Callable[
-        [Any, int, int], Any
-    ]  # (values, size, hop): frames of the last axis, as a new last axis
+    windows: Callable[[Any, int, int], Any]  # (values, size, hop): frames of the last axis, as a new last axis
     tiny: float  # smaller energies count as zero
     frames_at_once: int
 

@@ -18,9 +18,7 @@ def line_up_baseline(reference: Audio, noisy: Audio, timing: Timing) -> LineUp:
         lined = line_up(Pair(reference, noisy), Timing(length_tolerance=timing.length_tolerance))
         for finding in lined.findings:
             if finding.kind not in ("delay", "polarity") or _gains_by_lining_up(lined):
-                raise AudioError(
-                    f"{finding}, so it is no baseline: pass the input as it lies against the reference"
-                )
+                raise AudioError(f"{finding}, so it is no baseline: pass the input as it lies against the reference")
     except AudioError as error:
         raise AudioError(str(error).replace("processed", "noisy")) from None
     return lined
@@ -28,7 +26,5 @@ def line_up_baseline(reference: Audio, noisy: Audio, timing: Timing) -> LineUp:
 
 def _gains_by_lining_up(lined: LineUp) -> bool:
     """Under heavy noise or reverberation the timing is a guess, and counts only if it costs the score."""
-    given, best = (
-        measure_tracks(BUILTIN["snr"], tracks, lined.pair) for tracks in (lined.tracks(), lined.corrected())
-    )
+    given, best = (measure_tracks(BUILTIN["snr"], tracks, lined.pair) for tracks in (lined.tracks(), lined.corrected()))
     return any(best.values[index] - value > NOTABLE_DB for index, value in given.measured().items())

@@ -55,10 +55,7 @@ def _correlations(channel: Channel) -> tuple[Floats, Floats]:
     spectra = np.zeros((2, FFT_SIZE // 2 + 1), dtype=complex)
     for start, stop in spans(len(channel), FRAMES_AT_ONCE * hop):
         end = start + -(-(stop - start) // hop) * hop + TAPS
-        frames = [
-            frames_of(track.read(start, end), FFT_SIZE, hop)
-            for track in (channel.reference, channel.processed)
-        ]
+        frames = [frames_of(track.read(start, end), FFT_SIZE, hop) for track in (channel.reference, channel.processed)]
         heads = np.fft.rfft(frames[0][:, :hop], FFT_SIZE).conj()
         for spectrum, whole in zip(spectra, frames, strict=True):
             spectrum += (heads * np.fft.rfft(whole)).sum(axis=0)

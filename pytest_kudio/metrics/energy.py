@@ -50,14 +50,11 @@ def segmental_snr(channel: Channel, frame_length: int, hop_length: int) -> float
     channel.require_samples(frame_length)
     floor = EMPTY_FRAME_SHARE * _reference_power(channel) * frame_length
     total, count = 0.0, 0
-    for first, last in spans(
-        (len(channel) - frame_length) // hop_length + 1, BLOCK_SAMPLES // hop_length + 1
-    ):
+    for first, last in spans((len(channel) - frame_length) // hop_length + 1, BLOCK_SAMPLES // hop_length + 1):
         span = first * hop_length, (last - 1) * hop_length + frame_length
         reference = channel.reference.read(*span)
         frames = (
-            frames_of(x, frame_length, hop_length)
-            for x in (reference, reference - channel.processed.read(*span))
+            frames_of(x, frame_length, hop_length) for x in (reference, reference - channel.processed.read(*span))
         )
         signal, error = (np.einsum("ij,ij->i", x, x) for x in frames)
         kept = signal > floor

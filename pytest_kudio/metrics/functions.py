@@ -130,9 +130,7 @@ class _Intelligibility:
             raise ValueError(f"the batches differ in shape: {shapes[0]} and {shapes[1]}")
         sides = (to_numpy(side) for side in (reference, processed))
         first, second = (Audio(side.reshape(-1, side.shape[-1]), sr, time_axis=1) for side in sides)
-        return np.reshape(
-            _values([metric], first, second, sr, max_length_mismatch)[metric.name], shapes[0][:-1]
-        )
+        return np.reshape(_values([metric], first, second, sr, max_length_mismatch)[metric.name], shapes[0][:-1])
 
 
 stoi = _Intelligibility("stoi", "Short-time objective intelligibility of speech, or of each item of a batch.")
@@ -149,12 +147,8 @@ def _values(
     if lengths[0] != lengths[1]:
         both = f"the reference has {lengths[0]} samples and processed has {lengths[1]}"
         if 1 - min(lengths) / max(lengths) > max_mismatch:
-            raise AudioError(
-                f"{both}, a mismatch past max_length_mismatch={max_mismatch:g}: trim them, or raise it"
-            )
-        warnings.warn(
-            f"{both}: only the first {min(lengths)} are scored", LengthMismatchWarning, stacklevel=3
-        )
+            raise AudioError(f"{both}, a mismatch past max_length_mismatch={max_mismatch:g}: trim them, or raise it")
+        warnings.warn(f"{both}: only the first {min(lengths)} are scored", LengthMismatchWarning, stacklevel=3)
     values = {}
     for metric in metrics:
         measurement = measure(metric, channels, pair.channels)

@@ -38,23 +38,17 @@ def loudness(audio: AudioLike, sr: float | None = None) -> float:
     converted = _usable(audio, sr)
     rate = needed_rate(converted.sr, "loudness")
     if converted.channels not in LAYOUTS:
-        raise AudioError(
-            f"loudness is defined here for up to 5.1 channels, not {converted.channels}: pass those"
-        )
+        raise AudioError(f"loudness is defined here for up to 5.1 channels, not {converted.channels}: pass those")
     if converted.frames < BLOCK_SECONDS * rate:
         raise AudioError(f"the clip is too short for BS.1770 loudness: pass at least {BLOCK_SECONDS} s")
     # Whole blocks only, as the standard says: pyloudnorm would round a last partial one up.
     frames = math.ceil(converted.frames * 10 // rate * rate / 10)
     layout = LAYOUTS[converted.channels]
-    samples = np.stack(
-        [np.zeros(frames) if i is None else converted.tracks[i].read(0, frames) for i in layout], axis=1
-    )
+    samples = np.stack([np.zeros(frames) if i is None else converted.tracks[i].read(0, frames) for i in layout], axis=1)
     # These coefficients match the standard's at 48 kHz, and carry over to other rates.
     value = float(pyloudnorm.Meter(rate, filter_class="DeMan").integrated_loudness(samples))
     if not math.isfinite(value):
-        raise AudioError(
-            "the audio is silent, or under BS.1770's gate at -70 LUFS: check that the output is written"
-        )
+        raise AudioError("the audio is silent, or under BS.1770's gate at -70 LUFS: check that the output is written")
     return value
 
 
@@ -68,7 +62,5 @@ def true_peak(audio: AudioLike, sr: float | None = None) -> float:
         # Not within reach of the ends, where a cut rings although the sound itself does not.
         for start, stop in spans(len(track) - 2 * SINC_REACH):
             block = track.read(start, stop + 2 * SINC_REACH)
-            peak = max(
-                peak, *(float(np.abs(np.convolve(block, kernel, "valid")).max()) for kernel in kernels)
-            )
+            peak = max(peak, *(float(np.abs(np.convolve(block, kernel, "valid")).max()) for kernel in kernels))
     return amplitude_db(peak) if peak else -math.inf

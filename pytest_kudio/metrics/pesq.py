@@ -31,9 +31,7 @@ class PesqMetric(BlockwiseMetric):
     def at_rate(self, sr: int | None) -> Metric:
         mode, scale = self.options["mode"], self.options["scale"]
         if needed_rate(sr, "PESQ") not in (8000, 16000):
-            raise AudioError(
-                f"PESQ is defined at 8000 and 16000 Hz, not {sr} Hz: resample both signals to 16000 Hz"
-            )
+            raise AudioError(f"PESQ is defined at 8000 and 16000 Hz, not {sr} Hz: resample both signals to 16000 Hz")
         if (mode, sr) == ("wb", 8000):
             raise AudioError("wideband PESQ (wb) needs 16000 Hz, not 8000 Hz: use the mode 'nb'")
         if mode == "auto":

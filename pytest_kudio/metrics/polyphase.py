@@ -30,12 +30,8 @@ class Resampler:
         self.inputs_per_row, self.outputs_per_row = periods * down, periods * up
         self.reach = half // up + 1
         self.matrices = []
-        for outputs in np.array_split(
-            np.arange(self.outputs_per_row), -(-self.outputs_per_row // OUTPUTS_PER_MATRIX)
-        ):
-            inputs = np.arange(
-                outputs[0] * down // up - self.reach, outputs[-1] * down // up + self.reach + 1
-            )
+        for outputs in np.array_split(np.arange(self.outputs_per_row), -(-self.outputs_per_row // OUTPUTS_PER_MATRIX)):
+            inputs = np.arange(outputs[0] * down // up - self.reach, outputs[-1] * down // up + self.reach + 1)
             taps = outputs * down - inputs[:, None] * up + half
             inside = (taps >= 0) & (taps < len(kernel))
             self.matrices.append((int(inputs[0]) + self.reach, np.where(inside, kernel[taps * inside], 0)))
@@ -45,9 +41,7 @@ class Resampler:
 
     def read(self, source: Reader, start: int, stop: int, library: ArrayLibrary) -> Any:
         first, last = start // self.outputs_per_row, -(-stop // self.outputs_per_row)
-        samples = source(
-            first * self.inputs_per_row - self.reach, last * self.inputs_per_row + self.reach + 1
-        )
+        samples = source(first * self.inputs_per_row - self.reach, last * self.inputs_per_row + self.reach + 1)
         rows = library.windows(samples, self.inputs_per_row + 2 * self.reach + 1, self.inputs_per_row)
         rows = rows.reshape(-1, rows.shape[-1]) * 1  # BLAS cannot take rows that overlap in memory
         parts = [rows[:, at : at + len(matrix)] @ library.constant(matrix) for at, matrix in self.matrices]

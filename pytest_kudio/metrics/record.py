@@ -73,9 +73,7 @@ class Metric:
         if not (isinstance(self.name, str) and self.name and callable(self.function)):
             raise TypeError("a Metric needs a name and a function: Metric(name, function, unit, direction)")
         if self.direction not in ("higher", "lower"):
-            raise ValueError(
-                f"direction must be 'higher' or 'lower' (which is better), not {self.direction!r}"
-            )
+            raise ValueError(f"direction must be 'higher' or 'lower' (which is better), not {self.direction!r}")
         if not 0 <= self.tolerance < math.inf:
             raise ValueError(f"tolerance must be 0 or more, not {self.tolerance!r}")
 
@@ -89,9 +87,7 @@ class Metric:
 
     def measure(self, channel: Channel) -> float:
         parameters = inspect.signature(self.function).parameters
-        required = [
-            p for p in parameters.values() if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD
-        ]
+        required = [p for p in parameters.values() if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
         arguments: list[Any] = [channel.reference.read().copy(), channel.processed.read().copy()]
         options = dict(self.options)
         if len(required) > 2:

@@ -134,9 +134,7 @@ def _from_hook() -> dict[str, Metric]:
             if not isinstance(metric, Metric):
                 raise TypeError(f"pytest_kudio_metrics must return Metric records, not {metric!r}")
             if metric.name in BUILTIN or metric.name in found:
-                raise ValueError(
-                    f"pytest_kudio_metrics defines {metric.name!r}, which exists already: rename it"
-                )
+                raise ValueError(f"pytest_kudio_metrics defines {metric.name!r}, which exists already: rename it")
             found[metric.name] = metric
     return found
 

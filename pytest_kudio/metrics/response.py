@@ -45,13 +45,9 @@ class Response:
         output_rate = checked_rate(output_sr) or rate
         for hz in needed_hz:
             if not 0 <= hz <= min(rate, output_rate) / 2:
-                raise ValueError(
-                    f"{hz:g} Hz is not between 0 Hz and half the rate ({min(rate, output_rate) / 2:g} Hz)"
-                )
+                raise ValueError(f"{hz:g} Hz is not between 0 Hz and half the rate ({min(rate, output_rate) / 2:g} Hz)")
         # Linear in frequency, so its spectrum has no hole; and exact in float32, for processors that convert.
-        chirp = (
-            (AMPLITUDE * np.cos(np.pi * np.arange(rate) ** 2 / (2 * rate))).astype(np.float32).astype(float)
-        )
+        chirp = (AMPLITUDE * np.cos(np.pi * np.arange(rate) ** 2 / (2 * rate))).astype(np.float32).astype(float)
         last_tail = np.inf
         for seconds in PADDING_SECONDS:
             sweep = np.pad(chirp, seconds * rate)
@@ -76,9 +72,7 @@ class Response:
     def at(self, hz: float) -> Floats:
         """Each channel's gain in dB."""
         sides = ((self.outputs, self.output_sr), (self.sweep, self.sr))
-        output, source = (
-            np.abs(x @ np.exp(-2j * np.pi * hz / sr * np.arange(x.shape[-1]))) / sr for x, sr in sides
-        )
+        output, source = (np.abs(x @ np.exp(-2j * np.pi * hz / sr * np.arange(x.shape[-1]))) / sr for x, sr in sides)
         return _decibels(output / source)
 
     def between(self, low_hz: float, high_hz: float) -> tuple[Floats, Floats]:

@@ -61,9 +61,7 @@ def separation_scores(
     sides = as_sources(references, estimates, mixture, None)
     lengths = {audio.frames for side in sides for audio in side}
     if len(lengths) > 1:
-        raise AudioError(
-            f"the sources differ in length ({min(lengths)} to {max(lengths)} samples): trim them to one"
-        )
+        raise AudioError(f"the sources differ in length ({min(lengths)} to {max(lengths)} samples): trim them to one")
     first, second, mixed = (block(side, 0, min(lengths)) for side in sides)
     order = best_permutation(first, second)[0] if permute else tuple(range(len(first)))
     scores, problems = score_sources(first, second, mixed, order, scaling, bss_eval)
@@ -114,11 +112,13 @@ def _split(sources: Sources) -> list[Audio]:
 
 
 def block(side: Sequence[Audio], start: int, stop: int) -> Floats:
-    """(sources, channels, time) without the means, and exactly zero where a channel is silent."""
+    """(sources, channels, time), exactly zero where a channel is silent."""
     parts = [[track.cut(start, stop) for track in audio.tracks] for audio in side]
-    return np.array(
-        [[np.zeros(len(t)) if t.silent else t.centred().read() for t in tracks] for tracks in parts]
-    )
+    return np.array([[np.zeros(len(t)) if t.silent else t.read() for t in tracks] for tracks in parts])
+
+
+def _centred(sources: Floats) -> Floats:
+    return sources - sources.mean(axis=-1, keepdims=True)
 
 
 def best_permutation(references: Floats, estimates: Floats) -> tuple[tuple[int, ...], float]:
@@ -126,11 +126,10 @@ def best_permutation(references: Floats, estimates: Floats) -> tuple[tuple[int, 
     from scipy.optimize import linear_sum_assignment
 
     first, second = (
-        side / np.maximum(np.linalg.norm(side, axis=-1, keepdims=True), 1e-300)
-        for side in (references, estimates)
+        side / np.maximum(np.linalg.norm(side, axis=-1, keepdims=True), 1e-300) for side in map(_centred, (references, estimates))
     )
     shares = (first.swapaxes(0, 1) @ second.transpose(1, 2, 0)) ** 2
-    sounding = references.any(axis=-1).T[..., None]
+    sounding = np.abs(references).max(axis=-1).T[..., None] > 0
     pairwise = (_decibels(shares, 1 - shares) * sounding).sum(axis=0) / np.maximum(sounding.sum(axis=0), 1)
     rows, order = linear_sum_assignment(pairwise, maximize=True)
     return tuple(order.tolist()), float(pairwise[rows, order].mean())
@@ -149,9 +148,7 @@ def score_sources(
     names = ["si_sdr", "si_sir", "si_sar"] + ["si_sdri"] * len(mixture) + ["sdr", "sir", "sar"] * bss_eval
     scores, problems = {name: np.full((count, channels), np.nan) for name in names}, []
     if bss_eval and frames < MIN_SAMPLES * count:
-        raise AudioError(
-            f"the clip is too short for BSS Eval ({frames} samples): pass at least {MIN_SAMPLES * count}"
-        )
+        raise AudioError(f"the clip is too short for BSS Eval ({frames} samples): pass at least {MIN_SAMPLES * count}")
     for channel in range(channels):
         where, live = (
             wording.on_channel(channel, channels),
@@ -162,9 +159,7 @@ def score_sources(
             beside = references[source, channel] if source in live else max(estimates[source], key=np.var)
             silence = describe_silence(Track(beside), Track(estimates[source, channel]))
             if source in live and silence:
-                problems.append(
-                    f"estimate {order[source]} is silent{where}, so source {source} cannot be scored"
-                )
+                problems.append(f"estimate {order[source]} is silent{where}, so source {source} cannot be scored")
             elif source not in live and not silence:
                 problems.append(f"reference {source} is silent{where}, but its estimate has sound there")
             elif source in live:
@@ -181,12 +176,8 @@ def score_sources(
             found.append(found[0] - _ratios(wanted, mixture[0, channel][None], basis, scaling)[0])
         if bss_eval:
             # mir_eval takes no silent estimate, so a stand-in keeps that source among the interferers.
-            whole = np.where(
-                np.isin(live, heard)[:, None], estimates[live, channel], references[live, channel]
-            )
-            found += [
-                values[np.isin(live, heard)] for values in mir_eval_sources(references[live, channel], whole)
-            ]
+            whole = np.where(np.isin(live, heard)[:, None], estimates[live, channel], references[live, channel])
+            found += [values[np.isin(live, heard)] for values in mir_eval_sources(references[live, channel], whole)]
         for name, values in zip(names, found, strict=True):
             scores[name][heard, channel] = values
     return SeparationScores(
@@ -196,6 +187,7 @@ def score_sources(
 
 def _basis(references: Floats, indices: Any, where: str) -> Floats:
     """Orthonormal columns that span the references."""
+    references = _centred(references)
     basis, triangle = np.linalg.qr((references / np.linalg.norm(references, axis=-1, keepdims=True)).T)
     for position, own in enumerate(np.abs(np.diag(triangle))):
         if own < DEPENDENT_SHARE:
@@ -207,6 +199,7 @@ def _basis(references: Floats, indices: Any, where: str) -> Floats:
 
 
 def _ratios(references: Floats, estimates: Floats, basis: Floats, scaling: bool) -> list[Floats]:
+    references, estimates = _centred(references), _centred(estimates)
     gains = (references * estimates).sum(axis=-1) / (references**2).sum(axis=-1) if scaling else np.ones(1)
     target = gains[:, None] * references
     residual = estimates - target

@@ -61,9 +61,7 @@ class Attempt:
 
     def _command(self) -> str:
         target = f"{os.path.relpath(self._item.path, self._shared.config.invocation_params.dir)}::{self._ledger.test}"
-        return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(
-            ["pytest", target, "--kudio-update-golden"]
-        )
+        return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(["pytest", target, "--kudio-update-golden"])
 
     def collect(self, result: CheckResult, evidence: Evidence | None) -> CheckResult:
         self._checks.append(check := asdict(result))
@@ -97,9 +95,7 @@ class Attempt:
         flaws = [error for seen, error in self._reports if not seen.passed or hasattr(seen, "wasxfail")]
         ran = any(seen.when == "call" for seen, _ in self._reports)
         expected = any(hasattr(seen, "wasxfail") for seen, _ in self._reports)
-        acceptable = (
-            ran and not expected and all(error and error is self._only_goldens_failed for error in flaws)
-        )
+        acceptable = ran and not expected and all(error and error is self._only_goldens_failed for error in flaws)
         clip = self._clip_name()
         message = {
             "module": place(self._item.path, config),

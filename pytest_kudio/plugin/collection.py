@@ -42,9 +42,7 @@ def locate(spellings: list[str], config: pytest.Config, worker: Any) -> Path | N
 class Collection:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self.children: list[
-            tuple[list[str], str, list[str]]
-        ] = []  # a module, a class chain, and all its tests
+        self.children: list[tuple[list[str], str, list[str]]] = []  # a module, a class chain, and all its tests
         self.directories: list[list[str]] = []  # that were searched for tests, and hold goldens
 
     @pytest.hookimpl(wrapper=True, trylast=True)

@@ -55,9 +55,7 @@ class Controller:
         )
         if dry_run or not ("_outcome" in vars(self) or options.update or options.prune or options.report):
             return
-        self._lines = self._outcome.finish(
-            self._interrupted or session.exitstatus == pytest.ExitCode.INTERNAL_ERROR
-        )
+        self._lines = self._outcome.finish(self._interrupted or session.exitstatus == pytest.ExitCode.INTERNAL_ERROR)
         if any(colour == "red" for _, colour in self._lines) and session.exitstatus in (
             pytest.ExitCode.OK,
             pytest.ExitCode.NO_TESTS_COLLECTED,

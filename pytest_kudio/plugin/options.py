@@ -23,12 +23,8 @@ def add_options(parser: pytest.Parser) -> None:
         action="store_true",
         help="record new and changed goldens of the tests that pass",
     )
-    group.addoption(
-        "--kudio-prune-golden", action="store_true", help="remove the goldens that provably no test uses"
-    )
-    group.addoption(
-        "--kudio-report", metavar="DIR", help="write index.html, results.json and summary.md to DIR"
-    )
+    group.addoption("--kudio-prune-golden", action="store_true", help="remove the goldens that provably no test uses")
+    group.addoption("--kudio-report", metavar="DIR", help="write index.html, results.json and summary.md to DIR")
     group.addoption(
         "--kudio-backend",
         choices=BACKENDS,
@@ -36,9 +32,7 @@ def add_options(parser: pytest.Parser) -> None:
         help="'reference' computes STOI with pystoi and SDR with mir_eval",
     )
     parser.addini("kudio_mode", "how goldens are compared: strict, no_worse or lossy", default="strict")
-    parser.addini(
-        "kudio_tolerance", "golden tolerances, one NAME=NUMBER on each line", type="linelist", default=[]
-    )
+    parser.addini("kudio_tolerance", "golden tolerances, one NAME=NUMBER on each line", type="linelist", default=[])
 
 
 class Options(NamedTuple):
@@ -55,9 +49,7 @@ class Options(NamedTuple):
             for key in getattr(config, "_get_unknown_ini_keys", list)():
                 if key.startswith("kudio"):
                     raise ValueError(wording.unknown("configuration key", key, INI_KEYS))
-            settings = Settings().overridden(
-                config.getini("kudio_mode"), _tolerances(config.getini("kudio_tolerance"))
-            )
+            settings = Settings().overridden(config.getini("kudio_mode"), _tolerances(config.getini("kudio_tolerance")))
             folder = None if report is None else _report_folder(config, report)
         except (ValueError, TypeError) as error:
             raise pytest.UsageError(f"pytest-kudio: {error}") from None
@@ -80,9 +72,7 @@ def _report_folder(config: pytest.Config, name: str) -> Path:
     from ..report.folder import claim
 
     if missing := [package for package in ("jinja2", "matplotlib") if not importlib.util.find_spec(package)]:
-        raise ValueError(
-            f"--kudio-report needs {wording.listed(missing)}: pip install 'pytest-kudio[report]'"
-        )
+        raise ValueError(f"--kudio-report needs {wording.listed(missing)}: pip install 'pytest-kudio[report]'")
     folder = config.invocation_params.dir / Path(name).expanduser()
     if not hasattr(config, "workerinput"):
         claim(folder)
@@ -93,12 +83,8 @@ def marked(item: pytest.Item, settings: Settings) -> Settings:
     """The nearest marker wins, key by key."""
     for marker in reversed(list(item.iter_markers("kudio"))):
         if marker.args:
-            raise TypeError(
-                f"the kudio marker takes keywords, as in kudio(mode='lossy'), not {marker.args[0]!r}"
-            )
+            raise TypeError(f"the kudio marker takes keywords, as in kudio(mode='lossy'), not {marker.args[0]!r}")
         for key in marker.kwargs.keys() - {"mode", "tolerance"}:
-            raise TypeError(
-                f"the kudio marker got an {wording.unknown('keyword', key, ('mode', 'tolerance'))}"
-            )
+            raise TypeError(f"the kudio marker got an {wording.unknown('keyword', key, ('mode', 'tolerance'))}")
         settings = settings.overridden(**marker.kwargs)
     return settings

@@ -29,9 +29,7 @@ class RunOutcome:
         self._modules: dict[Path, ModuleRun] = {}
         self._directories: set[Path] = set()
         self._proposals: dict[tuple[Path, str, str], Proposal] = {}
-        self._changes: dict[
-            str, dict[str, tuple[str, bool]]
-        ] = {}  # by test, then golden: old -> new, and is it new
+        self._changes: dict[str, dict[str, tuple[str, bool]]] = {}  # by test, then golden: old -> new, and is it new
         self._lost: set[str] = set()
         self._clips, self._gathering = ClipScores(), Gathering()
         self.failed_tests: set[str] = set()
@@ -54,9 +52,7 @@ class RunOutcome:
         for fields in message["proposals"]:
             self._proposals[module, test, fields["name"]] = Proposal(**fields)
         # A rerun replaces what its first attempt said.
-        unrecorded = (
-            message["changes"] if message["failed"] or (self._options.update and not message["whole"]) else []
-        )
+        unrecorded = message["changes"] if message["failed"] or (self._options.update and not message["whole"]) else []
         self._changes[nodeid] = {
             store.label(file_of(module, ""), test, name): (change, new) for name, change, new in unrecorded
         }
@@ -83,29 +79,20 @@ class RunOutcome:
         options = self._options
         unused = [stored for run in self._modules.values() for stored in run.unused()]
         unused += [
-            stored
-            for directory in self._directories
-            if (directory / FOLDER).is_dir()
-            for stored in orphans(directory)
+            stored for directory in self._directories if (directory / FOLDER).is_dir() for stored in orphans(directory)
         ]
         unused.sort(key=lambda stored: (stored.path, stored.test, stored.name))
         proposals = (
-            [(module, proposal) for (module, _, _), proposal in self._proposals.items()]
-            if options.update
-            else []
+            [(module, proposal) for (module, _, _), proposal in self._proposals.items()] if options.update else []
         )
         outcome = store.apply(proposals, unused if options.prune else ())
-        written = {
-            store.label(path, p.test, p.name): (p.change, p.replaces is None) for path, p in outcome.written
-        }
+        written = {store.label(path, p.test, p.name): (p.change, p.replaces is None) for path, p in outcome.written}
         pending = {label: change for changes in self._changes.values() for label, change in changes.items()}
         if options.update:
             lines = self._listed("recorded", _new(written, True), "green") + self._listed(
                 "changed", _new(written, False), "yellow"
             )
-            lines += self._listed(
-                "not recorded, because the test did not pass whole", sorted(pending), "yellow"
-            )
+            lines += self._listed("not recorded, because the test did not pass whole", sorted(pending), "yellow")
             lines = lines or [("No golden was changed.", "")]
         else:
             lines = self._listed("moved", _new(pending, False), "yellow")
@@ -121,8 +108,7 @@ class RunOutcome:
         else:
             lines += self._listed("unused (remove with --kudio-prune-golden)", _labels(unused), "yellow", 3)
         lost = [
-            f"a worker's {module} is not found here, so its goldens are not recorded"
-            for module in sorted(self._lost)
+            f"a worker's {module} is not found here, so its goldens are not recorded" for module in sorted(self._lost)
         ]
         return lines + [(f"ERROR: {error}", "red") for error in outcome.errors + lost * options.update]
 

@@ -38,8 +38,7 @@ def read_proposals(folder: Path) -> list[tuple[list[str], Proposal]]:
 def _checked(fields: dict[str, Any]) -> tuple[list[str], Proposal]:
     spellings, proposal = list(fields.pop("module")), Proposal(**fields)
     if not all(
-        isinstance(text, str)
-        for text in (*spellings, proposal.function, proposal.test, proposal.name, proposal.change)
+        isinstance(text, str) for text in (*spellings, proposal.function, proposal.test, proposal.name, proposal.change)
     ):
         raise ValueError("a name is not text")
     format.check_entry(proposal.entry)
@@ -58,11 +57,7 @@ def _checked(fields: dict[str, Any]) -> tuple[list[str], Proposal]:
 def accept(proposals: list[tuple[list[str], Proposal]], start: Path) -> store.Outcome:
     """Into the project that `start` is, or lies in."""
     start = start.resolve()
-    projects = [
-        folder
-        for folder in (start, *start.parents)
-        if any((folder / mark).exists() for mark in PROJECT_MARKS)
-    ]
+    projects = [folder for folder in (start, *start.parents) if any((folder / mark).exists() for mark in PROJECT_MARKS)]
     located, errors = [], []
     for spellings, proposal in proposals:
         modules = (

@@ -72,21 +72,17 @@ def _fault(result: CheckResult, sr: int, frames: int) -> int:
 
 def for_report(result: CheckResult, evidence: Evidence) -> dict[str, Any]:
     """As JSON, with the channel to draw. Of more than two channels, only that one is kept."""
-    excerpt = Excerpt.of(
-        result, evidence, min(REPORT_SECONDS * (evidence.processed.sr or NOMINAL_RATE), REPORT_FRAMES)
+    excerpt = Excerpt.of(result, evidence, min(REPORT_SECONDS * (evidence.processed.sr or NOMINAL_RATE), REPORT_FRAMES))
+    errors = np.abs(np.nan_to_num(excerpt.signals.get("difference", excerpt.signals["processed"]), nan=1e9)).sum(
+        axis=0, dtype=float
     )
-    errors = np.abs(
-        np.nan_to_num(excerpt.signals.get("difference", excerpt.signals["processed"]), nan=1e9)
-    ).sum(axis=0, dtype=float)
     channel = next((f.channel for f in result.findings if f.channel is not None), int(np.argmax(errors)))
     signals = {
-        name: x if x.shape[1] <= 2 else x[:, [min(channel, x.shape[1] - 1)]]
-        for name, x in excerpt.signals.items()
+        name: x if x.shape[1] <= 2 else x[:, [min(channel, x.shape[1] - 1)]] for name, x in excerpt.signals.items()
     }
     return {
         "signals": {
-            name: base64.b64encode(samples.astype("<f4").tobytes()).decode()
-            for name, samples in signals.items()
+            name: base64.b64encode(samples.astype("<f4").tobytes()).decode() for name, samples in signals.items()
         },
         "channels": {name: samples.shape[1] for name, samples in signals.items()},
         "sr": excerpt.sr,

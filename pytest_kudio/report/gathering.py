@@ -20,9 +20,7 @@ class Gathering:
             self._held.pop((nodeid, position), None)
         self._tests[nodeid] = checks
         for position, check in enumerate(checks):
-            check.update(
-                test=nodeid, outcome="passed" if check["passed"] else "failed" if test_failed else "expected"
-            )
+            check.update(test=nodeid, outcome="passed" if check["passed"] else "failed" if test_failed else "expected")
             if check["outcome"] != "failed":
                 check.pop("excerpt", None)
             elif "excerpt" in check:

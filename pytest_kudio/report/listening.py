@@ -20,17 +20,13 @@ def finite(samples: Array) -> Array:
 
 def gains_db(signals: dict[str, Array]) -> dict[str, int]:
     peaks = {name: float(np.abs(finite(samples)).max(initial=0)) for name, samples in signals.items()}
-    gains = {
-        name: math.floor(amplitude_db(HIGHEST_PEAK / peak)) if peak > 1 else 0 for name, peak in peaks.items()
-    }
+    gains = {name: math.floor(amplitude_db(HIGHEST_PEAK / peak)) if peak > 1 else 0 for name, peak in peaks.items()}
     # One gain for both sides keeps a change of level audible, unless it would bury one of them.
     sides = [name for name in gains if name != "difference"]
     if min(gains[name] for name in sides) > -20:
         gains.update(dict.fromkeys(sides, min(gains[name] for name in sides)))
     if peaks.get("difference"):
-        rms, loudest = (
-            float(np.sqrt(np.mean(finite(signals[name]) ** 2))) for name in ("difference", sides[0])
-        )
+        rms, loudest = (float(np.sqrt(np.mean(finite(signals[name]) ** 2))) for name in ("difference", sides[0]))
         room_db = min(
             amplitude_db(DIFFERENCE_PEAK / peaks["difference"]),
             amplitude_db(max(loudest, 1e-3) / rms),

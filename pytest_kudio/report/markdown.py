@@ -14,9 +14,7 @@ MOST_CHARACTERS = 60_000  # a GitHub comment holds 65,536
 
 def escaped(text: str) -> str:
     """Text that no renderer takes for markup, a link or a mention."""
-    text = re.sub(
-        r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", r"\\\g<0>", " ".join(text.split())
-    )
+    text = re.sub(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", r"\\\g<0>", " ".join(text.split()))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("@", "@&#8203;")
 
 
@@ -36,11 +34,7 @@ def summary(results: dict[str, Any]) -> str:
         for check in results["checks"]
         for score in check["scores"]
     ]
-    blocks += (
-        ["| Test | Metric | Score | Golden | Change | Limit |\n|---|---|--:|--:|--:|---|", *rows]
-        if rows
-        else []
-    )
+    blocks += ["| Test | Metric | Score | Golden | Change | Limit |\n|---|---|--:|--:|--:|---|", *rows] if rows else []
     length = 0
     for count, block in enumerate(blocks):
         if (length := length + len(block) + 1) > MOST_CHARACTERS:

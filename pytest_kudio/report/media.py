@@ -39,8 +39,7 @@ class Media:
     def _add_audio(self, data: dict[str, Any], findings: list[dict[str, Any]]) -> None:
         excerpt = Excerpt.decode(data)
         drawn = {
-            name: samples[:, min(data["channel"], samples.shape[1] - 1)]
-            for name, samples in excerpt.signals.items()
+            name: samples[:, min(data["channel"], samples.shape[1] - 1)] for name, samples in excerpt.signals.items()
         }
         marked = [finding for finding in findings if finding["channel"] in (None, data["channel"])]
         panels, gains = (
@@ -64,9 +63,7 @@ class Media:
         remarks = {
             f"An excerpt: {excerpt.span}.": excerpt.span,
             f"The pictures show the {data['channel_name']}.".replace("the ch", "ch"): data["channel_name"],
-            f"The difference is taken after lining up by {wording.count(abs(data['delay']), 'sample')}.": data[
-                "delay"
-            ]
+            f"The difference is taken after lining up by {wording.count(abs(data['delay']), 'sample')}.": data["delay"]
             and "difference" in drawn,
             f"The check had no sample rate, so {excerpt.sr} Hz is assumed.": not data["has_rate"],
         }
@@ -75,16 +72,9 @@ class Media:
     def _add_corpus(self, corpus: dict[str, Any]) -> None:
         for method in dict.fromkeys(row["method"] for row in corpus["rows"]):
             for at, metric in enumerate(corpus["metrics"]):
-                pairs = [
-                    (row["values"][at], row["golden"][at])
-                    for row in corpus["rows"]
-                    if row["method"] == method
-                ]
+                pairs = [(row["values"][at], row["golden"][at]) for row in corpus["rows"] if row["method"] == method]
                 changes = [new - old for new, old in pairs if new is not None and old is not None]
-                if (
-                    max(map(abs, changes), default=0) > 1e-4
-                    and len(self.description["charts"]) < MOST_CORPUS_PLOTS
-                ):
+                if max(map(abs, changes), default=0) > 1e-4 and len(self.description["charts"]) < MOST_CORPUS_PLOTS:
                     label = f"change ({metric['unit']})" if metric["unit"] == "dB" else "change"
                     png = plots.change_plot(changes, label, metric["direction"] == "higher")
                     self._add_chart(f"{method}: {metric['label']} of each file against its golden", png)

@@ -26,13 +26,14 @@ RANGE_DB = 90
 DPI = 130
 STYLE = {
     **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"), INK),
-    "font.size": 8.5, "axes.facecolor": "none", "figure.facecolor": "none", "axes.linewidth": 0.6,
-
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "text.parse_math": False,
-        "legend.frameon": False
-    ,
+    "font.size": 8.5,
+    "axes.facecolor": "none",
+    "figure.facecolor": "none",
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "text.parse_math": False,
+    "legend.frameon": False,
 }
 
 
@@ -44,9 +45,7 @@ def style() -> Any:
 def _png(figure: Figure) -> bytes:
     canvas, buffer = FigureCanvasAgg(figure), io.BytesIO()
     canvas.draw()  # type: ignore[no-untyped-call]
-    Image.fromarray(np.asarray(canvas.buffer_rgba())).quantize(256, Image.Quantize.FASTOCTREE).save(
-        buffer, "PNG"
-    )  # type: ignore[no-untyped-call]
+    Image.fromarray(np.asarray(canvas.buffer_rgba())).quantize(256, Image.Quantize.FASTOCTREE).save(buffer, "PNG")  # type: ignore[no-untyped-call]
     return buffer.getvalue()
 
 
@@ -82,9 +81,7 @@ def signal_panels(
         aspect="auto",
         extent=(*span, 0, sr / 2000),
     )
-    figure.colorbar(image, figure.add_axes((0.865, 0.13, 0.018, 0.49))).ax.set_title(
-        "dBFS", fontsize=7.5, loc="left"
-    )
+    figure.colorbar(image, figure.add_axes((0.865, 0.13, 0.018, 0.49))).ax.set_title("dBFS", fontsize=7.5, loc="left")
     _mark(wave, spectrum, findings, span)
     panels, edges = {}, np.unique(np.linspace(0, frames, 2 * COLUMNS, endpoint=False).astype(int))
     for name, samples in padded.items():
@@ -174,9 +171,7 @@ def change_plot(changes: Sequence[float], label: str, higher_is_better: bool) ->
     worse, edges = ordered < 0 if higher_is_better else ordered > 0, np.arange(len(ordered) + 1) + 0.5
     for chosen, colour in ((worse, MARK), (~worse, GOOD)):
         axes.stairs(ordered * chosen, edges, fill=True, color=colour)
-    axes.axhline(
-        ordered.mean(), color=INK, linestyle="--", linewidth=0.8, label=f"mean {ordered.mean():+.3g}"
-    )
+    axes.axhline(ordered.mean(), color=INK, linestyle="--", linewidth=0.8, label=f"mean {ordered.mean():+.3g}")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend()
     return _png(figure)

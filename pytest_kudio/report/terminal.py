@@ -54,13 +54,9 @@ def _describe(scores: dict[str, dict[str, Any]], files: int) -> str:
     unit, sign = first["unit"], 1 if first["direction"] == "higher" else -1
     values = {clip: channel_mean(score["values"]) or 0.0 for clip, score in scores.items()}
     changes = {
-        clip: values[clip] - old
-        for clip, score in scores.items()
-        if (old := channel_mean(score["golden"])) is not None
+        clip: values[clip] - old for clip, score in scores.items() if (old := channel_mean(score["golden"])) is not None
     }
-    text = f"mean {fmean(values.values()):.4g} {unit}".rstrip() + f" of {len(values)} scored" * (
-        len(values) < files
-    )
+    text = f"mean {fmean(values.values()):.4g} {unit}".rstrip() + f" of {len(values)} scored" * (len(values) < files)
     ranked, form = values, ".4g"
     if any(changes.values()):
         text, ranked, form = f"{text}, {Shift.of(list(changes.values())).describe(unit)}", changes, "+.3g"

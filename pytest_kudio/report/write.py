@@ -71,9 +71,7 @@ def write_report(
         "summary.md": summary(results),
         "index.html": _page(results),
     }
-    replace_contents(
-        folder, assets | {name: text.encode("utf-8", "backslashreplace") for name, text in pages.items()}
-    )
+    replace_contents(folder, assets | {name: text.encode("utf-8", "backslashreplace") for name, text in pages.items()})
 
 
 def _render_media(checks: list[dict[str, Any]], budget: int) -> tuple[dict[str, bytes], int]:
@@ -105,6 +103,4 @@ def _page(results: dict[str, Any]) -> str:
 
 def _worst_first(corpus: dict[str, Any]) -> list[dict[str, Any]]:
     sign = 1 if corpus["metrics"][0]["direction"] == "higher" else -1
-    return sorted(
-        corpus["rows"], key=lambda row: (row["problem"] is None, sign * round(changes(row)[0] or 0, 4))
-    )
+    return sorted(corpus["rows"], key=lambda row: (row["problem"] is None, sign * round(changes(row)[0] or 0, 4)))

@@ -176,9 +176,7 @@ def sample_lost_at_each_edge(x, sr, rng):
 def state_reset_at_each_edge(x, sr, rng):
     """The start-up error of a high-pass filter that forgets its state."""
     period, sections = block_size(rng), signal.butter(2, 0.04, "high", output="sos")
-    blocks = [
-        signal.sosfilt(sections, x[start : start + period], axis=0) for start in range(0, len(x), period)
-    ]
+    blocks = [signal.sosfilt(sections, x[start : start + period], axis=0) for start in range(0, len(x), period)]
     return Planted(x + np.concatenate(blocks) - signal.sosfilt(sections, x, axis=0), period)
 
 
@@ -202,9 +200,7 @@ def drift(x, sr, rng):
 
 @fault("sample_rate")
 def wrong_rate(x, sr, rng):
-    made, read = rng.permutation(
-        [(44100, 48000), (44100, 48000), (16000, 22050), (8000, 16000)][rng.integers(4)]
-    )
+    made, read = rng.permutation([(44100, 48000), (44100, 48000), (16000, 22050), (8000, 16000)][rng.integers(4)])
     return Planted(soxr.resample(x, int(read), int(made), quality="VHQ"), made / read)
 
 
@@ -242,9 +238,7 @@ def frequency_below(x, sr, share):
 @fault("filter")
 def low_pass(x, sr, rng):
     cutoff = frequency_below(x, sr, 1 - log_uniform(rng, 0.002, 0.1))
-    return Planted(
-        butterworth(int(rng.choice([2, 4, 8])), max(cutoff, 800), "low", rng.random() < 0.5)(x, sr)
-    )
+    return Planted(butterworth(int(rng.choice([2, 4, 8])), max(cutoff, 800), "low", rng.random() < 0.5)(x, sr))
 
 
 @fault("filter")
@@ -256,9 +250,7 @@ def high_pass(x, sr, rng):
 @fault("filter")
 def equaliser(x, sr, rng):
     centre = min(frequency_below(x, sr, rng.uniform(0.3, 0.9)), 0.3 * sr)
-    band = signal.sosfilt(
-        signal.butter(1, [centre / 1.4, centre * 1.4], "band", fs=sr, output="sos"), x, axis=0
-    )
+    band = signal.sosfilt(signal.butter(1, [centre / 1.4, centre * 1.4], "band", fs=sr, output="sos"), x, axis=0)
     return Planted(x + (10 ** (log_uniform(rng, 1, 9) * either_sign(rng) / 20) - 1) * band)
 
 
@@ -271,11 +263,7 @@ def noise(x, sr, rng):
 @fault("tone")
 def tone(x, sr, rng):
     hz = rng.choice([50, 60, log_uniform(rng, 100, 0.45 * sr)])
-    hum = (
-        np.sin(2 * np.pi * hz * np.arange(len(x)) / sr + rng.uniform(0, 6))
-        * x.std()
-        * log_uniform(rng, 0.01, 0.5)
-    )
+    hum = np.sin(2 * np.pi * hz * np.arange(len(x)) / sr + rng.uniform(0, 6)) * x.std() * log_uniform(rng, 0.01, 0.5)
     return Planted(x + along_time(hum, x), hz)
 
 

@@ -35,9 +35,7 @@ def denoise(noisy, sr, stationary=True):
 
 def denoised(snr_db, stationary):
     def process(samples, sr):
-        return denoise(
-            with_noise(samples, sr, snr_db, np.random.default_rng(len(samples) + sr)), sr, stationary
-        )
+        return denoise(with_noise(samples, sr, snr_db, np.random.default_rng(len(samples) + sr)), sr, stationary)
 
     return process
 
@@ -54,9 +52,7 @@ def through_tool(samples, sr, *commands):
 def codec(options, suffix, trim=True):
     def process(samples, sr):
         encode = f"ffmpeg -i in.wav {options} coded.{suffix}"
-        decoded = through_tool(
-            samples, sr, encode, f"ffmpeg -i coded.{suffix} -ar {sr} -c:a pcm_f32le out.wav"
-        )
+        decoded = through_tool(samples, sr, encode, f"ffmpeg -i coded.{suffix} -ar {sr} -c:a pcm_f32le out.wav")
         return decoded[: len(samples)] if trim else decoded
 
     return process

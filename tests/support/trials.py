@@ -28,9 +28,7 @@ def value_is_right(finding, planted):
         return False
     if planted.value is None:
         return True
-    tolerance = VALUE_TOLERANCE.get(
-        finding.kind, RELATIVE_TOLERANCE.get(finding.kind, 0) * abs(planted.value)
-    )
+    tolerance = VALUE_TOLERANCE.get(finding.kind, RELATIVE_TOLERANCE.get(finding.kind, 0) * abs(planted.value))
     return abs(finding.value - planted.value) <= tolerance
 
 

@@ -1,0 +1,45 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from pytest_kudio import Signals
+
+from .support.project import Project
+from .support.recordings import SHARED
+
+settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("real_audio") and not (SHARED / "audio").is_dir():
+        # CI sets this, so that a missing folder cannot pass as a skip.
+        stop = pytest.fail if os.environ.get("KUDIO_REQUIRE_ALL") else pytest.skip
+        stop("needs the recordings in ../shared")
+
+
+@pytest.fixture(scope="session")
+def clean():
+    samples = Signals().speech(3)
+    samples.flags.writeable = False
+    return samples
+
+
+@pytest.fixture(scope="session")
+def noisy(clean):
+    samples = Signals().mix(clean, Signals().white_noise(3), 12)
+    samples.flags.writeable = False
+    return samples
+
+
+@pytest.fixture(scope="session")
+def stereo():
+    samples = Signals().speech(3, channels=2)
+    samples.flags.writeable = False
+    return samples
+
+
+@pytest.fixture
+def project(pytester, monkeypatch):
+    return Project(pytester, monkeypatch)

@@ -1,0 +1,38 @@
+"""Golden checks without a pytest run around them, for trials by the thousand."""
+
+from pytest_kudio import AudioAssertionError, Golden
+from pytest_kudio.golden import format, store
+from pytest_kudio.golden.ledger import Ledger
+from pytest_kudio.golden.settings import Settings
+
+
+class Recorder:
+    """Calls a method of `Golden` on real files in a folder."""
+
+    def __init__(self, folder, method="check"):
+        self.module, self.method = folder / "test_trial.py", method
+
+    def _call(self, updating, arguments, keywords):
+        ledger = Ledger(self.module, "test", "test", updating, format.read, lambda: "pytest", lambda failure: False)
+        getattr(Golden(ledger, Settings()), self.method)(*arguments, **keywords)
+        return ledger.proposals
+
+    def propose(self, *arguments, **keywords):
+        return self._call(True, arguments, keywords)
+
+    def record(self, *arguments, **keywords):
+        """What the update says that it changed."""
+        outcome = store.apply([(self.module, proposal) for proposal in self.propose(*arguments, **keywords)])
+        assert not outcome.errors
+        return "".join(proposal.change for _, proposal in outcome.written)
+
+    def failure(self, *arguments, **keywords):
+        try:
+            self._call(False, arguments, keywords)
+        except AudioAssertionError as error:
+            return error
+        return None
+
+    @property
+    def file(self):
+        return format.file_of(self.module, "test")

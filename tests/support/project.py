@@ -1,0 +1,59 @@
+"""A user's project in a scratch folder, and real pytest runs on it."""
+
+import json
+import sys
+import textwrap
+
+UPDATE, PRUNE = "--kudio-update-golden", "--kudio-prune-golden"
+PRELUDE = """\
+import os
+import numpy as np
+import pytest
+import pytest_kudio as kudio
+
+SR = 8000
+CLEAN = kudio.Signals(SR).white_noise(0.5)
+NOISY = CLEAN + kudio.Signals(SR).white_noise(0.5, rms=0.02, seed=1)
+OUT = NOISY * float(os.environ.get("GAIN", 1))
+"""
+
+
+class Project:
+    def __init__(self, pytester, monkeypatch):
+        self.pytester, self.monkeypatch, self.path = pytester, monkeypatch, pytester.path
+        # Only the plugins that a test asks for, which also makes each run faster.
+        monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+        monkeypatch.setenv("PYTEST_PLUGINS", "pytest_kudio.plugin")
+        monkeypatch.setenv("COLUMNS", "200")
+        for name in ("PYTEST_XDIST_WORKER", "PYTEST_XDIST_WORKER_COUNT"):
+            monkeypatch.delenv(name, raising=False)
+
+    def write(self, source, name="test_it.py"):
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(PRELUDE + textwrap.dedent(source), encoding="utf-8")
+        return path
+
+    def run(self, *arguments, **environment):
+        if any(str(argument).startswith(("-n", "--tx")) for argument in arguments):
+            arguments = ("-p", "xdist.plugin", *arguments)
+        with self.monkeypatch.context() as patch:
+            for name, value in environment.items():
+                patch.setenv(name, str(value))
+            return self.pytester.runpytest_subprocess("-W", "error", *arguments, timeout=300)
+
+    def command(self, *arguments):
+        return self.pytester.run(sys.executable, "-m", "pytest_kudio", *arguments, timeout=120)
+
+    def files(self):
+        paths = (path for path in self.path.rglob("*") if "__kudio__" in path.parts and path.is_file())
+        return {path.relative_to(self.path).as_posix(): path.read_bytes() for path in paths}
+
+    def entries(self):
+        """By test and name."""
+        documents = [json.loads(data) for name, data in self.files().items() if name.endswith(".json")]
+        tests = [item for document in documents for item in document["tests"].items()]
+        return {(test, name): entry for test, entries in tests for name, entry in entries.items()}
+
+    def tests(self):
+        return {test for test, _ in self.entries()}
