@@ -75,14 +75,18 @@ def test_a_fault_that_the_golden_had_is_not_blamed(golden, clean, noisy):
 def test_a_click_of_even_length_does_not_cancel_in_the_sketch(tmp_path_factory, clean, noisy, start, length):
     golden, blind = Recorder(tmp_path_factory.mktemp("click")), {"metrics": "sdi", "tolerance": {"sdi": 1}}
     golden.record(clean, noisy, SR, **blind)
-    assert golden.failure(clean, noisy + 0.02 * (np.abs(np.arange(48000) - start - length / 2 + 0.5) < length / 2), SR, **blind)
+    assert golden.failure(
+        clean, noisy + 0.02 * (np.abs(np.arange(48000) - start - length / 2 + 0.5) < length / 2), SR, **blind
+    )
 
 
 def test_a_changed_reference_is_told_from_a_changed_output(golden, clean, noisy):
     golden.record(clean, noisy, SR)
     assert golden.failure(clean.astype(np.float16), noisy, SR) is None
     for mode in ("strict", "no_worse", "lossy"):
-        assert str(golden.failure((clean + noisy) / 2, noisy, SR, mode=mode)).startswith("your reference changed since its golden was recorded\n")
+        assert str(golden.failure((clean + noisy) / 2, noisy, SR, mode=mode)).startswith(
+            "your reference changed since its golden was recorded\n"
+        )
 
 
 def test_a_first_recording_blesses_no_bug(golden, clean, noisy):
@@ -100,7 +104,9 @@ def test_a_first_recording_blesses_no_bug(golden, clean, noisy):
     with pytest.raises(kudio.AudioAssertionError, match="lags by 9"):
         golden.record(clean, delayed(noisy, 9), SR, delay=0)
     assert not golden.file.exists()
-    assert golden.record(clean, -np.pad(noisy, (128, 30)), SR, inverted=True).endswith("lags by 128 samples (8.0 ms), 30 samples (1.9 ms) of padding")
+    assert golden.record(clean, -np.pad(noisy, (128, 30)), SR, inverted=True).endswith(
+        "lags by 128 samples (8.0 ms), 30 samples (1.9 ms) of padding"
+    )
     assert golden.failure(clean, np.pad(noisy, (128, 30)), SR)
 
 
@@ -124,7 +130,10 @@ def test_no_worse_is_a_ratchet(golden, clean, noisy):
 @pytest.mark.parametrize("level", [1, 0.03, 0.002])
 @pytest.mark.parametrize("residue", [1, 1e-2, 1e-3, 0])
 def test_rounding_passes_on_quiet_clips_and_high_scores(golden, clean, noisy, level, residue):
-    output, options = level * (clean + residue * (noisy - clean)), {"metrics": ["si_sdr", "snr", "segsnr", "stoi", "sdr"]}
+    output, options = (
+        level * (clean + residue * (noisy - clean)),
+        {"metrics": ["si_sdr", "snr", "segsnr", "stoi", "sdr"]},
+    )
     golden.record(level * clean, output, SR, **options)
     for name, rounded in HARMLESS.items():
         assert golden.failure(level * clean, rounded(output), SR, **options) is None, name
@@ -181,7 +190,12 @@ def test_the_sketch_is_small_and_bounded(golden):
 
 @pytest.mark.parametrize(
     ("convert", "suffix", "bytes_per_sample"),
-    [(HARMLESS["16-bit"], ".flac", 1.6), (HARMLESS["24-bit"], ".flac", 2.7), (lambda x: 9 * x.astype("f4"), ".wav", 4.01), (np.copy, ".wav", 8.01)],
+    [
+        (HARMLESS["16-bit"], ".flac", 1.6),
+        (HARMLESS["24-bit"], ".flac", 2.7),
+        (lambda x: 9 * x.astype("f4"), ".wav", 4.01),
+        (np.copy, ".wav", 8.01),
+    ],
 )
 def test_check_audio_is_lossless_compact_and_repeatable(tmp_path, stereo, convert, suffix, bytes_per_sample):
     files = []
@@ -217,7 +231,10 @@ def test_a_damaged_waveform_is_named_and_left_alone(waveform, clean):
     waveform.record(clean, SR)
     (path,) = waveform.file.parent.glob("*.wav")
     whole = path.read_bytes()
-    for data, message in ((whole[:-8] + bytes(8), "is corrupt"), (b"version https://git-lfs.github.com/spec/v1", "git lfs pull")):
+    for data, message in (
+        (whole[:-8] + bytes(8), "is corrupt"),
+        (b"version https://git-lfs.github.com/spec/v1", "git lfs pull"),
+    ):
         path.write_bytes(data)
         with pytest.raises(kudio.AudioAssertionError, match=message):
             waveform.record(clean, SR)

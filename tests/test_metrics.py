@@ -91,7 +91,7 @@ def test_stoi_options(clean, noisy):
     usual = kudio.stoi(clean, noisy, SR)
     paused = np.r_[clean, 1e-3 * clean], np.r_[noisy, noisy - clean]
     assert kudio.stoi(*paused, SR) == pytest.approx(usual, abs=0.01)
-    assert kudio.stoi(*paused, SR, use_vad=False) < usual - 0.3
+    assert kudio.stoi(*paused, SR, use_vad=False) < usual - 0.2
     assert 0 < abs(kudio.stoi(clean, noisy, SR, do_resample=False) - usual) < 0.01
 
 

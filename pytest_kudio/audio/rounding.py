@@ -21,11 +21,14 @@ def on_pcm16_grid(track: Track) -> bool:
 
 
 def grid_of(track: Track) -> str:
-    """`pcm16` or `float16` if the samples have been rounded to that, and else `fine`."""
+    """`pcm16`, `float16` or `pcm24` if the samples have been rounded to that, and else `fine`."""
     if on_pcm16_grid(track):
         return "pcm16"
-    fits = 0 < track.peak < 65504 and all(np.array_equal(b.astype(np.float16), b) for b in track.blocks(1 << 14))
-    return "float16" if fits else "fine"
+    if 0 < track.peak < 65504:
+        for name, rounded in (("float16", np.float16), ("pcm24", lambda block: np.round(block * 2**23) / 2**23)):
+            if all(np.array_equal(rounded(block), block) for block in track.blocks(1 << 14)):
+                return name
+    return "fine"
 
 
 def pcm16_power(signal_power: float, on_grid: bool) -> float:

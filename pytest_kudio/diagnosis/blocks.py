@@ -76,7 +76,7 @@ def find_period(spikes: Floats) -> tuple[int, int] | None:
     # A few strong clicks can share a divisor of their distances; block edges show in many blocks.
     hits = np.count_nonzero(frames_of(centred, period, period)[:, phase] > (2 if len(rows) > 30 else 3) * centred.std())
     common = hits >= max(FEWEST_BLOCKS, 0.15 * len(rows), min(0.6 * len(rows), 12))
-    return (period, phase) if common and profile[phase] > EDGE_CONTRAST * np.median(profile) else None
+    return (period, phase) if common and profile[phase] > EDGE_CONTRAST * max(np.median(profile), 0.25) else None
 
 
 def _fold(centred: Floats, period: int) -> tuple[float, int, int]:

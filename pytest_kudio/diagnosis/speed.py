@@ -172,6 +172,8 @@ def _refine(x: Floats, y: Floats, ratio: float, lag: int, size: int) -> float:
         change = slope * len(a) / (size / 2)
         if ratio == 1 and abs(change) < max(SMALLEST_DRIFT_SAMPLES, 4 * scatter):
             return 1.0
+        if not abs(slope) < MAX_DRIFT * size:  # no phase agreed, and such a ratio could ask for any amount of memory
+            return 1.0
         ratio *= 1 + slope / (size / 2)
         if abs(change) < 2e-3:
             break

@@ -69,7 +69,7 @@ def same_shape(old: Entry, new: Entry) -> bool:
 
 
 def differs_by_rounding(old: Entry, new: Entry, index: int, settings: Settings) -> bool:
-    """Whether one side is 16-bit, integer or float, and the two differ, by no more than that explains."""
+    """Whether one side has been rounded, and the two differ, by no more than 16-bit rounding explains."""
     grids = {old["grid"][index], new["grid"][index]}
     if grids == {"fine"} or not same_shape(old, new):
         return False

@@ -98,6 +98,8 @@ def _ordered(
     if warped := [finding for finding in faults if finding.kind in WARPING_KINDS]:
         return (*warped, *(finding for finding in facts if finding.kind == "length"))
     routed = any(finding.kind in ("channel_swap", "channel_mix") for finding in change.causes)
+    if routed or any(finding.kind in ("silence", "dropout") for finding in faults):
+        objections = [finding for finding in objections if finding.kind != "different_recording"]
     structure = [f for f in facts if f.kind in (*DECLARABLE_KINDS, "sample_rate", "channel_count")]
     tone = [f for f in facts if f not in structure and not routed]
     if change.places:

@@ -30,69 +30,49 @@ FINE_SKETCH_DB = -70  # a 16-bit sketch is good to about -80 dB
 
 
 def check_scores(case: Case, pair: Pair, metrics: Sequence[Metric], timing: Timing) -> Verdict:
-    old, settings = case.stored, case.settings
-    metrics = [metric.at_rate(pair.sr) for metric in metrics]
+    old, metrics = case.stored, [metric.at_rate(pair.sr) for metric in metrics]
     likely = {i: delay for i, delay in enumerate(old["fractional_delay"] if old else ()) if delay is not None}
     lined = line_up(pair, timing, likely=likely)
-    facts = _facts(pair, settings)
-    untouched = (
-        old is not None
-        and _has_same_waveform(old, facts, settings)
-        and not reference_changes(old["reference"], facts["reference"])
-    )
-    late = _delay_changes(old, lined, settings) if old and is_comparable(old, facts) and not untouched else {}
-    kept = (
-        {i: old["delay"][i] for i in likely if i in lined.delays and i not in late}
-        if old and is_comparable(old, facts)
-        else {}
-    )
-    objections = [f for f in lined.findings if not (f.kind == "length" and f.value > 0 and not timing.length_tolerance)]
-    if any(finding.kind == "different_recording" for finding in objections):
-        return timing_failure(
-            "processed is not the reference's take, so it cannot be a golden", lined, tuple(objections)
-        )
-    new = {**facts, **_scores(lined, metrics, {**lined.delays, **kept})}
-    scores = _records(metrics, new, old, settings)
-    if old is None:
-        if objections := objections + lined.other_recording():
-            return timing_failure(
-                "processed does not line up with the reference, so it cannot be a golden",
-                lined,
-                tuple(objections),
-            )
-        return case.missing(
-            Update(new, _describe(new, metrics)),
-            scores,
-            Evidence(pair.reference, pair.processed, lined.delay),
-        )
+    # Padding is recorded and shown, unless the test bounds the length. The rest is never recorded.
+    objections = [f for f in lined.findings if f.kind != "length" or f.value < 0 or timing.length_tolerance]
+    if old is not None:
+        return _compare(case, old, lined, metrics, objections)
+    if objections := list(dict.fromkeys(objections + lined.other_recording())):
+        headline = "processed does not line up with the reference, so it cannot be a golden"
+        return timing_failure(headline, lined, tuple(objections))
+    new = {**_facts(pair, case.settings), **_scores(lined, metrics, lined.delays)}
+    evidence = Evidence(pair.reference, pair.processed, lined.delay)
+    return case.missing(Update(new, _describe(new, metrics)), _records(metrics, new, None, case.settings), evidence)
 
-    changes = [
-        *reference_changes(old["reference"], new["reference"]),
-        *definition_changes(old["metrics"], new["metrics"]),
-    ]
-    changes += [
-        *_timing_changes(old, lined, late),
-        *shape_changes(old, new),
-        *_sample_changes(old, new, settings),
-    ]
-    comparable = [metric for metric in metrics if metric.name not in [f.value for f in changes if f.kind == "metric"]]
-    notable = [
-        m
-        for m in moves(old, new, comparable, settings)
-        if m.is_notable(settings) and not _backend_explains(m, old, new, lined, settings)
-    ]
+
+def _compare(case: Case, old: Entry, lined: LineUp, metrics: list[Metric], objections: list[Finding]) -> Verdict:
+    settings, facts = case.settings, _facts(lined.pair, case.settings)
+    changes = reference_changes(old["reference"], facts["reference"])
+    delays, late = dict(lined.delays), {}
+    if is_comparable(old, facts):
+        # The same waveforms have the same delay, whatever a near tie says; and other audio has none.
+        settled = _has_same_waveform(old, facts, settings) and not changes
+        if not (settled or any(finding.kind == "different_recording" for finding in objections)):
+            late = _delay_changes(old, lined, settings)
+        delays |= {i: old["delay"][i] for i in delays if i not in late and old["delay"][i] is not None}
+    new = {**facts, **_scores(lined, metrics, delays)}
+    scores = _records(metrics, new, old, settings)
+
+    changes += definition_changes(old["metrics"], new["metrics"])
+    comparable = [metric for metric in metrics if metric.name not in [finding.value for finding in changes]]
+    changes += [*_timing_changes(old, lined, late), *shape_changes(old, new), *_sample_changes(old, new, settings)]
+    notable = [move for move in moves(old, new, comparable, settings) if move.is_notable(settings)]
+    notable = [move for move in notable if not _backend_explains(move, old, new, lined, settings)]
     failing = [move for move in notable if move.fails(settings)]
-    summary = "; ".join(map(str, [*(f for f in changes if f.kind != "waveform"), *notable] or changes[:1]))
-    if not (changes or failing or objections):
-        if notable and case.updating:
-            return case.changed(Update(new, summary), scores, lambda: passed(summary, scores))
+    summary = "; ".join(map(str, [*(f for f in changes if f.kind != "waveform"), *notable] or changes))
+    if not (changes or failing or objections or (notable and case.updating)):
         return passed(f"better than its golden: {summary}" if notable else "matches its golden", scores)
 
     def failure() -> Verdict:
         verdict = explain_change(old, new, lined, settings, changes, objections, failing, scores)
         return verdict.noting(*backend_notes(old["metrics"], new["metrics"], [move.metric.name for move in failing]))
 
-    objections += lined.other_recording()
+    objections = list(dict.fromkeys(objections + lined.other_recording()))
     return failure() if objections else case.changed(Update(new, summary), scores, failure)
 
 

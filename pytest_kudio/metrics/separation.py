@@ -126,7 +126,8 @@ def best_permutation(references: Floats, estimates: Floats) -> tuple[tuple[int, 
     from scipy.optimize import linear_sum_assignment
 
     first, second = (
-        side / np.maximum(np.linalg.norm(side, axis=-1, keepdims=True), 1e-300) for side in map(_centred, (references, estimates))
+        side / np.maximum(np.linalg.norm(side, axis=-1, keepdims=True), 1e-300)
+        for side in map(_centred, (references, estimates))
     )
     shares = (first.swapaxes(0, 1) @ second.transpose(1, 2, 0)) ** 2
     sounding = np.abs(references).max(axis=-1).T[..., None] > 0

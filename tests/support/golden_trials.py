@@ -51,8 +51,12 @@ def catch_trial(folder, seed):
     rng, clip, source, output, sr = processed_clip(seed)
     golden = Verdicts(folder)
     golden.record(source, output, sr)
-    caught = {fault.name: golden.fails(source, fault.plant(output, sr, rng).samples, sr) for fault in applicable(output)}
-    return Trial(clip, caught, [name for name, rounded in HARMLESS.items() if golden.fails(source, rounded(output), sr)])
+    caught = {
+        fault.name: golden.fails(source, fault.plant(output, sr, rng).samples, sr) for fault in applicable(output)
+    }
+    return Trial(
+        clip, caught, [name for name, rounded in HARMLESS.items() if golden.fails(source, rounded(output), sr)]
+    )
 
 
 def lossy_trial(folder, seed):
@@ -62,11 +66,12 @@ def lossy_trial(folder, seed):
     golden.record(source, CODECS[name](source, sr), sr, mode="lossy")
     nudged = source + 1e-7 * rng.standard_normal(source.shape)
     output = CODECS[name](nudged, sr)
+    highest_octave = 1000 * 2 ** np.round(np.log2(min(frequency_below(output, sr, 0.999), sr / 3) / 1000))
     faults = {
         "delay": delayed(output, int(rng.integers(2, 200))),
         "gain": output * 10 ** (rng.choice([-1, 1]) * rng.uniform(1.5, 6) / 20),
         "polarity": -output,
-        "lost band": butterworth(8, frequency_below(output, sr, 0.999), "low", zero_phase=True)(output, sr),
+        "lost band": butterworth(8, highest_octave / 2**0.5, "low", zero_phase=True)(output, sr),
     }
     caught = {fault: golden.fails(source, samples, sr, mode="lossy") for fault, samples in faults.items()}
     return Trial(f"{clip} at {sr} Hz through {name}", caught, [name] * golden.fails(nudged, output, sr, mode="lossy"))

@@ -1,0 +1,317 @@
+"""Recording and pruning, through real pytest runs. No live entry may be lost or wrongly changed."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from .support.project import PRUNE, UPDATE
+
+CHECK = """
+def test_one(kudio_golden):
+    kudio_golden.check(CLEAN, OUT, SR)
+"""
+# TROUBLE makes the middle case of test_cases, and what lies around it, misbehave.
+SUITE = """
+import signal
+TROUBLE = os.environ.get("TROUBLE")
+if TROUBLE == "collection":
+    raise ImportError
+if TROUBLE == "module skip":
+    pytest.skip("not here", allow_module_level=True)
+
+@pytest.fixture
+def guard(case):
+    if (TROUBLE, case) == ("setup", "b"):
+        raise RuntimeError
+    yield
+    if (TROUBLE, case) == ("teardown", "b"):
+        raise RuntimeError
+
+@pytest.mark.parametrize("case", ["a", pytest.param("b", marks=[pytest.mark.xfail] * (TROUBLE == "xpass")), "c"])
+def test_cases(kudio_golden, guard, case):
+    trouble = TROUBLE if case == "b" else None
+    assert trouble != "before"
+    output = OUT * (0.5 if TROUBLE and case == "b" else 1)
+    kudio_golden.check(CLEAN, output, SR)
+    assert trouble != "after"
+    if trouble in ("skip", "xfail", "exit"):
+        getattr(pytest, trouble)("now")
+    if trouble == "interrupt":
+        raise KeyboardInterrupt
+    if trouble == "kill":
+        os.kill(os.getpid(), signal.SIGKILL)
+    kudio_golden.check_audio(output, SR, name="wave")
+
+class TestClass:
+    @pytest.mark.slow
+    def test_method(self, kudio_golden):
+        kudio_golden.check(CLEAN, OUT, SR)
+
+if not TROUBLE:
+    def test_on_this_platform(kudio_golden):
+        kudio_golden.check(CLEAN, OUT, SR)
+"""
+
+
+@pytest.fixture
+def recorded(project):
+    project.write(SUITE)
+    project.pytester.makeini("[pytest]\nmarkers = slow")
+    project.run(UPDATE).assert_outcomes(passed=5)
+    assert len(project.entries()) == 8
+    return project.files()
+
+
+def test_record_pass_and_fail(project):
+    project.write(CHECK)
+    result = project.run()
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["*there is no golden yet*", "*run: pytest test_it.py::test_one --kudio-update-golden"])
+    assert not project.files()
+
+    result = project.run(UPDATE)
+    assert result.ret == 0
+    result.stdout.fnmatch_lines(["1 golden recorded:", "  test_it.py::test_one: SI-SDR 1*dB, SNR 13.98 dB, *"])
+    files = project.files()
+    assert list(files) == ["__kudio__/test_it/test_one.json"]
+    project.run().assert_outcomes(passed=1)
+    project.run(UPDATE, GAIN=1.00001).stdout.fnmatch_lines(["No golden was changed."])
+    assert project.files() == files
+
+    result = project.run(GAIN=0.5)
+    result.stdout.fnmatch_lines(["*your output changed*", "*gain*6.02 dB lower*", "test_it.py:*: AudioAssertionError", "1 golden moved:"])
+    assert project.files() == files
+    project.run(UPDATE, GAIN=0.5).stdout.fnmatch_lines(["1 golden changed:", "*SNR 13.98 -> 5.* dB*"])
+    project.run(GAIN=0.5).assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["-k a", "-m slow", "test_it.py::test_cases[a]", "test_it.py::TestClass", "--deselect test_it.py::test_cases[b]", "-n2 -k a", "-p no:cacheprovider"],
+)
+def test_a_partial_run_loses_nothing(project, recorded, arguments):
+    assert project.run(UPDATE, PRUNE, *arguments.split()).ret == 0
+    assert project.files() == recorded
+
+
+@pytest.mark.parametrize("option", ["--collect-only", "--setup-only", "--setup-plan"])
+def test_a_dry_run_changes_nothing(project, recorded, option):
+    (project.path / "test_it.py").rename(project.path / "test_renamed.py")
+    assert project.run(UPDATE, PRUNE, option, GAIN=2).ret == 0
+    assert project.files() == recorded
+
+
+@pytest.mark.parametrize(
+    ("trouble", "arguments"),
+    [(trouble, "") for trouble in ("before", "after", "skip", "xfail", "xpass", "setup", "teardown", "collection", "module skip", "interrupt", "exit", "kill")]
+    + [("after", "-x"), ("after", "-n2 -x"), ("kill", "-n2"), ("teardown", "-n2"), ("collection", "--continue-on-collection-errors")],
+)
+def test_a_test_that_does_not_pass_whole_changes_nothing(project, recorded, trouble, arguments):
+    result = project.run(UPDATE, PRUNE, *arguments.split(), TROUBLE=trouble)
+    assert "INTERNALERROR" not in result.stdout.str()
+    assert result.parseoutcomes() != {"passed": 4} if (trouble, arguments) != ("kill", "") else result.ret < 0
+    assert project.files() == recorded
+
+
+def test_ctrl_c_records_not_even_what_passed(project, recorded):
+    project.run(UPDATE, TROUBLE="interrupt", GAIN=2).stdout.fnmatch_lines(["*interrupted, so no golden was changed*"])
+    assert project.files() == recorded
+
+
+def test_last_failed_loses_nothing(project, recorded):
+    project.write(CHECK, "test_other.py")
+    project.run().assert_outcomes(passed=5, failed=1)
+    project.run(UPDATE, PRUNE, "--lf").assert_outcomes(passed=1)
+    assert project.files().items() > recorded.items()
+
+
+@pytest.mark.parametrize("arguments", [[], ["-n2"]])
+def test_only_pruning_removes_and_only_what_is_gone(project, recorded, arguments):
+    project.write(CHECK, "deep/test_deleted.py")
+    project.run(UPDATE)
+    (project.path / "deep/test_deleted.py").unlink()
+    (project.path / "deep/__kudio__/test_deleted/notes.txt").write_text("mine")
+    project.write(SUITE.replace(', "c"]', "]").replace("test_method", "test_renamed").replace("kudio_golden.check_audio", "dict #"))
+    project.run(UPDATE, *arguments).stdout.fnmatch_lines(["6 goldens unused (remove with --kudio-prune-golden):"])
+    assert len(project.entries()) == 10
+
+    project.run(PRUNE, *arguments).stdout.fnmatch_lines(["6 goldens removed:"])
+    assert sorted(project.entries()) == [(test, "default") for test in ("TestClass::test_renamed", "test_cases[a]", "test_cases[b]", "test_on_this_platform")]
+    assert [name for name in project.files() if not name.endswith(".json")] == ["deep/__kudio__/test_deleted/notes.txt"]
+    assert "unused" not in project.run(*arguments).stdout.str()
+
+
+def test_every_way_to_run_writes_the_same_bytes(project, recorded):
+    for runs in ([["-n2"]], [["-p", "pytest_randomly", "-p", "no:cacheprovider", "-p", "no:warnings"]], [["-k", "a"], ["-k", "not a"]], [["--import-mode=importlib"]]):
+        shutil.rmtree(project.path / "__kudio__")
+        for arguments in runs:
+            project.run(UPDATE, PRUNE, *arguments)
+        assert project.files() == recorded, runs
+
+
+def test_goldens_travel(project, recorded, monkeypatch):
+    for name, data in recorded.items():
+        if name.endswith(".json"):
+            (project.path / name).write_bytes(b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"))
+    saved = project.files()
+    monkeypatch.chdir(project.pytester.mkdir("elsewhere"))
+    for arguments in (["--rootdir=."], ["--rootdir=/"], [UPDATE, PRUNE], ["--kudio-backend=reference"]):
+        project.run("../test_it.py", *arguments).assert_outcomes(passed=5)
+    assert project.files() == saved
+
+
+def test_awkward_ids_each_get_their_own_entry(project):
+    project.write("""
+        IDS = ["+6dB", "-6dB", "A", "a", "x/../y", "q" * 400, "ü音", "a::b]", 'it\\'s "x"']
+
+        @pytest.mark.parametrize("n", range(len(IDS)), ids=IDS)
+        def test_ids(kudio_golden, n):
+            kudio_golden.check_audio(OUT / (n + 1), SR)
+
+        def test_IDS(kudio_golden):
+            kudio_golden.check(CLEAN, OUT, SR, name="../../x")
+    """)
+    project.run(UPDATE, PRUNE).assert_outcomes(passed=10)
+    project.run(PRUNE).assert_outcomes(passed=10)
+    assert len(project.entries()) == 10
+    assert {Path(name).parent.as_posix() for name in project.files()} == {"__kudio__/test_it"}
+
+
+def test_a_rerun_records_the_attempt_that_passed(project):
+    project.write("""
+        attempts = []
+
+        def test_flaky(kudio_golden):
+            attempts.append(1)
+            kudio_golden.check(CLEAN, OUT / len(attempts), SR)
+            assert len(attempts) == 2
+    """)
+    result = project.run(UPDATE, "-p", "pytest_rerunfailures", "--reruns=2")
+    assert result.ret == 0
+    assert "not recorded" not in result.stdout.str()
+    assert project.entries()["test_flaky", "default"]["scores"]["snr"][0] < 7
+
+
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came with pytest 9")
+@pytest.mark.parametrize("arguments", [[], ["-n2"]])
+def test_subtests_and_unittest(project, arguments):
+    project.write("""
+        import unittest
+
+        def test_sub(kudio_golden, subtests):
+            for name in "ab":
+                with subtests.test(name):
+                    kudio_golden.check(CLEAN, OUT, SR, name=name)
+                    assert name != os.environ.get("FAIL")
+
+        @pytest.mark.usefixtures("kudio_golden")
+        class Case(unittest.TestCase):
+            def test_sub(self):
+                for name in "ab":
+                    with self.subTest(name):
+                        self.kudio_golden.check(CLEAN, OUT, SR, name=name)
+                        self.assertNotEqual(name, os.environ.get("FAIL"))
+    """)
+    assert project.run(UPDATE, *arguments, FAIL="a").ret == 1
+    assert not project.files()
+    assert project.run(UPDATE, *arguments).ret == 0
+    assert set(project.entries()) == {(test, name) for test in ("test_sub", "Case::test_sub") for name in "ab"}
+    assert project.run(*arguments, GAIN=2).ret == 1
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:200], "corrupt*restore it"),
+        (lambda text: "", "corrupt"),
+        (lambda text: text.replace('"format": 1', '"format": 2'), "newer format 2*upgrade"),
+        (lambda text: f"<<<<<<< HEAD\n{text}=======\n{text}>>>>>>> other\n", "merge conflict"),
+        (lambda text: text.replace('"scores": {', '"scores": {"snr": [0],'), "stands twice"),
+        (lambda text: text.replace('"snr": [', '"snr": [NaN], "x": ['), "corrupt"),
+        (lambda text: text.replace('"sketch"', '"other"'), "lacks 'sketch'"),
+    ],
+)
+def test_a_damaged_file_is_named_and_left_alone(project, damage, message):
+    project.write(CHECK)
+    project.run(UPDATE)
+    path = project.path / "__kudio__/test_it/test_one.json"
+    path.write_text(damage(path.read_text()))
+    before = project.files()
+    result = project.run(UPDATE, PRUNE)
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines([f"*test_one.json*{message}*"])
+    assert project.files() == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX limits and signals")
+def test_a_full_disk_changes_nothing_and_fails_the_run(project, recorded):
+    project.pytester.makeconftest("""
+        import resource, pytest
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_sessionfinish():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (10000, 10000))
+    """)
+    result = project.run(UPDATE, "-q", GAIN=2)
+    assert result.ret == 1
+    result.stdout.fnmatch_lines(["ERROR: the goldens could not be written*none was changed"])
+    assert project.files() == recorded
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX limits and signals")
+@pytest.mark.parametrize(("function", "call"), [("fsync", 1), ("fsync", 3), ("replace", 1), ("replace", 2), ("replace", 3)])
+def test_a_kill_during_the_write_leaves_every_entry_whole(project, recorded, function, call):
+    entries = project.entries()
+    conftest = project.pytester.makeconftest(f"""
+        import itertools, os, pytest
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_sessionfinish():
+            real, calls = os.{function}, itertools.count(1)
+            os.{function} = lambda *a: os.kill(os.getpid(), 9) if next(calls) == {call} else real(*a)
+    """)
+    assert project.run(UPDATE, "-p", "no:cacheprovider", "--assert=plain", GAIN=2).ret < 0
+    conftest.unlink()
+    assert project.entries().keys() == entries.keys()
+    assert all((project.path / "__kudio__/test_it" / entry["file"]).exists() for entry in project.entries().values() if "file" in entry)
+    assert project.run(UPDATE, GAIN=2).ret == 0
+    project.run(GAIN=2).assert_outcomes(passed=5)
+    assert not [name for name in project.files() if "staged" in name]
+
+
+def test_runs_at_once_keep_each_others_entries(project):
+    project.write("""
+        @pytest.mark.parametrize("case", range(4))
+        def test_cases(kudio_golden, case):
+            kudio_golden.check(CLEAN, OUT, SR)
+    """)
+    # All reach the write together, and linger in it.
+    project.pytester.makeconftest("""
+        import os, pathlib, time, pytest
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_sessionfinish():
+            pathlib.Path(f"ready{os.getpid()}").touch()
+            deadline = time.monotonic() + 60
+            while len(list(pathlib.Path().glob("ready*"))) < 4 and time.monotonic() < deadline:
+                time.sleep(0.01)
+            os.fsync = lambda descriptor: time.sleep(0.2)
+    """)
+    commands = [[sys.executable, "-m", "pytest", "-q", UPDATE, PRUNE, f"test_it.py::test_cases[{case}]"] for case in range(4)]
+    runs = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for command in commands]
+    assert [run.wait(120) for run in runs] == [0] * 4
+    assert len(project.entries()) == 4
+
+
+def test_format_1_files_still_pass(project):
+    shutil.copytree(Path(__file__).parent / "formats/1", project.path, dirs_exist_ok=True)
+    before = project.files()
+    assert {json.loads(data)["format"] for name, data in before.items() if name.endswith(".json")} == {1}
+    project.run("suite.py").assert_outcomes(passed=7)
+    project.run("suite.py", GAIN=1.1).assert_outcomes(failed=7)
+    project.run("suite.py", UPDATE, PRUNE).assert_outcomes(passed=7)
+    assert project.files() == before

@@ -1,0 +1,158 @@
+import re
+
+import numpy as np
+import pytest
+
+import pytest_kudio as kudio
+
+from .support.project import UPDATE
+
+
+def test_a_run_without_audio_loads_no_numpy(pytester):
+    pytester.makepyfile("""
+        import sys
+
+        def test_nothing(request):
+            assert request.config.pluginmanager.has_plugin("kudio")
+    """)
+    pytester.makeconftest("""
+        import sys
+
+        def pytest_unconfigure():
+            print("loaded:", sorted({"numpy", "scipy", "soundfile", "torch"} & set(sys.modules)))
+    """)
+    result = pytester.runpytest_subprocess("-W", "error", "-p", "no:randomly", "-p", "no:hypothesispytest")
+    result.assert_outcomes(passed=1)
+    result.stdout.fnmatch_lines(["loaded: [[][]]"])
+    assert "= kudio =" not in result.stdout.str()
+
+
+def test_the_default_path_loads_no_scipy_and_leaves_the_random_state_alone(project):
+    project.write("""
+        import sys
+
+        def test_it(kudio_golden, kudio_signals):
+            np.random.seed(1)
+            clean = kudio_signals.speech(2)
+            kudio.assert_aligned(clean, clean, 16000)
+            kudio_golden.check(clean, 0.9 * clean, 16000, metrics=["stoi", "estoi", "sdr", "si_sdr"])
+            assert np.random.random() == np.random.RandomState(1).random()
+            assert not {"scipy", "pystoi", "torch", "matplotlib"} & set(sys.modules)
+    """)
+    project.run(UPDATE).assert_outcomes(passed=1)
+
+
+def test_settings_come_from_the_configuration_then_markers_then_the_call(project):
+    project.pytester.makeini("[pytest]\nkudio_mode = lossy\nkudio_tolerance =\n  snr = 3\n  segsnr = 3")
+    project.write("""
+        def test_configured(kudio_golden):
+            kudio_golden.check(CLEAN, OUT, SR)
+
+        @pytest.mark.kudio(mode="strict")
+        class TestMarked:
+            def test_fails(self, kudio_golden):
+                kudio_golden.check(CLEAN, OUT, SR)
+
+            @pytest.mark.kudio(tolerance={"waveform": -10, "level": 1, "bands": 1})
+            def test_nearer_marker(self, kudio_golden):
+                kudio_golden.check(CLEAN, OUT, SR)
+
+            def test_call(self, kudio_golden):
+                kudio_golden.check(CLEAN, OUT, SR, mode="lossy")
+    """)
+    project.run(UPDATE)
+    result = project.run(GAIN=1.1)
+    result.assert_outcomes(passed=3, failed=1)
+    result.stdout.fnmatch_lines(["FAILED*test_fails*"])
+
+
+@pytest.mark.parametrize(
+    ("ini", "marker", "call", "message"),
+    [
+        ("kudio_mode = lose", "", "", "unknown mode 'lose'"),
+        ("kudio_tolerence = snr=1", "", "", "did you mean 'kudio_tolerance'"),
+        ("kudio_tolerance = snr", "", "", "lines such as"),
+        ("kudio_tolerance = sisdr=1", "", "", "did you mean 'si_sdr'"),
+        ("", "mod='lossy'", "", "did you mean 'mode'"),
+        ("", "'lossy'", "", "takes keywords"),
+        ("", "", "tolerance={'wavefrom': -30}", "did you mean 'waveform'"),
+        ("", "", "tolerance={'waveform': 30}", "such as -50"),
+        ("", "", "tolerance={'snr': float('nan')}", "0 or more"),
+        ("", "", "tolerance=0.1", "maps names to numbers"),
+        ("", "", "name='first'", "its own name="),
+    ],
+)
+def test_a_misspelt_setting_is_an_error(project, ini, marker, call, message):
+    project.pytester.makeini(f"[pytest]\n{ini}")
+    project.write(f"""
+        @pytest.mark.kudio({marker})
+        def test_it(kudio_golden):
+            kudio_golden.check(CLEAN, OUT, SR, name="first")
+            kudio_golden.check(CLEAN, OUT, SR, {call})
+    """)
+    result = project.run(UPDATE)
+    assert result.ret != 0
+    assert message in result.stdout.str() + result.stderr.str()
+    assert not project.files()
+
+
+def test_a_metric_from_the_hook_is_known_everywhere(project):
+    project.pytester.makeconftest("""
+        from pytest_kudio import Metric
+
+        def pytest_kudio_metrics():
+            return [Metric("peak", lambda reference, processed: abs(processed).max(), direction="lower")]
+    """)
+    project.write("""
+        def test_it(kudio_golden):
+            assert "peak" in kudio.available_metrics()
+            kudio.assert_score(CLEAN, OUT, metric="peak", at_most=1)
+            assert kudio.evaluate(kudio.Corpus([CLEAN], [OUT], sr=SR), {}, metrics="peak", jobs=2).per_file()[0]["peak"] == abs(OUT).max()
+            kudio_golden.check(CLEAN, OUT, SR, metrics=["peak"], mode="no_worse")
+    """)
+    project.run(UPDATE).assert_outcomes(passed=1)
+    project.run(GAIN=0.9).assert_outcomes(passed=1)
+    project.run(GAIN=1.1).assert_outcomes(failed=1)
+
+
+def test_a_failure_ends_at_the_users_line_and_leaves_audio_outside_the_tree(project, tmp_path):
+    project.write("""
+        def test_it():
+            kudio.assert_snr_at_least(CLEAN, 9 * np.pad(OUT, (5, 0)), 30, SR)
+    """)
+    output = project.run(f"--basetemp={tmp_path}", PYTHONIOENCODING="ascii").stdout.str()
+    assert "pytest_kudio/" not in output
+    assert "\\u" not in output
+    folder = re.search(r"difference.wav in (.+)", output)[1]
+    assert folder.startswith(str(tmp_path))
+    reference, processed, difference = (kudio.load(f"{folder}/{name}.wav").samples for name in ("reference", "processed", "difference"))
+    assert processed.max() > 2
+    assert np.allclose(difference[5:], processed[5:] - reference, atol=1e-6)
+
+
+def test_failure_audio_is_bounded(project, tmp_path):
+    project.pytester.makeconftest("""
+        from pytest_kudio.plugin import failure_files
+
+        failure_files.RUN_BYTES = 200_000
+    """)
+    project.write("""
+        @pytest.mark.parametrize("case", range(8))
+        def test_it(case):
+            kudio.assert_aligned(CLEAN, -OUT, SR)
+    """)
+    project.run(f"--basetemp={tmp_path}").stdout.fnmatch_lines(["*No audio files were written*"])
+    assert 0 < sum(path.stat().st_size for path in tmp_path.rglob("*.wav")) <= 200_000
+
+
+@pytest.mark.parametrize("arguments", [[], ["-n2"]])
+def test_scores_are_junit_properties(project, arguments):
+    project.write("""
+        def test_it(kudio_golden):
+            kudio_golden.check(CLEAN, OUT, SR, name="<first>")
+            kudio.assert_snr_at_least(np.stack([CLEAN, CLEAN]), np.stack([OUT, CLEAN / 2]), np.float32(3))
+    """)
+    project.run(UPDATE, "--junitxml=out.xml", *arguments).assert_outcomes(passed=1)
+    properties = dict(re.findall(r'property name="(.+?)" value="(.+?)"', (project.path / "out.xml").read_text()))
+    assert float(properties["kudio.&lt;first&gt;.snr"]) == pytest.approx(13.98, abs=0.01)
+    assert float(properties["kudio.snr.channel1"]) == pytest.approx(6.02, abs=0.01)
