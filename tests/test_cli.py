@@ -12,7 +12,13 @@ from .support.processors import delayed
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys, clean, noisy):
     monkeypatch.chdir(tmp_path)
-    files = {"clean/a": clean, "noisy/a": noisy, "out/a": (clean + noisy) / 2, "late": delayed(noisy, 128), "other": noisy - clean}
+    files = {
+        "clean/a": clean,
+        "noisy/a": noisy,
+        "out/a": (clean + noisy) / 2,
+        "late": delayed(noisy, 128),
+        "other": noisy - clean,
+    }
     for name, samples in (files | {"silent": 0 * clean, "short": clean[:3000], "nan": clean * np.nan}).items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         soundfile.write(f"{name}.wav", samples, 16000, "FLOAT")

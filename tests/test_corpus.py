@@ -85,7 +85,9 @@ def test_what_cannot_be_paired_is_named(folders, tmp_path):
             Corpus(*arguments)
 
 
-MANIFEST = "reference,noisy,snr\nclean/p0.wav,noisy/p0.wav,10\nclean/p1.wav,noisy/p1.wav,-5\nclean/p2.wav,noisy/p2.wav,10\n"
+MANIFEST = (
+    "reference,noisy,snr\nclean/p0.wav,noisy/p0.wav,10\nclean/p1.wav,noisy/p1.wav,-5\nclean/p2.wav,noisy/p2.wav,10\n"
+)
 
 
 @pytest.mark.parametrize(
@@ -101,9 +103,16 @@ MANIFEST = "reference,noisy,snr\nclean/p0.wav,noisy/p0.wav,10\nclean/p1.wav,nois
 def test_a_manifest_as_a_spreadsheet_saves_it(folders, tmp_path, text):
     (tmp_path / "set.csv").write_bytes(text.encode())
     corpus = Corpus.from_manifest(tmp_path / "set.csv")
-    assert [(clip.name, clip.columns) for clip in corpus] == [("p0", {"snr": "10"}), ("p1", {"snr": "-5"}), ("p2", {"snr": "10"})]
+    assert [(clip.name, clip.columns) for clip in corpus] == [
+        ("p0", {"snr": "10"}),
+        ("p1", {"snr": "-5"}),
+        ("p2", {"snr": "10"}),
+    ]
     summary = evaluate(corpus, {}, jobs=1).summary(by="SNR")
-    assert [(row["manifest_snr"], row["files"], round(row["snr"], 2)) for row in summary] == [("-5", 1, 5.25), ("10", 2, 5.25)]
+    assert [(row["manifest_snr"], row["files"], round(row["snr"], 2)) for row in summary] == [
+        ("-5", 1, 5.25),
+        ("10", 2, 5.25),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -125,8 +134,14 @@ def test_a_bad_manifest_names_the_cause(folders, tmp_path, data, message):
 
 
 def test_means_are_a_plain_loops_wherever_they_are_computed(folders):
-    corpus, methods = Corpus(*folders), {"smooth": lambda samples, sr: smooth(samples, sr), "files": sorted(folders[1].iterdir())}
-    before, after = (np.mean([pystoi(clip.reference, method(clip.noisy), SR) for clip in corpus]) for method in (np.copy, lambda x: smooth(x, SR)))
+    corpus, methods = (
+        Corpus(*folders),
+        {"smooth": lambda samples, sr: smooth(samples, sr), "files": sorted(folders[1].iterdir())},
+    )
+    before, after = (
+        np.mean([pystoi(clip.reference, method(clip.noisy), SR) for clip in corpus])
+        for method in (np.copy, lambda x: smooth(x, SR))
+    )
     with ThreadPoolExecutor(2) as threads:
         for where in ({"jobs": 1}, {"jobs": 2}, {}, {"executor": threads}):
             summary = evaluate(corpus, methods, metrics=["stoi"], **where).summary()
@@ -164,7 +179,11 @@ def test_trouble_costs_its_own_row_and_fails_the_golden(folders, tmp_path, troub
     assert (row["method"], row["name"]) == ("bad", "p1")
     assert problem in row["problem"]
     assert np.isnan(row["snr"])
-    assert [(row["files"], row["left_out"], row["problems"]) for row in evaluation.summary()] == [(4, 1, 0), (4, 1, 1), (4, 1, 0)]
+    assert [(row["files"], row["left_out"], row["problems"]) for row in evaluation.summary()] == [
+        (4, 1, 0),
+        (4, 1, 1),
+        (4, 1, 0),
+    ]
     assert "4 of 5" in str(evaluation)
     with pytest.raises(kudio.AudioAssertionError, match=f"bad, p1: .*{problem}"):
         Recorder(tmp_path, "check_corpus").record(evaluation)
@@ -176,12 +195,19 @@ def test_unreadable_and_missing_files(folders, tmp_path):
     (outputs / "p1.wav").write_text("broken")
     (folders[0] / "p4.wav").write_text("broken")
     rows = evaluate(Corpus(*folders), {"out": outputs}, jobs=1).per_file()
-    assert [(row["method"], row["name"]) for row in rows if row["problem"]] == [("baseline", "p4"), ("out", "p0"), ("out", "p1"), ("out", "p4")]
+    assert [(row["method"], row["name"]) for row in rows if row["problem"]] == [
+        ("baseline", "p4"),
+        ("out", "p0"),
+        ("out", "p1"),
+        ("out", "p4"),
+    ]
 
 
 def test_exports_keep_names_as_text(tmp_path):
     names = ["=cmd|x", "+1", "-2", "@a", 'a,"b"', "ü"]
-    evaluation = evaluate(Corpus(write(tmp_path / "a", [f"{name}.wav" for name in names], CLEAN)), {"=m": lambda x, sr: 3 * x}, jobs=1)
+    evaluation = evaluate(
+        Corpus(write(tmp_path / "a", [f"{name}.wav" for name in names], CLEAN)), {"=m": lambda x, sr: 3 * x}, jobs=1
+    )
     evaluation.to_csv(tmp_path / "out.csv")
     rows = list(csv.DictReader(io.StringIO((tmp_path / "out.csv").read_text("utf-8-sig"))))
     assert {row["name"] for row in rows} == {"'=cmd|x", "'+1", "'-2", "'@a", 'a,"b"', "ü"}
@@ -191,7 +217,10 @@ def test_exports_keep_names_as_text(tmp_path):
 
 def scored(loss_db=0.0, convert=np.asarray, files=slice(None)):
     losses = np.broadcast_to(loss_db, 40)
-    outputs = [convert(clean + (noisy - clean) * 0.3 * 10 ** (loss / 20)) for clean, noisy, loss in zip(CLEAN, NOISY, losses, strict=True)]
+    outputs = [
+        convert(clean + (noisy - clean) * 0.3 * 10 ** (loss / 20))
+        for clean, noisy, loss in zip(CLEAN, NOISY, losses, strict=True)
+    ]
     return evaluate(Corpus(CLEAN[files], sr=SR), {"model": outputs[files]}, jobs=1)
 
 
@@ -204,11 +233,16 @@ def test_check_corpus(tmp_path):
     losses = 0.03 + 0.01 * np.sin(np.arange(40))
     low, high = stats.ttest_1samp(-losses, 0).confidence_interval()
     text = str(golden.failure(scored(losses), mode="no_worse"))
-    assert f"SNR mean change {-losses.mean():+.3g} dB over 40 files (95% confidence interval {low:+.3g} to {high:+.3g})" in text
+    assert (
+        f"SNR mean change {-losses.mean():+.3g} dB over 40 files (95% confidence interval {low:+.3g} to {high:+.3g})"
+        in text
+    )
     assert "no single file past the tolerance; worst: 33" in text
     assert golden.failure(scored(-0.03))
     assert golden.failure(scored(-0.03), mode="no_worse") is None
-    assert "1 file past the tolerance; worst: 7 (-1.00 dB)" in str(golden.failure(scored(np.eye(40)[7] * 1.5 - 0.5), mode="no_worse"))
+    assert "1 file past the tolerance; worst: 7 (-1.00 dB)" in str(
+        golden.failure(scored(np.eye(40)[7] * 1.5 - 0.5), mode="no_worse")
+    )
     assert "38 and 39: in the golden, but missing" in str(golden.failure(scored(files=slice(38)), mode="no_worse"))
     assert "20.00 dB lower" in str(golden.failure(scored(convert=lambda x: x / 10), mode="no_worse"))
     assert golden.record(scored(-0.03), mode="no_worse")
@@ -222,8 +256,12 @@ def test_one_test_for_each_file_is_summed_up(project, folders):
             noise = (clip.noisy - clip.reference) * float(os.environ.get("GAIN", 1)) ** int(clip.name[1])
             kudio_golden.check(clip.reference, clip.reference + noise, clip.sr, metrics="snr")
     """)
-    project.run(UPDATE).stdout.fnmatch_lines(["test_it.py::test_it, over 5 files:", "  SNR: mean 5.5 dB; worst: p0 (5), p1 (5.25), *"])
-    project.run("-n2", GAIN=10 ** (1 / 20)).stdout.fnmatch_lines(["  SNR: mean 3.5 dB, mean change -2 dB over 5 files (95% *; worst: p4 (-4), *"])
+    project.run(UPDATE).stdout.fnmatch_lines(
+        ["test_it.py::test_it, over 5 files:", "  SNR: mean 5.5 dB; worst: p0 (5), p1 (5.25), *"]
+    )
+    project.run("-n2", GAIN=10 ** (1 / 20)).stdout.fnmatch_lines(
+        ["  SNR: mean 3.5 dB, mean change -2 dB over 5 files (95% *; worst: p4 (-4), *"]
+    )
 
 
 REMOTE_SUITE = """
@@ -272,11 +310,15 @@ def test_a_socket_worker_gives_the_same_goldens_on_the_controller(project, tmp_p
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             address = f"127.0.0.1:{probe.getsockname()[1]}"
-        serve = "import execnet, sys; from execnet.script import socketserver as s; s.startserver(s.bind_and_listen(sys.argv[1], execnet.gateway_base.get_execmodel('thread')))"
-        with subprocess.Popen([sys.executable, "-u", "-c", serve, address], cwd=tmp_path, stdout=subprocess.PIPE) as server:
+        serve = [sys.executable, "-u", "-m", "execnet.script.socketserver", address]
+        with subprocess.Popen(
+            serve, cwd=tmp_path, stdout=subprocess.PIPE
+        ) as server:
             try:
                 server.stdout.readline()
-                return project.run("-d", f"--tx=socket={address}//chdir=work", "--rsyncdir=.", "-W", "ignore", "tests", *arguments)
+                return project.run(
+                    "-d", f"--tx=socket={address}//chdir=work", "--rsyncdir=.", "-W", "ignore", project.path / "tests", *arguments
+                )
             finally:
                 server.kill()
 

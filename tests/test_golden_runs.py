@@ -83,7 +83,9 @@ def test_record_pass_and_fail(project):
     assert project.files() == files
 
     result = project.run(GAIN=0.5)
-    result.stdout.fnmatch_lines(["*your output changed*", "*gain*6.02 dB lower*", "test_it.py:*: AudioAssertionError", "1 golden moved:"])
+    result.stdout.fnmatch_lines(
+        ["*your output changed*", "*gain*6.02 dB lower*", "test_it.py:*: AudioAssertionError", "1 golden moved:"]
+    )
     assert project.files() == files
     project.run(UPDATE, GAIN=0.5).stdout.fnmatch_lines(["1 golden changed:", "*SNR 13.98 -> 5.* dB*"])
     project.run(GAIN=0.5).assert_outcomes(passed=1)
@@ -91,7 +93,15 @@ def test_record_pass_and_fail(project):
 
 @pytest.mark.parametrize(
     "arguments",
-    ["-k a", "-m slow", "test_it.py::test_cases[a]", "test_it.py::TestClass", "--deselect test_it.py::test_cases[b]", "-n2 -k a", "-p no:cacheprovider"],
+    [
+        "-k a",
+        "-m slow",
+        "test_it.py::test_cases[a]",
+        "test_it.py::TestClass",
+        "--deselect test_it.py::test_cases[b]",
+        "-n2 -k a",
+        "-p no:cacheprovider",
+    ],
 )
 def test_a_partial_run_loses_nothing(project, recorded, arguments):
     assert project.run(UPDATE, PRUNE, *arguments.split()).ret == 0
@@ -107,8 +117,30 @@ def test_a_dry_run_changes_nothing(project, recorded, option):
 
 @pytest.mark.parametrize(
     ("trouble", "arguments"),
-    [(trouble, "") for trouble in ("before", "after", "skip", "xfail", "xpass", "setup", "teardown", "collection", "module skip", "interrupt", "exit", "kill")]
-    + [("after", "-x"), ("after", "-n2 -x"), ("kill", "-n2"), ("teardown", "-n2"), ("collection", "--continue-on-collection-errors")],
+    [
+        (trouble, "")
+        for trouble in (
+            "before",
+            "after",
+            "skip",
+            "xfail",
+            "xpass",
+            "setup",
+            "teardown",
+            "collection",
+            "module skip",
+            "interrupt",
+            "exit",
+            "kill",
+        )
+    ]
+    + [
+        ("after", "-x"),
+        ("after", "-n2 -x"),
+        ("kill", "-n2"),
+        ("teardown", "-n2"),
+        ("collection", "--continue-on-collection-errors"),
+    ],
 )
 def test_a_test_that_does_not_pass_whole_changes_nothing(project, recorded, trouble, arguments):
     result = project.run(UPDATE, PRUNE, *arguments.split(), TROUBLE=trouble)
@@ -135,18 +167,30 @@ def test_only_pruning_removes_and_only_what_is_gone(project, recorded, arguments
     project.run(UPDATE)
     (project.path / "deep/test_deleted.py").unlink()
     (project.path / "deep/__kudio__/test_deleted/notes.txt").write_text("mine")
-    project.write(SUITE.replace(', "c"]', "]").replace("test_method", "test_renamed").replace("kudio_golden.check_audio", "dict #"))
+    project.write(
+        SUITE.replace(', "c"]', "]")
+        .replace("test_method", "test_renamed")
+        .replace("kudio_golden.check_audio", "dict #")
+    )
     project.run(UPDATE, *arguments).stdout.fnmatch_lines(["6 goldens unused (remove with --kudio-prune-golden):"])
     assert len(project.entries()) == 10
 
     project.run(PRUNE, *arguments).stdout.fnmatch_lines(["6 goldens removed:"])
-    assert sorted(project.entries()) == [(test, "default") for test in ("TestClass::test_renamed", "test_cases[a]", "test_cases[b]", "test_on_this_platform")]
+    assert sorted(project.entries()) == [
+        (test, "default")
+        for test in ("TestClass::test_renamed", "test_cases[a]", "test_cases[b]", "test_on_this_platform")
+    ]
     assert [name for name in project.files() if not name.endswith(".json")] == ["deep/__kudio__/test_deleted/notes.txt"]
     assert "unused" not in project.run(*arguments).stdout.str()
 
 
 def test_every_way_to_run_writes_the_same_bytes(project, recorded):
-    for runs in ([["-n2"]], [["-p", "pytest_randomly", "-p", "no:cacheprovider", "-p", "no:warnings"]], [["-k", "a"], ["-k", "not a"]], [["--import-mode=importlib"]]):
+    for runs in (
+        [["-n2"]],
+        [["-p", "pytest_randomly", "-p", "no:cacheprovider", "-p", "no:warnings"]],
+        [["-k", "a"], ["-k", "not a"]],
+        [["--import-mode=importlib"]],
+    ):
         shutil.rmtree(project.path / "__kudio__")
         for arguments in runs:
             project.run(UPDATE, PRUNE, *arguments)
@@ -263,7 +307,9 @@ def test_a_full_disk_changes_nothing_and_fails_the_run(project, recorded):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX limits and signals")
-@pytest.mark.parametrize(("function", "call"), [("fsync", 1), ("fsync", 3), ("replace", 1), ("replace", 2), ("replace", 3)])
+@pytest.mark.parametrize(
+    ("function", "call"), [("fsync", 1), ("fsync", 3), ("replace", 1), ("replace", 2), ("replace", 3)]
+)
 def test_a_kill_during_the_write_leaves_every_entry_whole(project, recorded, function, call):
     entries = project.entries()
     conftest = project.pytester.makeconftest(f"""
@@ -277,7 +323,11 @@ def test_a_kill_during_the_write_leaves_every_entry_whole(project, recorded, fun
     assert project.run(UPDATE, "-p", "no:cacheprovider", "--assert=plain", GAIN=2).ret < 0
     conftest.unlink()
     assert project.entries().keys() == entries.keys()
-    assert all((project.path / "__kudio__/test_it" / entry["file"]).exists() for entry in project.entries().values() if "file" in entry)
+    assert all(
+        (project.path / "__kudio__/test_it" / entry["file"]).exists()
+        for entry in project.entries().values()
+        if "file" in entry
+    )
     assert project.run(UPDATE, GAIN=2).ret == 0
     project.run(GAIN=2).assert_outcomes(passed=5)
     assert not [name for name in project.files() if "staged" in name]
@@ -301,7 +351,9 @@ def test_runs_at_once_keep_each_others_entries(project):
                 time.sleep(0.01)
             os.fsync = lambda descriptor: time.sleep(0.2)
     """)
-    commands = [[sys.executable, "-m", "pytest", "-q", UPDATE, PRUNE, f"test_it.py::test_cases[{case}]"] for case in range(4)]
+    commands = [
+        [sys.executable, "-m", "pytest", "-q", UPDATE, PRUNE, f"test_it.py::test_cases[{case}]"] for case in range(4)
+    ]
     runs = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for command in commands]
     assert [run.wait(120) for run in runs] == [0] * 4
     assert len(project.entries()) == 4

@@ -125,7 +125,9 @@ def test_a_failure_ends_at_the_users_line_and_leaves_audio_outside_the_tree(proj
     assert "\\u" not in output
     folder = re.search(r"difference.wav in (.+)", output)[1]
     assert folder.startswith(str(tmp_path))
-    reference, processed, difference = (kudio.load(f"{folder}/{name}.wav").samples for name in ("reference", "processed", "difference"))
+    reference, processed, difference = (
+        kudio.load(f"{folder}/{name}.wav").samples for name in ("reference", "processed", "difference")
+    )
     assert processed.max() > 2
     assert np.allclose(difference[5:], processed[5:] - reference, atol=1e-6)
 

@@ -42,7 +42,8 @@ def tone_facts(audio: Audio) -> dict[str, Any]:
 
 
 def octave_centres(sr: int) -> list[float]:
-    return [LOWEST_OCTAVE_HZ * 2**k for k in range(max(1, round(math.log2(sr / 2 / LOWEST_OCTAVE_HZ) + 0.3)))]
+    """Up to the last that is at most 0.55 of the rate, so the top band is never much under half an octave."""
+    return [LOWEST_OCTAVE_HZ * 2**k for k in range(max(1, math.floor(math.log2(0.55 * sr / LOWEST_OCTAVE_HZ)) + 1))]
 
 
 def octave_levels(track: Track, sr: int) -> list[float]:

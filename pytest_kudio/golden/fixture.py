@@ -102,7 +102,7 @@ class Golden:
     def _settled(self, mode: str | None, tolerance: Mapping[str, float] | None, metrics: Sequence[Metric]) -> Settings:
         settings = self._settings.overridden(mode, tolerance)
         if settings.tolerance:
-            settings.check_keys([*known_names(), *(metric.name for metric in metrics)])
+            settings.check_tolerances([*known_names(), *(metric.name for metric in metrics)])
         return settings
 
     def _run(self, kind: str, name: str, settings: Settings, judge: Callable[[Case], Verdict]) -> None:

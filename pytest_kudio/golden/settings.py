@@ -35,10 +35,13 @@ class Settings:
         checked = {key: _checked(key, value) for key, value in (tolerance or {}).items()}
         return Settings(mode or self.mode, {**self.tolerance, **checked})
 
-    def check_keys(self, metric_names: Iterable[str]) -> None:
+    def check_tolerances(self, metric_names: Iterable[str]) -> None:
         known = [*dict.fromkeys(metric_names), *FACT_TOLERANCES[self.mode]]
-        for key in self.tolerance.keys() - known:
-            raise ValueError(wording.unknown("tolerance", key, known))
+        for key, value in self.tolerance.items():
+            if key not in known:
+                raise ValueError(wording.unknown("tolerance", key, known))
+            if key != "waveform" and not value >= 0:
+                raise ValueError(f"the tolerance for {key} must be 0 or more, not {value!r}")
 
     def of_fact(self, name: str) -> float:
         return self.tolerance.get(name, FACT_TOLERANCES[self.mode][name])
@@ -58,6 +61,4 @@ def _checked(key: str, value: Any) -> float:
         raise TypeError(f"the tolerance for {key} must be a number, not {value!r}")
     if key == "waveform" and not float(value) < 0:
         raise ValueError(f"the tolerance for waveform is in dB against the clip's level, such as -50, not {value!r}")
-    if key != "waveform" and not float(value) >= 0:
-        raise ValueError(f"the tolerance for {key} must be 0 or more, not {value!r}")
     return float(value)

@@ -140,7 +140,7 @@ def band_changes(reference: Array, processed: Array, sr: int) -> bytes | None:
     figure, axes = _chart("octave band (Hz)", "processed − reference (dB)")
     names = [f"{hz / 1000:g}k" if hz >= 1000 else f"{hz:.0f}" for hz in octave_centres(sr)]
     bars = axes.bar(range(len(names)), changes, color=COLOURS["processed"], tick_label=names)
-    axes.bar_label(bars, [f"{change:+.1f}" for change in changes.round(1) + 0.0], fontsize=7.5)
+    axes.bar_label(bars, [f"{change:+.1f}" for change in changes.round(1) + 0.0], fontsize=7.5, padding=2)
     axes.axhline(0, color=INK, linewidth=0.6)
     reach = max(1.0, float(np.ptp([0, *changes])))
     axes.set_ylim(min(changes.min(), 0) - 0.2 * reach, max(changes.max(), 0) + 0.2 * reach)

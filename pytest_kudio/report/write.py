@@ -102,5 +102,10 @@ def _page(results: dict[str, Any]) -> str:
 
 
 def _worst_first(corpus: dict[str, Any]) -> list[dict[str, Any]]:
-    sign = 1 if corpus["metrics"][0]["direction"] == "higher" else -1
-    return sorted(corpus["rows"], key=lambda row: (row["problem"] is None, sign * round(changes(row)[0] or 0, 4)))
+    signs = [1 if metric["direction"] == "higher" else -1 for metric in corpus["metrics"]]
+
+    def rank(row: dict[str, Any]) -> tuple[bool, float]:
+        gains = [sign * round(change or 0, 4) for sign, change in zip(signs, changes(row), strict=True)]
+        return row["problem"] is None, min(gains)
+
+    return sorted(corpus["rows"], key=rank)

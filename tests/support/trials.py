@@ -1,10 +1,12 @@
 """Seeded trials of the diagnosis. The tests run a few, and benchmarks/ runs many."""
 
 import numpy as np
+import pedalboard
 
 from pytest_kudio import explain
 
-from .faults import FAULTS, applicable
+from .faults import FAULTS, Planted, applicable
+from .processors import HEALTHY, codec, through_tool
 from .recordings import MUSIC, RATES, SPEECH, STEREO, excerpt
 
 VALUE_TOLERANCE = {"delay": 0.05, "gain": 0.05, "length": 0, "block_edges": 0, "splice": 0, "quantisation": 0}
@@ -55,3 +57,52 @@ def three_faults(seed):
     for fault in faults:
         processed = fault.plant(processed, sr, rng).samples
     return faults, explain(samples, processed, sr).findings, f"{clip} at {sr} Hz"
+
+
+ACCUSATIONS = ("click", "dropout", "splice", "channel_swap", "polarity")
+
+
+def healthy(name, seed):
+    """What a healthy processor's output is falsely accused of, and a description of the clip."""
+    rng = np.random.default_rng([seed, *name.encode()])
+    clip, samples, sr = random_clip(rng)
+    findings = explain(samples, HEALTHY[name](samples, sr), sr).findings
+    return [finding for finding in findings if finding.kind in ACCUSATIONS], f"{clip} at {sr} Hz"
+
+
+def sox(effects, options=""):
+    return lambda samples, sr: through_tool(samples, sr, f"sox -R in.wav {options} out.wav {effects}")
+
+
+def reset_at_every_block(plugin, **settings):
+    def process(samples, sr):
+        blocks = np.split(samples.astype(np.float32), range(512, len(samples) - 2, 512))
+        return np.concatenate([plugin(**settings)(block, sr) for block in blocks])
+
+    return process
+
+
+# Each real tool's fault, the kind that it should be given first, and the value.
+TOOL_FAULTS = {
+    "sox speed 1.0005": (sox("speed 1.0005"), "drift", -499.75),
+    "sox speed 1.0884": (sox("speed 1.088435"), "sample_rate", 44100 / 48000),
+    "sox dcshift": (sox("dcshift 0.02"), "dc_offset", 0.02),
+    "sox gain": (sox("gain -3"), "gain", -3),
+    "sox remix 2 1": (sox("remix 2 1"), "channel_swap", None),
+    "sox remix 1,2 1,2": (sox("remix 1,2 1,2"), "channel_mix", None),
+    "sox 8-bit": (sox("", "-b 8"), "quantisation", 8),
+    "ffmpeg ADTS AAC": (codec("-c:a aac -b:a 96k", "aac", trim=False), "delay", 1024),
+    "ffmpeg MP3 without header": (codec("-b:a 64k -write_xing 0", "mp3", trim=False), "delay", 1105),
+    "pedalboard low-pass, reset": (reset_at_every_block(pedalboard.LowpassFilter, cutoff_frequency_hz=2000), "block_edges", 512),
+    "pedalboard compressor, reset": (reset_at_every_block(pedalboard.Compressor, threshold_db=-35, ratio=4), "block_edges", 512),
+}
+
+
+def tool_fault(name, seed):
+    """Whether the fault is named with the right value, the findings, and a description of the clip."""
+    rng = np.random.default_rng([seed, *name.encode()])
+    process, kind, value = TOOL_FAULTS[name]
+    clip, samples, sr = random_clip(rng, True if "remix" in name else None)
+    findings = explain(samples, process(samples, sr), sr).findings
+    named = any(finding.kind == kind and value_is_right(finding, Planted(None, value)) for finding in findings)
+    return named, findings, f"{clip} at {sr} Hz"

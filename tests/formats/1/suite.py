@@ -16,7 +16,9 @@ OUT = GAIN * (CLEAN + NOISE)
 
 
 def test_scores(kudio_golden):
-    kudio_golden.check(CLEAN, np.pad(OUT, (16, 0)), SR, metrics=["snr", "si_sdr", "segsnr", "sdi", "stoi", "estoi", "sdr"])
+    kudio_golden.check(
+        CLEAN, np.pad(OUT, (16, 0)), SR, metrics=["snr", "si_sdr", "segsnr", "sdi", "stoi", "estoi", "sdr"]
+    )
 
 
 class TestChannels:
