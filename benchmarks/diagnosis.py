@@ -12,7 +12,11 @@ from pytest_kudio import explain
 
 
 def miss(*parts):
-    print("  miss:", *(" | ".join(map(str, part))[:300] if isinstance(part, (list, tuple)) else part for part in parts), flush=True)
+    print(
+        "  miss:",
+        *(" | ".join(map(str, part))[:300] if isinstance(part, (list, tuple)) else part for part in parts),
+        flush=True,
+    )
 
 
 def share(title, count, total):

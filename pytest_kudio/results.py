@@ -1,10 +1,8 @@
-"""The frozen record of one check, and the sink that collects records during a test."""
+"""The frozen record of one check."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -84,23 +82,3 @@ def to_json(data: object, indent: int | None = None) -> str:
     """Strict JSON: numpy's numbers become Python's, and NaN and infinity become null."""
     plain = json.loads(json.dumps(data, default=lambda value: value.tolist()), parse_constant=lambda _: None)
     return json.dumps(plain, indent=indent)
-
-
-Sink = Callable[[CheckResult, "Evidence | None"], CheckResult]
-
-# Not a ContextVar: checks made in a test's own threads belong to that test too.
-_sinks: list[Sink] = []
-
-
-@contextmanager
-def collecting(sink: Sink) -> Iterator[None]:
-    _sinks.append(sink)
-    try:
-        yield
-    finally:
-        _sinks.remove(sink)
-
-
-def publish(result: CheckResult, evidence: Evidence | None) -> CheckResult:
-    """Hand a record to the running test's sink, which may add notes to it."""
-    return _sinks[-1](result, evidence) if _sinks else result

@@ -60,6 +60,13 @@ def test_long_audio(clean):
     assert kudio.find_delay(source, delayed(source, 200_001)).delay == 200_001
 
 
+def test_a_score_assertion_sees_a_delay_of_whole_periods():
+    bar = SIGNALS.speech(0.5)
+    for source, delay in ((SIGNALS.sine(500, 2), 128), (np.tile(bar, 8), len(bar))):
+        with pytest.raises(kudio.AudioAssertionError, match=f"lags by {delay} samples"):
+            kudio.assert_snr_at_least(source, delayed(source, delay), 0, SR)
+
+
 def test_align(clean):
     with pytest.warns(kudio.PolarityWarning):
         first, second = kudio.align(clean, -delayed(clean, 100))

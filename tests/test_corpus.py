@@ -311,13 +311,17 @@ def test_a_socket_worker_gives_the_same_goldens_on_the_controller(project, tmp_p
             probe.bind(("127.0.0.1", 0))
             address = f"127.0.0.1:{probe.getsockname()[1]}"
         serve = [sys.executable, "-u", "-m", "execnet.script.socketserver", address]
-        with subprocess.Popen(
-            serve, cwd=tmp_path, stdout=subprocess.PIPE
-        ) as server:
+        with subprocess.Popen(serve, cwd=tmp_path, stdout=subprocess.PIPE) as server:
             try:
                 server.stdout.readline()
                 return project.run(
-                    "-d", f"--tx=socket={address}//chdir=work", "--rsyncdir=.", "-W", "ignore", project.path / "tests", *arguments
+                    "-d",
+                    f"--tx=socket={address}//chdir=work",
+                    "--rsyncdir=.",
+                    "-W",
+                    "ignore",
+                    project.path / "tests",
+                    *arguments,
                 )
             finally:
                 server.kill()

@@ -130,7 +130,12 @@ def test_the_page_in_a_browser(red):
             page.wait_for_function("audio => audio.readyState >= 2 && !audio.seeking", arg=audio)
             state = audio.evaluate("a => [a.currentSrc.slice(-25), a.currentTime, a.duration]")
             assert state == [button.get_attribute("data-audio")[-25:], 3, 5]
-        assert failures.locator("img").evaluate_all("all => Promise.all(all.map(i => i.decode().then(() => i.naturalWidth)))") == [572] * 4
+        assert (
+            failures.locator("img").evaluate_all(
+                "all => Promise.all(all.map(i => i.decode().then(() => i.naturalWidth)))"
+            )
+            == [572] * 4
+        )
 
         light = page.evaluate("getComputedStyle(document.body).backgroundColor")
         page.click("#theme")
@@ -148,7 +153,9 @@ def test_fail_accept_and_rerun(red):
     assert len(red.files().items() - before.items()) == 2
     result = red.command("accept", "report")
     assert result.ret == 0
-    result.stdout.fnmatch_lines(["changed test_it.py::test_scores: *SNR 13.98 -> *", "4 of 5 proposed goldens accepted"])
+    result.stdout.fnmatch_lines(
+        ["changed test_it.py::test_scores: *SNR 13.98 -> *", "4 of 5 proposed goldens accepted"]
+    )
     red.run("test_it.py", GAIN=0.9).assert_outcomes(passed=5)
     accepted = red.files()
     shutil.rmtree(red.path / "__kudio__")
@@ -228,7 +235,13 @@ def test_a_report_removes_only_its_own_files(red):
     for path in mine:
         path.write_text("mine")
     red.run(REPORT, "test_it.py").assert_outcomes(passed=5)
-    assert set(report_files(red)) == {"index.html", "results.json", "summary.md", "proposals.json", *(path.name for path in mine)}
+    assert set(report_files(red)) == {
+        "index.html",
+        "results.json",
+        "summary.md",
+        "proposals.json",
+        *(path.name for path in mine),
+    }
     (red.path / "report/index.html").write_text("my site")
     red.run(REPORT).stderr.fnmatch_lines(["*index.html is not from a report*"])
     assert (red.path / "report/index.html").read_text() == "my site"

@@ -14,6 +14,7 @@ from .. import wording
 from ..audio.pair import Pair
 from ..audio.track import Track, shared_part
 from ..results import Finding
+from .confirm import confirmed
 from .delay import Alignment, max_lag, measure_alignment, refuse_past_bound
 from .findings import delay_findings, length_finding, polarity_finding
 from .identity import MIN_CORRELATION, find_mismatch
@@ -109,14 +110,21 @@ class LineUp:
         return findings
 
 
-def measure_channels(pair: Pair, timing: Timing, likely: Mapping[int, float] | None = None) -> dict[int, Alignment]:
-    """Each sounding channel's alignment, the loudest first. A tie goes to `likely`, or to the loudest's delay."""
+def measure_channels(
+    pair: Pair, timing: Timing, likely: Mapping[int, float] | None = None, roughly: bool = False
+) -> dict[int, Alignment]:
+    """Each sounding channel's alignment, the loudest first. A tie goes to `likely`, or to the loudest's delay.
+
+    `roughly` is for a verdict in whole samples, where confirming the declared delay is enough.
+    """
     max_lag(timing.max_seconds, pair.sr)
     alignments: dict[int, Alignment] = {}
     for index, tracks in sorted(pair.audible().items(), key=lambda item: -item[1][0].variance):
         leader = next((found.measured_delay for found in alignments.values()), 0)
         expected = timing.expecting((likely or {}).get(index, leader))
-        alignments[index] = measure_alignment(*tracks, pair.sr, expected)
+        quick = roughly and expected.low == expected.high == round(expected.low) and timing.delays is not None
+        found = confirmed(*tracks, pair.sr, round(expected.low), timing.inverted) if quick else None
+        alignments[index] = found or measure_alignment(*tracks, pair.sr, expected)
     return alignments
 
 
@@ -127,7 +135,7 @@ def line_up(
     likely: Mapping[int, float] | None = None,
 ) -> LineUp:
     """With `likely` delays, as a golden has them, the channels need not share one latency."""
-    alignments = measure_channels(pair, timing, likely)
+    alignments = measure_channels(pair, timing, likely, roughly=likely is None and tolerance >= WHOLE_SAMPLE)
     leader = next(iter(alignments.values()))
     delays, late = {}, {}
     for index, found in alignments.items():

@@ -95,15 +95,25 @@ class Response:
         return squared(self.cross / np.maximum(self.input_power, 1e-100))
 
 
-def read_phase(response: Response, expected: Expected) -> Reading:
+def _phasors(response: Response) -> Array | None:
     coherence, gain = response.coherence(), response.power_gain()
     typical_gain = float(gain @ response.input_power) / max(float(response.input_power.sum()), 1e-100)
     # Each bin counts by the inverse variance of its phase (Knapp and Carter 1976), up to a cap.
     weights = coherence**2 / (1.02 - coherence) * gain / (gain + STOPBAND_POWER * typical_gain + 1e-100)
     weights[[0, -1]] = 0
-    if not weights.any():
+    return weights / weights.sum() * np.exp(1j * np.angle(response.cross)) if weights.any() else None
+
+
+def read_plain_delay(response: Response, inverted: bool) -> Reading | None:
+    """The best pure delay of this polarity."""
+    phasors = _phasors(response)
+    return None if phasors is None else _Model(phasors).peak(inverted).reading
+
+
+def read_phase(response: Response, expected: Expected) -> Reading:
+    if (phasors := _phasors(response)) is None:
         return Reading(expected.nearest(0), 0.0, expected.inverted, 0.0, ambiguous=True)
-    phasors = weights / weights.sum() * np.exp(1j * np.angle(response.cross))
+    coherence, gain = response.coherence(), response.power_gain()
     linear = _Model(phasors)
     best = min(linear.peak(False), linear.peak(True), key=lambda peak: -peak.reading.fit)
     if best.reading.fit > 1 - 1e-7:
@@ -113,7 +123,7 @@ def read_phase(response: Response, expected: Expected) -> Reading:
     held, continued = _minimum_phases(gain, coherence)
     causal = _Model(phasors * np.exp(-1j * continued))
     unseen_delay = abs(causal.slope(continued - held))
-    return _choose(linear, causal, unseen_delay, np.abs(response.cross) * (weights > 0), expected)
+    return _choose(linear, causal, unseen_delay, np.abs(response.cross) * (phasors != 0), expected)
 
 
 @dataclass(frozen=True)

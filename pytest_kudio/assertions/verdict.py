@@ -11,7 +11,8 @@ from ..diagnosis.explain import Explanation, diagnose, shows_in_time
 from ..diagnosis.text import failure_text
 from ..errors import AudioAssertionError, AudioError
 from ..metrics.registry import BUILTIN
-from ..results import CheckResult, Evidence, Finding, Score, publish
+from ..results import CheckResult, Evidence, Finding, Score
+from ..sink import publish
 
 __tracebackhide__ = True
 

@@ -36,7 +36,9 @@ def spans(length: int, size: int = BLOCK_SAMPLES) -> Iterator[tuple[int, int]]:
 
 def frames_of(samples: Array, size: int, hop: int) -> Array:
     """A view of every whole frame along the last axis."""
-    return np.lib.stride_tricks.sliding_window_view(samples, size, axis=-1)[..., ::hop, :]
+    count, step = max((samples.shape[-1] - size) // hop + 1, 0), samples.strides[-1]
+    shape, strides = (*samples.shape[:-1], count, size), (*samples.strides[:-1], hop * step, step)
+    return np.lib.stride_tricks.as_strided(samples, shape, strides, writeable=False)
 
 
 class Track:

@@ -17,6 +17,8 @@ from .rows import Row, Scorer, Task
 
 TASKS_IN_FLIGHT = 64  # on the user's executor, unless `jobs` says otherwise
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+# glibc hands each freed array back to the system, and faulting the next one in costs a third of the time.
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 25), "MALLOC_TRIM_THRESHOLD_": str(1 << 27)}
 
 Runner = Callable[[Task], list[Row]]
 
@@ -94,7 +96,8 @@ def _own_pool(packed: bytes, size: int) -> Iterator[Runner]:
     import loky
 
     threads = str(max(1, _spare_cores() // size))
-    environment = {name: os.environ.get(name, threads) for name in THREAD_VARIABLES}
+    defaults = dict.fromkeys(THREAD_VARIABLES, threads) | KEEP_FREED_MEMORY
+    environment = {name: os.environ.get(name, value) for name, value in defaults.items()}
     started: list[loky.ProcessPoolExecutor] = []
     idle: queue.SimpleQueue[loky.ProcessPoolExecutor] = queue.SimpleQueue()
 

@@ -29,7 +29,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "kudio(mode=None, tolerance=None): how this test's audio goldens are compared")
-    options, collection = Options.of(config), Collection(config)
+    options, collection = Options(config), Collection(config)
     defaults = hookspec.RunDefaults(config.hook.pytest_kudio_metrics, config.option.kudio_backend)
     hookspec.runs.append(defaults)
     config.add_cleanup(lambda: hookspec.runs.remove(defaults))

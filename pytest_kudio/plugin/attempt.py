@@ -19,7 +19,7 @@ from ..results import CheckResult, Evidence, to_json
 from .collection import class_chain, place
 from .deferral import caller_traceback
 from .failure_files import FailureFiles
-from .options import Options, marked
+from .options import Options
 
 if TYPE_CHECKING:
     from ..golden.fixture import Golden
@@ -57,7 +57,7 @@ class Attempt:
     def golden(self) -> Golden:
         from ..golden.fixture import Golden
 
-        return Golden(self._ledger, marked(self._item, self._shared.options.settings))
+        return Golden(self._ledger, self._shared.options.settings_of(self._item))
 
     def _command(self) -> str:
         target = f"{os.path.relpath(self._item.path, self._shared.config.invocation_params.dir)}::{self._ledger.test}"

@@ -5,15 +5,18 @@ from __future__ import annotations
 import importlib.util
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import pytest
 
 from .. import wording
-from ..golden.settings import Settings
 from ..metrics.hookspec import BACKENDS
 
+if TYPE_CHECKING:
+    from ..golden.settings import Settings
+
 INI_KEYS = ("kudio_mode", "kudio_tolerance")
+MARKER_KEYS = ("mode", "tolerance")
 
 
 def add_options(parser: pytest.Parser) -> None:
@@ -35,25 +38,39 @@ def add_options(parser: pytest.Parser) -> None:
     parser.addini("kudio_tolerance", "golden tolerances, one NAME=NUMBER on each line", type="linelist", default=[])
 
 
-class Options(NamedTuple):
-    update: bool
-    prune: bool
-    report: Path | None
-    settings: Settings
+class Options:
+    """Raises a UsageError for a wrong setting. Settings load only when some are given or needed."""
 
-    @classmethod
-    def of(cls, config: pytest.Config) -> Options:
-        report = config.option.kudio_report
+    def __init__(self, config: pytest.Config) -> None:
+        self.update: bool = config.option.kudio_update_golden
+        self.prune: bool = config.option.kudio_prune_golden
         try:
             # pytest itself only warns of a misspelt key, and has no public list of them.
             for key in getattr(config, "_get_unknown_ini_keys", list)():
                 if key.startswith("kudio"):
                     raise ValueError(wording.unknown("configuration key", key, INI_KEYS))
-            settings = Settings().overridden(config.getini("kudio_mode"), _tolerances(config.getini("kudio_tolerance")))
-            folder = None if report is None else _report_folder(config, report)
+            self._configured = config.getini("kudio_mode"), _tolerances(config.getini("kudio_tolerance"))
+            if self._configured != ("strict", {}):
+                self._settings()
+            self.report = _report_folder(config, config.option.kudio_report)
         except (ValueError, TypeError) as error:
             raise pytest.UsageError(f"pytest-kudio: {error}") from None
-        return cls(config.option.kudio_update_golden, config.option.kudio_prune_golden, folder, settings)
+
+    def _settings(self) -> Settings:
+        from ..golden.settings import Settings
+
+        return Settings().overridden(*self._configured)
+
+    def settings_of(self, item: pytest.Item) -> Settings:
+        """The nearest marker wins, key by key."""
+        settings = self._settings()
+        for marker in reversed(list(item.iter_markers("kudio"))):
+            if marker.args:
+                raise TypeError(f"the kudio marker takes keywords, as in kudio(mode='lossy'), not {marker.args[0]!r}")
+            for key in marker.kwargs.keys() - MARKER_KEYS:
+                raise TypeError(f"the kudio marker got an {wording.unknown('keyword', key, MARKER_KEYS)}")
+            settings = settings.overridden(**marker.kwargs)
+        return settings
 
 
 def _tolerances(lines: list[str]) -> dict[str, float]:
@@ -68,7 +85,9 @@ def _tolerances(lines: list[str]) -> dict[str, float]:
     return tolerances
 
 
-def _report_folder(config: pytest.Config, name: str) -> Path:
+def _report_folder(config: pytest.Config, name: str | None) -> Path | None:
+    if name is None:
+        return None
     from ..report.folder import claim
 
     if missing := [package for package in ("jinja2", "matplotlib") if not importlib.util.find_spec(package)]:
@@ -77,14 +96,3 @@ def _report_folder(config: pytest.Config, name: str) -> Path:
     if not hasattr(config, "workerinput"):
         claim(folder)
     return folder
-
-
-def marked(item: pytest.Item, settings: Settings) -> Settings:
-    """The nearest marker wins, key by key."""
-    for marker in reversed(list(item.iter_markers("kudio"))):
-        if marker.args:
-            raise TypeError(f"the kudio marker takes keywords, as in kudio(mode='lossy'), not {marker.args[0]!r}")
-        for key in marker.kwargs.keys() - {"mode", "tolerance"}:
-            raise TypeError(f"the kudio marker got an {wording.unknown('keyword', key, ('mode', 'tolerance'))}")
-        settings = settings.overridden(**marker.kwargs)
-    return settings

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 import pytest
 
 from ..golden import FOLDER
-from ..results import CheckResult, Evidence, collecting
-from .options import Options, marked
+from ..sink import collecting
+from .options import Options
 
 if TYPE_CHECKING:
     from ..golden.fixture import Golden
+    from ..results import CheckResult, Evidence
     from .attempt import Attempt, Shared
 
 __tracebackhide__ = True
@@ -58,7 +59,8 @@ class Runner:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
         self._item, self._attempt, self._reports = item, None, []  # again at each rerun
-        marked(item, self._options.settings)
+        if item.get_closest_marker("kudio"):
+            self._options.settings_of(item)  # a misspelt key is an error even if no golden reads it
         return (yield)
 
     @pytest.hookimpl(wrapper=True)

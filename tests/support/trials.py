@@ -93,8 +93,16 @@ TOOL_FAULTS = {
     "sox 8-bit": (sox("", "-b 8"), "quantisation", 8),
     "ffmpeg ADTS AAC": (codec("-c:a aac -b:a 96k", "aac", trim=False), "delay", 1024),
     "ffmpeg MP3 without header": (codec("-b:a 64k -write_xing 0", "mp3", trim=False), "delay", 1105),
-    "pedalboard low-pass, reset": (reset_at_every_block(pedalboard.LowpassFilter, cutoff_frequency_hz=2000), "block_edges", 512),
-    "pedalboard compressor, reset": (reset_at_every_block(pedalboard.Compressor, threshold_db=-35, ratio=4), "block_edges", 512),
+    "pedalboard low-pass, reset": (
+        reset_at_every_block(pedalboard.LowpassFilter, cutoff_frequency_hz=2000),
+        "block_edges",
+        512,
+    ),
+    "pedalboard compressor, reset": (
+        reset_at_every_block(pedalboard.Compressor, threshold_db=-35, ratio=4),
+        "block_edges",
+        512,
+    ),
 }
 
 

@@ -1,0 +1,107 @@
+"""How time and memory grow: with a clip's length, with the number of goldens, and with a corpus."""
+
+import shutil
+import sys
+import tempfile
+import time
+import tracemalloc
+import warnings
+from pathlib import Path
+
+import numpy as np
+from pystoi import stoi
+
+import pytest_kudio as kudio
+from tests.support.goldens import Recorder
+from tests.support.recordings import SPEECH, recording
+
+from .timing import in_turn, python, smooth, write_corpus
+
+MANY = """
+import numpy as np, pytest, pytest_kudio as kudio
+CLEAN = kudio.Signals().speech({seconds})
+NOISY = kudio.Signals().mix(CLEAN, kudio.Signals().white_noise(), 10)
+@pytest.mark.parametrize("case", range({count}))
+def test_many(kudio_golden, case):
+    {check}
+"""
+
+
+def length(folder):
+    speech = np.concatenate([recording(name, 48000)[0][:, 0] for name in SPEECH]).astype(np.float32)
+    for minutes in (6, 60):
+        rng = np.random.default_rng(0)
+        clean = np.resize(speech, minutes * 60 * 48000)
+        clean *= np.repeat(rng.uniform(0.5, 1, minutes * 60).astype(np.float32), 48000)  # so that it does not repeat
+        noisy = clean + 0.02 * rng.standard_normal(len(clean), np.float32)
+        golden = Recorder(folder)
+        golden.record(clean, noisy, 48000)
+        tracemalloc.start()
+        start = time.perf_counter()
+        kudio.find_delay(clean, noisy), kudio.score(clean, noisy, 48000)
+        assert golden.failure(clean, noisy, 48000) is None
+        taken, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        print(f"{minutes} min of 48 kHz: {taken:.1f} s, and {peak / 1e6:.0f} MB beyond the inputs", flush=True)
+
+
+def pytest_run(folder, *arguments):
+    return python("-m", "pytest", "-q", "-p", "kudio", *arguments, cwd=folder, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+
+
+def goldens(folder):
+    for count in (1000, 10000):
+        (folder / "test_many.py").write_text(
+            MANY.format(seconds=0.5, count=count, check="kudio_golden.check(CLEAN, NOISY, 16000)")
+        )
+        shutil.rmtree(folder / "__kudio__", ignore_errors=True)
+        for name, flags in (("recording", ["--kudio-update-golden"]), ("checking", [])):
+            print("{} {} goldens: {:.1f} s, {:.0f} MB".format(name, count, *pytest_run(folder, *flags)), flush=True)
+
+
+def report(folder):
+    check = (
+        "kudio.assert_si_sdr_at_least(CLEAN, np.roll(NOISY, 0 if case % 5 else case + 1) * (1 + case / 999), 5, 16000)"
+    )
+    (folder / "test_many.py").write_text(MANY.format(seconds=4, count=1000, check=check))
+    (folder / "conftest.py").write_text("def pytest_sessionfinish(session):\n    session.exitstatus = 0")
+    taken, memory = pytest_run(folder, "--kudio-report=report")
+    size = sum(path.stat().st_size for path in (folder / "report").rglob("*"))
+    print(
+        f"1,000 checks, 200 failing, with a report: {taken:.0f} s, {memory:.0f} MB of memory, a folder of {size / 1e6:.0f} MB"
+    )
+
+
+def corpus(folder):
+    from mir_eval.separation import bss_eval_sources
+
+    paths = write_corpus(folder, 824)
+    pairs, methods = kudio.Corpus(paths["clean"], paths["noisy"]), {"files": paths["out"], "function": smooth}
+    summary = kudio.evaluate(pairs, methods, metrics=["stoi", "sdr"]).summary()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        plain = [
+            [
+                [stoi(clip.reference, y, 16000), bss_eval_sources(clip.reference[None], y[None])[0][0]]
+                for y in (clip.noisy, kudio.load(out).samples, smooth(clip.noisy, 0))
+            ]
+            for clip, out in zip(pairs, paths["out"], strict=True)
+        ]
+    errors = np.abs(np.mean(plain, axis=0) - [[row["stoi"], row["sdr"]] for row in summary]).max(axis=0)
+    print(
+        f"{summary[0]['files']} of 824 files scored; the means differ from a plain loop's by {errors[0]:.1g} STOI and {errors[1]:.1g} dB"
+    )
+    one, two = in_turn(
+        0, *(lambda jobs=jobs: kudio.evaluate(pairs, methods, metrics=["stoi", "sdr"], jobs=jobs) for jobs in (1, 2))
+    )
+    print(f"one job {one:.1f} s, two jobs {two:.1f} s: {one / two:.2f}x", flush=True)
+    for count in (82, 820):
+        program = f"import pytest_kudio as k; k.evaluate(k.Corpus('clean', 'noisy')[:{count}], {{'out': 'out'}}, metrics=['stoi', 'sdr'], jobs=1)"
+        print("{} files: {:.1f} s, {:.0f} MB".format(count, *python("-c", program, cwd=folder)), flush=True)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (goldens, report, corpus, length)}
+    for name in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[name](Path(scratch))

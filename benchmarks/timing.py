@@ -1,0 +1,51 @@
+"""What the timed benchmarks share."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+
+import numpy as np
+import soundfile
+
+from tests.support.recordings import SPEECH, excerpt, with_noise
+
+
+def in_turn(rounds, *functions):
+    """Each function's median time. They take turns, so that a busy moment slows all alike."""
+    times = [[] for _ in functions]
+    for turn in range(rounds + 1):
+        for function, taken in zip(functions, times, strict=True):
+            start = time.perf_counter()
+            function()
+            taken += [time.perf_counter() - start] * (turn > 0 or rounds == 0)  # the first round warms up
+    return [statistics.median(taken) for taken in times]
+
+
+def python(*arguments, cwd=None, **environment):
+    """Runs a process, and returns its time and its peak memory in MB."""
+    start = time.perf_counter()
+    with subprocess.Popen(
+        [sys.executable, *arguments], cwd=cwd, env=os.environ | environment, stdout=subprocess.DEVNULL
+    ) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, arguments
+    return time.perf_counter() - start, usage.ru_maxrss / 1000
+
+
+def smooth(samples, sr):
+    return np.convolve(samples, [0.25, 0.5, 0.25], "same")
+
+
+def write_corpus(folder, count):
+    """Real speech in real noise, 2 to 4 s each as in VoiceBank-DEMAND, and one method's outputs. Returns the paths."""
+    rng, paths = np.random.default_rng(0), {"clean": [], "noisy": [], "out": []}
+    for number in range(count):
+        clean = excerpt(SPEECH[number % 4], 16000, rng.uniform(2, 4), rng)
+        noisy = with_noise(clean, 16000, 2.5 + 5 * (number // 4 % 4), rng)
+        for side, samples in zip(paths, (clean, noisy, (clean + noisy) / 2), strict=True):
+            (folder / side).mkdir(exist_ok=True)
+            paths[side].append(str(folder / side / f"{number:04}.wav"))
+            soundfile.write(paths[side][-1], samples * 0.9 / max(np.abs(noisy).max(), 0.9), 16000)
+    return paths
