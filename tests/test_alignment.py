@@ -110,6 +110,7 @@ def test_wrong_takes_are_refused(clip):
     hum = SIGNALS.sine(50, len(source) / SR, amplitude=2.5 * source.std())
     for reference, wrong in (
         (source, source[:half]),
+        (source, source[::-1]),
         (source, source[half // 2 :]),
         (source, np.r_[source[:half], 0 * source[half:]]),
         (source, np.r_[source[:half], other[half:]]),

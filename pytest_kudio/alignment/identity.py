@@ -126,7 +126,7 @@ def _compare(a: Array, b: Array, starts: Array) -> Floats:
     keep[: 2 if len(keep) > 8 else 0] = False  # DC
     xx, yy, xy = (by_segment(values) * keep for values in (power, squared(b), cross))
     # The filter for a segment comes from the other segments, so it cannot fit unrelated audio.
-    other_xx, other_xy = (values.sum(axis=0) - values for values in (xx, xy))
+    other_xx, other_xy = _of_others(xx), _of_others(xy)
     response = other_xy / np.maximum(other_xx, 1e-12 * other_xx.mean() + 1e-100)
     sign = np.sign(xy.real.sum()) or 1.0
     similarities = [
@@ -138,11 +138,17 @@ def _compare(a: Array, b: Array, starts: Array) -> Floats:
     salience = keep * power / (power + 0.3 * usual + 1e-9 * usual.max() + 1e-100)
     salience[[0, -2, -1]] = 0  # the cuts at the ends coincide in any two clips
     phases = by_segment(cross * (salience / (np.abs(cross) + 1e-10)))
-    other_phases = phases.sum(axis=0) - phases
+    other_phases = _of_others(phases)
     sigmas = [_sigmas(votes.real) for votes in (sign * phases, phases * other_phases.conj())]
     lengths = np.diff(starts, append=len(a))
     powers = xx.sum(axis=1) / lengths, yy.sum(axis=1) / lengths
     return np.stack([*powers, np.max(similarities, axis=0).clip(0, 1), np.max(sigmas, axis=0)])
+
+
+def _of_others(values: Array) -> Array:
+    """For each segment, the sum over the others but its mirror image, which a reversed clip would match."""
+    mirrored = values[::-1] * (np.arange(len(values)) != (len(values) - 1) / 2)[:, None]
+    return values.sum(axis=0) - values - mirrored * (len(values) > 3)
 
 
 def _sigmas(votes: Floats) -> Floats:

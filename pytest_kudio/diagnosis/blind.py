@@ -186,11 +186,11 @@ def lone_click(track: Track, start: int, stop: int, clock: Clock) -> Finding | N
     first = max(start - margin, 0)
     spikes = np.abs(innovation(track.cut(first, stop + margin).read()))
     inside = spikes[start - first : stop - first]
-    if len(inside) == 0:
+    if len(spikes) < 128 or not inside.any():
         return None
     strong = start + np.flatnonzero(inside > 0.4 * inside.max())
-    around = np.delete(spikes, slice(max(strong[0] - first - 4, 0), strong[-1] - first + 24)) if len(strong) else spikes
-    if len(strong) == 0 or strong[-1] - strong[0] > 24 or inside.max() < CLICK_TOWER * np.sqrt(np.mean(around**2)):
+    around = np.delete(spikes, slice(max(strong[0] - first - 4, 0), strong[-1] - first + 24))
+    if strong[-1] - strong[0] > 24 or inside.max() < CLICK_TOWER * np.sqrt(np.mean(around**2)):
         return None
     at = int(strong[0])
     return clock.local(

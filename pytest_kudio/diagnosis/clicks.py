@@ -66,7 +66,8 @@ def _click(fit: Fit, error: Floats, start: int, stop: int, rest: float, steady: 
     is_cut = start < reach or stop > len(error) - reach or not fit.known[near].all()
     # Filters ring at a cut, and what another cause ruins has ragged edges.
     level = np.abs(fit.expected[max(start - reach, 0) : stop + reach]).max()
-    if is_cut and not (fit.is_exact and steady) and peak < 2 * level + fit.signal_power**0.5:
+    untouched = np.abs(fit.model[max(start - reach, 0) : stop + reach]).max()
+    if is_cut and not (fit.is_exact and steady) and peak < max(2 * level, untouched) + fit.signal_power**0.5:
         return None
     touches_ruin = not (fit.trusted == fit.known)[max(start - guard, 0) : stop + guard].all()
     if (touches_ruin and peak < 0.1 * level) or (not fit.is_exact and stop - start > 2 * guard and peak < level):
@@ -77,5 +78,8 @@ def _click(fit: Fit, error: Floats, start: int, stop: int, rest: float, steady: 
         and rest > 0.003 * fit.signal_power
         and peak < 1.2 * np.abs(np.diff(fit.expected[near])).max(initial=0)
     ):
+        return None
+    # A distortion errs most at the peaks, where a click would show in the output itself.
+    if rest > 0.003 * fit.signal_power and np.abs(fit.observed[start:stop]).max() < 0.5 * peak:
         return None
     return start, stop

@@ -99,7 +99,7 @@ def _blurred_top(fit: Fit, sign: int) -> tuple[float, Array] | None:
         return None
     if (
         not fit.beyond_rounding(due[samples] - level, due[samples]).any()
-        or np.polyfit(due[samples] - level, observed[samples], 1)[0] > 0.5
+        or np.cov(due[samples], observed[samples], bias=True)[0, 1] > 0.5 * np.var(due[samples])
     ):
         return None
     # A compressor also lowers the peaks, but lowers the samples between them as much.

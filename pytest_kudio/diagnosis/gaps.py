@@ -12,6 +12,7 @@ from .blocks import block_finding, even_spacing
 from .fit import MOST_LISTED, Effect, Fit
 from .scene import Clock
 
+FLAT_SHARE = 1e-6  # of the mean step between samples
 SHORTEST_SECONDS = 0.0005  # a shorter gap is heard as a click
 GATED_SHARE = 10 ** (-22 / 10)  # a noise gate may empty what is this far under the clip's level
 
@@ -39,11 +40,14 @@ def gaps(fit: Fit) -> Effect | None:
 def _flat_gaps(fit: Fit) -> list[tuple[int, int]]:
     """The output holds one value while the reference moves."""
     observed, shortest = fit.observed, max(6, fit.clock.samples(SHORTEST_SECONDS))
-    flat = [(start, stop + 1) for start, stop in runs(observed[1:] == observed[:-1], shortest=shortest - 1)]
-    if not flat:
+    if len(observed) < shortest:
         return []
     steps = np.abs(np.diff(observed))
-    resolution = steps.min(where=steps > 0, initial=steps.max())
+    # A filter after the gap never quite reaches zero.
+    flat = [(start, stop + 1) for start, stop in runs(steps <= FLAT_SHARE * steps.mean(), shortest=shortest - 1)]
+    if not flat:
+        return []
+    resolution = steps.min(where=steps > FLAT_SHARE * steps.mean(), initial=steps.max())
     elsewhere = fit.trusted.copy()
     for start, stop in flat:
         elsewhere[start:stop] = False
@@ -60,8 +64,17 @@ def _flat_gaps(fit: Fit) -> list[tuple[int, int]]:
             not clipped
             and fit.gain**2 * np.var(fit.model[start:stop]) > (0.02 if stop - start < 20 * shortest else 1) * floor
         ):
-            found.append((start + int(np.argmax(fit.known[start:stop])), stop))
+            found.append((_onset(fit, start + int(np.argmax(fit.known[start:stop])), stop), stop))
     return found
+
+
+def _onset(fit: Fit, start: int, stop: int) -> int:
+    """Where the signal left, if a filter rang on for a while after that."""
+    if fit.observed[start] == fit.observed[min(start + 5, stop - 1)]:
+        return start
+    span = slice(max(start - fit.clock.samples(0.2), 0), start + 1)
+    evidence = (fit.observed[span] - fit.expected[span]) ** 2 - (fit.observed[span] - fit.observed[start]) ** 2
+    return start - int(np.argmax(np.cumsum(evidence[::-1])))
 
 
 def _least_loss(fit: Fit, background: float) -> float:
@@ -93,19 +106,19 @@ def _faint_gaps(fit: Fit, flat: list[tuple[int, int]]) -> list[tuple[int, int]]:
         lost = np.mean(due[start:stop] ** 2) if stop - start >= 2 * cell else 0
         if lost < max(15 * background, _least_loss(fit, background)) or np.var(due[start:stop]) < 0.02 * lost:
             continue
-        inside = np.median(as_gone[start // cell : stop // cell])
+        others = np.delete(as_due * ~gone if stop - start > 100 * cell else as_due, slice(first, last + 1))
+        inside = float(np.median(as_gone[start // cell : stop // cell]))
         sides = [slice(max(start - 8 * cell, 0), max(start - cell, 0)), slice(stop + cell, stop + 8 * cell)]
         energies = [[dot(z[side], z[side]) for z in (error, due, heard)] for side in sides]
         # A denoiser or a codec fades. A dropout has the signal right up to its edges.
         intact = all(wrong <= 0.1 * right + 20 * cell * background for wrong, right, _ in energies)
         abrupt = all(there >= 0.3 * right for _, right, there in energies)
-        rest = np.delete(as_due, slice(start // cell, stop // cell + 1))
-        is_copy = (
-            len(rest) > 0
-            and np.quantile(rest, 0.7) < 4 * background + 0.01 * fit.signal_power
-            and background < 0.05 * fit.signal_power
-        )
-        if (is_copy and intact and inside < 0.15 * lost + 2 * background) or (abrupt and inside < 3e-4 * lost):
+        # They also lose a little in many places, and leave some of it. A dropout stands alone, and leaves noise.
+        usual = float(np.quantile(others, 0.97)) if len(others) else lost
+        alone = usual < 0.25 * lost and background < 0.05 * fit.signal_power
+        ringing = 0.15 if usual < 0.02 * lost and stop - start < 30 * cell else 0.005
+        is_gap = (alone and intact and inside < ringing * lost + 2.5 * background) or (abrupt and inside < 3e-4 * lost)
+        if is_gap and start > 10 * cell:  # a filter or a codec starts from silence
             to_the_end = not present[last:][cell_means(trusted, cell)[last:] > 0.5].any()
             found.append((start, len(due) if to_the_end and last >= len(present) - 1 else stop))
     return found

@@ -80,6 +80,8 @@ def _find_ratio(x: Floats, y: Floats, delay: int, size: int) -> float | None:
         starts = [(guess, centre)]
         if (line := _track(model, y, centre, size)) and abs(line[0]) * len(model) > 1.5:
             starts.insert(0, (guess * (1 + line[0]), line[1]))
+        if guess == 1 and 0.5 / len(x) < abs(creep := _creep(x, y, centre, size)) < MAX_DRIFT:
+            starts.append((1 + creep, centre))
         for start, lag in starts:
             ratio = _refine(x, y, start, lag, size)
             if (
@@ -148,6 +150,18 @@ def _track(x: Floats, y: Floats, centre: int, size: int) -> tuple[float, int] | 
     kept = agreeing[best]
     slope = float(np.diff(lags)[kept].sum() / np.diff(starts)[kept].sum()) if slopes[best] else 0.0
     return slope, round(float(np.quantile((lags - slope * (starts + size / 2))[:-1][kept], 0.5, method="nearest")))
+
+
+def _creep(x: Floats, y: Floats, lag: int, size: int) -> float:
+    """A drift of a few samples, from how the phase turns between frames. A filter cancels, and a splice is outvoted."""
+    a, b = (stft(track.read(), size) for track in shared_part(Track(x), Track(y), lag))
+    if (apart := len(a) // 8) == 0:
+        return 0.0
+    cross = b * a.conj()
+    cross /= np.abs(cross) + 1e-3 * np.abs(cross).mean() + 1e-200
+    turns = (cross[apart:] * cross[:-apart].conj()).sum(axis=0)
+    curve = np.fft.irfft(turns * np.abs(turns), 64 * size)
+    return float(np.fft.fftfreq(len(curve), 1 / size)[np.argmax(curve)]) / (apart * size / 2)
 
 
 def _window_lag(x: Floats, y: Floats, start: int, size: int, centre: int, reach: int) -> int:

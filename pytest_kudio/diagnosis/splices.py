@@ -24,6 +24,7 @@ from .scene import Scene
 
 MOST_SEARCHES = 8
 CELL_SAMPLES = 256
+CODEC_JUMP = 4  # samples by which Opus moves when it changes its mode, so such a jump has to fit well
 JUMP_COST = 8.0  # what a new lag has to earn, in nepers of error power summed over cells
 
 
@@ -150,21 +151,25 @@ def _replaces(x: Floats, y: Floats, piece: tuple[int, int, int], other: int) -> 
     heard = y[start:stop]
     both = np.stack([delayed(x, at - start, stop - start) for at in (lag, other)])
     # Every cell has one vote, so that a click or a dropout inside the piece does not decide.
-    misses = cell_means((heard - both[0]) ** 2, CELL_SAMPLES)
-    weights = np.repeat(1 / (misses + np.median(misses) + 1e-5), CELL_SAMPLES)[: len(heard)]
+    misses, levels = (cell_means(z**2, CELL_SAMPLES) for z in (heard - both[0], heard))
+    sounding = levels > 0.01 * misses
+    if not sounding.any():
+        return False
+    weights = np.repeat(sounding / (misses + np.median(misses[sounding]) + 1e-5), CELL_SAMPLES)[: len(heard)]
     gram = (both * weights) @ both.T
-    own, rival = np.linalg.solve(
-        gram + 1e-9 * np.trace(gram) * np.eye(2) + 1e-200 * np.eye(2), both @ (weights * heard)
-    )
+    own, rival = np.linalg.solve(gram + (1e-9 * np.trace(gram) + 1e-200) * np.eye(2), both @ (weights * heard))
     here, there, total = (dot(weights, z**2) for z in (heard - both[0], heard - both[1], heard))
-    long_enough = stop - start >= (2 if here < 0.01 * total else 12) * CELL_SAMPLES
-    return bool(
-        long_enough
-        and 0.5 < own < 2
-        and abs(rival) < 0.25 * own
-        and here < 0.75 * min(there, total)
-        and (gram[1, 1] > 0.02 * gram[0, 0] or here < 0.01 * total)
-    )
+    if not (0.5 < own < 2 and abs(rival) < 0.25 * own):
+        return False
+    if here < 0.01 * total:
+        return stop - start >= 2 * CELL_SAMPLES and here < 0.75 * there
+    if stop - start < 12 * CELL_SAMPLES or gram[1, 1] < 0.02 * gram[0, 0]:
+        return False
+    if abs(lag - other) <= CODEC_JUMP:
+        return here < 0.25 * there or (here < 0.1 * total and here < 0.75 * there)
+    # Under heavy noise a lag explains little, but over a long piece its weight is still exact.
+    exact = abs(own - 1) < 0.15 and abs(rival) < 0.1 and (there - here) * (stop - start) > 2000 * total
+    return bool(exact or here < 0.75 * min(there, total))
 
 
 def _best_path(matches: Floats) -> list[int]:

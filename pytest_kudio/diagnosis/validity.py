@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from .. import wording
-from ..alignment.identity import find_mismatch
+from ..alignment.identity import Mismatch, find_mismatch
 from ..audio.pair import BLOWN_UP, bad_samples, describe_bad_samples, describe_silence
 from ..audio.track import Track, shared_part
 from ..results import Finding
@@ -61,8 +59,9 @@ def other_recording(scene: Scene) -> None:
         if alignment.correlation > 0.999:
             continue
         mismatch = find_mismatch(Track(model), Track(samples), scene.clock.sr, alignment.delay, 0.5)
-        if 2 * len(shared_part(Track(model), Track(samples), alignment.delay)[0]) < min(len(model), len(samples)):
-            mismatch = mismatch and replace(mismatch, whole=True, silent=False)
+        shared = len(shared_part(Track(model), Track(samples), alignment.delay)[0])
+        if 2 * shared < min(len(model), len(samples)) and (mismatch or alignment.correlation < 0.9):
+            mismatch = Mismatch(0, len(model), alignment.correlation, whole=True)  # some part of anything matches
         if mismatch is None or mismatch.silent:
             continue
         start, stop = mismatch.start + alignment.delay, mismatch.stop + alignment.delay
@@ -84,6 +83,8 @@ def other_recording(scene: Scene) -> None:
                 "different_recording", message, scene.channel_or_none(index), *times, mismatch.correlation
             )
         scene.finished = not any(known.any() for known in scene.known)
+        if scene.finished:  # what was fitted to unrelated audio means nothing
+            scene.findings = [f for f in scene.findings if f.kind not in ("splice", "drift", "sample_rate")]
         scene.report(finding)
 
 

@@ -98,7 +98,7 @@ def _robust_fit(sums: Floats, basis: list[Floats], covered: Array) -> tuple[Floa
         weights = np.linalg.lstsq(columns[kept].reshape(-1, len(basis)), sums[kept].ravel(), rcond=1e-9)[0]
         left = sums - columns @ weights
         errors, levels = (left**2).sum(axis=1), ((columns @ weights) ** 2).sum(axis=1)
-        shares = errors / (levels + 0.1 * levels.mean() + 1e-300)
+        shares = errors / (levels + 0.1 * levels.mean() + 1e-12 * errors.mean() + 1e-300)
         if share < 1:
             kept = covered & (shares <= np.quantile(shares[covered], share))
     return weights, left, float(np.mean(left[covered & (shares <= 20 * shares[kept].max())] ** 2))

@@ -1,0 +1,124 @@
+import contextlib
+import json
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+
+import pytest_kudio as kudio
+from pytest_kudio.diagnosis.text import NEXT_STEPS
+
+from .support import trials
+from .support.faults import FAULTS
+from .support.golden_trials import HARMLESS
+from .support.goldens import Recorder
+from .support.needs import needs
+from .support.oddities import odd_pair
+from .support.processors import HEALTHY, delayed
+
+SR = 16000
+
+
+def test_the_catalogue_has_every_kind():
+    assert {fault.kind for fault in FAULTS.values()} == set(NEXT_STEPS)
+
+
+@pytest.mark.real_audio
+@pytest.mark.parametrize("name", FAULTS)
+def test_one_fault_is_named_first_with_its_value(name):
+    for seed in (0, 1):
+        planted, findings, clip = trials.single_fault(name, seed)
+        assert findings[0].kind == FAULTS[name].kind, (clip, findings)
+        assert trials.value_is_right(findings[0], planted), (clip, findings)
+
+
+@pytest.mark.real_audio
+def test_three_faults_are_named_together():
+    results = [trials.three_faults(seed) for seed in range(50)]
+    assert sum({fault.kind for fault in faults} <= {f.kind for f in findings} for faults, findings, _ in results) >= 45
+
+
+@needs("ffmpeg")
+@pytest.mark.real_audio
+@pytest.mark.parametrize("name", HEALTHY)
+def test_healthy_processing_is_not_accused(name):
+    assert [trials.healthy(name, seed)[0] for seed in (1, 2, 5)] == [[], [], []]
+
+
+@needs("ffmpeg", "sox")
+@pytest.mark.real_audio
+@pytest.mark.parametrize("name", trials.TOOL_FAULTS)
+def test_faults_of_real_tools(name):
+    named, findings, clip = trials.tool_fault(name, 0)
+    assert named, (clip, findings)
+
+
+@pytest.mark.parametrize("level", [1, 0.01])
+@pytest.mark.parametrize("name", HARMLESS)
+def test_rounding_is_no_finding(stereo, name, level):
+    assert kudio.explain(level * stereo, HARMLESS[name](level * stereo), SR).findings == ()
+
+
+def test_causes_come_in_order_with_the_score_once_each_is_undone(clean):
+    broken = 32768 * delayed(clean, 128)
+    broken[16000:16320] = 0
+    explanation = kudio.explain(clean, broken, SR)
+    assert [finding.kind for finding in explanation.findings] == ["delay", "gain", "dropout"]
+    scores = [explanation.score, *(finding.score_undone for finding in explanation.findings)]
+    assert scores[0] < -80
+    assert 15 < scores[2] < 100 < scores[3]
+    lines = str(explanation).splitlines()
+    assert "integer/float mix-up" in lines[2]
+    assert "20 ms dropout at 1.00 s" in lines[3]
+    assert len(lines) == 7
+
+
+def test_another_rate_and_empty_output_are_findings(clean):
+    assert kudio.explain(kudio.Audio(clean, SR), kudio.Audio(clean, 8000)).findings[0].kind == "sample_rate"
+    assert kudio.explain(clean, clean[:0]).findings[0].value == -len(clean)
+
+
+def test_a_fault_in_very_long_audio_is_found_in_an_excerpt():
+    source = np.random.default_rng(0).standard_normal(18_000_000, np.float32) / 10
+    broken = source.copy()
+    broken[16_000_000:16_000_320] = 0
+    assert list(map(str, kudio.explain(source, broken, SR).findings)) == ["20 ms dropout at 1000.00 s"]
+
+
+def check_odd_pair(folder, seed):
+    reference, processed, sr = odd_pair(seed)
+    reference, processed = (kudio.Audio(side, sr, time_axis=0) for side in (reference, processed))
+    explanation = kudio.explain(reference, processed)
+    json.dumps([asdict(finding) for finding in explanation.findings], allow_nan=False)
+    assert "nan" not in str(explanation).split()
+    if reference.samples.shape != processed.samples.shape:
+        assert explanation.findings
+    checks = [
+        kudio.assert_aligned,
+        kudio.assert_same_recording,
+        kudio.assert_audio_close,
+        lambda _, b: kudio.assert_clean(b),
+    ]
+    checks += [
+        lambda a, b: kudio.assert_si_sdr_at_least(a, b, 20, delay="auto"),
+        lambda a, b: kudio.assert_improves(a, a, b, 1),
+    ]
+    for check in checks:
+        with contextlib.suppress(kudio.AudioAssertionError):
+            check(reference, processed)
+    for method, first, options in (
+        ("check", [reference], {"metrics": "snr"}),
+        ("check_audio", [], {"mode": ["strict", "lossy"][seed % 2]}),
+    ):
+        golden = Recorder(folder, method)
+        try:
+            golden.record(*first, reference, **options)
+        except kudio.AudioAssertionError:
+            continue
+        assert golden.failure(*first, reference, **options) is None
+        assert golden.failure(*first, processed, **options) or reference.samples.shape == processed.samples.shape
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_odd_audio_ends_in_a_verdict_and_never_in_a_traceback(tmp_path, seed):
+    check_odd_pair(tmp_path, seed)
