@@ -3,12 +3,11 @@
 import argparse
 from collections import Counter, defaultdict
 
+from pytest_kudio import explain
 from tests.support import trials
 from tests.support.faults import FAULTS
 from tests.support.golden_trials import HARMLESS
 from tests.support.processors import HEALTHY
-
-from pytest_kudio import explain
 
 
 def miss(*parts):

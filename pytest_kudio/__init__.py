@@ -32,7 +32,7 @@ _MODULES = {
     "diagnosis.explain": "Explanation explain",
     "errors": (
         "AlignmentError AudioAssertionError AudioError CorpusError "
-        "DependencyError GoldenError KudioWarning LengthMismatchWarning PolarityWarning UnmeasurableWarning"
+        "DependencyError KudioWarning LengthMismatchWarning PolarityWarning UnmeasurableWarning"
     ),
     "golden.fixture": "Golden",
     "metrics.functions": "estoi pesq score sdi sdr segmental_snr si_sdr snr stoi",
@@ -77,7 +77,6 @@ if TYPE_CHECKING:
     from .errors import AudioError as AudioError
     from .errors import CorpusError as CorpusError
     from .errors import DependencyError as DependencyError
-    from .errors import GoldenError as GoldenError
     from .errors import KudioWarning as KudioWarning
     from .errors import LengthMismatchWarning as LengthMismatchWarning
     from .errors import PolarityWarning as PolarityWarning

@@ -97,10 +97,9 @@ def _blurred_top(fit: Fit, sign: int) -> tuple[float, Array] | None:
         or (in_noise and saved_energy > 4 * usual * len(samples) and saved_energy > 0.002 * total)
     ):
         return None
-    if (
-        not fit.beyond_rounding(due[samples] - level, due[samples]).any()
-        or np.cov(due[samples], observed[samples], bias=True)[0, 1] > 0.5 * np.var(due[samples])
-    ):
+    if not fit.beyond_rounding(due[samples] - level, due[samples]).any() or np.cov(
+        due[samples], observed[samples], bias=True
+    )[0, 1] > 0.5 * np.var(due[samples]):
         return None
     # A compressor also lowers the peaks, but lowers the samples between them as much.
     near = np.unique((samples[:2000, None] + np.arange(-64, 65, 3)).clip(0, len(due) - 1))

@@ -1,0 +1,29 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint
+
+demo: $(VENV)/.demo
+	$(BIN)/pytest examples/denoiser -q
+	@printf '\nThe same denoiser with planted bugs. These three tests fail on purpose:\n\n'
+	$(BIN)/pytest examples/denoiser/planted_bugs.py -q --tb=short -rN --kudio-report=kudio-report; test $$? -eq 1
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -n auto -q -rsfE
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.demo: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e '.[report]'
+	touch $@
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e '.[dev]'
+	touch $@

@@ -1,0 +1,43 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest_kudio
+
+PACKAGE = Path(pytest_kudio.__file__).parent
+LAYERS = ["errors", "wording", "keywords", "results", "sink", "audio", "alignment", "metrics", "diagnosis", "corpus", "assertions", "golden", "report", "plugin", "cli", "torch", "__main__"]
+
+
+def runtime_imports(node):
+    if isinstance(node, (ast.Import, ast.ImportFrom)):
+        yield node
+    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from runtime_imports(child)
+
+
+def test_imports_point_one_way_and_only_the_plugin_knows_pytest():
+    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
+        parts = path.relative_to(PACKAGE).with_suffix("").parts
+        for node in runtime_imports(ast.parse(path.read_text("utf-8"))):
+            names = (
+                [getattr(node, "module", None)]
+                if getattr(node, "module", None)
+                else [alias.name for alias in node.names]
+            )
+            for target in {name.partition(".")[0] for name in names} - {"__version__"}:
+                if getattr(node, "level", 0) == len(parts):
+                    assert LAYERS.index(target) < LAYERS.index(parts[0]), (path, target)
+                assert target not in ("pytest", "_pytest") or parts[0] == "plugin", path
+
+
+def test_a_users_code_passes_strict_mypy(tmp_path):
+    names = "".join(f"from pytest_kudio import {name}\n" for name in pytest_kudio.__all__)
+    (tmp_path / "user.py").write_text(names + (Path(__file__).parent / "support/typed_user.py").read_text())
+    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", "user.py"]
+    result = subprocess.run(
+        command, cwd=tmp_path, capture_output=True, text=True, env={"MYPYPATH": str(PACKAGE.parent)}
+    )
+    assert result.returncode == 0, result.stdout
+    assert all(getattr(pytest_kudio, name) for name in pytest_kudio.__all__)
