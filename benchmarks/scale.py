@@ -15,7 +15,7 @@ import pytest_kudio as kudio
 from tests.support.goldens import Recorder
 from tests.support.recordings import SPEECH, recording
 
-from .timing import in_turn, python, smooth, write_corpus
+from .timing import in_turn, smooth, time_and_memory, write_corpus
 
 MANY = """
 import numpy as np, pytest, pytest_kudio as kudio
@@ -46,7 +46,9 @@ def length(folder):
 
 
 def pytest_run(folder, *arguments):
-    return python("-m", "pytest", "-q", "-p", "kudio", *arguments, cwd=folder, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    return time_and_memory(
+        "-m", "pytest", "-q", "-p", "kudio", *arguments, cwd=folder, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1"
+    )
 
 
 def goldens(folder):
@@ -67,9 +69,7 @@ def report(folder):
     (folder / "conftest.py").write_text("def pytest_sessionfinish(session):\n    session.exitstatus = 0")
     taken, memory = pytest_run(folder, "--kudio-report=report")
     size = sum(path.stat().st_size for path in (folder / "report").rglob("*"))
-    print(
-        f"1,000 checks, 200 failing, with a report: {taken:.0f} s, {memory:.0f} MB of memory, a folder of {size / 1e6:.0f} MB"
-    )
+    print(f"200 of 1,000 checks fail: {taken:.0f} s, {memory:.0f} MB of memory, a folder of {size / 1e6:.0f} MB")
 
 
 def corpus(folder):
@@ -88,16 +88,15 @@ def corpus(folder):
             for clip, out in zip(pairs, paths["out"], strict=True)
         ]
     errors = np.abs(np.mean(plain, axis=0) - [[row["stoi"], row["sdr"]] for row in summary]).max(axis=0)
-    print(
-        f"{summary[0]['files']} of 824 files scored; the means differ from a plain loop's by {errors[0]:.1g} STOI and {errors[1]:.1g} dB"
-    )
+    print(f"{summary[0]['files']} files; a plain loop's means differ by {errors[0]:.1g} STOI and {errors[1]:.1g} dB")
     one, two = in_turn(
         0, *(lambda jobs=jobs: kudio.evaluate(pairs, methods, metrics=["stoi", "sdr"], jobs=jobs) for jobs in (1, 2))
     )
     print(f"one job {one:.1f} s, two jobs {two:.1f} s: {one / two:.2f}x", flush=True)
     for count in (82, 820):
-        program = f"import pytest_kudio as k; k.evaluate(k.Corpus('clean', 'noisy')[:{count}], {{'out': 'out'}}, metrics=['stoi', 'sdr'], jobs=1)"
-        print("{} files: {:.1f} s, {:.0f} MB".format(count, *python("-c", program, cwd=folder)), flush=True)
+        program = f"import pytest_kudio as k; k.evaluate(k.Corpus('clean', 'noisy')[:{count}], {{'out': 'out'}}, "
+        program += "metrics=['stoi', 'sdr'], jobs=1)"
+        print("{} files: {:.1f} s, {:.0f} MB".format(count, *time_and_memory("-c", program, cwd=folder)), flush=True)
 
 
 if __name__ == "__main__":

@@ -24,14 +24,19 @@ def in_turn(rounds, *functions):
 
 
 def python(*arguments, cwd=None, **environment):
-    """Runs a process, and returns its time and its peak memory in MB."""
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, cwd=cwd, env=os.environ | environment, stdout=subprocess.PIPE, check=True).stdout
+
+
+def time_and_memory(*arguments, **options):
+    """In seconds and MB. A small launcher stands between, because a child starts with its parent's peak."""
+    launcher = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
     start = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, *arguments], cwd=cwd, env=os.environ | environment, stdout=subprocess.DEVNULL
-    ) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    return time.perf_counter() - start, usage.ru_maxrss / 1000
+    kilobytes = int(python("-c", launcher, sys.executable, *arguments, **options))
+    return time.perf_counter() - start, kilobytes / 1000
 
 
 def smooth(samples, sr):

@@ -34,7 +34,7 @@ class NegSTOILoss(torch.nn.Module):
     def forward(self, estimates: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
         if estimates.shape != targets.shape or estimates.ndim == 0:
             raise ValueError(
-                f"estimates and targets need one shape, with time last: {tuple(estimates.shape)} and {tuple(targets.shape)}"
+                f"both need one shape, with time last, not {tuple(estimates.shape)} and {tuple(targets.shape)}"
             )
         if estimates.shape[-1] < MIN_SECONDS * self.sample_rate:
             raise ValueError(f"the last axis has {estimates.shape[-1]} samples, so {TOO_SHORT}")

@@ -282,7 +282,8 @@ def executor():
         return
     from distributed import Client, LocalCluster
 
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with cluster, Client(cluster) as client:
         yield client.get_executor()
         assert any(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 """

@@ -6,7 +6,25 @@ from pathlib import Path
 import pytest_kudio
 
 PACKAGE = Path(pytest_kudio.__file__).parent
-LAYERS = ["errors", "wording", "keywords", "results", "sink", "audio", "alignment", "metrics", "diagnosis", "corpus", "assertions", "golden", "report", "plugin", "cli", "torch", "__main__"]
+LAYERS = [
+    "errors",
+    "wording",
+    "keywords",
+    "results",
+    "sink",
+    "audio",
+    "alignment",
+    "metrics",
+    "diagnosis",
+    "corpus",
+    "assertions",
+    "golden",
+    "report",
+    "plugin",
+    "cli",
+    "torch",
+    "__main__",
+]
 
 
 def runtime_imports(node):

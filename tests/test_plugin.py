@@ -107,7 +107,8 @@ def test_a_metric_from_the_hook_is_known_everywhere(project):
         def test_it(kudio_golden):
             assert "peak" in kudio.available_metrics()
             kudio.assert_score(CLEAN, OUT, metric="peak", at_most=1)
-            assert kudio.evaluate(kudio.Corpus([CLEAN], [OUT], sr=SR), {}, metrics="peak", jobs=2).per_file()[0]["peak"] == abs(OUT).max()
+            evaluation = kudio.evaluate(kudio.Corpus([CLEAN], [OUT], sr=SR), {}, metrics="peak", jobs=2)
+            assert evaluation.per_file()[0]["peak"] == abs(OUT).max()
             kudio_golden.check(CLEAN, OUT, SR, metrics=["peak"], mode="no_worse")
     """)
     project.run(UPDATE).assert_outcomes(passed=1)

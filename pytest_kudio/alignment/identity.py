@@ -128,7 +128,7 @@ def _compare(a: Array, b: Array, starts: Array) -> Floats:
     # The filter for a segment comes from the other segments, so it cannot fit unrelated audio.
     other_xx, other_xy = _of_others(xx), _of_others(xy)
     response = other_xy / np.maximum(other_xx, 1e-12 * other_xx.mean() + 1e-100)
-    sign = np.sign(xy.real.sum()) or 1.0
+    sign = np.array(np.sign(xy.real.sum()) or 1.0)
     similarities = [
         (xy * np.conj(gain)).real.sum(axis=1) / np.sqrt((squared(gain) * xx).sum(axis=1) * yy.sum(axis=1) + 1e-200)
         for gain in (sign, response)

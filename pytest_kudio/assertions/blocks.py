@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import numbers
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -48,10 +47,8 @@ def assert_block_invariant(
     `latency` is by how many samples the stream may be late, or short at the end.
     """
     check_tolerances(atol, rtol)
-    plans = [(size,) if isinstance(size, numbers.Integral) else tuple(size) for size in block_sizes]  # type: ignore[arg-type]
-    if not plans or not all(
-        plan and all(isinstance(size, numbers.Integral) and size > 0 for size in plan) for plan in plans
-    ):
+    plans = [tuple(np.atleast_1d(size).tolist()) for size in block_sizes]
+    if not plans or not all(plan and all(type(size) is int and size > 0 for size in plan) for plan in plans):
         raise ValueError(f"block_sizes holds positive numbers of samples, or sequences of them, not {block_sizes!r}")
     if checked_number(latency, "latency") < 0:
         raise ValueError(f"latency must be 0 or more samples, not {latency!r}")

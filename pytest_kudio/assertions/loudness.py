@@ -31,19 +31,16 @@ def assert_loudness(
         scores = [Score("loudness", "loudness", "LUFS", (measured,), f"{lufs:g} LUFS, within {tolerance:g}")]
         gain_db = lufs - measured if abs(measured - lufs) > tolerance else 0.0
         if gain_db:
-            misses.append(
-                f"loudness is {measured:.2f} LUFS, {abs(gain_db):.2f} LU {'below' if gain_db > 0 else 'above'} the required {lufs:g}"
-            )
+            distance = f"{abs(gain_db):.2f} LU {'below' if gain_db > 0 else 'above'}"
+            misses.append(f"loudness is {measured:.2f} LUFS, {distance} the required {lufs:g}")
             notes.append(f"A gain of {gain_db:+.2f} dB would meet the target.")
         if ceiling is not None:
             peak = true_peak(audio)
             scores.append(Score("true_peak", "true peak", "dBTP", (peak,), f"at most {ceiling:g} dBTP"))
             if peak > ceiling:
                 misses.append(f"the true peak is {peak:.2f} dBTP, above the allowed {ceiling:g}")
-            if peak + gain_db > ceiling:
-                notes.append(
-                    f"At the target loudness, an oversampling limiter has to take {peak + gain_db - ceiling:.2f} dB off the peaks."
-                )
+            if (excess_db := peak + gain_db - ceiling) > 0:
+                notes.append(f"At the target loudness, a true-peak limiter has to take off {excess_db:.2f} dB.")
         if misses:
             return failed(", and ".join(misses), Evidence(None, audio), notes=tuple(notes), scores=tuple(scores))
         return passed(f"loudness is {measured:.2f} LUFS", tuple(scores))

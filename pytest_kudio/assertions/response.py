@@ -59,7 +59,7 @@ def assert_frequency_response(
             return passed(f"the response keeps its {wording.count(len(limits), 'limit')}")
         note = "Next: check the cutoff against the sample rate, and the filter's order and gain."
         if not math.isclose(response.length_ratio, 1, rel_tol=0.05):
-            note = f"The output lasts {response.length_ratio:.3g} times as long as the input. If it is resampled, pass output_sr=."
+            note = f"The output is {response.length_ratio:.3g} times the input's length. If resampled, pass output_sr=."
         verdict = failed("the frequency response is outside its limits", None, findings, (note,))
         return replace(verdict, result=replace(verdict.result, response=_plot(response, limits)))
 
@@ -88,7 +88,8 @@ def _misses(response: Response, limit: _Limit) -> Iterator[Finding]:
             if math.isinf(limit.min_db) or math.isinf(limit.max_db):
                 wanted = f"at most {limit.max_db:g} dB" if math.isinf(limit.min_db) else f"at least {limit.min_db:g} dB"
             band = f" from {limit.low_hz:g} to {limit.high_hz:g} Hz" * (limit.low_hz < limit.high_hz)
-            message = f"{channel[worst]:.2f} dB at {hz[worst]:.6g} Hz{wording.on_channel(index, len(gains))}, and should be {wanted}{band}"
+            where = f"{hz[worst]:.6g} Hz{wording.on_channel(index, len(gains))}"
+            message = f"{channel[worst]:.2f} dB at {where}, and should be {wanted}{band}"
             yield Finding("filter", message, index if len(gains) > 1 else None, value=float(hz[worst]))
 
 

@@ -71,7 +71,7 @@ def judge_pair(
         pair = Pair.of(reference, processed, sr)
         return judge(pair)
     except AudioError as error:
-        return failed(str(error), pair and Evidence(pair.reference, pair.processed), _causes(pair))
+        return failed(str(error), Evidence(pair.reference, pair.processed) if pair else None, _causes(pair))
 
 
 def judge_audio(audio: AudioLike, sr: float | None, judge: Callable[[Audio], Verdict]) -> Verdict:

@@ -23,11 +23,8 @@ def accept(arguments: Namespace) -> int:
         )
     outcome = accept_proposals(chosen, Path.cwd())
     for path, proposal in outcome.written:
-        print(
-            _printable(
-                f"{'recorded' if proposal.replaces is None else 'changed'} {label(path, proposal.test, proposal.name)}: {proposal.change}"
-            )
-        )
+        verb = "recorded" if proposal.replaces is None else "changed"
+        print(_printable(f"{verb} {label(path, proposal.test, proposal.name)}: {proposal.change}"))
     for error in outcome.errors:
         print(_printable(f"pytest-kudio: error: {error}"), file=sys.stderr)
     print(f"{len(outcome.written)} of {wording.count(len(chosen), 'proposed golden')} accepted")

@@ -66,7 +66,7 @@ def _table(text: str, path: Path) -> tuple[list[str], list[tuple[int, list[str]]
     if not tables:
         raise CorpusError(
             f"the manifest {path} has no column named 'reference' or 'clean': "
-            f"its header should read like 'reference,noisy', and it starts with {text.strip()[:60].partition(chr(10))[0]!r}"
+            f"its header should read like 'reference,noisy', and it starts with {text.strip()[:40]!r}"
         )
     return max(tables, key=lambda table: len(table[0]))
 

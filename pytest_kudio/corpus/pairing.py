@@ -34,7 +34,7 @@ class Corpus(Sequence[Clip]):
         if noisy is not None and _is_folder(reference) != _is_folder(noisy):
             raise TypeError("reference and noisy must both be folders, or both be lists")
         if isinstance(reference, (str, os.PathLike)):
-            self._clips = _from_folders(_path(reference), noisy and _path(noisy), key)
+            self._clips = _from_folders(_path(reference), None if noisy is None else _path(noisy), key)
         else:
             self._clips = _from_lists(_sources(reference, sr), None if noisy is None else _sources(noisy, sr))
 
@@ -73,10 +73,10 @@ class Corpus(Sequence[Clip]):
     def outputs(self, files: Files, method: str) -> list[Source | None]:
         """A method's output for each clip, or None where its folder has none."""
         if not isinstance(files, (str, os.PathLike)):
-            sources = [_path(item) if _is_folder(item) else as_audio(item) for item in files]
-            if len(sources) != len(self):
-                raise CorpusError(f"the method {method!r} lists {len(sources)} files, and the corpus has {len(self)}")
-            return list(sources)
+            given: list[Source | None] = [_path(item) if _is_folder(item) else as_audio(item) for item in files]
+            if len(given) != len(self):
+                raise CorpusError(f"the method {method!r} lists {len(given)} files, and the corpus has {len(self)}")
+            return given
         found = index(_path(files), self._key)
         # An output may be named after the clip, its noisy file or its reference, as long as that is unique.
         namings = [[clip.name for clip in self]]

@@ -23,7 +23,7 @@ def clicks(fit: Fit) -> Effect | None:
     cell = max(8, fit.clock.samples(0.001))
     cells = cell_means(error**2, cell)
     usual = float(np.median(cells))
-    steady = np.quantile(cells, 0.95) < 6 * usual + fit.rounding_power + 1e-5 * fit.signal_power
+    steady = float(np.quantile(cells, 0.95)) < 6 * usual + fit.rounding_power + 1e-5 * fit.signal_power
     rest = usual if steady else float(np.minimum(cells, np.quantile(cells, 0.99)).mean())
     tower = TOWER if steady else TOWER_IN_RESIDUE
     suspects = runs((error > 0.6 * tower * rest**0.5) & fit.beyond_rounding(error, fit.expected), bridge=2 * cell)

@@ -47,9 +47,9 @@ def response(fit: Fit) -> Effect | None:
     gain = least_squares_gain(fit)
     left = fit.residual - (gain - 1) * fit.model * fit.trusted
     size = min(power_of_two(fit.clock.samples(0.1)), power_of_two(len(left) / 12))
-    if size >= 32 and fit.mean_power(left) > 1e-9 * gain**2 * dot(fit.model, fit.model) / len(left):
-        if effect := _filter(fit, gain, left, size):
-            return effect
+    differs = fit.mean_power(left) > 1e-9 * gain**2 * dot(fit.model, fit.model) / len(left)
+    if size >= 32 and differs and (effect := _filter(fit, gain, left, size)):
+        return effect
     fit.gain = abs(gain) or 1.0
     # What noise alone would add to the estimate, if one sample in 30 were independent.
     error = (30 * dot(left, left) / len(left) / max(dot(fit.model, fit.model), 1e-300)) ** 0.5

@@ -71,8 +71,8 @@ def sample_faults(scene: Scene, residue: tuple[str, ...]) -> list[Floats]:
 
 
 def _fit_causes(fit: Fit) -> None:
-    for cause in (rough_gain, dc_offset):
-        fit.refit(cause)
+    fit.refit(rough_gain)
+    fit.refit(dc_offset)
     named = None
     for _ in range(ROUNDS):
         for cause in CAUSES:

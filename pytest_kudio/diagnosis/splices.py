@@ -111,7 +111,7 @@ def _candidates(x: Floats, y: Floats, lag: int) -> dict[int, Floats]:
         failed = left > min(0.6, 0.05 + 4 * np.quantile(left, 0.1))
         if not 4 <= np.count_nonzero(failed) < failing:
             break
-        failing = np.count_nonzero(failed)
+        failing = int(failed.sum())
         unmatched = (level_y * np.repeat(failed, CELL_SAMPLES)[: len(y)]).astype(np.float32)
         curve = np.fft.irfft(np.fft.rfft(unmatched, size) * spectrum, size)
         for _ in range(3):  # music that repeats has several good lags
@@ -201,7 +201,7 @@ def _sharpened(x: Floats, y: Floats, cut: int, old: int, new: int) -> int:
 
 
 def _crossing(x: Floats, y: Floats, old: int, new: int, start: int, stop: int) -> tuple[int, float]:
-    """The sample up to which the old lag fits, and from which (after any insertion) the new one does; and the misfit."""
+    """Where the old lag stops fitting and (after any insertion) the new one starts; and the misfit."""
     heard = y[start:stop]
     errors = [(heard - delayed(x, lag - start, stop - start)) ** 2 for lag in (old, new)]
     # On a log scale, an exact match in a quiet passage counts as much as one in a loud passage.

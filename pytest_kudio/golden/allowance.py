@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..audio.facts import SILENT_DB
 from ..audio.rounding import FLOAT16_SHARE, pcm16_power
 from ..audio.sketch import Sketch
@@ -46,12 +44,10 @@ class Allowance:
 
     def exceeded(self, errors: Floats, signal: Floats, cell: int, frames: int) -> Array:
         """Which cells differ, given the energy of the difference and of the golden in each."""
-        allowed = (self.share * self.power + self.rounding_power(SCATTER)) * min(cell, frames)
-        allowed = allowed + LOCAL_SHARE * self.share * moving_mean(signal, WINDOW_CELLS)
-        near = moving_mean(moving_mean(errors, WINDOW_CELLS) > allowed, WINDOW_CELLS) > 0
-        return near & (
-            errors > 0.5 * np.pad(allowed, 1, mode="edge")[np.arange(len(errors))[:, None] + [0, 1, 2]].min(axis=1)
-        )
+        anywhere = (self.share * self.power + self.rounding_power(SCATTER)) * min(cell, frames)
+        allowed = anywhere + LOCAL_SHARE * self.share * moving_mean(signal, WINDOW_CELLS)
+        in_changed_window = moving_mean(moving_mean(errors, WINDOW_CELLS) > allowed, WINDOW_CELLS) > 0
+        return in_changed_window & (errors > 0.5 * anywhere)
 
 
 def changed_cells(old: Entry, new: Entry, index: int, settings: Settings) -> Array:

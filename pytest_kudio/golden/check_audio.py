@@ -100,7 +100,8 @@ def _waveform_changes(stored: Audio, audio: Audio, old: Entry, new: Entry, setti
         changed = np.flatnonzero(allowance.exceeded(errors, before.cell_energies(cell), cell, audio.frames))
         if len(changed):
             level_db = power_db(errors.max() / min(cell, audio.frames)) - power_db(allowance.power)
-            message = f"the waveform differs from {wording.moment(changed[0] * cell, audio.sr)} on, by up to {level_db:+.0f} dB against the clip's level"
+            start = wording.moment(changed[0] * cell, audio.sr)
+            message = f"the waveform differs from {start} on, by up to {level_db:+.0f} dB against the clip's level"
             findings.append(on_channel(Finding("waveform", message, value=level_db), index, audio.channels))
     return findings
 

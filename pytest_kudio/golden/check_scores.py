@@ -187,8 +187,7 @@ def _describe(entry: Entry, metrics: Sequence[Metric]) -> str:
     together = len(set(delays.values())) == 1
     for index, delay in list(delays.items())[: 1 if together else None]:
         if delay:
-            parts.append(
-                f"{'processed' if together else wording.channel(index, len(entry['delay']))} {wording.lag(delay, entry['sr'])}"
-            )
+            subject = "processed" if together else wording.channel(index, len(entry["delay"]))
+            parts.append(f"{subject} {wording.lag(delay, entry['sr'])}")
     extra = entry["frames"] - entry["reference"]["frames"] - max(0, *(entry["delay"][index] for index in delays))
     return ", ".join(parts + [f"{wording.samples_and_time(extra, entry['sr'])} of padding"] * (extra > 0))

@@ -109,7 +109,8 @@ def reference_changes(old: Entry, new: Entry) -> list[Finding]:
         how = f"it has {shapes[1]}, and had {shapes[0]}" if shapes[0] != shapes[1] else "it has another rate"
     elif changed := [i for i in range(len(old["level_db"])) if changed_cells(old, new, i, Settings()).any()]:
         level_db = new["level_db"][changed[0]] - old["level_db"][changed[0]]
-        how = f"its samples differ{wording.on_channel(changed[0], len(old['level_db']))}, and its level by {level_db:+.2f} dB"
+        where = wording.on_channel(changed[0], len(old["level_db"]))
+        how = f"its samples differ{where}, and its level by {level_db:+.2f} dB"
     else:
         return []
     return [Finding("reference", f"the reference is not the one that was recorded: {how}")]

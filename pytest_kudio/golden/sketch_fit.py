@@ -101,7 +101,7 @@ def _robust_fit(sums: Floats, basis: list[Floats], covered: Array) -> tuple[Floa
         shares = errors / (levels + 0.1 * levels.mean() + 1e-12 * errors.mean() + 1e-300)
         if share < 1:
             kept = covered & (shares <= np.quantile(shares[covered], share))
-    return weights, left, float(np.mean(left[covered & (shares <= 20 * shares[kept].max())] ** 2))
+    return weights.astype(float), left, float(np.mean(left[covered & (shares <= 20 * shares[kept].max())] ** 2))
 
 
 def _routing(mixes: Floats) -> list[Finding]:

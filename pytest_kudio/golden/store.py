@@ -125,9 +125,10 @@ class _Plan:
     def carry_out(self) -> None:
         folders = {path.parent for path in [*self.writes, *self.removals]}
         try:
-            for self.current, data in self.writes.items():
-                self.current.parent.mkdir(parents=True, exist_ok=True)
-                staged = self.current.with_name(self.current.name + STAGED)
+            for path, data in self.writes.items():
+                self.current = path
+                path.parent.mkdir(parents=True, exist_ok=True)
+                staged = path.with_name(path.name + STAGED)
                 staged.unlink(missing_ok=True)
                 with staged.open("xb") as file:
                     file.write(data)

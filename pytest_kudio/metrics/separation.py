@@ -81,7 +81,7 @@ def as_sources(
     }
     if len(sides["reference"]) != len(sides["estimate"]) or not sides["reference"]:
         raise AudioError(
-            f"there are {len(sides['reference'])} references and {len(sides['estimate'])} estimates: pass one for each source"
+            f"there are {len(sides['reference'])} references and {len(sides['estimate'])} estimates: pass as many"
         )
     rate = sr or next((audio.sr for side in sides.values() for audio in side if audio.sr), None)
     for role, side in sides.items():
@@ -95,7 +95,7 @@ def as_sources(
                 )
             if role != "estimate" and all(track.silent for track in audio.tracks):
                 raise AudioError(
-                    f"{name} is silent, so nothing can be measured against it: leave it out, and use assert_silent on its estimate"
+                    f"{name} is silent, so it has no score: leave it out, and use assert_silent on its estimate"
                 )
     return list(sides.values())
 

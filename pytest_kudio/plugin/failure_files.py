@@ -39,4 +39,5 @@ class FailureFiles:
                 (folder / f"{name}.wav").write_bytes(data)
         except OSError as error:
             return f"No audio files were written ({error.strerror})."
-        return f"Listen{f' ({excerpt.span})' if excerpt.span else ''}: {', '.join(f'{name}.wav' for name in files)} in {folder}"
+        span, names = f" ({excerpt.span})" * bool(excerpt.span), ", ".join(f"{name}.wav" for name in files)
+        return f"Listen{span}: {names} in {folder}"

@@ -29,11 +29,7 @@ def summary(results: dict[str, Any]) -> str:
             )
             blocks.append(f"### {_title(check)}\n\nFailed: {escaped(check['headline'])}\n\n{causes}")
     blocks += [f"- Failed outside an audio check: {escaped(test)}\n" for test in results["other_failures"]]
-    rows = [
-        f"| {_title(check)} | {escaped(score['label'])} | {joined(score['values'])} {escaped(score['unit'])} | {joined(score['golden'])} | {joined(changes(score), '+')} | {escaped(score['limit'])} |"
-        for check in results["checks"]
-        for score in check["scores"]
-    ]
+    rows = [_row(check, score) for check in results["checks"] for score in check["scores"]]
     blocks += ["| Test | Metric | Score | Golden | Change | Limit |\n|---|---|--:|--:|--:|---|", *rows] if rows else []
     length = 0
     for count, block in enumerate(blocks):
@@ -45,6 +41,12 @@ def summary(results: dict[str, Any]) -> str:
                 ]
             )
     return "\n".join(blocks) + "\n"
+
+
+def _row(check: dict[str, Any], score: dict[str, Any]) -> str:
+    value = f"{joined(score['values'])} {escaped(score['unit'])}"
+    against = joined(score["golden"]), joined(changes(score), "+"), escaped(score["limit"])
+    return f"| {' | '.join([_title(check), escaped(score['label']), value, *against])} |"
 
 
 def _title(check: dict[str, Any]) -> str:

@@ -45,8 +45,8 @@ class ClipScores:
                     by_metric[score["name"], score["label"]][clip] = score
             if by_metric:
                 yield f"{test}, over {wording.count(len(clips), 'file')}:"
-            for (name, label), scores in by_metric.items():
-                yield f"  {label}{'' if name in ('', 'default') else f' ({name})'}: {_describe(scores, len(clips))}"
+            for (name, label), by_clip in by_metric.items():
+                yield f"  {label}{'' if name in ('', 'default') else f' ({name})'}: {_describe(by_clip, len(clips))}"
 
 
 def _describe(scores: dict[str, dict[str, Any]], files: int) -> str:

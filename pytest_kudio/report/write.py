@@ -38,13 +38,13 @@ def write_report(
             kept.append(proposal)
             size += own
     if len(kept) < len(proposals):
-        remarks.append(
-            f"{wording.count(len(proposals) - len(kept), 'proposed golden')} left out for size: accept the others, and run again."
-        )
+        missing = wording.count(len(proposals) - len(kept), "proposed golden")
+        remarks.append(f"{missing} left out for size: accept the others, and run again.")
     assets, bare = _render_media(checks, FOLDER_BYTES - size)
     if bare:
         remarks.append(
-            f"Pictures and audio are left out for {wording.count(bare, 'failure')}, to keep the report under 100 MB. Run fewer tests to get them."
+            f"Pictures and audio are left out for {wording.count(bare, 'failure')}, to keep the report under 100 MB. "
+            "Run fewer tests to get them."
         )
     totals = Counter(check["outcome"] for check in checks)
     others = sorted(failed_tests - {check["test"] for check in checks if check["outcome"] == "failed"})
