@@ -2,6 +2,7 @@
 
 import argparse
 from collections import Counter
+from functools import partial
 
 import numpy as np
 
@@ -26,6 +27,8 @@ def verdicts(rng, clip, name):
     yield "healthy, not called inverted", not healthy.inverted
     yield "healthy, the same recording", passes(kudio.assert_same_recording, source, output, sr)
     yield "flip and delay found", planted.inverted and abs(planted.delay - healthy.delay - delay) <= 2
+    steady = passes(partial(kudio.assert_aligned, delay="auto", length_tolerance=len(source) // 10), source, output, sr)
+    yield "healthy, one steady delay", steady
     if name in FILTERS:
         yield "a filter is on time", passes(kudio.assert_aligned, source, output, sr)
     # A half with next to no sound can be lost or silenced without changing the take.

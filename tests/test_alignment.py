@@ -111,6 +111,7 @@ def test_wrong_takes_are_refused(clip):
     for reference, wrong in (
         (source, source[:half]),
         (source, source[::-1]),
+        (source, np.r_[source[:20000], np.zeros(12000), source[32000:]]),
         (source, source[half // 2 :]),
         (source, np.r_[source[:half], 0 * source[half:]]),
         (source, np.r_[source[:half], other[half:]]),

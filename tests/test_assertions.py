@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+import soxr
 
 import pytest_kudio as kudio
 from pytest_kudio import AudioAssertionError
 
-from .support.processors import delayed, fractionally_delayed
+from .support.processors import EFFECTS, FILTERS, delayed, fractionally_delayed
 
 SR = 16000
 PAIR_CHECKS = {
@@ -73,6 +74,30 @@ def test_auto_compensates_one_latency_of_one_recording(clean, stereo):
     fails("max_seconds", kudio.assert_aligned, clean, delayed(clean, 800), SR, delay="auto", max_seconds=0.01)
 
 
+def test_the_delay_must_hold_from_start_to_end(clean, stereo):
+    spliced = np.insert(clean, 30000, np.zeros(160))[:-160]
+    for check in (kudio.assert_aligned, PAIR_CHECKS["stoi"]):
+        fails(r"160 samples .10.0 ms. inserted", check, clean, spliced, SR)
+    fails(
+        "drifts by", kudio.assert_aligned, clean, soxr.resample(clean, SR, SR * 1.00003, "VHQ"), SR, length_tolerance=9
+    )
+    similar = stereo @ [[1, 0.6], [0.6, 1]]
+    for check in (kudio.assert_aligned, PAIR_CHECKS["snr"]):
+        fails("swapped", check, similar, similar[:, ::-1], SR)
+
+
+@pytest.mark.parametrize("name", FILTERS | EFFECTS)
+def test_test_signals_through_healthy_processing_line_up(name):
+    signals = kudio.Signals(48000)
+    if name in FILTERS:
+        kudio.assert_aligned(signals.sine(), FILTERS[name](signals.sine(), 48000), 48000)
+    for source in (signals.impulse(at=0.1), signals.sweep(), signals.pink_noise()):
+        output = (FILTERS | EFFECTS)[name](source, 48000)
+        kudio.assert_aligned(source, output, 48000)
+        found = {finding.kind for finding in kudio.explain(source, output, 48000).findings}
+        assert name in EFFECTS or not found & {"click", "splice", "drift", "dropout"}
+
+
 def test_half_a_sample(clean):
     late = fractionally_delayed(clean, 0.45)
     fails("lags by 0.45 samples", kudio.assert_aligned, clean, late, SR)
@@ -86,6 +111,8 @@ def test_channels(stereo):
     assert kinds(fails("left and right are swapped", check, stereo, stereo[:, ::-1], 0, SR)) == ["channel_swap"]
     fails("right channel of processed is silent", check, stereo, stereo * [1, 0], 0, SR)
     check(stereo * [1, 0], stereo * [1, 0], 100, SR)
+    dither = np.random.default_rng(0).integers(-1, 2, stereo.shape) / 32768
+    check(stereo * [1, 0], stereo * [1, 0] + dither, 60, SR)
     fails("is silent, but processed has sound", check, stereo * [1, 0], stereo, 0, SR)
     worse = stereo + kudio.Signals().white_noise(3, rms=0.005, channels=2) * [0.1, 1]
     fails("SI-SDR is 20.0. dB on the right channel", check, stereo, worse, 30, SR)
@@ -112,6 +139,7 @@ def test_improves(clean, noisy):
     kudio.assert_improves(clean, noisy, better, 0.04, metric="sdi")
     fails(r"improves by 6.0\d dB .* below the required 7 dB", kudio.assert_improves, clean, noisy, better, 7, SR)
     fails("untouched", kudio.assert_improves, clean, noisy, 0.5 * noisy, 1, SR)
+    fails("untouched", kudio.assert_improves, clean, noisy, noisy, 0, SR)
     fails("noisy lags by 64 samples", kudio.assert_improves, clean, delayed(noisy, 64), noisy, 3, SR)
     fails("noisy and the reference do not", kudio.assert_improves, clean, noisy - clean, noisy, 3, SR)
 

@@ -14,7 +14,7 @@ from .support.golden_trials import HARMLESS
 from .support.goldens import Recorder
 from .support.needs import needs
 from .support.oddities import odd_pair
-from .support.processors import HEALTHY, delayed
+from .support.processors import HEALTHY, butterworth, delayed
 
 SR = 16000
 
@@ -71,6 +71,14 @@ def test_causes_come_in_order_with_the_score_once_each_is_undone(clean):
     assert "integer/float mix-up" in lines[2]
     assert "20 ms dropout at 1.00 s" in lines[3]
     assert len(lines) == 7
+
+
+def test_a_step_in_gain_is_no_filter_and_a_filtered_impulse_is(clean):
+    (finding,) = kudio.explain(clean, clean * np.where(np.arange(len(clean)) < 24000, 1, 0.5), SR).findings
+    assert "level changes over time" in finding.message
+    impulse = kudio.Signals().impulse(at=0.1)
+    (finding,) = kudio.explain(impulse, butterworth(4, 3000, "low")(impulse, SR), SR).findings
+    assert (finding.kind, finding.value) == ("filter", pytest.approx(3000, rel=0.1))
 
 
 def test_another_rate_and_empty_output_are_findings(clean):

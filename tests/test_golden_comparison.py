@@ -46,13 +46,14 @@ def changed(samples, where, value):
         (lambda y: y * 0.01, "gain", "40.00 dB lower"),
         (lambda y: y * [1, 1.02], "gain", "right channel: level is 0.17 dB higher"),
         (lambda y: y + 0.001, "dc_offset", "DC offset is +0.001"),
+        (lambda y: y + 0.003 * np.sin(np.arange(len(y)) * np.pi / 160)[:, None], "tone", "50 Hz"),
         (lambda y: y[:-50], "length", "50 samples (3.1 ms) shorter"),
         (lambda y: changed(y, np.s_[16000:16320, 1], 0), "dropout", "right channel: 20 ms dropout at 1.00 s"),
         (lambda y: changed(y, np.s_[20000:20002, 0], 0.4), "click", "left channel: click at 1.25 s"),
         (lambda y: changed(y, np.s_[::512], 0), "block_edges", "every 512 samples"),
         (lambda y: np.delete(y, np.s_[9000:9064], 0), "splice", "64 samples (4.0 ms) lost"),
         (lambda y: np.clip(y, -0.15, 0.15), "clipping", "clipping at 0.15"),
-        (lambda y: butterworth(4, 3000, "low", True)(y, SR), "filter", "dB at 4 kHz"),
+        (lambda y: butterworth(4, 3000, "low", True)(y, SR), "bands", "dB at 4 kHz"),
     ],
 )
 def test_a_failure_leads_with_what_changed(golden, stereo, spoil, kind, message):
@@ -108,6 +109,17 @@ def test_a_first_recording_blesses_no_bug(golden, clean, noisy):
         "lags by 128 samples (8.0 ms), 30 samples (1.9 ms) of padding"
     )
     assert golden.failure(clean, np.pad(noisy, (128, 30)), SR)
+
+
+def test_a_first_recording_shows_what_is_odd(golden, clean, stereo):
+    loudest = int(np.argmax(clean[:40000]))
+    for output, message in ((changed(clean, np.s_[-6000:], 0), "silent from"), (clean[18000:], "leaves only")):
+        with pytest.raises(kudio.AudioAssertionError, match=message):
+            golden.record(clean, output, SR)
+    spliced = np.insert(clean, loudest, np.zeros(3))
+    for output, message in ((spliced, "3 samples (0.2 ms) inserted"), (clean * 32768, "integer/float")):
+        assert message in golden.record(clean, output, SR)
+        golden.file.unlink()
 
 
 def test_an_update_blesses_no_bug_either(golden, clean, noisy):
@@ -169,7 +181,7 @@ def test_what_defines_a_score_is_recorded(golden, clean, noisy):
 
 @pytest.mark.parametrize(("first", "second"), [("builtin", "reference"), ("reference", "builtin")])
 def test_goldens_pass_under_either_back_end(golden, clean, noisy, first, second):
-    gated = changed(noisy, np.s_[20000:26500], 0)
+    gated, clean = changed(noisy, np.s_[20000:28000], 0), changed(clean, np.s_[20000:28000], clean[20000:28000] / 9)
     golden.record(clean, gated, SR, metrics=["stoi", "estoi", "sdr"], backend=first)
     assert golden.failure(clean, gated, SR, metrics=["stoi", "estoi", "sdr"], backend=second) is None
 

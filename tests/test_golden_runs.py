@@ -52,6 +52,9 @@ class TestClass:
         kudio_golden.check(CLEAN, OUT, SR)
 
 if not TROUBLE:
+    class TestOnThisPlatform(TestClass):
+        pass
+
     def test_on_this_platform(kudio_golden):
         kudio_golden.check(CLEAN, OUT, SR)
 """
@@ -61,8 +64,8 @@ if not TROUBLE:
 def recorded(project):
     project.write(SUITE)
     project.pytester.makeini("[pytest]\nmarkers = slow")
-    project.run(UPDATE).assert_outcomes(passed=5)
-    assert len(project.entries()) == 8
+    project.run(UPDATE).assert_outcomes(passed=6)
+    assert len(project.entries()) == 9
     return project.files()
 
 
@@ -156,7 +159,7 @@ def test_ctrl_c_records_not_even_what_passed(project, recorded):
 
 def test_last_failed_loses_nothing(project, recorded):
     project.write(CHECK, "test_other.py")
-    project.run().assert_outcomes(passed=5, failed=1)
+    project.run().assert_outcomes(passed=6, failed=1)
     project.run(UPDATE, PRUNE, "--lf").assert_outcomes(passed=1)
     assert project.files().items() > recorded.items()
 
@@ -172,13 +175,19 @@ def test_only_pruning_removes_and_only_what_is_gone(project, recorded, arguments
         .replace("test_method", "test_renamed")
         .replace("kudio_golden.check_audio", "dict #")
     )
-    project.run(UPDATE, *arguments).stdout.fnmatch_lines(["6 goldens unused (remove with --kudio-prune-golden):"])
-    assert len(project.entries()) == 10
+    project.run(UPDATE, *arguments).stdout.fnmatch_lines(["7 goldens unused (remove with --kudio-prune-golden):"])
+    assert len(project.entries()) == 12
 
-    project.run(PRUNE, *arguments).stdout.fnmatch_lines(["6 goldens removed:"])
+    project.run(PRUNE, *arguments).stdout.fnmatch_lines(["7 goldens removed:"])
     assert sorted(project.entries()) == [
         (test, "default")
-        for test in ("TestClass::test_renamed", "test_cases[a]", "test_cases[b]", "test_on_this_platform")
+        for test in (
+            "TestClass::test_renamed",
+            "TestOnThisPlatform::test_renamed",
+            "test_cases[a]",
+            "test_cases[b]",
+            "test_on_this_platform",
+        )
     ]
     assert [name for name in project.files() if not name.endswith(".json")] == ["deep/__kudio__/test_deleted/notes.txt"]
     assert "unused" not in project.run(*arguments).stdout.str()
@@ -204,7 +213,7 @@ def test_goldens_travel(project, recorded, monkeypatch):
     saved = project.files()
     monkeypatch.chdir(project.pytester.mkdir("elsewhere"))
     for arguments in (["--rootdir=."], ["--rootdir=/"], [UPDATE, PRUNE], ["--kudio-backend=reference"]):
-        project.run("../test_it.py", *arguments).assert_outcomes(passed=5)
+        project.run("../test_it.py", *arguments).assert_outcomes(passed=6)
     assert project.files() == saved
 
 
@@ -329,7 +338,7 @@ def test_a_kill_during_the_write_leaves_every_entry_whole(project, recorded, fun
         if "file" in entry
     )
     assert project.run(UPDATE, GAIN=2).ret == 0
-    project.run(GAIN=2).assert_outcomes(passed=5)
+    project.run(GAIN=2).assert_outcomes(passed=6)
     assert not [name for name in project.files() if "staged" in name]
 
 

@@ -62,6 +62,8 @@ def test_a_waveforms_own_edges_are_no_block_edges(hz):
     phase = 2 * np.pi * hz * np.arange(2 * SR) / SR
     for wave in (signal.sawtooth(phase), signal.sawtooth(phase, 0.5), signal.square(phase)):
         kudio.assert_clean(0.5 * wave, SR, clipping=False, dc_offset=False)
+    kudio.assert_clean(np.tanh(1.5 * np.sin(0.997 * phase)) / 3, SR)
+    kudio.assert_clean(np.tanh(np.sin(phase)), SR)
     tone = 0.5 * np.sin(phase + 1)
     tone[511::512] = 0
     with pytest.raises(AudioAssertionError, match="every 512 samples"):
@@ -70,10 +72,15 @@ def test_a_waveforms_own_edges_are_no_block_edges(hz):
 
 def test_silence_dc_and_overs_are_not_clean(clean, stereo):
     dying = clean * (np.arange(len(clean)) < np.argmax(clean[:24000]))
+    gapped = clean * (np.abs(np.arange(len(clean)) - np.argmax(clean)) > 160)
+    kudio.assert_clean(np.round(clean * 600).astype("i2"), SR)
     for samples, message in (
         (clean * 0, "silent"),
         (stereo * [1, 0], "right channel: silent"),
         (dying, "silent from"),
+        (np.r_[np.zeros(30000), clean[np.argmax(clean) :][:9000]], "silent until"),
+        (np.round(gapped * 32768 + np.random.default_rng(0).triangular(-1, 0, 1, len(clean))).astype("i2"), "dropout"),
+        (signal.lfilter([1, -1], [1, -0.999], gapped), "dropout"),
         (clean + 0.01, r"DC offset of \+0.01"),
         (clean * 32768, "past full scale"),
         (clean[:0], "empty"),
@@ -141,6 +148,8 @@ def test_blocks_keep_their_layout_and_the_input_stays_whole(stereo):
 def test_block_checks_that_prove_nothing_do_not_pass(clean):
     with pytest.raises(AudioAssertionError, match="silent"):
         kudio.assert_block_invariant(lambda: np.zeros_like, clean)
+    with pytest.raises(AudioAssertionError, match="at block size 512"):
+        kudio.assert_block_invariant(lambda: partial(signal.lfilter, [0.5, 0.5], 1), clean * 1e-5)
     with pytest.raises(ValueError, match="nothing could fail"):
         kudio.assert_block_invariant(lambda: np.tanh, clean, block_sizes=[10**6])
     with pytest.raises(AudioAssertionError, match="Two whole calls differ"):
@@ -166,6 +175,7 @@ def test_the_response_is_scipys(design, sr, dtype):
 
 
 def test_response_limits():
+    kudio.assert_frequency_response(lambda x: x[::3], 48000, {(100, 7000): (-0.2, 0.2)}, output_sr=16000)
     sections = signal.butter(4, 1000, fs=SR, output="sos")
     limits = {1000: -3, (0, 500): (-0.1, 0.01), (4000, 8000): (None, -50)}
     kudio.assert_frequency_response(partial(signal.sosfilt, sections), SR, limits)

@@ -13,13 +13,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import wording
-from ..audio.spectra import NOMINAL_RATE, moving_mean, power_of_two, runs, squared, stft, weighted_median
+from ..audio.spectra import NOMINAL_RATE, is_sweep, moving_mean, power_of_two, runs, squared, stft, weighted_median
 from ..audio.track import Array, Floats, Track, frames_of, shared_part
 from ..results import Finding
 
 MIN_CORRELATION = 0.5
 FRAME_SECONDS = 0.064
 SEGMENT_SECONDS = 0.5
+MUTED_SECONDS = 0.25
 CHUNK_SEGMENTS = 32  # analysed together, so memory does not grow with the clip
 SIGNAL_SHARE = 10 ** (-25 / 10)  # quieter segments are pauses, which a gate may empty
 PRESENT_SIGMAS = 4.0  # unrelated audio gets this far once in 30,000 segments
@@ -69,6 +70,8 @@ def find_mismatch(
     if len(x) == 0 or x.silent or y.silent:
         return Mismatch(0, len(reference), 0.0, whole=True)
     rate = sr or NOMINAL_RATE
+    if is_impulse(x):
+        return None if _answers_impulse(x, y, rate) else Mismatch(0, len(reference), 0.0, whole=True)
     edges, (energy, output, similarity, sigmas) = _measure(x, y, rate)
     edges = edges + max(-delay, 0)
     loud = weighted_median(energy, energy)
@@ -92,16 +95,48 @@ def find_mismatch(
     noise = np.median((output * (1 - similarity**2))[has_signal & matches])
     masked = (usual_gain * energy < 0.1 * noise) & (output > 0.1 * noise) & lenient
     failing = silent | (has_signal & absent & ~masked)
+    # Where the rest is nearly a copy, a trace of the reference is not enough for a loud segment.
+    kept, foreign = (share * gains / usual_gain for share in (similarity**2, 1 - similarity**2))
+    if np.median(similarity[has_signal]) > 0.97:
+        failing |= (energy > 0.1 * loud) & (similarity < min_correlation) & (kept < 0.2) & (foreign > 0.2)
     intruding = absent & (output > 0.1 * usual_gain * loud) & (output > 5 * noise)
     if intruding.sum() > max(1, 0.25 * len(energy)):
         failing |= intruding
+    if failing.any() and is_sweep(x.read(0, min(len(x), 1 << 20))):
+        # A filter may take away any stretch of a sweep, and a reverb may smear any.
+        failing &= (similarity < min_correlation / 2) & (output > 0.1 * usual_gain * loud)
     if not failing.any():
         leak = overall < LEAK_SHARE * min_correlation
-        return Mismatch(int(edges[0]), int(edges[-1]), overall, whole=True) if leak else None
+        return (
+            Mismatch(int(edges[0]), int(edges[-1]), overall, whole=True) if leak else _muted(x, y, rate, max(-delay, 0))
+        )
     judged = np.flatnonzero(has_signal | failing)
     worst = judged[slice(*max(runs(failing[judged]), key=lambda run: run[1] - run[0]))]
     start, stop = int(edges[worst[0]]), int(edges[worst[-1] + 1])
     return Mismatch(start, stop, float(np.median(similarity[worst])), silent=bool(silent[worst].mean() >= 0.5))
+
+
+def is_impulse(track: Track) -> bool:
+    return len(track) > 16 and track.peak**2 > 0.5 * track.power * len(track)
+
+
+def _answers_impulse(x: Track, y: Track, sr: int) -> bool:
+    """Any sound is a filtered impulse, so all that can be asked is that it gathers there."""
+    cell = max(min(round(0.02 * sr), len(x) // 8), 1)
+    at, energies = int(np.argmax(x.cell_energies(cell))), y.centred().cell_energies(cell)
+    return bool(energies[max(at - 1, 0) : at + 3].max() > 3 * np.median(energies))
+
+
+def _muted(x: Track, y: Track, sr: int, offset: int) -> Mismatch | None:
+    """Silence in place of sound that is too short to empty a segment."""
+    cell = max(round(MUTED_SECONDS * sr / 20), 1)
+    wanted, heard = (track.cell_energies(cell) / (cell * track.power) for track in (x, y))
+    for start, stop in runs(heard < 1e-7, shortest=20):
+        # A gate may empty what is quieter, and a sweep fades into a filter's stopband.
+        abrupt = heard[start - 2 if start > 1 else min(stop + 1, len(heard) - 1)] > 1e-4
+        if abrupt and np.count_nonzero(wanted[start:stop] > 0.1) >= 10:
+            return Mismatch(offset + start * cell, offset + min(stop * cell, len(x)), 0.0, silent=True)
+    return None
 
 
 def _measure(x: Track, y: Track, sr: int) -> tuple[Array, Floats]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from .. import wording
 from ..audio.pair import Pair
+from ..audio.spectra import NOMINAL_RATE
 from ..audio.track import Track, shared_part
 from ..results import Finding
 from .confirm import confirmed
@@ -22,6 +23,8 @@ from .phase import Expected
 
 WHOLE_SAMPLE = 0.5
 MIN_OVERLAP = 0.5
+LATENCY_SHARE = 0.25  # of the take, which a delay that nobody declared may push out of the output
+LATENCY_SECONDS = 0.25  # in a short clip it may push out this much, up to half
 
 
 class TimingKeywords(TypedDict, total=False):
@@ -166,7 +169,8 @@ def _length(pair: Pair, timing: Timing, delays: list[int]) -> list[Finding]:
     if not shortest - timing.length_tolerance <= processed <= longest + timing.length_tolerance:
         return [length_finding(reference, processed, shortest if processed < shortest else longest, pair.sr)]
     shared = min(reference, processed - delays[0]) - max(-delays[0], 0)
-    if timing.delays is None and shared + timing.length_tolerance < MIN_OVERLAP * reference:
+    spare = min(max(LATENCY_SHARE * reference, LATENCY_SECONDS * (pair.sr or NOMINAL_RATE)), MIN_OVERLAP * reference)
+    if timing.delays is None and reference - shared > spare + timing.length_tolerance:
         lag = wording.lag(delays[0], pair.sr)
         message = f"processed {lag}, which leaves only {shared / reference:.0%} of the reference to compare"
         return [Finding("length", message, value=shared - reference)]

@@ -55,14 +55,14 @@ def _read_whole(reference: Track, processed: Track, expected: Expected) -> Readi
         # An impulse at the very start is the signal, not a cut: move it clear of the taper.
         reference, processed = (Track(t.read(-MAX_FRAME, len(t))) for t in (reference, processed))
     x, y = ((track.read() - track.mean) / track.variance**0.5 for track in (reference, processed))
-    plain, plain_lag, white_lag = _correlate(_tapered(x), _tapered(y))
-    if _repeats(x, plain, plain_lag):
+    plain, loud_lag, white_lag = _correlate(_tapered(x), _tapered(y))
+    if _repeats(x, plain, loud_lag):
         # Removing a small mean would turn the silence before an onset into signal.
         raw = [t.read() - (t.mean if t.mean**2 > 0.01 * t.variance else 0) for t in (reference, processed)]
         return _refined(read_periodic(raw[0], raw[1], expected), x, y, white_lag, expected)
-    guesses = [white_lag, plain_lag]
+    guesses = [white_lag, loud_lag]
     wanted = round(expected.nearest(white_lag))
-    if -len(x) < wanted < len(y) and abs(plain[wanted]) > 0.3 * abs(plain[plain_lag]):
+    if -len(x) < wanted < len(y) and abs(plain[wanted]) > 0.3 * abs(plain[loud_lag]):
         guesses.append(wanted)
     readings = [_read_near(x, y, lag, expected) for lag in _distinct(guesses, min(len(x) // 64, 256))]
     if len(readings) == 1:
@@ -131,8 +131,14 @@ def _correlate(x: Floats, y: Floats) -> tuple[Array, int, int]:
     magnitude = np.abs(cross)
     white = np.fft.irfft(cross / (magnitude + (WHITENING_FLOOR * magnitude.mean() + 1e-30)), size)
     peaks = [int(np.argmax(np.abs(curve))) for curve in (plain, white)]
-    plain_lag, white_lag = (peak if peak < len(y) else peak - size for peak in peaks)
-    return plain, plain_lag, white_lag
+    loud_lag, white_lag = (peak if peak < len(y) else peak - size for peak in peaks)
+    return plain, loud_lag, white_lag
+
+
+def plain_lag(reference: Track, processed: Track) -> int:
+    """The peak of the plain cross-correlation, which a filter's phase can mislead."""
+    x, y = ((track.read() - track.mean) / track.variance**0.5 for track in (reference, processed))
+    return _correlate(x, y)[1]
 
 
 def _repeats(x: Floats, plain: Array, lag: int) -> bool:

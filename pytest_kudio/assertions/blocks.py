@@ -15,7 +15,7 @@ from ..audio.container import Audio, AudioLike, stacked, to_numpy
 from ..audio.pair import Pair, as_audio, require_usable
 from ..errors import AudioError
 from ..keywords import checked_number
-from .null import check_tolerances, describe_difference, mismatch
+from .null import FLOAT_ATOL, check_tolerances, describe_difference, mismatch
 from .verdict import Verdict, conclude, judged, passed
 
 __tracebackhide__ = True
@@ -64,19 +64,22 @@ def assert_block_invariant(
             raise AudioError(
                 "the output of one call is silent, which proves nothing: pass an input that makes it sound"
             )
+        peak = max(track.peak for track in whole.tracks)
+        # The null test's own default would let anything pass on a quiet signal.
+        allowed = min(FLOAT_ATOL, 10 * FLOAT_ATOL * peak) if atol is None and not whole.pcm_step else atol
         tried = [plan for plan in plans if plan[0] < source.frames]
         if not tried:
             raise ValueError(f"no block size is below the input's {source.frames} samples, so nothing could fail")
         failures = {}
         for plan in tried:
             output = stream.run(_sizes(plan, source, MOST_BLOCKS if block_sizes is BLOCK_SIZES else None), _named(plan))
-            if problem := _difference(whole, output, latency, atol, rtol):
+            if problem := _difference(whole, output, latency, allowed, rtol):
                 failures[_named(plan)] = problem, output
         if not failures:
             return passed(f"the same in blocks of {wording.listed([_named(plan) for plan in tried], 8)}")
         name, (problem, output) = next(iter(failures.items()))
         verdict = mismatch(f"at block size {name}, the output differs from one call's: {problem}", Pair(whole, output))
-        if _difference(whole, stream.run([source.frames]), 0, atol, rtol):
+        if _difference(whole, stream.run([source.frames]), 0, allowed, rtol):
             return verdict.noting("Two whole calls differ too: make_processor must return a fresh, seeded processor.")
         held_back = "If it holds samples back, pass flush= or latency=." if output.frames != whole.frames else ""
         return verdict.noting(f"It fails at block size {wording.listed(list(failures), 8)}. {held_back}".strip())

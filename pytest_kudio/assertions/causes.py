@@ -5,8 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..alignment.findings import length_finding
-from ..alignment.lineup import LineUp
+from ..alignment.lineup import WHOLE_SAMPLE, LineUp, Timing, line_up
+from ..audio.pair import Pair
 from ..diagnosis.explain import Explanation
+from ..diagnosis.structure import structure_findings
 from ..diagnosis.text import next_step
 from ..results import Finding
 
@@ -25,6 +27,12 @@ FAULT_KINDS = (
     "clipping",
 )
 NOTABLE_TOLERANCES = 4  # of the metric's own: 0.2 dB
+
+
+def line_up_steadily(pair: Pair, timing: Timing) -> LineUp:
+    """`line_up`, where the delay must also hold from start to end."""
+    lined = line_up(pair, timing)
+    return lined if lined.findings else replace(lined, findings=tuple(structure_findings(lined, WHOLE_SAMPLE, False)))
 
 
 def timing_causes(lined: LineUp, findings: tuple[Finding, ...], explanation: Explanation) -> tuple[Finding, ...]:

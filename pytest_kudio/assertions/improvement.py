@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from .. import wording
-from ..alignment.lineup import LineUp, line_up
+from ..alignment.lineup import LineUp
 from ..audio.container import Audio, AudioLike
 from ..audio.pair import Pair, as_audio
 from ..audio.track import Track, correlation, shared_part
@@ -14,6 +14,7 @@ from ..metrics.measure import measure_tracks
 from ..metrics.registry import MetricLike
 from ..metrics.scoring import ScoreKeywords, settle
 from ..results import Evidence, Score
+from .causes import line_up_steadily
 from .scores import NOT_LINED_UP, checked_threshold, score_failure
 from .verdict import Verdict, conclude, failed, judge_pair, passed
 
@@ -42,7 +43,7 @@ def assert_improves(
     def judge(pair: Pair) -> Verdict:
         source = as_audio(noisy, pair.sr, "noisy")
         pair = Pair.of(pair.reference, pair.processed, source.sr)
-        lined, settled = line_up(pair, timing), record.at_rate(pair.sr)
+        lined, settled = line_up_steadily(pair, timing), record.at_rate(pair.sr)
         inputs = _noisy_tracks(source, lined)
         outputs = {i: (inputs[i][0], y.cut(0, len(inputs[i][0]))) for i, (_, y) in lined.tracks().items()}
         before, after = (measure_tracks(settled, tracks, pair) for tracks in (inputs, outputs))
@@ -62,10 +63,15 @@ def assert_improves(
             f"{settled.title} improves by {settled.format(gains[index])}{wording.on_channel(index, pair.channels)} "
             f"(from {settled.format(before.values[index])} to {settled.format(after.values[index])})"
         )
-        if gains[index] >= by and not lined.findings:
+        untouched = correlation(inputs[index][1], outputs[index][1]) > UNTOUCHED_CORRELATION and not lined.findings
+        # An input that is returned as it came beats nothing, even where the bar is zero.
+        bypassed = (
+            untouched and by == 0 == round(gains[index], 6) and correlation(*inputs[index]) < UNTOUCHED_CORRELATION
+        )
+        if gains[index] >= by and not (lined.findings or bypassed):
             return passed(headline, scores)
-        headline += f", below the required {required}" if gains[index] < by else NOT_LINED_UP
-        if not lined.findings and correlation(inputs[index][1], outputs[index][1]) > UNTOUCHED_CORRELATION:
+        headline += f", below the required {required}" if gains[index] < by else NOT_LINED_UP * (not untouched)
+        if untouched:
             note = "Processed is the noisy input, untouched: check that the processor runs and its result is used."
             return failed(headline, Evidence(pair.reference, pair.processed, lined.delay), (), (note,), scores)
         return score_failure(headline, lined, settled, before.values[index] + settled.gain(by, 0), scores)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from .. import wording
-from ..alignment.lineup import LineUp, line_up
+from ..alignment.lineup import LineUp
 from ..audio.container import AudioLike
 from ..audio.pair import Pair
 from ..diagnosis.explain import diagnose
@@ -19,7 +19,7 @@ from ..metrics.record import Metric
 from ..metrics.registry import MetricLike
 from ..metrics.scoring import ScoreKeywords, settle
 from ..results import Evidence, Score
-from .causes import advice, score_causes
+from .causes import advice, line_up_steadily, score_causes
 from .verdict import Verdict, conclude, failed, judge_pair, passed
 
 if TYPE_CHECKING:
@@ -140,7 +140,7 @@ def _assert(
 
     def judge(pair: Pair) -> Verdict:
         settled = metric.at_rate(pair.sr)
-        lined = line_up(pair, timing)
+        lined = line_up_steadily(pair, timing)
         found = measure_tracks(settled, lined.tracks(), pair)
         index, value = min(found.measured().items(), key=lambda item: limits.margin(item[1]))
         headline = f"{settled.title} is {settled.format(value)}{wording.on_channel(index, pair.channels)}"

@@ -68,7 +68,7 @@ def assert_separation(
         bss_eval = not metric.startswith("si_")
         scores, problems = score_sources(first, -second if timing.inverted else second, mixed, order, scaling, bss_eval)
         if problems:
-            raise AudioError(f"{problems[0]}: check that every source is written")
+            raise AudioError(f"{problems[0]}: check the output, or pass only the channels to score")
         values = scores[metric].reshape(len(first), -1)
         pairs = [_lined(Pair(sides[0][j], sides[1][k]), timing, delay, any_polarity) for j, k in enumerate(order)]
         off = [j for j, lined in enumerate(pairs) if lined.findings]

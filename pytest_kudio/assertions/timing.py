@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 from .. import wording
 from ..alignment.identity import MIN_CORRELATION, checked_share
-from ..alignment.lineup import LineUp, Timing, TimingKeywords, line_up, measure_channels
+from ..alignment.lineup import LATENCY_SHARE, LineUp, Timing, TimingKeywords, line_up, measure_channels
 from ..audio.container import AudioLike
 from ..audio.pair import Pair
 from ..audio.spectra import NOMINAL_RATE
 from ..audio.track import Track, shared_part
 from ..diagnosis.explain import diagnose
+from ..diagnosis.structure import structure_findings
 from ..keywords import check_keywords
 from ..metrics.registry import BUILTIN
 from ..results import Evidence, Finding
@@ -27,7 +28,6 @@ FRAME_SECONDS, FRAME_SHARE = (
     0.1,
     0.05,
 )  # a block processor may drop its last frame: up to the smaller of these
-LATENCY_SHARE = 0.25  # of the take, which a delay may push out of a buffer of the same length
 SOUND_SHARE = 10 ** (-25 / 10)
 EXTRA_SECONDS, EXTRA_SHARE = 0.5, 0.5  # more audio, and louder, is no codec's padding and no reverb's tail
 
@@ -49,6 +49,7 @@ def assert_aligned(
     def judge(pair: Pair) -> Verdict:
         lined = line_up(pair, timing, tolerance)
         findings = tuple(dict.fromkeys([*lined.findings, *lined.other_recording()]))
+        findings = findings or tuple(structure_findings(lined, tolerance, thorough=True))
         if not findings:
             return passed(f"processed {next(iter(lined.alignments.values()))}")
         return timing_failure("processed does not line up with the reference", lined, findings)

@@ -12,7 +12,7 @@ from .. import wording
 from ..errors import AudioError
 from .container import Audio, AudioLike, checked_rate
 from .files import load
-from .track import Track, power_db, spans
+from .track import PCM16_STEP, Track, power_db, spans
 
 BLOWN_UP = 1e30  # no audio is this large, and its square still fits a float
 INAUDIBLE_DB = -120.0  # this far below its reference, output is silence whatever its shape
@@ -142,4 +142,5 @@ class Pair:
 
     def _negligible(self, track: Track) -> bool:
         loudest = max(self.processed.tracks, key=lambda other: other.variance)
-        return describe_silence(loudest, track) is not None
+        is_dither = track.peak <= 2 * PCM16_STEP and track.variance < 1e-4 * loudest.variance
+        return is_dither or describe_silence(loudest, track) is not None

@@ -98,3 +98,13 @@ def cell_means(values: Array, cell: int) -> Floats:
 def weighted_median(values: Floats, weights: Floats) -> float:
     order = np.argsort(values)
     return float(values[order][np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2 * (1 - 1e-12))])
+
+
+def is_sweep(samples: Floats) -> bool:
+    """Whether each frequency sounds only once, so that a filter and a change over time look alike."""
+    part = samples[: 1 << 20]
+    power = squared(stft(part, max(16, min(2048, power_of_two(len(part) / 32)))))
+    times = np.arange(len(power))[:, None] / len(power)
+    totals = power.sum(axis=0) + 1e-300
+    spread = np.sqrt((power * (times - (power * times).sum(axis=0) / totals) ** 2).sum(axis=0) / totals)
+    return bool(np.median(spread[totals > 1e-3 * totals.max()]) < 0.03)

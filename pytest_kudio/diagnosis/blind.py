@@ -24,6 +24,7 @@ SILENT_PEAK = 10 ** (-90 / 20)
 DC_SHARE = 0.05  # of the RMS
 PILE_UP = 6.0  # a sine spends 2.4 times as long at its top step as at the next
 SHORTEST_GAP_SECONDS = 0.001
+RIPPLE_SHARE = 0.003  # of the mean step between samples
 AUDIBLE_EDGE = 10 ** (-50 / 20)  # of the RMS: a fade or a decay is below this where it reaches zero
 LONGEST_PADDING_SECONDS, LONGEST_PADDING_SHARE = 0.5, 0.2
 CLICK_TOWER = 8.0
@@ -84,6 +85,8 @@ def _clipping(samples: Floats, clock: Clock) -> list[Finding]:
             np.round((top - side[side > (top + centre) / 2]) / (top - centre), 6), return_counts=True
         )
         at_top = side >= top - 5e-7 * (top - centre)
+        if len(counts) == 1 and not runs(at_top, shortest=3):
+            continue  # a tone with a period of a few samples has one value up here
         if counts[0] >= 3 and counts[0] >= PILE_UP * counts[1:4].max(initial=0) / (
             2 if _is_cut_flat(side, at_top, values) else 1
         ):
@@ -111,40 +114,43 @@ def _is_cut_flat(side: Floats, at_top: Array, depths: Floats) -> bool:
 
 
 def _gaps(samples: Floats, clock: Clock) -> list[Finding]:
-    """Flat stretches that the sound runs into or out of at full level. A rest is reached by a fade or a decay."""
+    """Flat stretches that the sound runs into at full level. A rest is reached by a fade or a decay."""
     shortest, near = max(8, clock.samples(SHORTEST_GAP_SECONDS)), max(4, clock.samples(0.001))
-    flats = [(start, stop + 1) for start, stop in runs(samples[1:] == samples[:-1], shortest=shortest - 1)]
-    if not flats:
-        return []
     steps = np.abs(np.diff(samples))
-    audible = max(
-        AUDIBLE_EDGE * samples.std(),
-        4 * steps.min(where=steps > 0, initial=steps.max()) * (len(np.unique(steps[:4096])) > 8),
-    )
+    if len(samples) < 4 * shortest:
+        return []
+    resolution = steps.min(where=steps > 0, initial=steps.max()) * (len(np.unique(steps[steps > 0][:4096])) > 8)
+    audible, rails = max(AUDIBLE_EDGE * samples.std(), 16 * resolution), (samples.min(), samples.max())
 
-    def is_abrupt(beside: Floats, held: float) -> bool:
+    def is_abrupt(beside: Floats, held: float, ripple: float) -> bool:
         close, far = (float(np.sqrt(np.mean((beside[:width] - held) ** 2))) for width in (near, 4 * near))
         moves = np.abs(np.diff(beside[: 4 * near]))
-        jumps = np.count_nonzero(moves) > 2 and abs(beside[0] - held) > max(audible, 2 * np.median(moves))
-        return bool(jumps or (close > max(audible, 0.3 * far) and np.count_nonzero(moves) > 2))
+        if np.count_nonzero(moves) <= 2 or moves[:near].mean() < 15 * ripple:
+            return False
+        return bool(abs(beside[0] - held) > max(audible, 2 * np.median(moves)) or close > max(audible, 0.3 * far))
 
-    gaps, findings, rails = [], [], (samples.min(), samples.max())
-    for start, stop in flats:
-        held = samples[start]
-        if start == 0 or (held in rails and held != 0) or not is_abrupt(samples[start - 1 :: -1], held):
-            continue
-        if stop < len(samples):
-            gaps.append((start, stop))
-        elif stop - start > min(clock.samples(LONGEST_PADDING_SECONDS), LONGEST_PADDING_SHARE * len(samples)):
-            findings.append(
-                clock.local(
-                    "silence",
-                    f"silent from {clock.moment(start)} to the end",
-                    start,
-                    stop,
-                    clock.seconds(start),
-                )
-            )
+    gaps: list[tuple[int, int]] = []
+    findings, padding = [], min(clock.samples(LONGEST_PADDING_SECONDS), LONGEST_PADDING_SHARE * len(samples))
+    # First exactly flat, and then as flat as dither or a DC blocker leaves a gap.
+    for ripple in (0.0, max(2.01 * resolution, RIPPLE_SHARE * steps.mean())):
+        taken = np.zeros(len(samples), dtype=bool)
+        for start, stop in gaps:
+            taken[start:stop] = True
+        for start, last in runs(steps <= ripple, shortest=shortest * (2 if ripple else 1) - 1):
+            held, stop = samples[start], last + 1
+            if taken[start:stop].any() or (held in rails and held != 0):
+                continue
+            if start == 0:
+                if not ripple and 2 * padding < stop < len(samples) and is_abrupt(samples[stop:], held, ripple):
+                    findings.append(
+                        clock.local("silence", f"silent until {clock.moment(stop)}", 0, stop, clock.seconds(0))
+                    )
+            elif is_abrupt(samples[start - 1 :: -1], held, ripple):
+                gaps.append((start, stop))
+    gaps.sort()
+    if gaps and gaps[-1][1] == len(samples) and len(samples) - (start := gaps.pop()[0]) > padding:
+        message = f"silent from {clock.moment(start)} to the end"
+        findings.append(clock.local("silence", message, start, len(samples), clock.seconds(start)))
     return [*findings, *dropout_findings(gaps, clock)]
 
 
@@ -156,19 +162,29 @@ def _block_edges(samples: Floats, clock: Clock) -> list[Finding]:
         # In noise no sample is a surprise, but one that is exactly zero in every block is.
         lost = np.r_[False, (part[1:-1] == 0) & (np.abs(part[:-2] + part[2:]) > 0.1 * part.std()), False]
         for evidence in (spikes, 3.0 * lost):
-            if (found := find_period(evidence)) and not _is_own_edge(part, found[0]):
+            if (
+                (found := find_period(evidence))
+                and _stands_alone(evidence, found[0])
+                and not _is_own_edge(part, found[0])
+            ):
                 return [block_finding(found[0], "a discontinuity", clock.sr)]
     return []
 
 
+def _stands_alone(spikes: Floats, period: int) -> bool:
+    """Looped noise and a saturated tone also repeat their spikes, but have many in each period."""
+    profile = frames_of(spikes, period, period).mean(axis=0)
+    return len(runs(profile > 0.4 * np.median(profile) + 0.6 * profile.max(), bridge=16)) <= 3
+
+
 def _is_own_edge(samples: Floats, period: int) -> bool:
-    """A sawtooth or a square wave repeats, and has an edge in each of its cycles."""
+    """A sawtooth, a square wave or a saturated tone repeats, and has an edge or a bend in each of its cycles."""
     repeated = max(correlation(Track(samples[lag:]), Track(samples[:-lag])) for lag in (period, 2 * period))
-    power = frames_of(innovation(samples) ** 2, 2 * period, 2 * period).mean(axis=0)
+    power = np.median(frames_of(innovation(samples)[32:] ** 2, 2 * period, 2 * period), axis=0)
     cycles = 1 + int(np.argmax(np.abs(np.fft.rfft(frames_of(samples, 2 * period, 2 * period)))[:, 1:].mean(axis=0)))
     steps = np.abs(np.diff(samples[-2 * period - 1 :]))
     edges = max(len(runs(power > 0.1 * power.max(), bridge=16)), len(runs(steps > 0.3 * np.ptp(samples), bridge=1)))
-    return repeated > 0.9 and cycles < 2 * edges
+    return bool(repeated > 0.9 and (cycles <= 2 * edges or power.max() < 300 * np.median(power)))
 
 
 DETECTORS: dict[tuple[str, ...], Callable[[Floats, Clock], list[Finding]]] = {

@@ -19,6 +19,7 @@ from ..metrics.record import CEILING_DB, PERFECT_DB, Channel, Metric
 from ..metrics.registry import MetricLike, resolve
 from ..results import Finding
 from . import channels, speed, splices, timing, validity
+from .impulse import impulse_response
 from .samples import sample_faults
 from .scene import Clock, Scene, Scorer
 from .text import next_step, text
@@ -115,6 +116,7 @@ def _examine(scene: Scene, metric: Metric, residue: tuple[str, ...]) -> Explanat
     sides = zip(scene.observed, scene.model, scene.known, strict=True)
     errors = np.sum([((y - x * dot(x, y) / max(dot(x, x), 1e-300)) * known) ** 2 for y, x, known in sides], axis=0)
     signal = sum(dot(y, y) for y in scene.observed)
+    impulse_response(scene)
     residuals = sample_faults(scene, residue)
     findings = _with_scores(scene.findings, metric, score)
     named = any(finding.kind in ("noise", "quantisation") for finding in findings)

@@ -15,6 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from ..audio.rounding import FLOAT16_SHARE, on_pcm16_grid, pcm16_power
+from ..audio.spectra import is_sweep
 from ..audio.track import Array, Floats, Track, dot
 from ..results import Finding
 from .scene import Clock
@@ -90,6 +91,10 @@ class Fit:
         """The sum of what the causes of these kinds add; a single zero if there are none."""
         effects = [effect for effect in self.effects.values() if any(f.kind in kinds for f in effect.findings)]
         return sum((effect.adds for effect in effects if effect.adds is not None), np.zeros(1))
+
+    @cached_property
+    def of_sweep(self) -> bool:
+        return is_sweep(self.model)
 
     @cached_property
     def _model_power(self) -> float:

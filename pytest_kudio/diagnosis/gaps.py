@@ -19,7 +19,7 @@ GATED_SHARE = 10 ** (-22 / 10)  # a noise gate may empty what is this far under 
 
 def gaps(fit: Fit) -> Effect | None:
     flat = _flat_gaps(fit)
-    found = sorted(flat + _faint_gaps(fit, flat))
+    found = flat if fit.of_sweep else sorted(flat + _faint_gaps(fit, flat))
     if not found:
         return None
     clock, ruins, findings = fit.clock, np.zeros(len(fit.observed), dtype=bool), []
@@ -43,11 +43,12 @@ def _flat_gaps(fit: Fit) -> list[tuple[int, int]]:
     if len(observed) < shortest:
         return []
     steps = np.abs(np.diff(observed))
-    # A filter after the gap never quite reaches zero.
-    flat = [(start, stop + 1) for start, stop in runs(steps <= FLAT_SHARE * steps.mean(), shortest=shortest - 1)]
+    # A filter after the gap never quite reaches zero; but neither does a sweep in a stopband.
+    ripple = 0 if fit.of_sweep else FLAT_SHARE * steps.mean()
+    flat = [(start, stop + 1) for start, stop in runs(steps <= ripple, shortest=shortest - 1)]
     if not flat:
         return []
-    resolution = steps.min(where=steps > FLAT_SHARE * steps.mean(), initial=steps.max())
+    resolution = steps.min(where=steps > ripple, initial=steps.max())
     elsewhere = fit.trusted.copy()
     for start, stop in flat:
         elsewhere[start:stop] = False

@@ -48,7 +48,7 @@ def response(fit: Fit) -> Effect | None:
     left = fit.residual - (gain - 1) * fit.model * fit.trusted
     size = min(power_of_two(fit.clock.samples(0.1)), power_of_two(len(left) / 12))
     differs = fit.mean_power(left) > 1e-9 * gain**2 * dot(fit.model, fit.model) / len(left)
-    if size >= 32 and differs and (effect := _filter(fit, gain, left, size)):
+    if size >= 32 and differs and not _is_changing_level(fit, left) and (effect := _filter(fit, gain, left, size)):
         return effect
     fit.gain = abs(gain) or 1.0
     # What noise alone would add to the estimate, if one sample in 30 were independent.
@@ -56,6 +56,13 @@ def response(fit: Fit) -> Effect | None:
     named = abs(amplitude_db(gain)) > SMALLEST_GAIN_DB and abs(gain - 1) > 4 * error
     named = named and (gain - 1) ** 2 * np.mean(fit.model**2) > 3 * fit.rounding_power
     return Effect((gain_finding(abs(gain)),) if named else (), adds=(gain - 1) * fit.model)
+
+
+def _is_changing_level(fit: Fit, left: Floats) -> bool:
+    """A fade or a step in gain also tilts the average spectrum, and must not pass for a filter."""
+    cell, model = max(64, fit.clock.samples(0.01)), fit.model * fit.trusted
+    explained = cell_means(model * left, cell) ** 2 / (cell_means(model**2, cell) + 1e-300)
+    return bool(explained.sum() > 0.98 * cell_means(left**2, cell).sum()) and not fit.of_sweep
 
 
 def _filter(fit: Fit, gain: float, left: Floats, size: int) -> Effect | None:
@@ -107,12 +114,28 @@ def _without_bursts(error: Floats, level: Floats, size: int) -> Floats:
     return error * np.repeat(~bursts, cell)[: len(error)] if bursts.any() else error
 
 
+def _band_edges(size: int, sr: int | None, bandwidth: float) -> Array:
+    """Third octaves in bins, finer at the top."""
+    lowest, top = max(2.0, 25 * size / (sr or NOMINAL_RATE)), int(min(bandwidth, 0.49) * size)
+    return np.unique(np.round(top * 2 ** -np.r_[0, 1 / 12, 1 / 6, np.arange(1, 40) / 3]).clip(min=lowest).astype(int))
+
+
+def describe_response(spectrum: Array, power: Floats, sr: int | None) -> list[Finding]:
+    """For a response that is known exactly wherever the input has `power`."""
+    size = 2 * (len(spectrum) - 1)
+    edges = _band_edges(size, sr, 0.5)
+    energy, output = (np.add.reduceat(values[: edges[-1]], edges[:-1]) for values in (power, squared(spectrum) * power))
+    visible = energy / np.diff(edges) > 1e-8 * power.max()
+    levels = 10 * np.log10(output[visible] / energy[visible] + 1e-30)
+    bands = Bands(np.sqrt(edges[:-1] * edges[1:])[visible] / size, levels, np.zeros(len(levels)))
+    if len(levels) == 0:
+        return []
+    passband_db = _passband(bands)
+    return [_describe(bands, passband_db, sr), *[gain_finding(10 ** (passband_db / 20))] * (abs(passband_db) > 0.5)]
+
+
 def _bands(spectrum: Array, power: Floats, noise: Floats, fit: Fit, size: int) -> Bands:
-    lowest = max(2.0, 25 * size / (fit.clock.sr or NOMINAL_RATE))
-    top = int(min(fit.bandwidth, 0.49) * size)
-    edges = np.unique(
-        np.r_[np.round(top * 2 ** -np.r_[0, 1 / 12, 1 / 6, np.arange(1, 40) / 3]).clip(min=lowest)].astype(int)
-    )
+    edges = _band_edges(size, fit.clock.sr, fit.bandwidth)
     if len(edges) < 2:
         return Bands(np.zeros(0), np.zeros(0), np.zeros(0))
 

@@ -56,13 +56,17 @@ def sample_faults(scene: Scene, residue: tuple[str, ...]) -> list[Floats]:
             _fit_causes(fit)
             fitted += _collect(fit, index)
         residuals.append(fit.residual)
-    scene.observed = list(scene.observed)
+    scene.observed, gains = list(scene.observed), [1.0] * scene.channels
     for group in sorted(
         _across_channels(fitted),
         key=lambda group: (group[0].finding.kind in residue, -sum(member.energy for member in group)),
     ):
         for member in group:
-            scene.observed[member.channel] = scene.observed[member.channel] - member.error
+            index, finding = member.channel, member.finding
+            scene.observed[index] = scene.observed[index] - member.error / gains[index]
+            if finding.kind == "gain" and finding.start is None:  # it has scaled the other faults too
+                gains[index] = 10 ** (finding.value / 20)
+                scene.observed[index] = scene.model[index] + (scene.observed[index] - scene.model[index]) / gains[index]
         if len(group) == scene.channels:
             scene.report(max(group, key=lambda member: member.energy).finding)
         else:

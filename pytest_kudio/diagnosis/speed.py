@@ -11,6 +11,7 @@ from ..alignment.delay import measure_alignment
 from ..audio.spectra import (
     fast_length,
     hann,
+    is_sweep,
     moving_mean,
     power_of_two,
     spectral_matrix,
@@ -36,6 +37,8 @@ def stretch(scene: Scene) -> None:
     sources = scene.likely_sources(output)
     direct = scene.alignment(sources[0], output)
     if direct.correlation > 1 - 1e-7 or min(len(scene.model[0]), len(scene.observed[0])) < 4096:
+        return
+    if is_sweep(scene.model[sources[0]]):
         return
     size = power_of_two(scene.clock.samples(0.064))
     for source in sources[:2]:

@@ -12,13 +12,14 @@ from ..audio.spectra import (
     convolve_centred,
     fast_length,
     hann,
+    is_sweep,
     moving_mean,
     power_of_two,
     spectral_matrix,
     squared,
 )
 from ..audio.track import Floats, Track, dot, shared_part
-from .linear import faded, kernel_of
+from .linear import faded, kernel_of, unexplained_share
 from .resampling import delayed
 from .scene import Scene
 
@@ -35,7 +36,7 @@ def splices(scene: Scene) -> None:
     x, y = scene.model[source], scene.observed[output]
     if alignment.correlation > 1 - 1e-8 or min(len(x), len(y)) < 16 * CELL_SAMPLES:
         return
-    if (matched := _matched(x, y, alignment.delay)) is None:
+    if is_sweep(x) or (matched := _matched(x, y, alignment.delay)) is None:
         return
     pieces = _pieces(*matched, _candidates(*matched, alignment.delay))
     if len(pieces) < 2:
@@ -43,19 +44,22 @@ def splices(scene: Scene) -> None:
     cuts = [_locate(*matched, before, after) for before, after in itertools.pairwise(pieces)]
     cuts = [_sharpened(x, y, cut, a[0], b[0]) for cut, (a, b) in zip(cuts, itertools.pairwise(pieces), strict=True)]
     first, last = pieces[0][0], pieces[-1][0]
-    findings, length = [], max(len(x) + last - first, 1)
+    length = max(len(x) + last - first, 1)
     models = [delayed(model, 0, length).copy() for model in scene.model]
-    for (before, after), cut in zip(itertools.pairwise(pieces), cuts, strict=True):
-        jump, at = after[0] - before[0], max(cut - first, 0)
-        inserted = max(jump, 0)
+    for cut, (lag, _, _) in zip(cuts, pieces[1:], strict=True):
         for spliced, model in zip(models, scene.model, strict=True):
-            spliced[at:] = delayed(model, after[0] - first, length)[at:]
-        # Whatever rings around the joint belongs to the splice.
-        margin = scene.clock.samples(0.004)
+            spliced[max(cut - first, 0) :] = delayed(model, lag - first, length)[max(cut - first, 0) :]
+    # On held notes, a filter fitted to one stretch can make a lag of whole periods look better in another.
+    if unexplained_share(models[source], y, first) > 0.95 * unexplained_share(x, y, alignment.delay):
+        return
+    findings, margin = [], scene.clock.samples(0.004)  # whatever rings around the joint belongs to the splice
+    for (before, after), cut in zip(itertools.pairwise(pieces), cuts, strict=True):
+        jump = after[0] - before[0]
+        stop = cut + max(jump, 0)
         for known in scene.known:
-            known[max(cut - margin, 0) : cut + inserted + margin] = False
-        what = f"{wording.samples_and_time(abs(jump), scene.clock.sr)} {'inserted' if inserted else 'lost'}"
-        findings.append(scene.clock.local("splice", f"{what} at {scene.clock.moment(cut)}", cut, cut + inserted, jump))
+            known[max(cut - margin, 0) : stop + margin] = False
+        what = f"{wording.samples_and_time(abs(jump), scene.clock.sr)} {'inserted' if jump > 0 else 'lost'}"
+        findings.append(scene.clock.local("splice", f"{what} at {scene.clock.moment(cut)}", cut, stop, jump))
     scene.model = models
     scene.natural_end += last - first
     scene.report(*findings)

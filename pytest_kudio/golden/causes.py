@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from .. import wording
 from ..alignment.lineup import LineUp
 from ..assertions.causes import DECLARABLE_KINDS, advice, without_scores
 from ..assertions.verdict import Verdict, failed
+from ..audio.facts import LOWEST_OCTAVE_HZ
 from ..diagnosis.blind import blind_findings
 from ..diagnosis.explain import diagnose, timeline
 from ..diagnosis.text import next_step
@@ -22,6 +24,7 @@ from .sketch_fit import WaveformChange, waveform_change
 
 WARPING_KINDS = ("sample_rate", "drift", "splice")  # after these, no old sample lies where it did
 LOCAL_KINDS = ("silence", "dropout", "click", "different_recording")
+BLIND_KINDS = ("silence", "dropout", "clipping", "block_edges")
 SPREAD_KINDS = ("block_edges", "clipping", "quantisation", "channel_swap", "channel_mix")
 
 
@@ -40,7 +43,7 @@ def explain_change(
     facts = [finding for finding in changes if finding not in setup and finding.kind != "waveform"]
     change = waveform_change(old, new, pair.processed, settings) if is_comparable(old, new) else WaveformChange()
     faults = (
-        _new_faults(lined, change)
+        _new_faults(lined, change, facts)
         if any(change.spans.values()) and not any(f.kind == "reference" for f in setup)
         else []
     )
@@ -55,7 +58,9 @@ def explain_change(
         notes: tuple[str, ...] = ("Next: look at how the input is made or loaded, such as a seed or a replaced file.",)
     elif causes:
         headline = "your output changed since its golden was recorded"
-        notes = next_step([finding for finding in causes if finding.kind != "waveform"] or [Finding("unexplained", "")])
+        notes = next_step(
+            [finding for finding in causes if finding.kind not in ("waveform", "bands")] or [Finding("unexplained", "")]
+        )
         if objections:
             declared = advice(replace(lined, findings=tuple(objections)), causes)
             notes += (f"An update will not record this. {declared if declared not in notes else ''}".strip(),)
@@ -70,26 +75,31 @@ def explain_change(
     return replace(verdict, result=picture)
 
 
-def _new_faults(lined: LineUp, change: WaveformChange) -> list[Finding]:
+def _new_faults(lined: LineUp, change: WaveformChange, facts: list[Finding]) -> list[Finding]:
     """Faults of the new output that lie where it changed. Those elsewhere were in the golden too."""
-    pair = lined.pair
+    pair, places = lined.pair, sum(map(len, change.spans.values()))
     against_reference = without_scores(diagnose(pair, BUILTIN["snr"], lined.expected, by_design=True).findings)
-    faults: list[Finding] = []
-    is_spread = (
-        any(f.kind == "waveform" and f.start is None for f in change.places) or sum(map(len, change.spans.values())) > 3
-    )
-    for found in (
-        against_reference,
-        blind_findings(pair.processed, ("silence", "dropout", "clipping", "block_edges")),
-    ):
+    is_spread = places > 3 or any(f.kind == "waveform" and f.start is None for f in change.places)
+    kinds = (*WARPING_KINDS, *LOCAL_KINDS, "clipping", *(SPREAD_KINDS if is_spread else ()))
+    moved_bands = [band for finding in facts if finding.kind == "bands" for band in finding.value]
+    faults = [finding for finding in against_reference if _moves_bands(finding, moved_bands)]
+    for found in (against_reference, blind_findings(pair.processed, BLIND_KINDS)):
         named = {finding.kind for finding in faults}
-        kinds = (*WARPING_KINDS, *LOCAL_KINDS, "clipping", *(SPREAD_KINDS if is_spread else ()))
-        faults += [
-            f
-            for f in found
-            if f.kind in kinds and f.kind not in named and (f.kind in WARPING_KINDS or change.covers(f, pair.sr))
-        ]
+        new = [f for f in found if f.kind in kinds and (f.kind in WARPING_KINDS or change.covers(f, pair.sr))]
+        # Of many such faults against the reference, only this one may be new.
+        new = new if is_spread else [replace(f, message=re.sub(r", the \w+ of \d+.*", "", f.message)) for f in new]
+        faults += [finding for finding in new if finding.kind not in named]
     return faults
+
+
+def _moves_bands(finding: Finding, moved_bands: list[tuple[float, float]]) -> bool:
+    """Whether a tone or a cutoff accounts for the band that moved most."""
+    if finding.kind not in ("tone", "filter") or not isinstance(finding.value, float) or not moved_bands:
+        return False
+    centre, change_db = max(moved_bands, key=lambda band: abs(band[1]))
+    if finding.kind == "tone":
+        return change_db > 0 and 0.7 < max(finding.value, LOWEST_OCTAVE_HZ) / centre < 1.5
+    return change_db < -3 and (centre > finding.value) == ("low-pass" in finding.message)
 
 
 def _ordered(

@@ -26,7 +26,7 @@ from .judgement import Case, Update
 from .settings import Settings
 from .waveforms import read_waveform, waveform_file
 
-GAP_SHARE = 0.01  # no codec takes 20 dB from a passage with sound
+GAP_SHARE = 1e-3  # no codec takes 30 dB from a passage with sound
 
 
 def check_audio(case: Case, audio: Audio, allow_silence: bool) -> Verdict:
@@ -116,7 +116,7 @@ def _lossy_changes(stored: Audio, audio: Audio, settings: Settings) -> list[Find
     cell = max(1, (audio.sr or NOMINAL_RATE) // 400)
     for index in lined.alignments:
         before, after = (moving_mean(side.tracks[index].cell_energies(cell), 2) for side in (stored, audio))
-        gaps = np.flatnonzero((before > 0.1 * before.mean()) & (after < GAP_SHARE * before))
+        gaps = np.flatnonzero((before > 0.003 * before.mean()) & (after < GAP_SHARE * before))
         if len(gaps):
             findings.append(
                 on_channel(

@@ -7,12 +7,14 @@ from dataclasses import replace
 
 from .. import wording
 from ..alignment.findings import polarity_finding
-from ..alignment.lineup import LineUp, Timing, line_up
+from ..alignment.lineup import WHOLE_SAMPLE, LineUp, Timing, line_up
 from ..assertions.timing import timing_failure
 from ..assertions.verdict import Verdict, passed
 from ..audio.facts import outline, tone_facts
 from ..audio.pair import Pair
 from ..audio.sketch import MAX_CELLS
+from ..diagnosis.level import gain_finding
+from ..diagnosis.structure import structure_findings
 from ..errors import DependencyError
 from ..metrics.record import Metric
 from ..metrics.registry import BUILTIN, resolve
@@ -26,6 +28,7 @@ from .judgement import Case, Update
 from .scores import Move, backend_notes, definition_changes, for_storage, moves
 from .settings import Settings
 
+ODD_GAIN_DB = 20
 FINE_SKETCH_DB = -70  # a 16-bit sketch is good to about -80 dB
 
 
@@ -42,7 +45,8 @@ def check_scores(case: Case, pair: Pair, metrics: Sequence[Metric], timing: Timi
         return timing_failure(headline, lined, tuple(objections))
     new = {**_facts(pair, case.settings), **_scores(lined, metrics, lined.delays)}
     evidence = Evidence(pair.reference, pair.processed, lined.delay)
-    return case.missing(Update(new, _describe(new, metrics)), _records(metrics, new, None, case.settings), evidence)
+    described = ", ".join([_describe(new, metrics), *map(str, structure_findings(lined, WHOLE_SAMPLE, thorough=True))])
+    return case.missing(Update(new, described), _records(metrics, new, None, case.settings), evidence)
 
 
 def _compare(case: Case, old: Entry, lined: LineUp, metrics: list[Metric], objections: list[Finding]) -> Verdict:
@@ -181,7 +185,7 @@ def _records(metrics: Sequence[Metric], new: Entry, old: Entry | None, settings:
 
 
 def _describe(entry: Entry, metrics: Sequence[Metric]) -> str:
-    """A first recording shows its delay and padding, so that neither is blessed unseen."""
+    """A first recording shows its delay, padding and an odd level, so that none is blessed unseen."""
     parts = [f"{m.title} {' / '.join(m.format(v) for v in entry['scores'][m.name] if v is not None)}" for m in metrics]
     delays = {index: delay for index, delay in enumerate(entry["fractional_delay"]) if delay is not None}
     together = len(set(delays.values())) == 1
@@ -189,5 +193,7 @@ def _describe(entry: Entry, metrics: Sequence[Metric]) -> str:
         if delay:
             subject = "processed" if together else wording.channel(index, len(entry["delay"]))
             parts.append(f"{subject} {wording.lag(delay, entry['sr'])}")
+    gain_db = max(entry["level_db"]) - max(entry["reference"]["level_db"])
+    parts += [str(gain_finding(10 ** (gain_db / 20)))] * (abs(gain_db) > ODD_GAIN_DB)
     extra = entry["frames"] - entry["reference"]["frames"] - max(0, *(entry["delay"][index] for index in delays))
     return ", ".join(parts + [f"{wording.samples_and_time(extra, entry['sr'])} of padding"] * (extra > 0))

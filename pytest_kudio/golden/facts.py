@@ -99,7 +99,7 @@ def _band_changes(old: Entry, new: Entry, index: int, allowance: Allowance, gain
     largest = sorted(sorted(changes, key=lambda centre: -abs(changes[centre]))[:4])
     parts = [f"{changes[centre]:+.2f} dB at {wording.frequency(centre / sr, new['sr'])}" for centre in largest]
     more = f", and {len(changes) - len(largest)} more" if len(changes) > len(largest) else ""
-    return [Finding("filter", f"octave bands moved: {', '.join(parts)}{more}", value=tuple(changes.items()))]
+    return [Finding("bands", f"octave bands moved: {', '.join(parts)}{more}", value=tuple(changes.items()))]
 
 
 def reference_changes(old: Entry, new: Entry) -> list[Finding]:

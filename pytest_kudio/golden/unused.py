@@ -46,8 +46,8 @@ class ModuleRun:
             if parent not in self.collected:
                 return False
             cases = [child for child in self.collected[parent] if child.partition("[")[0] == name]
-            if not cases:  # a test under `if sys.platform == ...` is not collected here, but lives
-                return not _is_defined(self._source, chain)
+            if not cases:  # a test or class under `if sys.platform == ...` is not collected here, but lives
+                return not _is_defined(self._source, chain[: depth + 1])
         return all("::".join([*chain[:-1], case]) in self.used for case in cases)
 
     @cached_property

@@ -12,6 +12,7 @@ from ..audio.track import amplitude_db, spans
 from ..errors import AudioError
 
 BLOCK_SECONDS = 0.4
+LOWEST_RATE = 4000
 # For each channel count in WAV order, the channels that play L, R, C, Ls and Rs. An LFE channel does not count.
 LAYOUTS: dict[int, list[int | None]] = {
     1: [0],
@@ -37,6 +38,8 @@ def loudness(audio: AudioLike, sr: float | None = None) -> float:
 
     converted = _usable(audio, sr)
     rate = needed_rate(converted.sr, "loudness")
+    if rate < LOWEST_RATE:
+        raise AudioError(f"BS.1770's filter needs a rate of {LOWEST_RATE} Hz or more, not {rate}: check sr")
     if converted.channels not in LAYOUTS:
         raise AudioError(f"loudness is defined here for up to 5.1 channels, not {converted.channels}: pass those")
     if converted.frames < BLOCK_SECONDS * rate:

@@ -47,7 +47,9 @@ class Response:
             if not 0 <= hz <= min(rate, output_rate) / 2:
                 raise ValueError(f"{hz:g} Hz is not between 0 Hz and half the rate ({min(rate, output_rate) / 2:g} Hz)")
         # Linear in frequency, so its spectrum has no hole; and exact in float32, for processors that convert.
-        chirp = (AMPLITUDE * np.cos(np.pi * np.arange(rate) ** 2 / (2 * rate))).astype(np.float32).astype(float)
+        # It stops at the lower of the two half rates, or a resampler's aliases would fold onto its passband.
+        reach = min(output_rate / rate, 1)
+        chirp = (AMPLITUDE * np.cos(reach * np.pi * np.arange(rate) ** 2 / (2 * rate))).astype(np.float32).astype(float)
         last_tail = np.inf
         for seconds in PADDING_SECONDS:
             sweep = np.pad(chirp, seconds * rate)

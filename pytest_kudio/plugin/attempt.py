@@ -44,6 +44,7 @@ class Attempt:
         self._checks: list[dict[str, Any]] = []
         self._deferred: list[AudioAssertionError] = []
         self._only_goldens_failed: AudioAssertionError | None = None
+        self._raised_at_once = False  # the test may have caught that failure, or been cut short by it
         self._ledger = Ledger(
             module=item.path,
             function=getattr(item, "originalname", item.name),
@@ -80,6 +81,7 @@ class Attempt:
         traceback = caller_traceback() if self._shared.options.report and in_call else None
         if traceback:
             self._deferred.append(failure.with_traceback(traceback))
+        self._raised_at_once |= traceback is None
         return traceback is not None
 
     def raise_deferred(self, alone: bool) -> None:
@@ -96,6 +98,7 @@ class Attempt:
         ran = any(seen.when == "call" for seen, _ in self._reports)
         expected = any(hasattr(seen, "wasxfail") for seen, _ in self._reports)
         acceptable = ran and not expected and all(error and error is self._only_goldens_failed for error in flaws)
+        acceptable = acceptable and not self._raised_at_once
         clip = self._clip_name()
         message = {
             "module": place(self._item.path, config),
