@@ -99,8 +99,8 @@ def find_mismatch(
     kept, foreign = (share * gains / usual_gain for share in (similarity**2, 1 - similarity**2))
     if np.median(similarity[has_signal]) > 0.97:
         failing |= (energy > 0.1 * loud) & (similarity < min_correlation) & (kept < 0.2) & (foreign > 0.2)
-    intruding = absent & (output > 0.1 * usual_gain * loud) & (output > 5 * noise)
-    if intruding.sum() > max(1, 0.25 * len(energy)):
+    intruding = absent & (output > 0.1 * usual_gain * loud) & (output > 2.5 * noise)
+    if intruding.sum() >= max(2, 0.2 * len(energy)):
         failing |= intruding
     if failing.any() and is_sweep(x.read(0, min(len(x), 1 << 20))):
         # A filter may take away any stretch of a sweep, and a reverb may smear any.
