@@ -1,6 +1,7 @@
 """Recording and pruning, through real pytest runs. No live entry may be lost or wrongly changed."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -285,6 +286,7 @@ def test_subtests_and_unittest(project, arguments):
         (lambda text: f"<<<<<<< HEAD\n{text}=======\n{text}>>>>>>> other\n", "merge conflict"),
         (lambda text: text.replace('"scores": {', '"scores": {"snr": [0],'), "stands twice"),
         (lambda text: text.replace('"snr": [', '"snr": [NaN], "x": ['), "corrupt"),
+        (lambda text: re.sub(r'"snr": .[\d.]+', '"snr": [null', text), "has null"),
         (lambda text: text.replace('"sketch"', '"other"'), "lacks 'sketch'"),
     ],
 )

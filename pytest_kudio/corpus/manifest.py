@@ -16,7 +16,7 @@ PATH_COLUMNS = ("reference", "noisy")
 def read_manifest(path: Path) -> list[dict[str, str]]:
     """Each row by lower-case column name, with absolute paths."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
         header, rows = _table(text, path)
     except OSError as error:
         raise CorpusError(f"the manifest {path} cannot be read ({error.strerror})") from None

@@ -145,6 +145,10 @@ def _check(value: Any, shape: Any, where: str) -> None:
 def _check_channels(record: Entry, shape: Mapping[str, Any]) -> None:
     lists = [record[key] for key in shape if isinstance(shape[key], list)] + list(record.get("scores", {}).values())
     _require(len({len(values) for values in lists}) == 1, "an entry's lists differ in length")
+    # A score that is blanked or deleted would never be compared again.
+    for values in [*record.get("scores", {}).values(), *filter(None, [record.get("fractional_delay")])]:
+        _require([v is None for v in values] == [d is None for d in record["delay"]], "a channel with sound has null")
+    _require(record.get("metrics", {}).keys() <= record.get("scores", {}).keys(), "a metric has no score")
     for text in record["sketch"]:
         parts = re.fullmatch(r"([1-9]\d*) (16|32) \d\.\de[-+]\d+ (\S+)", text)
         size = parts and -(-record["frames"] // int(parts[1])) * 3 * int(parts[2]) // 8
