@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
+# pytest would rewrite all of a plugin's modules, at every run if it may not cache them, and has no public way out.
+getattr(globals()["__loader__"], "_must_rewrite", set()).discard(__name__)
+
 _MODULES = {
     "alignment.delay": "Alignment find_delay",
     "alignment.trim": "align",
