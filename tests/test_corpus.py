@@ -249,6 +249,15 @@ def test_check_corpus(tmp_path):
     assert golden.failure(scored(), mode="no_worse")
 
 
+def test_easier_inputs_are_no_gain(tmp_path):
+    golden = Recorder(tmp_path, "check_corpus")
+    golden.record(evaluate(Corpus(CLEAN[:3], NOISY[:3], sr=SR), {"model": smooth}, jobs=1))
+    easier = Corpus(CLEAN[:3], (np.add(CLEAN[:3], NOISY[:3]) / 2), sr=SR)
+    assert "baseline: SNR mean change +6.02" in str(
+        golden.failure(evaluate(easier, {"model": smooth}, jobs=1), mode="no_worse")
+    )
+
+
 def test_one_test_for_each_file_is_summed_up(project, folders):
     project.write(f"""
         @pytest.mark.parametrize("clip", kudio.Corpus(*{list(map(str, folders))}), ids=str)

@@ -11,7 +11,7 @@ from typing import Any
 from .. import wording
 from ..assertions.verdict import Verdict, failed, passed
 from ..corpus.evaluation import Evaluation, file_score
-from ..corpus.rows import Row
+from ..corpus.rows import BASELINE, Row
 from ..corpus.shift import Shift
 from ..metrics.record import Metric
 from ..metrics.scored import definition
@@ -96,6 +96,8 @@ def _moves(old: Entry, new: Entry, metrics: list[Metric], settings: Settings) ->
 def _shift_finding(method: str, by_file: dict[str, list[Move]], settings: Settings) -> tuple[Finding | None, bool]:
     """What one metric did for one method, if that is notable, and whether it fails."""
     metric = next(iter(by_file.values()))[0].metric
+    if method == BASELINE and settings.mode == "no_worse":  # easier inputs are no gain
+        settings = replace(settings, mode="strict")
     shift = Shift.of([fmean(metric.gain(move.gain, 0) for move in moved) for moved in by_file.values()])
     shifted = shift.is_significant and abs(shift.mean) > SHIFT_SHARE * settings.of_metric(metric)
     worst = {
