@@ -61,13 +61,6 @@ class CheckResult:
     corpus: dict[str, Any] | None = None
     response: dict[str, Any] | None = None
 
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> CheckResult:
-        scores = tuple(Score(**score) for score in data["scores"])
-        findings = tuple(Finding(**finding) for finding in data["findings"])
-        known = {name: data[name] for name in cls.__annotations__}
-        return cls(**{**known, "scores": scores, "findings": findings})
-
 
 @dataclass(frozen=True)
 class Evidence:

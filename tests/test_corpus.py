@@ -1,4 +1,5 @@
 import csv
+import importlib
 import io
 import os
 import shutil
@@ -148,6 +149,15 @@ def test_means_are_a_plain_loops_wherever_they_are_computed(folders):
             assert [(row["method"], row["files"]) for row in summary] == [("baseline", 5), ("smooth", 5), ("files", 5)]
             assert [row["stoi"] for row in summary] == pytest.approx([before, after, before], abs=1e-9)
             assert summary[1]["stoi_improvement"] == pytest.approx(after - before)
+
+
+def test_a_module_that_was_set_up_here_is_not_scored_in_its_fresh_state(folders, tmp_path, monkeypatch):
+    (tmp_path / "fresh_model.py").write_text("GAIN = 1\n\ndef enhance(samples, sr):\n    return GAIN * samples")
+    monkeypatch.syspath_prepend(tmp_path)
+    model = importlib.import_module("fresh_model")
+    model.GAIN = 0.5
+    summary = evaluate(Corpus(folders[0]), {"model": model.enhance}).summary()
+    assert summary[0]["snr"] == pytest.approx(6.02, abs=0.01)
 
 
 def test_a_method_that_cannot_travel(folders):

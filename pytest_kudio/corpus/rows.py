@@ -13,7 +13,7 @@ from ..audio.pair import Pair, as_audio, require_usable
 from ..audio.track import Floats
 from ..errors import AudioError, DependencyError
 from ..metrics.baseline import line_up_baseline
-from ..metrics.record import Metric
+from ..metrics.record import BlockwiseMetric, Metric
 from ..metrics.scored import scored
 from .clip import Clip, Source
 
@@ -44,6 +44,10 @@ class Scorer:
     functions: Mapping[str, Callable[[Floats, int], AudioLike]]
     metrics: list[Metric]
     timing: Timing
+
+    @property
+    def runs_user_code(self) -> bool:
+        return bool(self.functions) or not all(isinstance(metric, BlockwiseMetric) for metric in self.metrics)
 
     def __call__(self, task: Task) -> list[Row]:
         try:

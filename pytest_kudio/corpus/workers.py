@@ -11,6 +11,9 @@ from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from pathlib import Path
+from types import ModuleType
+
+import numpy as np
 
 from ..errors import DependencyError
 from .rows import Row, Scorer, Task
@@ -36,7 +39,10 @@ def run_tasks(
         threads = ThreadPoolExecutor(lanes)
         stack.callback(threads.shutdown, wait=False, cancel_futures=True)
         run = _on_executor(executor, packed) if executor else stack.enter_context(_own_pool(packed, lanes))
-        yield from threads.map(lambda task: _surviving(run, task), tasks)
+        if jobs or executor or not scorer.runs_user_code or _workers_agree(run, scorer, tasks[0]):
+            yield from threads.map(lambda task: _surviving(run, task), tasks)
+        else:
+            yield from map(scorer, tasks)
 
 
 def _spare_cores() -> int:
@@ -49,19 +55,12 @@ def _pack(scorer: Scorer, required: bool) -> bytes | None:
     import cloudpickle
 
     # A worker cannot always import a test module, and would not see what a test has patched in it.
-    test_modules = [
-        module
-        for module in list(sys.modules.values())
-        if type(vars(module).get("__loader__") if hasattr(module, "__dict__") else None).__name__
-        == "AssertionRewritingHook"
-        and any(Path(module.__file__ or "").match(name) for name in ("test*.py", "*_test.py", "conftest.py"))
-        and module.__name__ not in cloudpickle.list_registry_pickle_by_value()
-        and sys.modules.get(module.__name__) is module
-    ]
+    test_modules = [module for name, module in list(sys.modules.items()) if _is_test_module(name, module)]
     with ExitStack() as registered:
-        for module in set(test_modules):
-            cloudpickle.register_pickle_by_value(module)
-            registered.callback(cloudpickle.unregister_pickle_by_value, module)
+        for module in test_modules:
+            if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(module)
+                registered.callback(cloudpickle.unregister_pickle_by_value, module)
         try:
             return cloudpickle.dumps(scorer)
         except (pickle.PicklingError, TypeError, RuntimeError) as error:
@@ -71,6 +70,27 @@ def _pack(scorer: Scorer, required: bool) -> bytes | None:
                     "make what it holds inside the function, or pass jobs=1"
                 ) from error
             return None
+
+
+def _is_test_module(name: str, module: object) -> bool:
+    names = vars(module) if type(module) is ModuleType else {}  # a lazy module would load if it were asked
+    by_pytest = type(names.get("__loader__")).__name__ == "AssertionRewritingHook" and names["__name__"] == name
+    return by_pytest and any(map(Path(names["__file__"]).match, ("test*.py", "*_test.py", "conftest.py")))
+
+
+def _workers_agree(run: Runner, scorer: Scorer, task: Task) -> bool:
+    """A worker imports the user's modules afresh, without the weights or settings that this process gave them."""
+    remote = _surviving(run, task)
+    if any((row.problem or "").startswith("its worker process died") for row in remote):
+        return True  # running it here could take this process down too
+    return all(_agree(*rows) for rows in zip(remote, scorer(task), strict=True))
+
+
+def _agree(first: Row, second: Row) -> bool:
+    if first.problem or second.problem:
+        return first.problem == second.problem
+    here, there = (np.array([row.facts["level_db"], *row.facts["scores"].values()], float) for row in (first, second))
+    return np.allclose(here, there, rtol=0, atol=1e-4, equal_nan=True)
 
 
 def _surviving(run: Runner, task: Task) -> list[Row]:

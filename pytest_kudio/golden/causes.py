@@ -42,25 +42,19 @@ def explain_change(
     setup = [finding for finding in changes if finding.kind in ("reference", "metric")]
     facts = [finding for finding in changes if finding not in setup and finding.kind != "waveform"]
     change = waveform_change(old, new, pair.processed, settings) if is_comparable(old, new) else WaveformChange()
-    faults = (
-        _new_faults(lined, change, facts)
-        if any(change.spans.values()) and not any(f.kind == "reference" for f in setup)
-        else []
-    )
+    other_reference = any(finding.kind == "reference" for finding in setup)
+    faults = _new_faults(lined, change, facts) if any(change.spans.values()) and not other_reference else []
     causes = _ordered(facts, objections, change, faults)
     findings = (*setup, *causes)
     if moved:
         findings += (Finding("score", wording.listed([str(move) for move in moved], 4)),)
-    if any(finding.kind == "reference" for finding in setup):
-        headline = "your reference changed since its golden was recorded" + (
-            ", and so did your output" if causes else ""
-        )
+    if other_reference:
+        headline = "your reference changed since its golden was recorded" + ", and so did your output" * bool(causes)
         notes: tuple[str, ...] = ("Next: look at how the input is made or loaded, such as a seed or a replaced file.",)
     elif causes:
         headline = "your output changed since its golden was recorded"
-        notes = next_step(
-            [finding for finding in causes if finding.kind not in ("waveform", "bands")] or [Finding("unexplained", "")]
-        )
+        named = [finding for finding in causes if finding.kind not in ("waveform", "bands")]
+        notes = next_step(named or [Finding("unexplained", "")])
         if objections:
             declared = advice(replace(lined, findings=tuple(objections)), causes)
             notes += (f"An update will not record this. {declared if declared not in notes else ''}".strip(),)
