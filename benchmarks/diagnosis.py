@@ -81,7 +81,7 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (single, triple, healthy, tools)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
-    parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=2000)
     parser.add_argument("--count", type=int, default=30)
     options = parser.parse_args()
     for name in [options.only] if options.only else parts:

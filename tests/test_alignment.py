@@ -41,6 +41,14 @@ def test_a_linear_phase_filter_is_late_by_half_its_length(clean):
     assert kudio.find_delay(clean, signal.lfilter(signal.firwin(101, 0.3), 1, clean)).delay == 50
 
 
+@pytest.mark.parametrize("kind", ["lowpass", "highpass"])
+@pytest.mark.parametrize("window", ["boxcar", "hamming"])
+def test_a_linear_phase_filter_has_the_polarity_of_its_passband(clean, kind, window):
+    output = signal.lfilter(signal.firwin(65, 0.2, window=window, pass_zero=kind), 1, clean)
+    found = [kudio.find_delay(clean, sign * output) for sign in (1, -1)]
+    assert [(one.delay, one.inverted) for one in found] == [(32, False), (32, True)]
+
+
 def test_a_tone_is_settled_by_its_onset_or_is_ambiguous():
     tone = SIGNALS.sine(1000 / 3, 1)
     found = kudio.find_delay(tone, np.r_[np.zeros(128), tone])

@@ -118,7 +118,7 @@ def read_phase(response: Response, expected: Expected) -> Reading:
     best = min(linear.peak(False), linear.peak(True), key=lambda peak: -peak.reading.fit)
     if best.reading.fit > 1 - 1e-7:
         return best.reading
-    if symmetric := _read_symmetric(linear, gain):
+    if symmetric := _read_symmetric(linear, response.output_power * coherence):
         return symmetric
     held, continued = _minimum_phases(gain, coherence)
     causal = _Model(phasors * np.exp(-1j * continued))
@@ -166,7 +166,7 @@ class _Model:
         return _Peak(Reading(lag, uncertainty, inverted, float(residual.real.sum())), misfit, residual)
 
 
-def _read_symmetric(linear: _Model, gain: Floats) -> Reading | None:
+def _read_symmetric(linear: _Model, passed_power: Floats) -> Reading | None:
     """A linear-phase FIR whose lobes change sign: doubling the phase leaves a straight line."""
     doubled = _Model(linear.phasors**2 / np.maximum(linear.weights, 1e-100)).peak(False).reading
     if doubled.fit < 0.99:
@@ -174,8 +174,7 @@ def _read_symmetric(linear: _Model, gain: Floats) -> Reading | None:
     signs = np.cos(np.angle(linear.phasors) + linear.omega * doubled.lag / 2)
     if abs(linear.weights @ signs) > 0.97:
         return None
-    passband = gain * linear.weights
-    return Reading(doubled.lag / 2, doubled.uncertainty / 2, bool(passband @ signs < 0), doubled.fit)
+    return Reading(doubled.lag / 2, doubled.uncertainty / 2, bool(passed_power @ signs < 0), doubled.fit)
 
 
 def _choose(linear: _Model, causal: _Model, unseen_delay: float, energy: Floats, expected: Expected) -> Reading:

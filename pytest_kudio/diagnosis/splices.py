@@ -170,7 +170,7 @@ def _replaces(x: Floats, y: Floats, piece: tuple[int, int, int], other: int) -> 
     if stop - start < 12 * CELL_SAMPLES or gram[1, 1] < 0.02 * gram[0, 0]:
         return False
     if abs(lag - other) <= CODEC_JUMP:
-        return here < 0.25 * there or (here < 0.1 * total and here < 0.75 * there)
+        return here < 0.15 * there or here < min(0.025 * total, 0.75 * there)
     # Under heavy noise a lag explains little, but over a long piece its weight is still exact.
     exact = abs(own - 1) < 0.15 and abs(rival) < 0.1 and (there - here) * (stop - start) > 2000 * total
     return bool(exact or here < 0.75 * min(there, total))
