@@ -68,7 +68,7 @@ def runs(folder):
     (folder / "test_empty.py").write_text("def test():\n pass")
 
     def run(name, plugin):
-        arguments = ["-m", "pytest", "-q", f"test_{name}.py", *["-p", "kudio"] * plugin]
+        arguments = ["-m", "pytest", "-q", f"test_{name}.py", *["-p", "pytest_kudio.plugin"] * plugin]
         return lambda: python(*arguments, cwd=folder, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTHONDONTWRITEBYTECODE="")
 
     compare("a one-test pytest run", "kudio", 9, run("ours", True), run("theirs", False))

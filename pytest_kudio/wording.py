@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterable, Sequence
 
 
@@ -65,6 +64,8 @@ def listed(items: Sequence[str], most: int = 5) -> str:
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
+    import difflib  # here, because every pytest run imports this module
+
     names = list(known)
     close = difflib.get_close_matches(str(name).lower(), names, n=1)
     guess = f" (did you mean {close[0]!r}?)" if close else ""

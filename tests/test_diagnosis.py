@@ -42,7 +42,7 @@ def test_three_faults_are_named_together():
 @pytest.mark.real_audio
 @pytest.mark.parametrize("name", HEALTHY)
 def test_healthy_processing_is_not_accused(name):
-    assert [trials.healthy(name, seed)[0] for seed in (1, 2, 5, 1004, 1020)] == [[]] * 5
+    assert [trials.healthy(name, seed)[0] for seed in (1, 5, 1004, 1020, 2023)] == [[]] * 5
 
 
 @needs("ffmpeg", "sox")

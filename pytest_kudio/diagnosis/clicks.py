@@ -79,6 +79,11 @@ def _click(fit: Fit, error: Floats, start: int, stop: int, rest: float, steady: 
         and peak < 1.2 * np.abs(np.diff(fit.expected[near])).max(initial=0)
     ):
         return None
+    # A fitted filter errs at the reference's own clicks, where the output has none.
+    if not fit.is_exact and np.abs(np.diff(fit.observed[near], 2)).max(initial=0) < 0.2 * np.abs(
+        np.diff(fit.residual[near], 2)
+    ).max(initial=0):
+        return None
     # A distortion errs most at the peaks, where a click would show in the output itself.
     if rest > 0.003 * fit.signal_power and np.abs(fit.observed[start:stop]).max() < 0.5 * peak:
         return None
