@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -69,6 +71,12 @@ class Evidence:
     reference: Audio | None
     processed: Audio
     delay: int = 0  # the difference is taken with the reference this much later
+
+
+def channel_mean(values: Iterable[float | None]) -> float | None:
+    """Of the channels that have a score."""
+    measured = [value for value in values if value is not None]
+    return fmean(measured) if measured else None
 
 
 def to_json(data: object, indent: int | None = None) -> str:

@@ -14,6 +14,7 @@ from typing import Any
 from .. import wording
 from ..errors import require
 from ..metrics.record import Metric
+from ..results import channel_mean
 from .rows import BASELINE, Row
 from .tables import Record, csv_text, plain_table
 
@@ -22,8 +23,7 @@ MOST_PROBLEMS = 10
 
 def file_score(facts: Mapping[str, Any] | None, metric: str) -> float | None:
     """A file's one number: the mean of its channels' scores."""
-    values = [value for value in (facts["scores"].get(metric, ()) if facts else ()) if value is not None]
-    return fmean(values) if values else None
+    return channel_mean(facts["scores"].get(metric, ()) if facts else ())
 
 
 @dataclass(frozen=True, repr=False)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from ..errors import GoldenError
-from . import FOLDER
+from . import folder_of
 
 FORMAT = 1
 WAVEFORM_NAME = re.compile(r"[a-z0-9_-]+\.[0-9a-f]{16}\.(wav|flac)")
@@ -20,10 +20,6 @@ _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
 Entry: TypeAlias = dict[str, Any]
 Tests: TypeAlias = dict[str, dict[str, Entry]]  # test, then the check's name
-
-
-def folder_of(module: Path) -> Path:
-    return module.parent / FOLDER / module.stem
 
 
 def slug(function: str) -> str:

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ..errors import GoldenError
-from . import FOLDER, format
+from . import FOLDER, folder_of, format
 from .store import Stored
 
 
@@ -29,7 +29,7 @@ class ModuleRun:
         self._dead_functions: dict[str, bool] = {}
 
     def unused(self) -> Iterator[Stored]:
-        for path, test, name, entry in _entries(format.folder_of(self.path)):
+        for path, test, name, entry in _entries(folder_of(self.path)):
             if name not in self.used[test] if test in self.used else self._is_gone(test):
                 yield Stored(path, test, name, format.digest(entry))
 

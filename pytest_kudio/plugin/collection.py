@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from ..golden import FOLDER
+from ..golden import FOLDER, folder_of
 
 
 def class_chain(node: pytest.Item | pytest.Collector) -> list[str]:
@@ -22,10 +22,14 @@ def place(path: Path, config: pytest.Config) -> list[str]:
     return [str(path), *(path.relative_to(base).as_posix() for base in inside)]
 
 
+def shares_our_files(worker: Any) -> bool:
+    """True of this process (None), and of a local xdist worker in our own directory."""
+    return worker is None or bool(worker.gateway.spec.popen and not worker.gateway.spec.chdir)
+
+
 def locate(spellings: list[str], config: pytest.Config, worker: Any) -> Path | None:
     """Where a worker's `place` is on the controller."""
-    spec = worker and worker.gateway.spec
-    if not spec or (spec.popen and not spec.chdir):
+    if shares_our_files(worker):
         return Path(spellings[0])
     # xdist copies the project into a folder under the worker's own, so leading parts may not exist here.
     relatives = [Path(spelling).parts for spelling in spellings[1:]] or [Path(spellings[0]).parts[1:]]
@@ -53,7 +57,7 @@ class Collection:
         # --lf reports a file without failures as empty.
         if report.passed and not self._config.getoption("lf", False):
             if isinstance(collector, (pytest.Module, pytest.Class)):
-                if os.path.isdir(collector.path.parent / FOLDER / collector.path.stem):
+                if os.path.isdir(folder_of(collector.path)):
                     names = [child.name for child in report.result]
                     self.children.append(
                         (place(collector.path, self._config), "::".join(class_chain(collector)), names)

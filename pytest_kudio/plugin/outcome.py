@@ -17,7 +17,7 @@ from ..golden.store import Proposal, Stored
 from ..golden.unused import ModuleRun, orphans
 from ..report.gathering import Gathering
 from ..report.terminal import ClipScores, listing
-from .collection import locate, place
+from .collection import locate, place, shares_our_files
 from .options import Options
 
 Line = tuple[str, str]  # the text and its colour; red fails the run
@@ -63,7 +63,7 @@ class RunOutcome:
                 self._module(module).collected.setdefault(chain, set()).update(names)
                 if any(Path(directory[0]) == Path(spellings[0]).parent for directory in directories):
                     self._directories.add(module.parent)
-        if worker is None or (worker.gateway.spec.popen and not worker.gateway.spec.chdir):
+        if shares_our_files(worker):
             self._directories.update(Path(directory[0]) for directory in directories)
 
     def finish(self, interrupted: bool) -> list[Line]:

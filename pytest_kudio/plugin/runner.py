@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from ..golden import FOLDER
+from ..golden import folder_of
 from ..sink import collecting
 from .options import Options
 
@@ -27,7 +27,7 @@ class Runner:
         self._config, self._options = config, options
         self._item: pytest.Item | None = None
         self._attempt: Attempt | None = None
-        self._has_goldens = functools.cache(lambda path: os.path.isdir(path.parent / FOLDER / path.stem))
+        self._has_goldens = functools.cache(lambda path: os.path.isdir(folder_of(path)))
         self._reports: list[tuple[pytest.TestReport, BaseException | None]] = []
 
     @functools.cached_property

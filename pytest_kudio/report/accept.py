@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import GoldenError
-from ..golden import format, store
+from ..golden import folder_of, format, store
 from ..golden.store import Proposal
 from ..golden.waveforms import read_waveform
 from .folder import FORMAT, SIGNATURE
@@ -85,6 +85,4 @@ def _is_module_under(module: Path, base: Path) -> bool:
         and module.parent.resolve().is_relative_to(base)
     ):
         return False
-    return format.folder_of(module).resolve() == format.folder_of(
-        module.parent.resolve() / module.name
-    )  # no link leads away
+    return folder_of(module).resolve() == folder_of(module.parent.resolve() / module.name)  # no link leads away

@@ -9,6 +9,7 @@ from typing import Any
 
 from .. import wording
 from ..corpus.shift import Shift
+from ..results import channel_mean
 
 MOST_WORST = 3
 
@@ -16,11 +17,6 @@ MOST_WORST = 3
 def listing(items: list[str], most: int | None) -> list[str]:
     rest = len(items) - len(items[:most])
     return [f"  {item}" for item in items[:most]] + [f"  and {rest} more (-v lists all)"] * (rest > 0)
-
-
-def channel_mean(values: list[float | None]) -> float | None:
-    measured = [value for value in values if value is not None]
-    return fmean(measured) if measured else None
 
 
 class ClipScores:
