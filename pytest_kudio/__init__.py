@@ -8,9 +8,6 @@ from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
-# pytest would rewrite all of a plugin's modules, at every run if it may not cache them, and has no public way out.
-getattr(globals()["__loader__"], "_must_rewrite", set()).discard(__name__)
-
 _MODULES = {
     "alignment.delay": "Alignment find_delay",
     "alignment.trim": "align",
@@ -37,14 +34,15 @@ _MODULES = {
         "AlignmentError AudioAssertionError AudioError CorpusError "
         "DependencyError KudioWarning LengthMismatchWarning PolarityWarning UnmeasurableWarning"
     ),
+    "findings": "Finding",
     "golden.fixture": "Golden",
     "metrics.functions": "estoi pesq score sdi sdr segmental_snr si_sdr snr stoi",
-    "metrics.loudness": "loudness true_peak",
+    "measure.loudness": "loudness true_peak",
     "metrics.record": "Metric",
     "metrics.registry": "available_metrics",
-    "metrics.response": "frequency_response",
+    "measure.response": "frequency_response",
     "metrics.separation": "SeparationScores separation_scores",
-    "results": "CheckResult Finding Score",
+    "results": "CheckResult Score",
 }
 
 if TYPE_CHECKING:
@@ -84,7 +82,11 @@ if TYPE_CHECKING:
     from .errors import LengthMismatchWarning as LengthMismatchWarning
     from .errors import PolarityWarning as PolarityWarning
     from .errors import UnmeasurableWarning as UnmeasurableWarning
+    from .findings import Finding as Finding
     from .golden.fixture import Golden as Golden
+    from .measure.loudness import loudness as loudness
+    from .measure.loudness import true_peak as true_peak
+    from .measure.response import frequency_response as frequency_response
     from .metrics.functions import estoi as estoi
     from .metrics.functions import pesq as pesq
     from .metrics.functions import score as score
@@ -94,15 +96,11 @@ if TYPE_CHECKING:
     from .metrics.functions import si_sdr as si_sdr
     from .metrics.functions import snr as snr
     from .metrics.functions import stoi as stoi
-    from .metrics.loudness import loudness as loudness
-    from .metrics.loudness import true_peak as true_peak
     from .metrics.record import Metric as Metric
     from .metrics.registry import available_metrics as available_metrics
-    from .metrics.response import frequency_response as frequency_response
     from .metrics.separation import SeparationScores as SeparationScores
     from .metrics.separation import separation_scores as separation_scores
     from .results import CheckResult as CheckResult
-    from .results import Finding as Finding
     from .results import Score as Score
 else:
     _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}

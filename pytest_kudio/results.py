@@ -6,32 +6,9 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from .audio.container import Audio
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One cause of a difference.
-
-    `channel` is None for mono and where all channels share the cause. `start` and `end` are seconds
-    into the processed audio, for a local fault. `score_undone` is the score once this cause and
-    those before it are undone, and `undone` puts that score in words where it differs from the last.
-    """
-
-    kind: str
-    message: str
-    channel: int | None = None
-    start: float | None = None
-    end: float | None = None
-    value: Any = None
-    score_undone: float | None = None
-    undone: str = ""
-
-    def __str__(self) -> str:
-        return self.message
+from .findings import Finding
 
 
 @dataclass(frozen=True)
@@ -48,6 +25,26 @@ class Score:
 
 
 @dataclass(frozen=True)
+class Curve:
+    label: str
+    x: tuple[float, ...]
+    y: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Curves against what is allowed. A limit is (from x, to x, lowest y, highest y), with None for open."""
+
+    title: str
+    x_label: str
+    y_label: str
+    curves: tuple[Curve, ...]
+    limits: tuple[tuple[float, float, float | None, float | None], ...] = ()
+    breaches: tuple[tuple[float, float, str], ...] = ()  # x, y, and the culprit's name
+    log_x: bool = False
+
+
+@dataclass(frozen=True)
 class CheckResult:
     """What one check measured and concluded. Every view, from the terminal to HTML, shows this."""
 
@@ -60,17 +57,9 @@ class CheckResult:
     timeline: tuple[float, ...] = ()  # the error's size along the clip, from 0 to 1
     timeline_end: str = ""
     notes: tuple[str, ...] = ()
+    plots: tuple[Plot, ...] = ()
     corpus: dict[str, Any] | None = None
     response: dict[str, Any] | None = None
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """The audio behind a failure. It travels beside the record, never inside it."""
-
-    reference: Audio | None
-    processed: Audio
-    delay: int = 0  # the difference is taken with the reference this much later
 
 
 def channel_mean(values: Iterable[float | None]) -> float | None:

@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .results import CheckResult, Evidence
+    from .results import CheckResult
+    from .verdict import Evidence
 
-    Sink = Callable[[CheckResult, Evidence | None], CheckResult]
+    Sink = Callable[[CheckResult, tuple[Evidence, ...]], CheckResult]
 
 # Not a ContextVar: checks made in a test's own threads belong to that test too.
 _sinks: list[Sink] = []
@@ -24,6 +25,6 @@ def collecting(sink: Sink) -> Iterator[None]:
         _sinks.remove(sink)
 
 
-def publish(result: CheckResult, evidence: Evidence | None) -> CheckResult:
+def publish(result: CheckResult, evidence: tuple[Evidence, ...]) -> CheckResult:
     """Hand a record to the running test's sink, which may add notes to it."""
     return _sinks[-1](result, evidence) if _sinks else result

@@ -6,17 +6,17 @@ from hypothesis import settings
 from pytest_kudio import Signals
 
 from .support.project import Project
-from .support.recordings import SHARED
+from .support.recordings import MUSIC, PACKAGES, names, path_of
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("real_audio") and not (SHARED / "audio").is_dir():
-        # CI sets this, so that a missing folder cannot pass as a skip.
+    if item.get_closest_marker("real_audio") and not all(path_of(name).exists() for name in names("speech") + MUSIC):
+        # CI sets this, so that a missing package cannot pass as a skip.
         stop = pytest.fail if os.environ.get("KUDIO_REQUIRE_ALL") else pytest.skip
-        stop("needs the recordings in ../shared")
+        stop(f"needs Debian's recordings: apt-get install {PACKAGES}")
 
 
 @pytest.fixture(scope="session")

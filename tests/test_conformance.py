@@ -2,13 +2,18 @@ import json
 
 import numpy as np
 import pytest
+import soundfile
 
 import pytest_kudio as kudio
 
 from .support.processors import delayed
-from .support.recordings import SHARED, conformance
+from .support.recordings import SHARED
 
-pytestmark = pytest.mark.real_audio
+pytestmark = pytest.mark.skipif(not (SHARED / "conformance").is_dir(), reason="needs the published conformance files")
+
+
+def conformance(name):
+    return soundfile.read(SHARED / "conformance" / name)[0]
 
 
 def expected():

@@ -4,9 +4,9 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
+from pytest_kudio.diagnosis.text import NEXT_STEPS
 
 import pytest_kudio as kudio
-from pytest_kudio.diagnosis.text import NEXT_STEPS
 
 from .support import trials
 from .support.faults import FAULTS

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import pytest_kudio
-from pytest_kudio.diagnosis.text import NEXT_STEPS
+from pytest_kudio.findings import KINDS
 
 from .support.needs import needs
 from .support.project import UPDATE
@@ -30,7 +30,7 @@ def test_a_code_sample_runs(project, code):
 def test_every_public_name_and_cause_is_documented():
     reference, causes = ((ROOT / "docs" / name).read_text("utf-8") for name in ("api.md", "diagnosis.md"))
     assert [name for name in pytest_kudio.__all__ if not re.search(rf"\b{name}\b", reference)] == []
-    assert [kind for kind in NEXT_STEPS if f"| `{kind}` |" not in causes] == []
+    assert [kind for kind in KINDS if f"`{kind}`" not in causes] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

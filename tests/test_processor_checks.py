@@ -14,7 +14,7 @@ from pytest_kudio import AudioAssertionError
 
 from .support.faults import FAULTS
 from .support.needs import needs
-from .support.recordings import MUSIC, NOISE, SHARED, SPEECH, excerpt, recording
+from .support.recordings import MUSIC, NOISE, SPEECH, excerpt, path_of, recording
 
 SR = 16000
 
@@ -22,7 +22,7 @@ SR = 16000
 @pytest.mark.real_audio
 @pytest.mark.parametrize("name", SPEECH + MUSIC + NOISE)
 def test_real_recordings_are_clean(name):
-    kudio.assert_clean(SHARED / "audio" / name)
+    kudio.assert_clean(path_of(name))
 
 
 @pytest.mark.parametrize("sr", [8000, 16000, 44100, 48000])

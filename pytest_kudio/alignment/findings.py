@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import wording
-from ..results import Finding
+from ..findings import Finding
 from .delay import Alignment
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from .. import wording
 from ..audio.spectra import NOMINAL_RATE, is_sweep, moving_mean, power_of_two, runs, squared, stft, weighted_median
 from ..audio.track import Array, Floats, Track, frames_of, shared_part
-from ..results import Finding
+from ..findings import Finding
 
 MIN_CORRELATION = 0.5
 FRAME_SECONDS = 0.064

@@ -14,7 +14,7 @@ from .. import wording
 from ..audio.pair import Pair
 from ..audio.spectra import NOMINAL_RATE
 from ..audio.track import Track, shared_part
-from ..results import Finding
+from ..findings import Finding
 from .confirm import confirmed
 from .delay import Alignment, max_lag, measure_alignment, refuse_past_bound
 from .findings import delay_findings, length_finding, polarity_finding

@@ -15,8 +15,8 @@ from ..audio.container import Audio, AudioLike, stacked, to_numpy
 from ..audio.pair import Pair, as_audio, require_usable
 from ..errors import AudioError
 from ..keywords import checked_number
+from ..verdict import Verdict, conclude, judged, passed
 from .null import FLOAT_ATOL, check_tolerances, describe_difference, mismatch
-from .verdict import Verdict, conclude, judged, passed
 
 __tracebackhide__ = True
 

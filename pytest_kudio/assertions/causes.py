@@ -9,8 +9,7 @@ from ..alignment.lineup import WHOLE_SAMPLE, LineUp, Timing, line_up
 from ..audio.pair import Pair
 from ..diagnosis.explain import Explanation
 from ..diagnosis.structure import structure_findings
-from ..diagnosis.text import next_step
-from ..results import Finding
+from ..findings import Finding, next_step
 
 DECLARABLE_KINDS = ("delay", "polarity", "length")
 # A wrong delay or length follows from any of these.
@@ -32,7 +31,13 @@ NOTABLE_TOLERANCES = 4  # of the metric's own: 0.2 dB
 def line_up_steadily(pair: Pair, timing: Timing) -> LineUp:
     """`line_up`, where the delay must also hold from start to end."""
     lined = line_up(pair, timing)
-    return lined if lined.findings else replace(lined, findings=tuple(structure_findings(lined, WHOLE_SAMPLE, False)))
+    return (
+        lined
+        if lined.findings
+        else replace(
+            lined, findings=tuple(structure_findings(lined.pair, lined.alignments, lined.expected, WHOLE_SAMPLE, False))
+        )
+    )
 
 
 def timing_causes(lined: LineUp, findings: tuple[Finding, ...], explanation: Explanation) -> tuple[Finding, ...]:

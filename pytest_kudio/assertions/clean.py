@@ -8,10 +8,9 @@ from .. import wording
 from ..audio.container import AudioLike
 from ..audio.pair import as_audio, require_usable
 from ..diagnosis.blind import blind_findings
-from ..diagnosis.text import next_step
+from ..findings import next_step
 from ..keywords import check_keywords
-from ..results import Evidence
-from .verdict import Verdict, conclude, failed, judged, passed
+from ..verdict import Evidence, Verdict, conclude, failed, judged, passed
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

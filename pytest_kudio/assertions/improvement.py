@@ -9,14 +9,15 @@ from ..alignment.lineup import LineUp
 from ..audio.container import Audio, AudioLike
 from ..audio.pair import Pair, as_audio
 from ..audio.track import Track, correlation, shared_part
+from ..compare.failures import judge_pair
 from ..metrics.baseline import line_up_baseline
-from ..metrics.measure import measure_tracks
+from ..metrics.measurement import measure_tracks
 from ..metrics.registry import MetricLike
 from ..metrics.scoring import ScoreKeywords, settle
-from ..results import Evidence, Score
+from ..results import Score
+from ..verdict import Evidence, Verdict, conclude, failed, passed
 from .causes import line_up_steadily
 from .scores import NOT_LINED_UP, checked_threshold, score_failure
-from .verdict import Verdict, conclude, failed, judge_pair, passed
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ..audio.container import Audio, AudioLike
 from ..keywords import checked_number
-from ..metrics.loudness import loudness, true_peak
-from ..results import Evidence, Score
-from .verdict import Verdict, conclude, failed, judge_audio, passed
+from ..measure.loudness import loudness, true_peak
+from ..results import Score
+from ..verdict import Evidence, Verdict, conclude, failed, judge_audio, passed
 
 __tracebackhide__ = True
 

@@ -8,12 +8,12 @@ from .. import wording
 from ..audio.container import Audio, AudioLike
 from ..audio.pair import Pair, side
 from ..audio.track import amplitude_db, spans
+from ..compare.failures import judge_pair
 from ..diagnosis.explain import diagnose
-from ..diagnosis.text import next_step
+from ..findings import next_step
 from ..keywords import checked_number
 from ..metrics.registry import BUILTIN
-from ..results import Evidence
-from .verdict import Verdict, conclude, failed, judge_audio, judge_pair, passed
+from ..verdict import Evidence, Verdict, conclude, failed, judge_audio, passed
 
 __tracebackhide__ = True
 

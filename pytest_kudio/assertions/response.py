@@ -11,10 +11,10 @@ import numpy as np
 
 from .. import wording
 from ..audio.container import AudioLike
+from ..findings import Finding
 from ..keywords import checked_number
-from ..metrics.response import Response
-from ..results import Finding
-from .verdict import Verdict, conclude, failed, judged, passed
+from ..measure.response import Response
+from ..verdict import Verdict, conclude, failed, judged, passed
 
 __tracebackhide__ = True
 

@@ -11,16 +11,17 @@ from .. import wording
 from ..alignment.lineup import LineUp
 from ..audio.container import AudioLike
 from ..audio.pair import Pair
+from ..compare.failures import judge_pair
 from ..diagnosis.explain import diagnose
 from ..errors import AudioError
 from ..keywords import checked_number
-from ..metrics.measure import measure_tracks
+from ..metrics.measurement import measure_tracks
 from ..metrics.record import Metric
 from ..metrics.registry import MetricLike
 from ..metrics.scoring import ScoreKeywords, settle
-from ..results import Evidence, Score
+from ..results import Score
+from ..verdict import Evidence, Verdict, conclude, failed, passed
 from .causes import advice, line_up_steadily, score_causes
-from .verdict import Verdict, conclude, failed, judge_pair, passed
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -18,8 +18,8 @@ from ..keywords import check_keywords
 from ..metrics.registry import BUILTIN
 from ..metrics.separation import Sources, as_sources, best_permutation, block, score_sources
 from ..results import Score
+from ..verdict import Verdict, conclude, judged, passed
 from .scores import checked_threshold, score_failure
-from .verdict import Verdict, conclude, judged, passed
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -11,13 +11,14 @@ from ..audio.container import AudioLike
 from ..audio.pair import Pair
 from ..audio.spectra import NOMINAL_RATE
 from ..audio.track import Track, shared_part
+from ..compare.failures import judge_pair
 from ..diagnosis.explain import diagnose
 from ..diagnosis.structure import structure_findings
+from ..findings import Finding
 from ..keywords import check_keywords
 from ..metrics.registry import BUILTIN
-from ..results import Evidence, Finding
+from ..verdict import Evidence, Verdict, conclude, failed, passed
 from .causes import advice, timing_causes, without_scores
-from .verdict import Verdict, conclude, failed, judge_pair, passed
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -49,7 +50,9 @@ def assert_aligned(
     def judge(pair: Pair) -> Verdict:
         lined = line_up(pair, timing, tolerance)
         findings = tuple(dict.fromkeys([*lined.findings, *lined.other_recording()]))
-        findings = findings or tuple(structure_findings(lined, tolerance, thorough=True))
+        findings = findings or tuple(
+            structure_findings(lined.pair, lined.alignments, lined.expected, tolerance, thorough=True)
+        )
         if not findings:
             return passed(f"processed {next(iter(lined.alignments.values()))}")
         return timing_failure("processed does not line up with the reference", lined, findings)

@@ -17,7 +17,7 @@ from ..corpus.tables import plain_table
 from ..diagnosis.explain import explain as explain_pair
 from ..errors import AudioError, KudioWarning
 from ..metrics import functions
-from ..metrics.measure import channels_of, measure
+from ..metrics.measurement import channels_of, measure
 from ..metrics.registry import BUILTIN, DEFAULT_METRICS, resolve
 from ..results import to_json
 

@@ -13,7 +13,7 @@ from ..audio.pair import BLOWN_UP, bad_samples, describe_bad_samples
 from ..audio.rounding import on_pcm16_grid
 from ..audio.spectra import cell_means, runs
 from ..audio.track import PCM16_STEP, Array, Floats, Track, amplitude_db, correlation, frames_of, spans
-from ..results import Finding
+from ..findings import Finding
 from .blocks import EXAMINED_SAMPLES, block_finding, find_period, innovation, spikiness
 from .clipping import clipping_finding
 from .gaps import dropout_findings

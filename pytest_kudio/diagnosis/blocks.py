@@ -7,7 +7,7 @@ import numpy as np
 from .. import wording
 from ..audio.spectra import cell_means, fast_length, moving_mean
 from ..audio.track import Array, Floats, dot, frames_of
-from ..results import Finding
+from ..findings import Finding
 from .fit import Effect, Fit
 from .linear import fade
 

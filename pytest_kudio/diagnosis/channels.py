@@ -8,7 +8,7 @@ from .. import wording
 from ..alignment.delay import measure_alignment
 from ..audio.spectra import power_of_two, spectral_matrix, squared
 from ..audio.track import Array, Floats, Track, amplitude_db, shared_part
-from ..results import Finding
+from ..findings import Finding
 from .linear import faded
 from .scene import Scene
 

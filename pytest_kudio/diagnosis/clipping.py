@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..audio.track import Array, amplitude_db, dot
-from ..results import Finding
+from ..findings import Finding
 from .fit import Effect, Fit
 
 EXPLAINED_SHARE = 0.55  # of the error at the peaks, which a filter after the clipper blurs

@@ -14,15 +14,15 @@ from ..audio.pair import Pair, as_audio, bad_samples, require_usable
 from ..audio.spectra import cell_means
 from ..audio.track import Floats, Track, dot, power_db, shared_part, spans
 from ..errors import AudioError
-from ..metrics.measure import measure
+from ..findings import Finding, next_step
+from ..metrics.measurement import measure
 from ..metrics.record import CEILING_DB, PERFECT_DB, Channel, Metric
 from ..metrics.registry import MetricLike, resolve
-from ..results import Finding
+from ..text import text
 from . import channels, speed, splices, timing, validity
 from .impulse import impulse_response
 from .samples import sample_faults
 from .scene import Clock, Scene, Scorer
-from .text import next_step, text
 
 # In the order in which they must be undone. To add one, write a function of a Scene and list it here.
 STRUCTURAL_CAUSES: tuple[Callable[[Scene], None], ...] = (

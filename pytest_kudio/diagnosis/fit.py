@@ -17,7 +17,7 @@ import numpy as np
 from ..audio.rounding import FLOAT16_SHARE, on_pcm16_grid, pcm16_power
 from ..audio.spectra import is_sweep
 from ..audio.track import Array, Floats, Track, dot
-from ..results import Finding
+from ..findings import Finding
 from .scene import Clock
 
 MOST_LISTED = 3  # more faults of one kind are summed up in one finding

@@ -7,7 +7,7 @@ import numpy as np
 from .. import wording
 from ..audio.spectra import cell_means, runs
 from ..audio.track import Floats, dot
-from ..results import Finding
+from ..findings import Finding
 from .blocks import block_finding, even_spacing
 from .fit import MOST_LISTED, Effect, Fit
 from .scene import Clock

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..audio.spectra import cell_means
 from ..audio.track import amplitude_db, dot
-from ..results import Finding
+from ..findings import Finding
 from .fit import Effect, Fit
 
 SMALLEST_GAIN_DB = 0.005

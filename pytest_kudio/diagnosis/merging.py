@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .. import wording
-from ..results import Finding
+from ..findings import Finding
 
 
 def on_channel(finding: Finding, index: int, channels: int) -> Finding:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..audio.spectra import cell_means, runs
 from ..audio.track import PCM16_STEP, Floats, amplitude_db, power_db
-from ..results import Finding
+from ..findings import Finding
 from .fit import Fit
 
 CELL_SECONDS = 0.04

@@ -4,22 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..audio.spectra import convolve_centred, fast_length
+from ..audio.resampling import SINC_REACH
+from ..audio.spectra import fast_length
 from ..audio.track import Floats, Track, spans
 from .linear import fade
 
-SINC_REACH = 512
 _STRETCH_BLOCK = 1 << 15
-
-
-def delayed(samples: Floats, delay: float, length: int) -> Floats:
-    whole = round(delay)
-    if delay == whole:
-        return Track(samples).read(-whole, length - whole)
-    taps = np.arange(-SINC_REACH, SINC_REACH + 1) - (delay - whole)
-    kernel = np.sinc(taps) * np.cos(np.pi * taps / (2 * SINC_REACH + 2)) ** 4
-    padded = Track(samples).read(-whole - SINC_REACH, length - whole + SINC_REACH)
-    return convolve_centred(padded, kernel)[SINC_REACH:-SINC_REACH]
 
 
 def stretched(samples: Floats, ratio: float) -> Floats:

@@ -17,7 +17,7 @@ from ..audio.spectra import (
     squared,
 )
 from ..audio.track import Array, Floats, amplitude_db, dot
-from ..results import Finding
+from ..findings import Finding
 from .fit import Effect, Fit
 from .level import SMALLEST_GAIN_DB, first_gain, gain_finding, least_squares_gain
 from .linear import fade, kernel_of

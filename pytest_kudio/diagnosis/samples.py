@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..audio.track import Floats, dot
-from ..results import Finding
+from ..findings import Finding
 from .blocks import block_edges
 from .clicks import clicks
 from .clipping import clipping

@@ -16,7 +16,7 @@ from ..alignment.delay import Alignment, measure_alignment
 from ..alignment.phase import Expected
 from ..audio.spectra import NOMINAL_RATE
 from ..audio.track import Array, Floats, Track
-from ..results import Finding
+from ..findings import Finding
 
 Scorer = Callable[[list[Floats], list[Floats]], "float | None"]
 

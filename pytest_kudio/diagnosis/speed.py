@@ -20,7 +20,7 @@ from ..audio.spectra import (
     weighted_median,
 )
 from ..audio.track import Array, Floats, Track, shared_part
-from ..results import Finding
+from ..findings import Finding
 from .linear import unexplained_share
 from .resampling import stretched
 from .scene import Scene

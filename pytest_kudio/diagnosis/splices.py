@@ -7,6 +7,7 @@ import itertools
 import numpy as np
 
 from .. import wording
+from ..audio.resampling import delayed
 from ..audio.spectra import (
     cell_means,
     convolve_centred,
@@ -20,7 +21,6 @@ from ..audio.spectra import (
 )
 from ..audio.track import Floats, Track, dot, shared_part
 from .linear import faded, kernel_of, unexplained_share
-from .resampling import delayed
 from .scene import Scene
 
 MOST_SEARCHES = 8

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..alignment.lineup import LineUp
+from ..alignment.delay import Alignment
+from ..alignment.phase import Expected
 from ..alignment.search import plain_lag
-from ..audio.track import Track, correlation, shared_part
-from ..results import Finding
+from ..audio.pair import Pair
+from ..audio.track import correlation, shared_part
+from ..findings import Finding
 from . import channels, speed, splices
 from .scene import Clock, Scene
 
@@ -16,14 +18,16 @@ PART_SAMPLES = 1 << 15
 EXAMINED_SAMPLES = 1 << 21  # over all channels; of more, only the stretch up to a suspect part
 
 
-def structure_findings(lined: LineUp, tolerance: float, thorough: bool) -> list[Finding]:
+def structure_findings(
+    pair: Pair, alignments: dict[int, Alignment], expected: Expected, tolerance: float, thorough: bool = False
+) -> list[Finding]:
     """A delay that moves by more than `tolerance` samples, and a wrong channel order.
 
     Unless `thorough`, the fit runs only if a part of the clip matches better at another lag or channel.
     """
-    pair, size = lined.pair, EXAMINED_SAMPLES // lined.pair.channels
-    suspect = next((at for index in lined.alignments if (at := _suspect_place(lined, index)) is not None), None)
-    if suspect is None and not _is_crossed(lined) and not (thorough and pair.processed.frames <= size):
+    size = EXAMINED_SAMPLES // pair.channels
+    suspect = next((at for item in alignments.items() if (at := _suspect_place(pair, *item)) is not None), None)
+    if suspect is None and not _is_crossed(pair, alignments) and not (thorough and pair.processed.frames <= size):
         return []
     start = max((suspect or 0) + PART_SAMPLES - size, 0)
     model, observed = (
@@ -31,11 +35,11 @@ def structure_findings(lined: LineUp, tolerance: float, thorough: bool) -> list[
     )
     if min(len(model[0]), len(observed[0])) == 0:
         return []
-    scene = Scene(model, observed, Clock(pair.sr, start), lambda *_: None, lined.expected)
+    scene = Scene(model, observed, Clock(pair.sr, start), lambda *_: None, expected)
     with np.errstate(all="ignore"):
         for cause in (speed.stretch, splices.splices, channels.routing):
             cause(scene)
-    allowed = 2 * tolerance + lined.expected.high - lined.expected.low
+    allowed = 2 * tolerance + expected.high - expected.low
     samples_per_unit = {"splice": 1.0, "drift": 1e-6 * len(model[0])}
     return [
         finding
@@ -45,8 +49,10 @@ def structure_findings(lined: LineUp, tolerance: float, thorough: bool) -> list[
     ]
 
 
-def _suspect_place(lined: LineUp, index: int) -> int | None:
-    x, y = lined.corrected()[index]
+def _suspect_place(pair: Pair, index: int, found: Alignment) -> int | None:
+    x, y = shared_part(
+        pair.reference.tracks[index], pair.processed.tracks[index].scaled(-1 if found.inverted else 1), found.delay
+    )
     size = min(len(x) // PARTS, PART_SAMPLES)
     starts = np.linspace(0, len(x) - size, PARTS).astype(int).tolist() if size >= 256 else []
     parts = {start: (x.cut(start, start + size), y.cut(start, start + size)) for start in starts}
@@ -60,9 +66,10 @@ def _suspect_place(lined: LineUp, index: int) -> int | None:
     return None
 
 
-def _is_crossed(lined: LineUp) -> bool:
+def _is_crossed(pair: Pair, alignments: dict[int, Alignment]) -> bool:
     """Whether a channel is more like its neighbour's reference than like its own."""
-    tracks: list[tuple[Track, Track]] = list(lined.tracks(dict.fromkeys(lined.alignments, lined.delay)).values())
+    delay = next(iter(alignments.values())).delay
+    tracks = [shared_part(pair.reference.tracks[i], pair.processed.tracks[i], delay) for i in alignments]
     return any(
         abs(correlation(other, processed)) > abs(correlation(own, processed)) + 0.02
         for (own, processed), (other, _) in zip(tracks, tracks[1:] + tracks[:1], strict=True)

@@ -6,8 +6,8 @@ import math
 
 from ..alignment.delay import SMALLEST_FRACTION
 from ..alignment.findings import delay_findings, length_finding, polarity_finding
+from ..audio.resampling import delayed
 from ..audio.track import Track
-from .resampling import delayed
 from .scene import Scene
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from .. import wording
 from ..audio.spectra import fast_length, moving_mean, squared
 from ..audio.track import Array, Floats, amplitude_db
-from ..results import Finding
+from ..findings import Finding
 from .fit import Effect, Fit
 
 MOST_TONES = 4

@@ -8,7 +8,7 @@ from .. import wording
 from ..alignment.identity import Mismatch, find_mismatch
 from ..audio.pair import BLOWN_UP, bad_samples, describe_bad_samples, describe_silence
 from ..audio.track import Track, shared_part
-from ..results import Finding
+from ..findings import Finding
 from .scene import Scene
 
 

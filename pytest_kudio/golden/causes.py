@@ -9,13 +9,13 @@ from dataclasses import replace
 from .. import wording
 from ..alignment.lineup import LineUp
 from ..assertions.causes import DECLARABLE_KINDS, advice, without_scores
-from ..assertions.verdict import Verdict, failed
 from ..audio.facts import LOWEST_OCTAVE_HZ
 from ..diagnosis.blind import blind_findings
 from ..diagnosis.explain import diagnose, timeline
-from ..diagnosis.text import next_step
+from ..findings import Finding, next_step
 from ..metrics.registry import BUILTIN
-from ..results import Evidence, Finding, Score
+from ..results import Score
+from ..verdict import Evidence, Verdict, failed
 from .facts import is_comparable
 from .format import Entry
 from .scores import Move

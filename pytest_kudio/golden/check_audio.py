@@ -9,7 +9,6 @@ import numpy as np
 from .. import wording
 from ..alignment.lineup import Timing, line_up
 from ..assertions.null import mismatch
-from ..assertions.verdict import Verdict, passed
 from ..audio.container import Audio
 from ..audio.facts import outline, tone_facts
 from ..audio.pair import Pair
@@ -18,11 +17,13 @@ from ..audio.spectra import NOMINAL_RATE, moving_mean
 from ..audio.track import Track, power_db, spans
 from ..diagnosis.merging import on_channel
 from ..errors import AudioError, AudioFileNotFoundError, GoldenError
-from ..results import Evidence, Finding
+from ..findings import Finding
+from ..verdict import Evidence, Verdict, passed
 from .allowance import Allowance
 from .facts import level_changes, shape_changes
 from .format import Entry
-from .judgement import Case, Update
+from .judgement import Case
+from .ledger import Update
 from .settings import Settings
 from .waveforms import read_waveform, waveform_file
 

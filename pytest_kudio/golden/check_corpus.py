@@ -9,16 +9,18 @@ from statistics import fmean
 from typing import Any
 
 from .. import wording
-from ..assertions.verdict import Verdict, failed, passed
 from ..corpus.evaluation import Evaluation, file_score
 from ..corpus.rows import BASELINE, Row
 from ..corpus.shift import Shift
+from ..findings import Finding
 from ..metrics.record import Metric
 from ..metrics.scored import definition
-from ..results import Finding, Score
+from ..results import Score
+from ..verdict import Verdict, failed, passed
 from .facts import is_comparable, level_changes, reference_changes, shape_changes
 from .format import Entry
-from .judgement import Case, Update
+from .judgement import Case
+from .ledger import Update
 from .scores import Move, backend_notes, definition_changes, for_storage, moves
 from .settings import Settings
 

@@ -9,22 +9,24 @@ from .. import wording
 from ..alignment.findings import polarity_finding
 from ..alignment.lineup import WHOLE_SAMPLE, LineUp, Timing, line_up
 from ..assertions.timing import timing_failure
-from ..assertions.verdict import Verdict, passed
 from ..audio.facts import outline, tone_facts
 from ..audio.pair import Pair
 from ..audio.sketch import MAX_CELLS
 from ..diagnosis.level import gain_finding
 from ..diagnosis.structure import structure_findings
 from ..errors import DependencyError
+from ..findings import Finding
 from ..metrics.record import Metric
 from ..metrics.registry import BUILTIN, resolve
 from ..metrics.scored import definition, scored
-from ..results import Evidence, Finding, Score
+from ..results import Score
+from ..verdict import Evidence, Verdict, passed
 from .allowance import changed_cells, same_shape
 from .causes import explain_change
 from .facts import is_comparable, level_changes, reference_changes, shape_changes
 from .format import Entry
-from .judgement import Case, Update
+from .judgement import Case
+from .ledger import Update
 from .scores import Move, backend_notes, definition_changes, for_storage, moves
 from .settings import Settings
 
@@ -45,7 +47,12 @@ def check_scores(case: Case, pair: Pair, metrics: Sequence[Metric], timing: Timi
         return timing_failure(headline, lined, tuple(objections))
     new = {**_facts(pair, case.settings), **_scores(lined, metrics, lined.delays)}
     evidence = Evidence(pair.reference, pair.processed, lined.delay)
-    described = ", ".join([_describe(new, metrics), *map(str, structure_findings(lined, WHOLE_SAMPLE, thorough=True))])
+    described = ", ".join(
+        [
+            _describe(new, metrics),
+            *map(str, structure_findings(lined.pair, lined.alignments, lined.expected, WHOLE_SAMPLE, thorough=True)),
+        ]
+    )
     return case.missing(Update(new, described), _records(metrics, new, None, case.settings), evidence)
 
 

@@ -7,7 +7,7 @@ from ..audio.facts import SILENT_DB, octave_centres
 from ..audio.spectra import NOMINAL_RATE
 from ..diagnosis.level import gain_finding
 from ..diagnosis.merging import merged
-from ..results import Finding
+from ..findings import Finding
 from .allowance import Allowance, changed_cells, same_shape
 from .format import Entry
 from .settings import Settings

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import base64
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ..assertions.verdict import Verdict, failed, failure_of, judge_audio, judge_pair
 from ..audio.container import AudioLike
+from ..compare.failures import judge_pair
 from ..errors import GoldenError
 from ..metrics.record import Metric
 from ..metrics.registry import REGRESSION_METRICS, MetricLike, known_names
 from ..metrics.scoring import ScoreKeywords, settle
-from . import format
+from ..verdict import Verdict, failed, judge_audio
 from .check_audio import check_audio
 from .check_scores import check_scores
 from .judgement import Case
 from .ledger import DEFAULT_NAME, Ledger
 from .settings import Settings
-from .store import Proposal
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -114,22 +112,4 @@ class Golden:
             verdict, update = judge(case), case.update
         except GoldenError as error:
             verdict = failed(str(error), None)
-        if update:
-            waveform = base64.b64encode(update.waveform).decode() if update.waveform else None
-            ledger.proposals.append(
-                Proposal(
-                    ledger.function,
-                    ledger.test,
-                    name,
-                    update.entry,
-                    format.digest(stored),
-                    update.change,
-                    waveform,
-                )
-            )
-            if not verdict.result.passed:
-                verdict = verdict.noting(
-                    f"{'If the change is intended' if case.stored else 'To record it'}, run: {ledger.command()}"
-                )
-        if failure := failure_of(f"kudio_golden.{METHODS[kind]}", verdict, name):
-            ledger.fail(failure, update is not None)
+        ledger.conclude(f"kudio_golden.{METHODS[kind]}", name, verdict, update)

@@ -6,19 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..assertions.verdict import Verdict, failed, passed
-from ..results import Evidence, Score
+from ..results import Score
+from ..verdict import Evidence, Verdict, failed, passed
 from .format import Entry
+from .ledger import Update
 from .settings import Settings
-
-
-@dataclass(frozen=True)
-class Update:
-    """What recording would write. `change` says old -> new."""
-
-    entry: Entry
-    change: str
-    waveform: bytes | None = None
 
 
 @dataclass

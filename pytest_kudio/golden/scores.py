@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import wording
+from ..findings import Finding
 from ..metrics.record import PERFECT_DB, Metric
-from ..results import Finding
 from .allowance import Allowance, differs_by_rounding
 from .format import Entry
 from .settings import Settings

@@ -20,7 +20,7 @@ from ..diagnosis.blind import lone_click
 from ..diagnosis.level import gain_finding
 from ..diagnosis.merging import merged, on_channel
 from ..diagnosis.scene import Clock
-from ..results import Finding
+from ..findings import Finding
 from .allowance import Allowance
 from .format import Entry
 from .settings import Settings

@@ -6,7 +6,7 @@ from ..alignment.lineup import LineUp, Timing, line_up
 from ..audio.container import Audio
 from ..audio.pair import Pair
 from ..errors import AudioError
-from .measure import measure_tracks
+from .measurement import measure_tracks
 from .registry import BUILTIN
 
 NOTABLE_DB = 0.5

@@ -13,7 +13,7 @@ from ..audio.container import Audio, AudioLike, to_numpy
 from ..audio.pair import Pair
 from ..audio.track import shared_part
 from ..errors import AudioError, LengthMismatchWarning, UnmeasurableWarning
-from .measure import measure
+from .measurement import measure
 from .record import Channel, Metric
 from .registry import DEFAULT_METRICS, MetricLike, resolve
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..alignment.lineup import LineUp
-from .measure import channels_of, measure
+from .measurement import channels_of, measure
 from .record import Metric
 from .registry import backend_version
 

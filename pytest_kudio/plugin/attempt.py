@@ -15,7 +15,8 @@ import pytest
 from ..errors import AudioAssertionError
 from ..golden import format
 from ..golden.ledger import Ledger
-from ..results import CheckResult, Evidence, to_json
+from ..results import CheckResult, to_json
+from ..verdict import Evidence
 from .collection import class_chain, place
 from .deferral import caller_traceback
 from .failure_files import FailureFiles
@@ -64,7 +65,8 @@ class Attempt:
         target = f"{os.path.relpath(self._item.path, self._shared.config.invocation_params.dir)}::{self._ledger.test}"
         return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(["pytest", target, "--kudio-update-golden"])
 
-    def collect(self, result: CheckResult, evidence: Evidence | None) -> CheckResult:
+    def collect(self, result: CheckResult, heard: tuple[Evidence, ...]) -> CheckResult:
+        evidence = heard[0] if heard else None
         self._checks.append(check := asdict(result))
         if result.passed or evidence is None or evidence.processed.frames * evidence.processed.channels == 0:
             return result

@@ -5,7 +5,8 @@ from __future__ import annotations
 import pytest
 
 from ..golden.format import slug
-from ..results import CheckResult, Evidence
+from ..results import CheckResult
+from ..verdict import Evidence
 
 RUN_BYTES = 200_000_000
 FILE_SAMPLES = 3_000_000  # 12 MB: half a minute of 48 kHz stereo

@@ -16,7 +16,8 @@ from .options import Options
 
 if TYPE_CHECKING:
     from ..golden.fixture import Golden
-    from ..results import CheckResult, Evidence
+    from ..results import CheckResult
+    from ..verdict import Evidence
     from .attempt import Attempt, Shared
 
 __tracebackhide__ = True
@@ -48,7 +49,7 @@ class Runner:
     def golden(self) -> Golden:
         return self._current().golden()
 
-    def _collect(self, result: CheckResult, evidence: Evidence | None) -> CheckResult:
+    def _collect(self, result: CheckResult, evidence: tuple[Evidence, ...]) -> CheckResult:
         return result if self._item is None else self._current().collect(result, evidence)
 
     @pytest.hookimpl(wrapper=True)

@@ -11,7 +11,8 @@ import numpy as np
 from .. import wording
 from ..audio.spectra import NOMINAL_RATE
 from ..audio.track import Array
-from ..results import CheckResult, Evidence
+from ..results import CheckResult
+from ..verdict import Evidence
 
 REPORT_SECONDS = 5
 REPORT_FRAMES = 240_000

@@ -4,23 +4,43 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Protocol
 
-from ..audio.container import Audio, AudioLike
-from ..audio.pair import Pair, as_audio, require_usable
-from ..diagnosis.explain import Explanation, diagnose, shows_in_time
-from ..diagnosis.text import failure_text
-from ..errors import AudioAssertionError, AudioError
-from ..metrics.registry import BUILTIN
-from ..results import CheckResult, Evidence, Finding, Score
-from ..sink import publish
+from .audio.container import Audio, AudioLike
+from .audio.pair import as_audio, require_usable
+from .errors import AudioAssertionError, AudioError
+from .findings import Finding, Trait
+from .results import CheckResult, Score
+from .sink import publish
+from .text import failure_text
 
 __tracebackhide__ = True
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """The audio behind a failure. It travels beside the record, never inside it."""
+
+    reference: Audio | None
+    processed: Audio
+    delay: int = 0  # how much later processed is than the reference
+    before: Audio | None = None  # the output that the golden was recorded from
+    before_delay: int = 0  # how much later processed is than that
+    name: str = ""  # of a corpus's file, with its method
+    findings: tuple[Finding, ...] = ()  # of that file alone
+
+
+class Timeline(Protocol):
+    @property
+    def timeline(self) -> tuple[float, ...]: ...
+    @property
+    def timeline_end(self) -> str: ...
+
+
+@dataclass(frozen=True)
 class Verdict:
     result: CheckResult
-    evidence: Evidence | None = None
+    evidence: tuple[Evidence, ...] = ()  # one item, or a corpus's worst files
 
     def noting(self, *notes: str) -> Verdict:
         return replace(self, result=replace(self.result, notes=(*self.result.notes, *notes)))
@@ -36,12 +56,12 @@ def failed(
     findings: tuple[Finding, ...] = (),
     notes: tuple[str, ...] = (),
     scores: tuple[Score, ...] = (),
-    explanation: Explanation | None = None,
+    explanation: Timeline | None = None,
 ) -> Verdict:
     result = CheckResult("", False, headline, scores=scores, findings=findings, notes=notes)
-    if explanation and shows_in_time(findings):
+    if explanation and any(finding.start is not None or finding.has(Trait.SPREAD) for finding in findings):
         result = replace(result, timeline=explanation.timeline, timeline_end=explanation.timeline_end)
-    return Verdict(result, evidence)
+    return Verdict(result, (evidence,) if evidence else ())
 
 
 def failure_of(check: str, verdict: Verdict, name: str = "") -> AudioAssertionError | None:
@@ -62,18 +82,6 @@ def judged(judge: Callable[[], Verdict]) -> Verdict:
         return failed(str(error), None)
 
 
-def judge_pair(
-    reference: AudioLike, processed: AudioLike, sr: float | None, judge: Callable[[Pair], Verdict]
-) -> Verdict:
-    """As `judged`, with what can be said and heard of the bad audio."""
-    pair = None
-    try:
-        pair = Pair.of(reference, processed, sr)
-        return judge(pair)
-    except AudioError as error:
-        return failed(str(error), Evidence(pair.reference, pair.processed) if pair else None, _causes(pair))
-
-
 def judge_audio(audio: AudioLike, sr: float | None, judge: Callable[[Audio], Verdict]) -> Verdict:
     converted = None
     try:
@@ -82,13 +90,3 @@ def judge_audio(audio: AudioLike, sr: float | None, judge: Callable[[Audio], Ver
         return judge(converted)
     except AudioError as error:
         return failed(str(error), None if converted is None else Evidence(None, converted))
-
-
-def _causes(pair: Pair | None) -> tuple[Finding, ...]:
-    """Why processed cannot be measured, where the fault is in processed."""
-    try:
-        findings = diagnose(pair, BUILTIN["snr"], by_design=True).findings if pair else ()
-    except AudioError:
-        return ()
-    kinds = ("non_finite", "silence", "channel_count", "channel_swap", "channel_mix")
-    return tuple(replace(finding, undone="") for finding in findings if finding.kind in kinds)

@@ -1,0 +1,20 @@
+"""Band-limited interpolation: to another rate, or by a fraction of a sample."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .spectra import convolve_centred
+from .track import Floats, Track
+
+SINC_REACH = 512  # flat to within 1% of half the rate
+
+
+def delayed(samples: Floats, delay: float, length: int) -> Floats:
+    whole = round(delay)
+    if delay == whole:
+        return Track(samples).read(-whole, length - whole)
+    taps = np.arange(-SINC_REACH, SINC_REACH + 1) - (delay - whole)
+    kernel = np.sinc(taps) * np.cos(np.pi * taps / (2 * SINC_REACH + 2)) ** 4
+    padded = Track(samples).read(-whole - SINC_REACH, length - whole + SINC_REACH)
+    return convolve_centred(padded, kernel)[SINC_REACH:-SINC_REACH]

@@ -1,0 +1,126 @@
+"""`Finding`, and the one table of its kinds. Other code asks the table, and does not list kinds itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Flag, auto
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One cause of a difference.
+
+    `channel` is None for mono and where all channels share the cause. `start` and `end` are seconds
+    into the processed audio, for a local fault. `score_undone` is the score once this cause and
+    those before it are undone, and `undone` puts that score in words where it differs from the last.
+    """
+
+    kind: str
+    message: str
+    channel: int | None = None
+    start: float | None = None
+    end: float | None = None
+    value: Any = None
+    score_undone: float | None = None
+    undone: str = ""
+
+    def __str__(self) -> str:
+        return self.message
+
+    def has(self, traits: Trait) -> bool:
+        """Whether its kind has any of these traits."""
+        return bool(KINDS[self.kind].traits & traits)
+
+
+class Trait(Flag):
+    NONE = 0
+    BUG = auto()  # no processor does it on purpose, so naming it is an accusation
+    BREAKS_PAIR = auto()  # one delay cannot line the pair up, whatever the test declares
+    TIMING = auto()  # a timing keyword can declare it
+    GLITCH = auto()  # a local fault: every golden mode fails on a new one
+    SPREAD = auto()  # it has no one place, but a picture of the error along the clip says more
+    SETUP = auto()  # the test changed, and not the output
+
+
+@dataclass(frozen=True)
+class Kind:
+    next_step: str = ""
+    traits: Trait = Trait.NONE
+    outranks: str = ""  # the kinds that follow from this one, and are left out beside it
+
+
+_BROKEN = Trait.BUG | Trait.BREAKS_PAIR
+_GLITCH = Trait.BUG | Trait.GLITCH
+_MOVED = "delay polarity gain bands waveform different_recording"
+
+# In order of precedence: a cause stands above what it may bring about.
+KINDS = {
+    "reference": Kind("look at how the input is made or loaded, such as a seed or a replaced file", Trait.SETUP),
+    "metric": Kind("", Trait.SETUP),
+    "unscorable": Kind(),
+    "vanished": Kind("", Trait.SETUP),
+    "new": Kind("", Trait.SETUP),
+    "non_finite": Kind("look for a division by zero, log(0) or an unstable filter", _BROKEN),
+    "encoding": Kind(
+        "check the sample format, the byte order and the header where bytes become samples", _BROKEN, _MOVED
+    ),
+    "channel_count": Kind("look for a mono default in a loader or an encoder", _BROKEN),
+    "sample_rate": Kind("check the rate that is passed along, and whether a resampler is skipped", _BROKEN, _MOVED),
+    "drift": Kind("check the resampling ratio, and rounding of each block's length", _BROKEN, _MOVED),
+    "pace": Kind("check the stretch ratio, and the hop on both sides of the model", Trait.BREAKS_PAIR, _MOVED),
+    "splice": Kind("look for a dropped or repeated block, or a wrong read position", _BROKEN, _MOVED),
+    "channel_swap": Kind("check the channel order where audio enters and leaves", _BROKEN, _MOVED),
+    "channel_mix": Kind(
+        "look for a downmix, state shared between channels, or reshape in place of transpose", Trait.BUG, _MOVED
+    ),
+    "silence": Kind("check that every channel and block of the output is written", _BROKEN | Trait.GLITCH, _MOVED),
+    "phase": Kind("look for a new seed or a rebuilt phase", Trait.BREAKS_PAIR | Trait.SPREAD, _MOVED),
+    "different_recording": Kind("check that both sides come from the same file, and the same part of it", _BROKEN),
+    "delay": Kind("look for look-ahead, STFT padding, a FIR's half length or codec priming", Trait.TIMING, "waveform"),
+    "polarity": Kind("look for a swapped subtraction or a negative gain", Trait.TIMING | Trait.BUG, "waveform"),
+    "length": Kind("check that the last block is flushed, and that padding is trimmed", Trait.TIMING),
+    "block_edges": Kind("carry the filter state and the overlap from one block to the next", _GLITCH | Trait.SPREAD),
+    "dropout": Kind("look for a buffer underrun or a skipped block", _GLITCH),
+    "repeat": Kind("look for a buffer that is played again before it is refilled", _GLITCH),
+    "click": Kind("look for uninitialised state, an unsmoothed parameter or an index off by one", _GLITCH),
+    "clipping": Kind("leave headroom before a clamp or an integer conversion", _GLITCH),
+    "modulation": Kind("divide an inverse STFT by its window's overlap sum, and check the hop", Trait.SPREAD),
+    "aliasing": Kind("low-pass before lowering the rate, and oversample a nonlinearity", Trait.SPREAD),
+    "echo": Kind("look for a leak of the dry signal, or a path whose latency is not compensated", Trait.SPREAD),
+    "distortion": Kind("look for saturation, or too much level into a nonlinearity", Trait.SPREAD),
+    "tone": Kind("look for aliasing, a limit cycle or a DC step in each frame", Trait.SPREAD, "bands waveform"),
+    "filter": Kind(
+        "check cutoffs against the sample rate, the resampler's passband and the dry/wet mix",
+        Trait.SPREAD,
+        "bands waveform",
+    ),
+    "quantisation": Kind("look for a conversion to fewer bits on the way", Trait.SPREAD),
+    "noise": Kind("look for dither, lower precision, or noise that is no longer removed", Trait.SPREAD),
+    "dc_offset": Kind("look for unsigned samples read as signed, truncation, or a removed high-pass"),
+    "gain": Kind("check normalisation, the window's overlap sum, and integer/float scaling"),
+    "bands": Kind("listen to the difference"),
+    "waveform": Kind("listen to the difference", Trait.SPREAD),
+    "unexplained": Kind("listen to the difference", Trait.SPREAD),
+    "score": Kind(),
+}
+_RANKS = {kind: rank for rank, kind in enumerate(KINDS)}
+
+
+def causes_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """In the table's order, without those that only follow from another one on their channel."""
+    kept: list[Finding] = []
+    for finding in sorted(findings, key=lambda finding: _RANKS[finding.kind]):
+        causes = (
+            cause for cause in kept if None in (cause.channel, finding.channel) or cause.channel == finding.channel
+        )
+        if not any(finding.kind in KINDS[cause.kind].outranks.split() for cause in causes):
+            kept.append(finding)
+    return tuple(kept)
+
+
+def next_step(findings: Iterable[Finding]) -> tuple[str, ...]:
+    """Where to look for the first of them."""
+    steps = [KINDS[finding.kind].next_step for finding in findings][:1]
+    return tuple(f"Next: {step}." for step in steps if step)
