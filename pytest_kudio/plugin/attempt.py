@@ -54,6 +54,7 @@ class Attempt:
             read=shared.read,
             command=self._command,
             defer=self._defer,
+            allow_worse=shared.options.allow_worse,
         )
 
     def golden(self) -> Golden:

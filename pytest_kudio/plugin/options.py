@@ -26,6 +26,11 @@ def add_options(parser: pytest.Parser) -> None:
         action="store_true",
         help="record new and changed goldens of the tests that pass",
     )
+    group.addoption(
+        "--kudio-allow-worse",
+        action="store_true",
+        help="let --kudio-update-golden record a loss under no_worse or on_average",
+    )
     group.addoption("--kudio-prune-golden", action="store_true", help="remove the goldens that provably no test uses")
     group.addoption("--kudio-report", metavar="DIR", help="write index.html, results.json and summary.md to DIR")
     group.addoption(
@@ -34,7 +39,7 @@ def add_options(parser: pytest.Parser) -> None:
         default="builtin",
         help="'reference' computes STOI with pystoi and SDR with mir_eval",
     )
-    parser.addini("kudio_mode", "how goldens are compared: strict, no_worse or lossy", default="strict")
+    parser.addini("kudio_mode", "how goldens are compared: strict, lossy, no_worse or on_average", default="strict")
     parser.addini("kudio_tolerance", "golden tolerances, one NAME=NUMBER on each line", type="linelist", default=[])
 
 
@@ -44,7 +49,13 @@ class Options:
     def __init__(self, config: pytest.Config) -> None:
         self.update: bool = config.option.kudio_update_golden
         self.prune: bool = config.option.kudio_prune_golden
+        self.allow_worse: bool = config.option.kudio_allow_worse
         try:
+            if self.allow_worse and not self.update:
+                raise ValueError(
+                    "--kudio-allow-worse has no effect without --kudio-update-golden. "
+                    "To take a loss from a report, run: pytest-kudio accept DIR --allow-worse"
+                )
             # pytest itself only warns of a misspelt key, and has no public list of them.
             for key in getattr(config, "_get_unknown_ini_keys", list)():
                 if key.startswith("kudio"):

@@ -9,11 +9,12 @@ from pytest_kudio.golden.settings import Settings
 class Recorder:
     """Calls a method of `Golden` on real files in a folder."""
 
-    def __init__(self, folder, method="check"):
-        self.module, self.method = folder / "test_trial.py", method
+    def __init__(self, folder, method="check", allow_worse=False):
+        self.module, self.method, self.allow_worse = folder / "test_trial.py", method, allow_worse
 
     def _call(self, updating, arguments, keywords):
         ledger = Ledger(self.module, "test", "test", updating, format.read, lambda: "pytest", lambda failure: False)
+        ledger.allow_worse = self.allow_worse
         getattr(Golden(ledger, Settings()), self.method)(*arguments, **keywords)
         return ledger.proposals
 
