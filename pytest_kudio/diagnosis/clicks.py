@@ -31,9 +31,7 @@ def clicks(fit: Fit) -> Effect | None:
     found = sorted({span for run in suspects if (span := _click(fit, error, *run, rest, steady))})
     if not found:
         return None
-    ruins = np.zeros(len(error), dtype=bool)
-    for start, stop in found:
-        ruins[max(start - cell, 0) : stop + 2 * cell] = True
+    ruins = fit.covered([(start, stop + cell) for start, stop in found], cell)
     if period := even_spacing([start for start, _ in found]):
         return Effect((block_finding(period, "a click", fit.clock.sr),), ruins=ruins)
     findings = []

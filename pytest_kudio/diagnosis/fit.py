@@ -78,6 +78,12 @@ class Fit:
             self.trusted = self.known & ~np.logical_or.reduce(ruined) if ruined else self.known
         self.residual = (self.observed - self.expected) * self.trusted
 
+    def covered(self, stretches: list[tuple[int, int]], margin: int = 0) -> Array:
+        inside = np.zeros(len(self.observed), dtype=bool)
+        for start, stop in stretches:
+            inside[max(start - margin, 0) : stop + margin] = True
+        return inside
+
     def mean_power(self, samples: Floats) -> float:
         """Of a signal that is zero outside the trusted samples."""
         return dot(samples, samples) / max(int(np.count_nonzero(self.trusted)), 1)

@@ -22,10 +22,8 @@ def gaps(fit: Fit) -> Effect | None:
     found = flat if fit.of_sweep else sorted(flat + _faint_gaps(fit, flat))
     if not found:
         return None
-    clock, ruins, findings = fit.clock, np.zeros(len(fit.observed), dtype=bool), []
-    margin = clock.samples(0.002)
-    for start, stop in found:
-        ruins[max(start - margin, 0) : stop + margin] = True
+    clock, margin, findings = fit.clock, fit.clock.samples(0.002), []
+    ruins = fit.covered(found, margin)
     if _is_gated(fit, found):
         message = f"the quiet passages are muted, as by a noise gate, first at {clock.moment(found[0][0])}"
         return Effect((clock.local("unexplained", message, *found[0]),), ruins=ruins)
@@ -49,10 +47,8 @@ def _flat_gaps(fit: Fit) -> list[tuple[int, int]]:
     if not flat:
         return []
     resolution = steps.min(where=steps > ripple, initial=steps.max())
-    elsewhere = fit.trusted.copy()
-    for start, stop in flat:
-        elsewhere[start:stop] = False
-    floor = max(_least_loss(fit, _background(fit.residual * elsewhere, fit)), resolution**2)
+    background = _background(fit.residual**2 * ~fit.covered(flat), fit.clock.samples(0.005))
+    floor = max(_least_loss(fit, background), resolution**2)
     centre = np.median(observed[::5])
     rail = 0.7 * min(abs(np.quantile(observed[::5], [0.001, 0.999]) - centre))
     found = []
@@ -87,17 +83,15 @@ def _least_loss(fit: Fit, background: float) -> float:
 
 def _faint_gaps(fit: Fit, flat: list[tuple[int, int]]) -> list[tuple[int, int]]:
     """The signal vanishes abruptly, under noise or a filter that keeps the output from being flat."""
-    cell, trusted = max(8, fit.clock.samples(0.001)), fit.trusted.copy()
-    for start, stop in flat:
-        trusted[max(start - 2 * cell, 0) : stop + 2 * cell] = False
+    cell = max(8, fit.clock.samples(0.001))
+    trusted = fit.trusted & ~fit.covered(flat, 2 * cell)
     due, error = (fit.expected - fit.added("dc_offset", "tone")) * trusted, fit.residual * trusted
     heard = due + error
     as_due, as_gone = cell_means(error**2, cell), cell_means(heard**2, cell)
-    background = (
-        _background(np.where(np.repeat(as_gone < as_due, cell)[: len(due)], heard, error), fit) + fit.rounding_power
-    )
+    background = _background(np.minimum(as_gone, as_due), 5) + fit.rounding_power
     gone = (as_gone < 0.15 * as_due) & (as_due > 8 * background)
-    present = ((as_due < as_gone) & (as_gone > 4 * background)) | (cell_means(trusted, cell) < 0.5)
+    judged = cell_means(trusted, cell) >= 0.5
+    present = ((as_due < as_gone) & (as_gone > 4 * background)) | ~judged
     counts, found = np.r_[0, np.cumsum(gone)], []
     # A filter's ringing agrees with the reference now and then, so short agreements are bridged.
     for first, last in runs(~present, bridge=1):
@@ -120,7 +114,7 @@ def _faint_gaps(fit: Fit, flat: list[tuple[int, int]]) -> list[tuple[int, int]]:
         ringing = 0.15 if usual < 0.02 * lost and stop - start < 30 * cell else 0.005
         is_gap = (alone and intact and inside < ringing * lost + 2.5 * background) or (abrupt and inside < 3e-4 * lost)
         if is_gap and start > 10 * cell:  # a filter or a codec starts from silence
-            to_the_end = not present[last:][cell_means(trusted, cell)[last:] > 0.5].any()
+            to_the_end = not present[last:][judged[last:]].any()
             found.append((start, len(due) if to_the_end and last >= len(present) - 1 else stop))
     return found
 
@@ -128,10 +122,7 @@ def _faint_gaps(fit: Fit, flat: list[tuple[int, int]]) -> list[tuple[int, int]]:
 def _is_gated(fit: Fit, found: list[tuple[int, int]]) -> bool:
     """A gate empties the quiet passages, nearly all of them and nothing else."""
     cell = fit.clock.samples(0.02)
-    inside = np.zeros(len(fit.model), dtype=bool)
-    for start, stop in found:
-        inside[start:stop] = True
-    levels, shares = cell_means(fit.model**2, cell), cell_means(inside, cell)
+    levels, shares = cell_means(fit.model**2, cell), cell_means(fit.covered(found), cell)
     muted = levels[shares > 0.9]
     if len(muted) < 3 or muted.max() > (0.3 if len(found) > 1 else 0.02) * levels.mean():
         return False
@@ -148,8 +139,8 @@ def _edges(error: Floats, heard: Floats, start: int, stop: int, cell: int) -> tu
     return start + end - int(np.argmin(evidence[end::-1])), start + end
 
 
-def _background(residual: Floats, fit: Fit) -> float:
-    cells = cell_means(residual**2, fit.clock.samples(0.005))
+def _background(power: Floats, cell: int) -> float:
+    cells = cell_means(power, cell)
     return float(np.median(cells[cells > 0])) if cells.any() else 0.0
 
 

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterator
 
 import numpy as np
+import soxr
 
 from ..alignment.delay import measure_alignment
 from ..audio.spectra import (
@@ -22,7 +23,6 @@ from ..audio.spectra import (
 from ..audio.track import Array, Floats, Track, shared_part
 from ..findings import Finding
 from .linear import unexplained_share
-from .resampling import stretched
 from .scene import Scene
 
 COMMON_RATES = (8000, 11025, 16000, 22050, 24000, 32000, 44100, 48000, 88200, 96000)
@@ -51,6 +51,11 @@ def stretch(scene: Scene) -> None:
             scene.bandwidth, scene.interpolated = 0.42 * min(1, 1 / ratio), True
             scene.report(_finding(ratio, scene))
             return
+
+
+def stretched(samples: Floats, ratio: float) -> Floats:
+    """`samples` at positions n / ratio."""
+    return np.asarray(soxr.resample(samples, 1, ratio, quality="VHQ"))
 
 
 def _finding(ratio: float, scene: Scene) -> Finding:
