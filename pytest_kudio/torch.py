@@ -22,6 +22,7 @@ class NegSTOILoss(torch.nn.Module):
 
     Tensors are (time,), (batch, time) or (batch, sources, time), and only time is reduced. An item
     with no speech to score gives 0 and no gradient, so that one such item cannot ruin a training run.
+    An item with a NaN or an infinite sample gives NaN, as torch's own losses do.
     """
 
     def __init__(
@@ -54,6 +55,8 @@ class NegSTOILoss(torch.nn.Module):
         length = pair.shape[-1]
         # The score does not depend on the level, so dividing by it needs no gradient.
         peaks = pair.detach().abs().amax(dim=-1, keepdim=True)
+        if not peaks.isfinite().all():  # silent frames are dropped, and would take the evidence with them
+            return pair.sum() * torch.nan
         pair = pair / torch.where(peaks > 1e-12, peaks, 1.0)
 
         def read(start: int, stop: int) -> torch.Tensor:

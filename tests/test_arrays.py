@@ -42,3 +42,15 @@ def test_tensors_with_gradients(clean, noisy, dtype):
 
     tensor = torch.tensor(noisy, dtype=getattr(torch, dtype), requires_grad=True)
     assert kudio.si_sdr(clean, tensor * 1) == pytest.approx(kudio.si_sdr(clean, noisy), abs=0.01)
+
+
+@needs("jax")
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16", "int16"])
+def test_jax_arrays(stereo, dtype):
+    import jax.numpy as jnp
+
+    array = jnp.asarray(np.round(stereo.T * 32768) if dtype == "int16" else stereo.T, dtype=dtype)
+    audio = kudio.Audio(array, 16000)
+    assert (audio.sample_type, audio.channels) == (dtype, 2)
+    assert np.allclose(audio.samples, stereo, rtol=2**-8 if dtype == "bfloat16" else 1e-7, atol=2**-16)
+    kudio.assert_block_invariant(lambda: jnp.negative, array, block_sizes=[16000])

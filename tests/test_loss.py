@@ -76,3 +76,12 @@ def test_wrong_shapes(torch, make_loss):
         make_loss(16000)(torch.zeros(2, 16000), torch.zeros(16000))
     with pytest.raises(ValueError, match="too short"):
         make_loss(16000)(torch.zeros(16000, 2), torch.zeros(16000, 2))
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_sample_that_is_no_number_makes_its_item_nan(torch, make_loss, clean, noisy, side, value):
+    for place in (0, 20000, -1):
+        sides = torch.tensor(np.array([[noisy, noisy], [clean, clean]]))
+        sides[side, 1, place] = value
+        assert make_loss(16000)(*sides).isnan().tolist() == [False, True]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -11,12 +10,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import wording
-from ..audio.container import Audio, AudioLike, stacked, to_numpy
+from ..audio.container import Audio, AudioLike, is_file, stacked, to_numpy
 from ..audio.pair import Pair, as_audio, require_usable
 from ..errors import AudioError
 from ..keywords import checked_number
 from ..verdict import Verdict, conclude, judged, passed
-from .null import FLOAT_ATOL, check_tolerances, describe_difference, mismatch
+from .null import FLOAT_ATOL, Tolerance, describe_difference, mismatch
 
 __tracebackhide__ = True
 
@@ -39,6 +38,7 @@ def assert_block_invariant(
     flush: Callable[[Any], Any] | None = None,
     atol: float | None = None,
     rtol: float = 0,
+    steps: float | None = None,
 ) -> None:
     """A fresh `make_processor()`, called block by block, gives what one call gives.
 
@@ -46,7 +46,7 @@ def assert_block_invariant(
     `flush(processor)` returns what is still held at the end; by default, its `flush` method does.
     `latency` is by how many samples the stream may be late, or short at the end.
     """
-    check_tolerances(atol, rtol)
+    tolerance = Tolerance(atol, rtol, steps)
     plans = [tuple(np.atleast_1d(size).tolist()) for size in block_sizes]
     if not plans or not all(plan and all(type(size) is int and size > 0 for size in plan) for plan in plans):
         raise ValueError(f"block_sizes holds positive numbers of samples, or sequences of them, not {block_sizes!r}")
@@ -56,7 +56,7 @@ def assert_block_invariant(
     def judge() -> Verdict:
         source = as_audio(audio, sr)
         require_usable(source, "the input")
-        samples = stacked(source.tracks) if isinstance(audio, (Audio, str, os.PathLike)) else audio
+        samples = stacked(source.tracks) if isinstance(audio, Audio) or is_file(audio) else audio
         stream = _Stream(make_processor, samples if hasattr(samples, "shape") else np.asarray(samples), source, flush)
         whole = stream.run([source.frames])
         require_usable(whole, "the output of one call")
@@ -66,7 +66,7 @@ def assert_block_invariant(
             )
         peak = max(track.peak for track in whole.tracks)
         # The null test's own default would let anything pass on a quiet signal.
-        allowed = min(FLOAT_ATOL, 10 * FLOAT_ATOL * peak) if atol is None and not whole.pcm_step else atol
+        allowed = tolerance.absolute(Pair(whole, whole), min(FLOAT_ATOL, 10 * FLOAT_ATOL * peak))
         tried = [plan for plan in plans if plan[0] < source.frames]
         if not tried:
             raise ValueError(f"no block size is below the input's {source.frames} samples, so nothing could fail")
@@ -109,7 +109,8 @@ class _Stream:
                 if name is None:
                     raise
                 raise AudioError(
-                    f"at block size {name}, the block at sample {start} raised {error!r}, and one call did not"
+                    f"at block size {name}, the block at sample {self.source.origin + start} raised {error!r}, "
+                    "and one call did not"
                 ) from error
             if (start := start + size) >= self.source.frames:
                 break
@@ -121,12 +122,14 @@ class _Stream:
         if len(shape) == 1 and parts[0].ndim > 1:
             time_axis = int(np.argmax(parts[0].shape))
         try:
-            return Audio(np.concatenate(parts, axis=time_axis), self.source.sr, time_axis=time_axis)
+            joined = Audio(np.concatenate(parts, axis=time_axis), self.source.sr, time_axis=time_axis)
         except ValueError:
             shapes = wording.listed(sorted({str(part.shape) for part in parts}), 3)
             raise AudioError(
                 f"at block size {name}, the outputs do not keep one layout: their shapes are {shapes}"
             ) from None
+        joined.origin = self.source.origin
+        return joined
 
 
 def _copied(output: Any) -> Any:
@@ -148,7 +151,7 @@ def _sizes(plan: tuple[Any, ...], source: Audio, most: int | None) -> Iterator[i
     return itertools.chain([source.channels + 1] * (plan[0] <= source.channels > 1), cycle)
 
 
-def _difference(whole: Audio, output: Audio, latency: int, atol: float | None, rtol: float) -> str | None:
+def _difference(whole: Audio, output: Audio, latency: int, atol: float, rtol: float) -> str | None:
     Pair(whole, output).usable()
     problems = []
     for late in dict.fromkeys((latency, 0)):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from .. import wording
@@ -10,6 +12,7 @@ from ..audio.pair import Pair, side
 from ..audio.track import amplitude_db, spans
 from ..compare.failures import judge_pair
 from ..diagnosis.explain import diagnose
+from ..errors import AudioError
 from ..findings import next_step
 from ..keywords import checked_number
 from ..metrics.registry import BUILTIN
@@ -20,6 +23,40 @@ __tracebackhide__ = True
 FLOAT_ATOL = 1e-5
 
 
+@dataclass(frozen=True)
+class Tolerance:
+    """How far a sample may be off, as the test states it."""
+
+    atol: float | None
+    rtol: float
+    steps: float | None
+
+    def __post_init__(self) -> None:
+        for name, value in (("atol", self.atol), ("rtol", self.rtol), ("steps", self.steps)):
+            if checked_number(value or 0, name) < 0:
+                raise ValueError(f"{name} must be 0 or more, not {value!r}")
+        if self.atol is not None and self.steps is not None:
+            raise ValueError("atol and steps state the same limit: pass one of them")
+        if self.rtol >= 1:
+            raise ValueError(f"rtol={self.rtol:g} would let silence pass: it is a share of each sample, such as 1e-3")
+
+    def absolute(self, pair: Pair, float_default: float = FLOAT_ATOL) -> float:
+        """The absolute part, in full scales."""
+        step = max(audio.pcm_step or 0.0 for audio in (pair.reference, pair.processed))
+        if self.steps is not None and not step:
+            raise ValueError("steps= counts the steps of integer PCM, and neither side is that: pass atol=")
+        atol = self.atol if self.steps is None else self.steps * step
+        if atol is None:
+            return step or float_default
+        if atol >= max(pair.reference.narrowest_full_scale, *(track.peak for track in pair.reference.tracks)):
+            stated = f"atol={atol:g}" if self.steps is None else f"steps={self.steps:g}"
+            raise ValueError(
+                f"{stated} covers the audio's whole range, so anything would pass: "
+                "atol is a share of full scale, such as 1e-4, and steps= counts integer steps, such as 2"
+            )
+        return atol
+
+
 def assert_audio_close(
     expected: AudioLike,
     actual: AudioLike,
@@ -27,37 +64,35 @@ def assert_audio_close(
     *,
     atol: float | None = None,
     rtol: float = 0,
+    steps: float | None = None,
+    strict: bool = False,
 ) -> None:
-    """Every sample is within `atol + rtol * |expected|`. Silence is allowed.
+    """Every sample is within `atol + rtol * |expected|`. Silence is allowed, and so are two empty outputs.
 
-    `atol` defaults to one step where either side is integer PCM, and else to 1e-5.
+    `atol` is a share of full scale, and `steps` states it in steps of integer PCM. It defaults to one step where
+    either side is integer PCM, and else to 1e-5. With `strict`, the sample type and the layout must be the same too.
     """
-    check_tolerances(atol, rtol)
+    tolerance = Tolerance(atol, rtol, steps)
 
     def judge(pair: Pair) -> Verdict:
+        wanted, got = (f"{side.sample_type} of shape {side.given_shape}" for side in (pair.reference, pair.processed))
+        if strict and got != wanted:
+            return failed(f"the audio is {got}, and {wanted} was expected (strict=True)", None)
+        if pair.reference.frames == pair.processed.frames == 0:
+            return passed("both are empty")
         if pair.usable().reference.frames != pair.processed.frames:
             return mismatch(
                 f"the audio has {pair.processed.frames} samples, and {pair.reference.frames} were expected",
                 pair,
             )
-        difference = describe_difference(pair, atol, rtol)
+        difference = describe_difference(pair, tolerance.absolute(pair), rtol)
         return mismatch(difference, pair) if difference else passed("every sample is within the tolerance")
 
     conclude("assert_audio_close", judge_pair(expected, actual, sr, judge))
 
 
-def check_tolerances(atol: float | None, rtol: float) -> None:
-    if min(checked_number(atol or 0, "atol"), checked_number(rtol, "rtol")) < 0:
-        raise ValueError(f"atol and rtol must be 0 or more, not {atol!r} and {rtol!r}")
-
-
-def describe_difference(pair: Pair, atol: float | None, rtol: float) -> str | None:
+def describe_difference(pair: Pair, atol: float, rtol: float) -> str | None:
     """How many samples of a pair of one shape differ, by how much, and from where."""
-    if atol is None:
-        atol = max(
-            (audio.pcm_step for audio in (pair.reference, pair.processed) if audio.pcm_step),
-            default=FLOAT_ATOL,
-        )
     count, largest, firsts = 0, 0.0, []
     for index, (expected, actual) in enumerate(zip(pair.reference.tracks, pair.processed.tracks, strict=True)):
         for start, stop in spans(len(expected)):
@@ -65,14 +100,16 @@ def describe_difference(pair: Pair, atol: float | None, rtol: float) -> str | No
             error = np.abs(actual.read(start, stop) - wanted)
             if len(bad := np.flatnonzero(error > atol + rtol * np.abs(wanted))):
                 count, largest = count + len(bad), max(largest, float(error[bad].max()))
-                firsts.append((start + int(bad[0]), index))
+                firsts.append((pair.origin + start + int(bad[0]), index))
     if not count:
         return None
     first, index = min(firsts)
     when = f" ({wording.moment(first, pair.sr)})" if pair.sr else ""
+    step = pair.reference.pcm_step if pair.reference.pcm_step == pair.processed.pcm_step else None
+    in_steps = f", or {wording.count(largest / step, 'step')}" if step else ""
     return (
         f"{count} of {pair.reference.frames * pair.channels} samples differ, by up to {largest:.3g} "
-        f"(atol={atol:.3g}); the first is sample {first}{when}{wording.on_channel(index, pair.channels)}"
+        f"(atol={atol:.3g}){in_steps}; the first is sample {first}{when}{wording.on_channel(index, pair.channels)}"
     )
 
 
@@ -94,10 +131,15 @@ def assert_silent(audio: AudioLike, sr: float | None = None, *, below_db: float 
     def judge(audio: Audio) -> Verdict:
         index = max(range(audio.channels), key=lambda i: audio.tracks[i].peak)
         track, limit = audio.tracks[index], 10 ** (below_db / 20)
+        if limit * audio.narrowest_full_scale <= track.peak < limit:
+            raise AudioError(
+                f"the audio is ambiguous: its int32 samples peak at {track.peak * 2**31:.0f}, which is silence at 32 "
+                "bits, but sound if they hold 16- or 24-bit values. Divide them by their full scale, such as 32768"
+            )
         if track.peak < limit:
             return passed(f"the peak stays under {below_db:g} dBFS")
         loud = [
-            start + int(at)
+            audio.origin + start + int(at)
             for start, stop in spans(len(track))
             if len(over := np.flatnonzero(np.abs(track.read(start, stop)) >= limit))
             for at in over[[0, -1]]

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import copy
+import math
 import numbers
 import os
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .. import wording
 from ..errors import AudioError
 from .track import Array, Floats, Track
 
@@ -37,6 +40,13 @@ def needed_rate(sr: int | None, purpose: str) -> int:
     return sr
 
 
+def is_file(audio: object) -> bool:
+    """Whether `load` has to read it: a path, a file's bytes or a file object."""
+    if isinstance(audio, memoryview):
+        return audio.format == "B"
+    return isinstance(audio, (str, os.PathLike, bytes, bytearray)) or hasattr(audio, "read")
+
+
 def to_numpy(samples: Any) -> Array:
     """Any array or tensor as numpy, without a copy where that is possible."""
     if hasattr(samples, "detach"):
@@ -55,15 +65,15 @@ def to_numpy(samples: Any) -> Array:
     if array.dtype.kind in "iu":
         raise TypeError(f"{array.dtype} samples have no known full scale: pass floats, int16, int32 or uint8")
     what = f"{array.dtype} values" if array.ndim else type(samples).__name__
-    raise TypeError(f"audio must be an array or tensor of real numbers, a path or an Audio, not {what}")
+    raise TypeError(f"audio must be an array or tensor of real numbers, a file or an Audio, not {what}")
 
 
-def _frames_by_channels(array: Array, time_axis: int | None) -> Array:
+def _longest_axis(array: Array) -> int:
+    return array.shape.index(0 if array.size == 0 else max(array.shape))
+
+
+def _frames_by_channels(array: Array, time_axis: int) -> Array:
     shape = array.shape
-    if array.ndim == 0:
-        raise TypeError("audio must be an array of samples, not a single number: check the argument order")
-    if time_axis is None:
-        time_axis = shape.index(0 if array.size == 0 else max(shape))
     array = np.moveaxis(array, time_axis, 0)
     if sum(size > 1 for size in array.shape[1:]) > 1:
         raise ValueError(f"audio has shape {shape}, but only time and channels fit: pass one item of the batch")
@@ -78,7 +88,12 @@ class Audio:
     """
 
     def __init__(self, samples: ArrayLike | Any, sr: float | None, *, time_axis: int | None = None) -> None:
-        raw = _frames_by_channels(to_numpy(samples), time_axis)
+        array = to_numpy(samples)
+        if array.ndim == 0:
+            raise TypeError("audio must be an array of samples, not a single number: check the argument order")
+        self._time_axis = _longest_axis(array) if time_axis is None else time_axis
+        self._shape = array.shape
+        self._raw = raw = _frames_by_channels(array, self._time_axis)
         if raw.size > MAX_SAMPLES:
             raise AudioError(f"{raw.size:,} samples are past the limit of {MAX_SAMPLES:,}: test an excerpt")
         step, zero = _PCM_STEP_AND_ZERO.get(raw.dtype.str[1:], (None, 0.0))
@@ -86,6 +101,10 @@ class Audio:
         self.frames: int = len(raw)
         self.channels: int = raw.shape[1]
         self.pcm_step: float | None = step
+        self.sample_type: str = "bfloat16" if "bfloat16" in str(getattr(samples, "dtype", "")) else raw.dtype.name
+        self.origin: int = 0  # how many samples into the whole clip this one starts
+        self.speakers: tuple[str, ...] | None = None  # by ffmpeg's names (FL, FR, LFE), where a file states them
+        self.is_known_twin = False  # of its reference, so that pairing the two again does not warn again
         self.tracks: tuple[Track, ...] = tuple(Track(column, step or 1.0, zero) for column in raw.T)
 
     @cached_property
@@ -93,11 +112,45 @@ class Audio:
         """float64: 1-D for mono, and (frames, channels) otherwise."""
         return stacked(self.tracks)
 
+    @property
+    def given_shape(self) -> tuple[int, ...]:
+        """In the layout in which the samples came."""
+        shape = list(self._shape)
+        shape[self._time_axis] = self.frames
+        return tuple(shape)
+
+    @property
+    def narrowest_full_scale(self) -> float:
+        """1, or less for an int32 array that may really hold 16- or 24-bit values."""
+        if self._raw.dtype.name != "int32":
+            return 1.0
+        peak = max(track.peak for track in self.tracks)
+        return next((scale for scale in (2.0**-16, 2.0**-8) if peak <= scale), 1.0)
+
+    def is_buffer_of(self, other: Audio) -> bool:
+        """Whether both start at one place in memory, and step through it alike."""
+        ours, theirs = ((raw.ctypes.data, raw.strides[0], raw.shape[1]) for raw in (self._raw, other._raw))
+        return ours == theirs and self._raw.size > 0
+
+    def between(self, start: float = 0, end: float | None = None) -> Audio:
+        """The stretch from `start` to `end` seconds, without a copy. Messages keep the whole clip's clock."""
+        rate = needed_rate(self.sr, "between")
+        if not 0 <= start < (math.inf if end is None else end) or end == math.inf:
+            raise ValueError(f"between takes seconds from 0 on, the earlier first, not {start!r} and {end!r}")
+        first, stop = round(start * rate), self.frames if end is None else round(end * rate)
+        if first >= self.frames or stop > self.frames:
+            raise AudioError(
+                f"the audio ends at {wording.moment(self.frames, rate)} ({wording.count(self.frames, 'sample')}), "
+                f"so it does not reach {end or start:g} s: check its length, and that the times are in seconds"
+            )
+        return self.cut(first, stop)
+
     def cut(self, start: int, stop: int) -> Audio:
         """The frames from `start` to `stop`, without a copy."""
-        part = Audio(np.zeros(0), self.sr)
+        part, start, stop = copy.copy(self), max(start, 0), max(stop, 0)
+        vars(part).pop("samples", None)
         part.tracks = tuple(track.cut(start, stop) for track in self.tracks)
-        part.frames, part.channels, part.pcm_step = len(part.tracks[0]), self.channels, self.pcm_step
+        part._raw, part.frames, part.origin = self._raw[start:stop], len(part.tracks[0]), self.origin + start
         return part
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -117,5 +170,6 @@ def stacked(tracks: tuple[Track, ...] | list[Track]) -> Floats:
     return np.stack([track.read() for track in tracks], axis=1)
 
 
+AudioFile: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 # Any stands for torch and JAX tensors, whose types we cannot name without importing them.
-AudioLike: TypeAlias = Audio | str | os.PathLike[str] | ArrayLike | Any
+AudioLike: TypeAlias = Audio | AudioFile | ArrayLike | Any

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import copy
-import os
+import inspect
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
 from .. import wording
-from ..errors import AudioError
-from .container import Audio, AudioLike, checked_rate
+from ..errors import AudioError, KudioWarning
+from .container import Audio, AudioLike, checked_rate, is_file
 from .files import load
 from .track import PCM16_STEP, Track, power_db, spans
 
@@ -20,8 +21,8 @@ INAUDIBLE_DB = -120.0  # this far below its reference, output is silence whateve
 
 def as_audio(audio: AudioLike, sr: float | None = None, role: str = "the audio") -> Audio:
     rate = checked_rate(sr)
-    if isinstance(audio, (str, os.PathLike)):
-        audio = load(audio)
+    if is_file(audio):
+        audio = load(audio)  # type: ignore[arg-type]
     if not isinstance(audio, Audio):
         return Audio(audio, rate)
     if audio.sr is None and rate is not None:
@@ -47,9 +48,9 @@ def bad_samples(track: Track) -> tuple[int, int, str] | None:
     return first, total, "NaN" if np.isnan(value) else "infinite" if np.isinf(value) else "overflowing"
 
 
-def describe_bad_samples(found: tuple[int, int, str], sr: int | None) -> str:
+def describe_bad_samples(found: tuple[int, int, str], sr: int | None, origin: int = 0) -> str:
     first, total, what = found
-    return f"{wording.count(total, what + ' sample')} (not finite), from {wording.moment(first, sr)}"
+    return f"{wording.count(total, what + ' sample')} (not finite), from {wording.moment(origin + first, sr)}"
 
 
 def side(role: str, index: int, channels: int) -> str:
@@ -62,7 +63,7 @@ def require_usable(audio: Audio, role: str) -> None:
     for index, track in enumerate(audio.tracks):
         if found := bad_samples(track):
             raise AudioError(
-                f"{side(role, index, audio.channels)} has {describe_bad_samples(found, audio.sr)}: "
+                f"{side(role, index, audio.channels)} has {describe_bad_samples(found, audio.sr, audio.origin)}: "
                 "look for a division by zero or an unstable filter"
             )
 
@@ -75,6 +76,18 @@ def describe_silence(reference: Track, processed: Track) -> str | None:
     return f"silent ({-below_db:.0f} dB below the reference)" if below_db < INAUDIBLE_DB else None
 
 
+def _warn_of_one_buffer() -> None:
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("pytest_kudio."):  # the first line outside is theirs
+        level, frame = level + 1, frame.f_back
+    warnings.warn(
+        "the reference and processed are one buffer, so the audio is compared with itself: "
+        "if the processor overwrites its input, give it a copy",
+        KudioWarning,
+        stacklevel=level,
+    )
+
+
 @dataclass(frozen=True)
 class Pair:
     """A reference and its processed version, at one rate."""
@@ -84,16 +97,35 @@ class Pair:
 
     @classmethod
     def of(cls, reference: AudioLike, processed: AudioLike, sr: float | None) -> Pair:
-        """Convert both sides. Nothing about the samples is checked yet."""
+        """Convert a user's two arguments, with a warning if they are one buffer. The samples are not checked yet."""
+        pair = cls.converted(reference, processed, sr)
+        same = pair.reference.is_buffer_of(pair.processed) or (reference is processed and not is_file(reference))
+        if same and pair.processed.frames and not pair.processed.is_known_twin:
+            _warn_of_one_buffer()
+            pair = cls(pair.reference, copy.copy(pair.processed))
+            pair.processed.is_known_twin = True
+        return pair
+
+    @classmethod
+    def converted(cls, reference: AudioLike, processed: AudioLike, sr: float | None) -> Pair:
+        """`of` without the warning, for two signals that are not a processor's input and output."""
         first, second = as_audio(reference, None), as_audio(processed, None)
         if first.sr and second.sr and first.sr != second.sr:
-            raise AudioError(f"the reference is at {first.sr} Hz and processed at {second.sr} Hz: resample one of them")
+            raise AudioError(
+                f"the reference is at {first.sr} Hz and processed at {second.sr} Hz: "
+                "pass resample=True if that is intended, or resample one of them"
+            )
         rate = sr if sr is not None else first.sr or second.sr
         return cls(as_audio(first, rate, "the reference"), as_audio(second, rate, "processed"))
 
     @property
     def sr(self) -> int | None:
         return self.reference.sr
+
+    @property
+    def origin(self) -> int:
+        """Where the clock of messages starts, in samples."""
+        return self.processed.origin or self.reference.origin
 
     @property
     def channels(self) -> int:
