@@ -17,9 +17,9 @@ def pcm16(clean):
 
 @pytest.mark.parametrize("limit", [{"atol": 2}, {"atol": 1}, {"steps": 40000}])
 def test_a_tolerance_as_wide_as_the_range_is_refused(pcm16, limit):
-    with pytest.raises(ValueError, match="anything would pass.*steps="):
+    with pytest.raises(ValueError, match=r"anything would pass.*steps="):
         kudio.assert_audio_close(pcm16, -pcm16, **limit)
-    with pytest.raises(ValueError, match="anything would pass.*steps="):
+    with pytest.raises(ValueError, match=r"anything would pass.*steps="):
         kudio.assert_block_invariant(lambda: np.flip, pcm16, **limit)
 
 
