@@ -1,0 +1,61 @@
+"""The cells, frames and bands of a fingerprint, and the powers in them. docs/fingerprint.md specifies both."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ..audio.spectra import fast_length, hann
+from ..audio.track import BLOCK_SAMPLES, Array, Floats, Track, frames_of, spans
+from ..glitches.whitening import cell_size
+
+LEVEL_CELLS, PEAK_CELLS, HOP_CELLS = 10, 20, 64  # in cells of about 1 ms
+NARROW_PER_WIDE = 6
+QUIET_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Sizes in samples. `edges` are the FFT bins at which the narrow bands start, and the one after the last."""
+
+    level_cell: int
+    peak_cell: int
+    hop: int
+    edges: Array
+
+    @property
+    def wide_starts(self) -> Array:
+        """The narrow band at which each wide band starts."""
+        return np.arange(0, len(self.edges) - NARROW_PER_WIDE // 2, NARROW_PER_WIDE)
+
+    def frames(self, length: int) -> int:
+        return -(-length // self.hop) + 1
+
+    def narrow_powers(self, track: Track) -> Floats:
+        """(frames, narrow bands). A frame's powers add up to the mean square under its window."""
+        window, scale, parts = hann(2 * self.hop).astype(np.float32), track.peak or 1.0, []
+        for first, last in spans(self.frames(len(track)), max(1, BLOCK_SAMPLES // self.hop)):
+            samples = (track.read((first - 1) * self.hop, last * self.hop) * (1 / scale)).astype(np.float32)
+            spectra = np.fft.rfft(frames_of(samples, 2 * self.hop, self.hop) * window)
+            parts.append(np.add.reduceat(np.abs(spectra[:, : self.hop]) ** 2, self.edges[:-1], axis=1))
+        return np.concatenate(parts, dtype=np.float64) * (scale**2 / (0.75 * self.hop**2))
+
+    def widened(self, narrow: Array) -> Array:
+        return np.add.reduceat(narrow, self.wide_starts, axis=-1)
+
+
+@lru_cache(maxsize=16)
+def grid_at(sr: int) -> Grid:
+    cell = cell_size(sr)
+    hop, edges = fast_length(HOP_CELLS * cell), [0]
+    while (edge := edges[-1] + max(2, edges[-1] // 11)) < 0.96 * hop:
+        edges.append(edge)
+    return Grid(LEVEL_CELLS * cell, PEAK_CELLS * cell, hop, np.array([*edges, hop]))
+
+
+def quiet_powers(narrow: Floats) -> Floats:
+    """Each band's mean over its quietest frames, where a steady hum or hiss shows. The two ends are half empty."""
+    whole = narrow[1:-2] if len(narrow) > 3 else narrow
+    return np.sort(whole, axis=0)[: max(1, round(QUIET_SHARE * len(whole)))].mean(axis=0)

@@ -1,0 +1,41 @@
+"""Which of an output's glitches were in its input already, such as a crackle that a denoiser lets through."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..audio.track import Track
+from ..glitches.clicks import find_clicks
+from ..glitches.flat_tops import find_flat_tops
+from ..glitches.gaps import find_gaps
+from ..glitches.glitch import Glitch
+from ..glitches.scan import scaled_block, scan
+from ..glitches.whitening import Whitened
+
+CONTEXT_SECONDS = 0.04
+SAME_PLACE_SECONDS = 0.002
+WORTH_A_LOOK_DB = {"click": 14.0, "dropout": 22.0, "repeat": 15.0, "clipping": 5.0, "block_edges": 15.0}
+HIGHER_DB = 9.0  # a click that has grown by this much is not the input's own
+
+
+def inherited(glitches: Sequence[Glitch], inputs: Sequence[Track], delay: int, sr: int) -> frozenset[Glitch]:
+    suspects = [glitch for glitch in glitches if glitch.strength_db >= WORTH_A_LOOK_DB[glitch.kind]]
+    return frozenset(glitch for glitch in suspects if any(_has(track, glitch, delay, sr) for track in inputs))
+
+
+def _has(track: Track, glitch: Glitch, delay: int, sr: int) -> bool:
+    context = round(CONTEXT_SECONDS * sr) + 2 * glitch.period
+    first, last = max(glitch.start - delay - context, 0), min(glitch.stop - delay + context, len(track))
+    if last <= first or track.silent:
+        return False
+    if glitch.kind == "click":
+        found = find_clicks(Whitened.of(scaled_block(track, first, last), sr))
+        found = [click for click in found if click.height_db > glitch.height_db - HIGHER_DB]
+    elif glitch.kind == "dropout":
+        found = find_gaps(scaled_block(track, first, last), sr)
+    elif glitch.kind == "clipping":
+        return any(top.strength_db > glitch.strength_db / 2 for top in find_flat_tops(scaled_block(track, first, last)))
+    else:
+        found = list(scan(track.cut(first, last), sr).glitches)
+        return any(own.kind == glitch.kind and own.period == glitch.period for own in found)
+    return any(abs(own.start + first + delay - glitch.start) <= SAME_PLACE_SECONDS * sr for own in found)

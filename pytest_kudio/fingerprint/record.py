@@ -1,0 +1,127 @@
+"""The fingerprint of one channel, and its text. docs/fingerprint.md specifies it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..audio.spectra import NOMINAL_RATE
+from ..audio.track import Array, Floats, Track, power_db
+from ..glitches.glitch import Glitch
+from ..glitches.scan import scan
+from .grid import PEAK_CELLS, Grid, grid_at, quiet_powers
+from .inherited import inherited
+from .levels import SILENT_POWER, decibels, decode, encode
+
+VERSION = "1"
+LEVEL_STEP_DB, WIDE_STEP_DB, NARROW_STEP_DB = 1.0, 1.5, 0.05
+GLITCH_KINDS = ("click", "dropout", "repeat", "clipping", "block_edges")
+HIGHEST_RATE = 10**8
+
+
+@dataclass(frozen=True, eq=False)
+class Fingerprint:
+    """Levels are in dB of full scale, as a mean square; `peaks_db` are of the whitened audio's largest samples."""
+
+    rate: int
+    length: int
+    rms_db: float
+    cells_db: Array  # every 10 ms
+    peaks_db: Array  # every 20 ms
+    wide_db: Array  # (frames of 64 ms, wide bands)
+    mean_db: Array  # of each narrow band
+    quiet_db: Array  # of each narrow band, in its quietest frames
+    glitches: tuple[Glitch, ...]  # only the strongest of each kind are stored
+    inherited: frozenset[Glitch] = frozenset()  # those that the reference or the source has too; not stored
+
+    @classmethod
+    def of(
+        cls, output: Track, sr: int | None, reference: Track | None = None, source: Track | None = None, delay: int = 0
+    ) -> Fingerprint:
+        """`output` must be finite and not empty. It is `delay` samples later than `reference` and `source`."""
+        rate = sr or NOMINAL_RATE
+        grid, found = grid_at(rate), scan(output, rate)
+        rms_db = power_db(max(output.variance, 0) + SILENT_POWER)
+        narrow = grid.narrow_powers(output)
+        sizes = np.minimum(grid.level_cell, np.arange(len(output), 0, -grid.level_cell))
+        peaks = np.maximum.reduceat(found.peaks, np.arange(0, len(found.peaks), PEAK_CELLS))
+        inputs = [track for track in (reference, source) if track is not None]
+        return cls(
+            rate,
+            len(output),
+            rms_db,
+            decibels(output.cell_energies(grid.level_cell) / sizes),
+            decibels(peaks.astype(np.float64) ** 2 * output.variance),
+            decibels(grid.widened(narrow)),
+            decibels(narrow.sum(axis=0) * grid.hop / len(output)),
+            decibels(quiet_powers(narrow)),
+            found.glitches,
+            inherited(found.glitches, inputs, delay, rate),
+        )
+
+    @classmethod
+    def parse(cls, text: str) -> Fingerprint:
+        try:
+            fields = dict(field.split("=") for field in text.split(" "))
+            rate, length, rms_db = int(fields["rate"]), int(fields["length"]), float(fields["rms"])
+            if fields["v"] != VERSION or not 0 < rate < HIGHEST_RATE or length < 1 or not abs(rms_db) < 999:
+                raise ValueError("its version, rate, length or level is not possible")
+            grid = grid_at(rate)
+            return cls(
+                rate,
+                length,
+                rms_db,
+                decode(fields["cells"], 1, (-(-length // grid.level_cell),)),
+                decode(fields["peaks"], 1, (-(-length // grid.peak_cell),)),
+                decode(fields["wide"], 1, (grid.frames(length), len(grid.wide_starts))),
+                decode(fields["mean"], 2, (len(grid.edges) - 1,)),
+                decode(fields["quiet"], 2, (len(grid.edges) - 1,)),
+                tuple(_parse_glitch(kind, item) for kind in GLITCH_KINDS for item in fields[kind].split(",") if item),
+            )
+        except KeyError as error:
+            raise ValueError(f"damaged fingerprint: it lacks {error}") from None
+        except ValueError as error:
+            raise ValueError(f"damaged fingerprint: {error}") from None
+
+    def __str__(self) -> str:
+        fields = {
+            "v": VERSION,
+            "rate": self.rate,
+            "length": self.length,
+            "rms": f"{self.rms_db:.2f}",
+            **{kind: ",".join(map(_glitch_text, self.strongest(kind))) for kind in GLITCH_KINDS},
+            "mean": encode(self.mean_db, NARROW_STEP_DB, 2),
+            "quiet": encode(self.quiet_db, NARROW_STEP_DB, 2),
+            "cells": encode(self.cells_db, LEVEL_STEP_DB, 1),
+            "peaks": encode(self.peaks_db, WIDE_STEP_DB, 1),
+            "wide": encode(self.wide_db, WIDE_STEP_DB, 1),
+        }
+        return " ".join(f"{name}={value}" for name, value in fields.items())
+
+    @property
+    def grid(self) -> Grid:
+        return grid_at(self.rate)
+
+    @property
+    def most_stored(self) -> int:
+        """How many glitches of one kind the text holds."""
+        return 2 + self.length // (2 * self.rate)
+
+    def strongest(self, kind: str) -> list[Glitch]:
+        found = [glitch for glitch in self.glitches if glitch.kind == kind]
+        return sorted(found, key=lambda glitch: -glitch.strength_db)[: self.most_stored]
+
+    def levels_db(self) -> tuple[Floats, Floats]:
+        """The middle of each 10 ms in seconds, and its RMS level in dBFS."""
+        times = (np.arange(len(self.cells_db)) + 0.5) * self.grid.level_cell / self.rate
+        return times, self.cells_db.astype(np.float64)
+
+
+def _glitch_text(glitch: Glitch) -> str:
+    return f"{glitch.start}:{glitch.stop - glitch.start}:{round(glitch.strength_db)}"
+
+
+def _parse_glitch(kind: str, text: str) -> Glitch:
+    start, length, strength_db = map(int, text.split(":"))
+    return Glitch(kind, start, start + length, strength_db)

@@ -1,0 +1,29 @@
+"""Clicks: spikes that tower over the whitened audio on both sides."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..audio.track import amplitude_db, frames_of
+from .glitch import Glitch
+from .whitening import Whitened
+
+OWN_CELLS = 3  # each way; a click may be a burst, or have two edges
+SIDE_CELLS = 16  # a low voice's next pulse is within reach
+QUIETEST_SIDE = 0.003  # of the clip's RMS, so that nothing inaudible towers over silence
+WEAKEST_DB = 9.0
+
+
+def find_clicks(whitened: Whitened) -> list[Glitch]:
+    """The strength is the spike's height over the peaks on its louder side."""
+    peaks, reach = whitened.peaks, OWN_CELLS + SIDE_CELLS
+    padded = np.zeros(len(peaks) + 2 * reach)
+    padded[reach:-reach] = peaks
+    power = np.convolve(padded**2, np.full(SIDE_CELLS, 1 / SIDE_CELLS), "valid")
+    towers = peaks / np.sqrt(np.maximum(power[: len(peaks)], power[-len(peaks) :]) + QUIETEST_SIDE**2)
+    cells = np.flatnonzero(towers > 10 ** (WEAKEST_DB / 20))
+    highest = frames_of(padded[SIDE_CELLS:], 2 * OWN_CELLS + 1, 1)[cells].argmax(axis=1) == OWN_CELLS
+    return [
+        Glitch("click", place, place + 1, amplitude_db(towers[cell]), height_db=amplitude_db(peaks[cell]))
+        for cell, place in zip(cells[highest], whitened.places[cells[highest]].tolist(), strict=True)
+    ]

@@ -1,0 +1,41 @@
+"""Flat tops: more samples at the highest value than any rounded peak leaves there."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..audio.spectra import runs
+from ..audio.track import Array, amplitude_db, power_db
+from .glitch import Glitch
+
+FLAT_DEPTHS = (0.001, 0.01)  # as shares of the top: a clean cut, and one with noise on it
+COARSEST_STEP = 2.0**-7  # bfloat16's
+FEWEST_VALUES = 24  # a tone with a short period has fewer in its upper half, and one of them is the top
+QUIETEST_TOP = 0.3  # of the clip's RMS
+WEAKEST_DB = 0.0  # a rounded peak gives −3
+
+
+def find_flat_tops(samples: Array) -> list[Glitch]:
+    """The strength compares the count of samples at the top with the count in a layer nine times as deep."""
+    return [found for side in (samples, -samples) if (found := _flat_top(side))]
+
+
+def _flat_top(side: Array) -> Glitch | None:
+    if (top := float(side.max())) < QUIETEST_TOP:
+        return None
+    places = np.flatnonzero(side > top / 2)
+    depths = 1 - side[places] / top
+    values = np.unique(depths[:4096])
+    step = float(np.diff(values).min(initial=COARSEST_STEP))
+
+    def pile_up(depth: float) -> float:
+        flat = np.count_nonzero(depths <= depth)
+        return flat / (np.count_nonzero(depths <= 10 * depth) - flat + 1)
+
+    depth = max((max(depth, 0.6 * step) for depth in FLAT_DEPTHS), key=pile_up)
+    if (strength_db := power_db(pile_up(depth))) <= WEAKEST_DB:
+        return None
+    flat = places[depths <= depth]
+    if len(np.unique(values.round(3))) < FEWEST_VALUES and not runs(np.diff(flat) == 1, shortest=2):
+        return None
+    return Glitch("clipping", int(flat[0]), int(flat[-1]) + 1, strength_db, height_db=amplitude_db(top))

@@ -1,0 +1,50 @@
+"""Audio with its short-time spectrum flattened, in which a step or a kink stands out as a spike."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..audio.spectra import fast_length, hann
+from ..audio.track import Array, frames_of
+
+HOP_SECONDS = 0.016
+CELL_SECONDS = 0.001
+EMPTY_SHARE = 1e-4  # of a frame's mean power: an empty band is not raised further, or rounding would fill it
+SILENT_POWER = 1e-7
+
+
+@dataclass(frozen=True)
+class Whitened:
+    """Scaled so that an impulse keeps its height. `peaks` and `places` give the largest sample of each cell."""
+
+    samples: Array
+    cell: int
+    peaks: Array
+    places: Array
+
+    @classmethod
+    def of(cls, samples: Array, sr: int) -> Whitened:
+        cell = cell_size(sr)
+        flat = _flattened(samples, fast_length(max(8, round(HOP_SECONDS * sr))))
+        heights = np.zeros(-(-len(flat) // cell) * cell, np.float32)
+        np.abs(flat, out=heights[: len(flat)])
+        places = heights.reshape(-1, cell).argmax(axis=1) + np.arange(0, len(heights), cell)
+        return cls(flat, cell, heights[places], places)
+
+
+def cell_size(sr: int) -> int:
+    return max(4, round(CELL_SECONDS * sr))
+
+
+def _flattened(samples: Array, hop: int) -> Array:
+    mirrored = np.pad(samples, (hop, hop + -len(samples) % hop), "reflect")  # zeros would make a step at each end
+    spectra = np.fft.rfft(frames_of(mirrored, 2 * hop, hop) * hann(2 * hop).astype(np.float32))
+    power = np.square(np.abs(spectra), dtype=np.float32)
+    floor = EMPTY_SHARE * power.mean(axis=1, keepdims=True) + SILENT_POWER * hop
+    for reach in (1, 2):  # a smooth filter is a short one
+        power[:, reach:-reach] += power[:, : -2 * reach] + power[:, 2 * reach :]
+    weights = 1 / np.sqrt(power + 9 * floor)
+    frames = np.fft.irfft(spectra * (weights / weights.mean(axis=1, keepdims=True)))
+    return (frames[:-1, hop:] + frames[1:, :hop]).ravel()[: len(samples)]
