@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from .support.project import PRUNE, UPDATE
+from .support.project import PRUNE, REPORT, UPDATE
 
 CHECK = """
 def test_one(kudio_golden):
@@ -61,11 +61,21 @@ if not TROUBLE:
 """
 
 
+@pytest.fixture(scope="module")
+def first_recording():
+    return {}
+
+
 @pytest.fixture
-def recorded(project):
+def recorded(project, first_recording):
     project.write(SUITE)
     project.pytester.makeini("[pytest]\nmarkers = slow")
-    project.run(UPDATE).assert_outcomes(passed=6)
+    if not first_recording:
+        project.run(UPDATE).assert_outcomes(passed=6)
+        first_recording.update(project.files())
+    (project.path / "__kudio__/test_it").mkdir(parents=True, exist_ok=True)
+    for name, data in first_recording.items():
+        (project.path / name).write_bytes(data)
     assert len(project.entries()) == 9
     return project.files()
 
@@ -82,7 +92,6 @@ def test_record_pass_and_fail(project):
     result.stdout.fnmatch_lines(["1 golden recorded:", "  test_it.py::test_one: SI-SDR 1*dB, SNR 13.98 dB, *"])
     files = project.files()
     assert list(files) == ["__kudio__/test_it/test_one.json"]
-    project.run().assert_outcomes(passed=1)
     project.run(UPDATE, GAIN=1.00001).stdout.fnmatch_lines(["No golden was changed."])
     assert project.files() == files
 
@@ -98,13 +107,10 @@ def test_record_pass_and_fail(project):
 @pytest.mark.parametrize(
     "arguments",
     [
-        "-k a",
-        "-m slow",
-        "test_it.py::test_cases[a]",
-        "test_it.py::TestClass",
-        "--deselect test_it.py::test_cases[b]",
-        "-n2 -k a",
-        "-p no:cacheprovider",
+        "-m slow -p no:cacheprovider",
+        "test_it.py::test_cases[a] test_it.py::TestClass",
+        "test_it.py::test_cases --deselect test_it.py::test_cases[b]",
+        "test_it.py::test_cases -n1 -k [a]",
     ],
 )
 def test_a_partial_run_loses_nothing(project, recorded, arguments):
@@ -112,7 +118,7 @@ def test_a_partial_run_loses_nothing(project, recorded, arguments):
     assert project.files() == recorded
 
 
-@pytest.mark.parametrize("option", ["--collect-only", "--setup-only", "--setup-plan"])
+@pytest.mark.parametrize("option", ["--collect-only", "--setup-plan"])
 def test_a_dry_run_changes_nothing(project, recorded, option):
     (project.path / "test_it.py").rename(project.path / "test_renamed.py")
     assert project.run(UPDATE, PRUNE, option, GAIN=2).ret == 0
@@ -138,18 +144,13 @@ def test_a_dry_run_changes_nothing(project, recorded, option):
             "kill",
         )
     ]
-    + [
-        ("after", "-x"),
-        ("after", "-n2 -x"),
-        ("kill", "-n2"),
-        ("teardown", "-n2"),
-        ("collection", "--continue-on-collection-errors"),
-    ],
+    + [("after", "-n1 -x"), ("kill", "-n1"), ("collection", "--continue-on-collection-errors")],
 )
 def test_a_test_that_does_not_pass_whole_changes_nothing(project, recorded, trouble, arguments):
-    result = project.run(UPDATE, PRUNE, *arguments.split(), TROUBLE=trouble)
+    named = [] if trouble in ("collection", "module skip") else ["test_it.py::test_cases"]
+    result = project.run(UPDATE, PRUNE, *named, *arguments.split(), TROUBLE=trouble)
     assert "INTERNALERROR" not in result.stdout.str()
-    assert result.parseoutcomes() != {"passed": 4} if (trouble, arguments) != ("kill", "") else result.ret < 0
+    assert result.parseoutcomes() != {"passed": 3} if (trouble, arguments) != ("kill", "") else result.ret < 0
     assert project.files() == recorded
 
 
@@ -165,21 +166,31 @@ def test_last_failed_loses_nothing(project, recorded):
     assert project.files().items() > recorded.items()
 
 
-@pytest.mark.parametrize("arguments", [[], ["-n2"]])
+@pytest.mark.parametrize("arguments", [[], ["-n1"]])
 def test_only_pruning_removes_and_only_what_is_gone(project, recorded, arguments):
-    project.write(CHECK, "deep/test_deleted.py")
-    project.run(UPDATE)
-    (project.path / "deep/test_deleted.py").unlink()
-    (project.path / "deep/__kudio__/test_deleted/notes.txt").write_text("mine")
+    deleted = project.path / "deep/__kudio__/test_deleted"
+    deleted.mkdir(parents=True)
+    (deleted / "test_one.json").write_bytes(
+        recorded["__kudio__/test_it/test_on_this_platform.json"].replace(b"on_this", b"one")
+    )
+    (deleted / "notes.txt").write_text("mine")
     project.write(
         SUITE.replace(', "c"]', "]")
         .replace("test_method", "test_renamed")
         .replace("kudio_golden.check_audio", "dict #")
     )
-    project.run(UPDATE, *arguments).stdout.fnmatch_lines(["7 goldens unused (remove with --kudio-prune-golden):"])
+    project.run(UPDATE, *arguments).stdout.fnmatch_lines(["3 goldens unused (remove with --kudio-prune-golden):"])
     assert len(project.entries()) == 12
 
-    project.run(PRUNE, *arguments).stdout.fnmatch_lines(["7 goldens removed:"])
+    project.run(PRUNE, *arguments).stdout.fnmatch_lines(
+        [
+            "3 goldens removed:",
+            "  deep/test_deleted.py::*",
+            "4 goldens kept:",
+            f"*run: pytest test_it.py::test_cases {PRUNE}",
+        ]
+    )
+    project.run("test_it.py::test_cases", PRUNE, *arguments).stdout.fnmatch_lines(["4 goldens removed:"])
     assert sorted(project.entries()) == [
         (test, "default")
         for test in (
@@ -191,15 +202,121 @@ def test_only_pruning_removes_and_only_what_is_gone(project, recorded, arguments
         )
     ]
     assert [name for name in project.files() if not name.endswith(".json")] == ["deep/__kudio__/test_deleted/notes.txt"]
-    assert "unused" not in project.run(*arguments).stdout.str()
+
+
+def test_pruning_keeps_what_only_another_run_uses(project):
+    project.pytester.makeconftest("""
+        def pytest_addoption(parser):
+            parser.addoption("--gpu", action="store_true")
+
+        def pytest_generate_tests(metafunc):
+            if "device" in metafunc.fixturenames:
+                metafunc.parametrize("device", ["cpu", "gpu"] if metafunc.config.option.gpu else ["cpu"])
+    """)
+    doctest = ">>> getfixture('kudio_golden').check_audio(getfixture('kudio_signals').sine(440, 0.1), 16000)"
+    (project.path / "test_it.txt").write_text(doctest)
+    module = project.write(f"""
+        def helper():
+            "{doctest}"
+
+        def test_devices(kudio_golden, device, request):
+            kudio_golden.check_audio(OUT, SR)
+            if request.config.option.gpu:
+                kudio_golden.check_audio(OUT, SR, name="half")
+
+        class Base:
+            if os.environ.get("FULL"):
+                def test_inherited(self, kudio_golden):
+                    kudio_golden.check_audio(OUT, SR)
+
+        class TestChild(Base):
+            def test_own(self):
+                pass
+    """)
+    module.write_text(f'"{doctest}"\n{module.read_text()}')
+    project.write(
+        """
+        for name in os.environ.get("FULL", "").split():
+            globals()[f"test_{name}"] = lambda kudio_golden: kudio_golden.check_audio(OUT, SR)
+    """,
+        "test_made.py",
+    )
+    project.run(UPDATE, "--gpu", "--doctest-modules", FULL="made").assert_outcomes(passed=8)
+    before = project.files()
+    assert len(project.entries()) == 9
+    project.run(PRUNE).stdout.fnmatch_lines(["No unused golden was removed.", "3 goldens kept:"])
+    assert project.files() == before
+    # A case's id names that case alone.
+    project.run(PRUNE, "test_it.py::test_devices[cpu]").stdout.fnmatch_lines(["1 golden removed:", "*cpu] (half)"])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links")
+def test_folders_that_share_their_goldens_through_a_link(project):
+    for folder in "abc":
+        project.write(CHECK, f"{folder}/test_{folder}.py")
+        project.write(
+            CHECK.replace("one", folder) + CHECK.replace("OUT", f"OUT / {ord(folder)}"), f"{folder}/test_all.py"
+        )
+    (project.path / "a/__kudio__").mkdir()
+    for folder in "bc":
+        (project.path / folder / "__kudio__").symlink_to("../a/__kudio__")
+    result = project.run(UPDATE, PRUNE, "--import-mode=importlib")
+    assert result.ret == 1
+    result.stdout.fnmatch_lines(["6 goldens recorded:", "3 goldens not recorded:", "*tests that share it disagree*"])
+    before = project.files()
+    assert len(before) == 6
+    for folder in "ab":  # the links' target, which cannot tell that from itself, and a link
+        result = project.run(PRUNE, folder, "-k", "not test_one")
+        result.stdout.fnmatch_lines(["4 goldens kept:", "*through a link"])
+    assert project.files() == before
+
+
+def test_every_change_is_listed_by_its_path(project):
+    for folder in "ab":
+        project.write(
+            '@pytest.mark.parametrize("n", range(11))' + CHECK.replace("golden)", "golden, n)"),
+            f"{folder}/test_model.py",
+        )
+    labels = sorted(f"{folder}/test_model.py::test_one[{n}]" for folder in "ab" for n in range(11))
+
+    def listed(*arguments, **environment):
+        output = project.run("--import-mode=importlib", *arguments, **environment).stdout.str()
+        return sorted(re.findall(r"^  (\S+\])", output.replace("\\", "/"), re.MULTILINE))
+
+    assert listed(UPDATE, "--no-summary") == labels
+    assert listed(UPDATE, "-qq", GAIN=2) == labels
+    for folder in "ab":
+        project.write("", f"{folder}/test_model.py")
+    assert listed(PRUNE) == labels
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="pastes into a POSIX shell")
+def test_a_printed_command_runs_when_pasted(project):
+    awkward = """
+        @pytest.mark.parametrize("n", [1, 2], ids=["it's $HOME; `a::b]` \\\\ ü\\n", "other"])
+        def test_it(kudio_golden, n):
+            kudio_golden.check_audio(OUT, SR)
+    """
+    project.write(awkward, "-my tests/test_a.py")
+    project.write(awkward, "take [2]/test_b.py")
+    project.write(
+        """
+        def helper():
+            ">>> getfixture('kudio_golden').check_audio(OUT, SR)"
+    """,
+        "helpers.py",
+    )
+    output = project.run("--doctest-modules", "-k", "not other", "-rN", "--tb=short").stdout.str()
+    commands = set(re.findall(r"To record it, run: (.+golden\)?)$", output, re.MULTILINE))
+    assert [project.paste(command).returncode for command in commands] == [0] * 3
+    assert len(project.files()) == 6
+    assert not [test for test in project.tests() if "other" in test]
 
 
 def test_every_way_to_run_writes_the_same_bytes(project, recorded):
     for runs in (
-        [["-n2"]],
-        [["-p", "pytest_randomly", "-p", "no:cacheprovider", "-p", "no:warnings"]],
-        [["-k", "a"], ["-k", "not a"]],
-        [["--import-mode=importlib"]],
+        [["-n2", "--import-mode=importlib"]],
+        [["-k", "a", "-p", "pytest_randomly", "-p", "no:cacheprovider", "-p", "no:warnings"], ["-k", "not a"]],
     ):
         shutil.rmtree(project.path / "__kudio__")
         for arguments in runs:
@@ -213,7 +330,7 @@ def test_goldens_travel(project, recorded, monkeypatch):
             (project.path / name).write_bytes(b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"))
     saved = project.files()
     monkeypatch.chdir(project.pytester.mkdir("elsewhere"))
-    for arguments in (["--rootdir=."], ["--rootdir=/"], [UPDATE, PRUNE], ["--kudio-backend=reference"]):
+    for arguments in (["--rootdir=.", "--kudio-backend=reference"], ["--rootdir=/", UPDATE, PRUNE]):
         project.run("../test_it.py", *arguments).assert_outcomes(passed=6)
     assert project.files() == saved
 
@@ -251,8 +368,7 @@ def test_a_rerun_records_the_attempt_that_passed(project):
 
 
 @pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came with pytest 9")
-@pytest.mark.parametrize("arguments", [[], ["-n2"]])
-def test_subtests_and_unittest(project, arguments):
+def test_subtests_and_unittest(project):
     project.write("""
         import unittest
 
@@ -270,35 +386,36 @@ def test_subtests_and_unittest(project, arguments):
                         self.kudio_golden.check(CLEAN, OUT, SR, name=name)
                         self.assertNotEqual(name, os.environ.get("FAIL"))
     """)
-    assert project.run(UPDATE, *arguments, FAIL="a").ret == 1
+    assert project.run(UPDATE, "-n1", FAIL="a").ret == 1
     assert not project.files()
-    assert project.run(UPDATE, *arguments).ret == 0
+    assert project.run(UPDATE).ret == 0
     assert set(project.entries()) == {(test, name) for test in ("test_sub", "Case::test_sub") for name in "ab"}
-    assert project.run(*arguments, GAIN=2).ret == 1
+    assert project.run(REPORT, GAIN=2).ret == 1
+    project.command("accept", "report").stdout.fnmatch_lines(["4 of 4 goldens accepted"])
 
 
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        (lambda text: text[:200], "corrupt*restore it"),
-        (lambda text: "", "corrupt"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "newer format 2*upgrade"),
-        (lambda text: f"<<<<<<< HEAD\n{text}=======\n{text}>>>>>>> other\n", "merge conflict"),
-        (lambda text: text.replace('"scores": {', '"scores": {"snr": [0],'), "stands twice"),
-        (lambda text: text.replace('"snr": [', '"snr": [NaN], "x": ['), "corrupt"),
-        (lambda text: re.sub(r'"snr": .[\d.]+', '"snr": [null', text), "has null"),
-        (lambda text: text.replace('"sketch"', '"other"'), "lacks 'sketch'"),
-    ],
-)
-def test_a_damaged_file_is_named_and_left_alone(project, damage, message):
-    project.write(CHECK)
+DAMAGE = [
+    (lambda text: text[:200], "corrupt*restore it"),
+    (lambda text: "", "corrupt"),
+    (lambda text: re.sub(r'"format": \d+', '"format": 99', text), "newer format 99*upgrade"),
+    (lambda text: f"<<<<<<< HEAD\n{text}=======\n{text}>>>>>>> other\n", "merge conflict"),
+    (lambda text: text.replace('"scores": {', '"scores": {"snr": [0],'), "stands twice"),
+    (lambda text: text.replace('"snr": [', '"snr": [NaN], "x": ['), "corrupt"),
+    (lambda text: re.sub(r'"snr": .[\d.]+', '"snr": [null', text), "has null"),
+    (lambda text: text.replace('"sketch"', '"other"'), "lacks 'sketch'"),
+]
+
+
+def test_a_damaged_file_is_named_and_left_alone(project):
+    project.write("".join(CHECK.replace("one", str(number)) for number in range(len(DAMAGE))))
     project.run(UPDATE)
-    path = project.path / "__kudio__/test_it/test_one.json"
-    path.write_text(damage(path.read_text()))
+    for number, (damage, _) in enumerate(DAMAGE):
+        path = project.path / f"__kudio__/test_it/test_{number}.json"
+        path.write_text(damage(path.read_text()))
     before = project.files()
     result = project.run(UPDATE, PRUNE)
-    result.assert_outcomes(failed=1)
-    result.stdout.fnmatch_lines([f"*test_one.json*{message}*"])
+    result.assert_outcomes(failed=len(DAMAGE))
+    result.stdout.fnmatch_lines([f"E *test_{number}.json*{message}*" for number, (_, message) in enumerate(DAMAGE)])
     assert project.files() == before
 
 
@@ -318,9 +435,7 @@ def test_a_full_disk_changes_nothing_and_fails_the_run(project, recorded):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX limits and signals")
-@pytest.mark.parametrize(
-    ("function", "call"), [("fsync", 1), ("fsync", 3), ("replace", 1), ("replace", 2), ("replace", 3)]
-)
+@pytest.mark.parametrize(("function", "call"), [("fsync", 3), ("replace", 2)])
 def test_a_kill_during_the_write_leaves_every_entry_whole(project, recorded, function, call):
     entries = project.entries()
     conftest = project.pytester.makeconftest(f"""

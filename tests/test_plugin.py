@@ -34,7 +34,7 @@ def test_the_default_path_loads_no_scipy_and_leaves_the_random_state_alone(proje
         def test_it(kudio_golden, kudio_signals):
             np.random.seed(1)
             clean = kudio_signals.speech(2)
-            kudio.assert_aligned(clean, clean, 16000)
+            kudio.assert_aligned(clean, clean.copy(), 16000)
             kudio_golden.check(clean, 0.9 * clean, 16000, metrics=["stoi", "estoi", "sdr", "si_sdr"])
             assert np.random.random() == np.random.RandomState(1).random()
             assert not {"scipy", "pystoi", "torch", "matplotlib"} & set(sys.modules)
@@ -67,32 +67,45 @@ def test_settings_come_from_the_configuration_then_markers_then_the_call(project
 
 
 @pytest.mark.parametrize(
-    ("ini", "marker", "call", "message"),
+    ("arguments", "message"),
     [
-        ("kudio_mode = lose", "", "", "unknown mode 'lose'"),
-        ("kudio_tolerence = snr=1", "", "", "did you mean 'kudio_tolerance'"),
-        ("kudio_tolerance = snr", "", "", "lines such as"),
-        ("kudio_tolerance = sisdr=1", "", "", "did you mean 'si_sdr'"),
-        ("", "mod='lossy'", "", "did you mean 'mode'"),
-        ("", "'lossy'", "", "takes keywords"),
-        ("", "", "tolerance={'wavefrom': -30}", "did you mean 'waveform'"),
-        ("", "", "tolerance={'waveform': 30}", "such as -50"),
-        ("", "", "tolerance={'snr': float('nan')}", "0 or more"),
-        ("", "", "tolerance=0.1", "maps names to numbers"),
-        ("", "", "name='first'", "its own name="),
+        ("-o kudio_mode=lose", "unknown mode 'lose'"),
+        ("-c misspelt.ini", "did you mean 'kudio_tolerance'"),
+        ("-o kudio_tolerance=snr", "lines such as"),
+        ("--kudio-allow-worse", "no effect without --kudio-update-golden"),
     ],
 )
-def test_a_misspelt_setting_is_an_error(project, ini, marker, call, message):
-    project.pytester.makeini(f"[pytest]\n{ini}")
-    project.write(f"""
+def test_a_wrong_option_is_a_usage_error(project, arguments, message):
+    (project.path / "misspelt.ini").write_text("[pytest]\nkudio_tolerence = snr=1")
+    result = project.run(*arguments.split())
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    assert message in result.stderr.str()
+
+
+def test_a_misspelt_setting_is_an_error(project):
+    mistakes = [
+        ("mod='lossy'", "", "did you mean 'mode'"),
+        ("'lossy'", "", "takes keywords"),
+        ("tolerance={'sisdr': 1}", "", "did you mean 'si_sdr'"),
+        ("", "tolerance={'wavefrom': -30}", "did you mean 'waveform'"),
+        ("", "tolerance={'waveform': 30}", "such as -50"),
+        ("", "tolerance={'snr': float('nan')}", "0 or more"),
+        ("", "tolerance=0.1", "maps names to numbers"),
+        ("", "name='first'", "its own name="),
+    ]
+    tests = [
+        f"""
         @pytest.mark.kudio({marker})
-        def test_it(kudio_golden):
+        def test_{number}(kudio_golden):
             kudio_golden.check(CLEAN, OUT, SR, name="first")
             kudio_golden.check(CLEAN, OUT, SR, {call})
-    """)
+        """
+        for number, (marker, call, _) in enumerate(mistakes)
+    ]
+    project.write("".join(tests))
     result = project.run(UPDATE)
-    assert result.ret != 0
-    assert message in result.stdout.str() + result.stderr.str()
+    result.assert_outcomes(errors=2, failed=6)
+    result.stdout.fnmatch_lines([f"E *{message}*" for _, _, message in mistakes])
     assert not project.files()
 
 
@@ -148,7 +161,7 @@ def test_failure_audio_is_bounded(project, tmp_path):
     assert 0 < sum(path.stat().st_size for path in tmp_path.rglob("*.wav")) <= 200_000
 
 
-@pytest.mark.parametrize("arguments", [[], ["-n2"]])
+@pytest.mark.parametrize("arguments", [[], ["-n1"]])
 def test_scores_are_junit_properties(project, arguments):
     project.write("""
         def test_it(kudio_golden):

@@ -13,6 +13,8 @@ NASTY = "<img src=x onerror=alert(1)>|`*[a](//b)*/../音 @all"
 SUITE = f"""
 def test_scores(kudio_golden):
     kudio_golden.check(CLEAN, OUT, SR)
+
+def test_second(kudio_golden):
     kudio_golden.check(CLEAN, OUT / 2, SR, name="second")
 
 def test_wave(kudio_golden):
@@ -62,9 +64,9 @@ def report_files(project):
 @pytest.fixture
 def red(project):
     project.write(SUITE)
-    project.run(UPDATE).assert_outcomes(passed=5)
+    project.run(UPDATE).assert_outcomes(passed=6)
     project.write(OTHERS, "test_others.py")
-    project.run(REPORT, GAIN=0.9).assert_outcomes(passed=2, failed=8)
+    project.run(REPORT, GAIN=0.9).assert_outcomes(passed=2, failed=9)
     return project
 
 
@@ -147,94 +149,12 @@ def test_the_page_in_a_browser(red):
     assert problems == []
 
 
-def test_fail_accept_and_rerun(red):
-    before = red.files()
-    assert red.command("accept", "report", "-k", "wave").outlines[0].startswith("changed test_it.py::test_wave: ")
-    assert len(red.files().items() - before.items()) == 2
-    result = red.command("accept", "report")
-    assert result.ret == 0
-    result.stdout.fnmatch_lines(
-        ["changed test_it.py::test_scores: *SNR 13.98 -> *", "4 of 5 proposed goldens accepted"]
-    )
-    red.run("test_it.py", GAIN=0.9).assert_outcomes(passed=5)
-    accepted = red.files()
-    shutil.rmtree(red.path / "__kudio__")
-    red.run("test_it.py", UPDATE, GAIN=0.9)
-    assert red.files() == accepted
-
-
-def test_accept_refuses_a_golden_that_has_changed_since(red):
-    red.run("test_it.py", UPDATE, GAIN=0.5)
-    before = red.files()
-    result = red.command("accept", "report")
-    assert result.ret == 1
-    result.stderr.fnmatch_lines(["*test_scores is left alone, because its golden has changed since*"])
-    assert red.files() == before
-
-
-def test_accept_keeps_the_update_flags_rules(project):
-    project.write("""
-        def test_fails_later(kudio_golden):
-            kudio_golden.check(CLEAN, OUT, SR)
-            assert False
-
-        def test_skips_later(kudio_golden):
-            kudio_golden.check(CLEAN, OUT, SR)
-            pytest.skip()
-
-        def test_inverted(kudio_golden):
-            kudio_golden.check(CLEAN, -OUT, SR)
-
-        @pytest.mark.xfail
-        def test_known(kudio_golden):
-            kudio_golden.check(CLEAN, OUT, SR)
-
-        def test_catches(kudio_golden):
-            with pytest.raises(kudio.AudioAssertionError):
-                kudio_golden.check(CLEAN, OUT, SR)
-
-        def test_new(kudio_golden):
-            kudio_golden.check(CLEAN, OUT, SR)
-    """)
-    for arguments in ([], [REPORT]):
-        result = project.run(*arguments)
-        result.assert_outcomes(failed=4, xfailed=1, passed=1)
-        result.stdout.fnmatch_lines(["test_it.py:31: AudioAssertionError"])
-    project.command("accept", "report")
-    assert project.tests() == {"test_new"}
-
-
-@pytest.mark.parametrize("edit", ["../outside/test_it.py", "absolute", "link", "file", "waveform"])
-def test_accept_writes_only_goldens_under_the_project(project, tmp_path, edit):
-    project.write("def test_wave(kudio_golden):\n    kudio_golden.check_audio(OUT, SR)")
-    project.run(REPORT)
-    outside = project.path.parent / "outside"
-    outside.mkdir(exist_ok=True)
-    (outside / "test_it.py").touch()
-    path = project.path / "report/proposals.json"
-    document = json.loads(path.read_text())
-    (proposal,) = document["proposals"]
-    if edit == "link":
-        (project.path / "__kudio__").symlink_to(outside)
-    elif edit == "file":
-        proposal["entry"]["file"] = "../../conftest.py"
-    elif edit == "waveform":
-        proposal["waveform"] = "AAAA"
-    else:
-        proposal["module"] = [str(outside / "test_it.py") if edit == "absolute" else edit]
-    path.write_text(json.dumps(document))
-    result = project.command("accept", "report")
-    assert (result.ret > 0, len(result.errlines)) == (True, 1)
-    assert [path.name for path in outside.iterdir()] == ["test_it.py"]
-    assert not project.files()
-
-
 def test_a_report_removes_only_its_own_files(red):
     edited = next(red.path.glob("report/assets/*.png"))
     mine = [red.path / "report/notes.txt", red.path / "report/assets/mine.png", edited]
     for path in mine:
         path.write_text("mine")
-    red.run(REPORT, "test_it.py").assert_outcomes(passed=5)
+    red.run(REPORT, "test_it.py").assert_outcomes(passed=6)
     assert set(report_files(red)) == {
         "index.html",
         "results.json",

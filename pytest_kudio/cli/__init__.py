@@ -67,6 +67,9 @@ def _parser() -> argparse.ArgumentParser:
     accept.add_argument(
         "-k", metavar="PATTERN", default="", help="only tests whose id holds this text; * is a wildcard"
     )
+    accept.add_argument(
+        "--allow-worse", "--kudio-allow-worse", action="store_true", help="take losses under no_worse or on_average too"
+    )
     return parser
 
 

@@ -8,29 +8,32 @@ from argparse import Namespace
 from pathlib import Path
 
 from .. import wording
-from ..golden.store import label
-from ..report.accept import accept as accept_proposals
-from ..report.accept import read_proposals
+from ..report.accept import accept as accept_offers
+from ..report.proposals import Offers
 
 
 def accept(arguments: Namespace) -> int:
-    proposals = read_proposals(Path(arguments.report))
+    offers = Offers.read(Path(arguments.report))
     pattern = re.compile(".*".join(map(re.escape, arguments.k.split("*"))), re.IGNORECASE)
-    chosen = [(paths, p) for paths, p in proposals if pattern.search(f"{''.join(paths[:1])}::{p.test} ({p.name})")]
+    chosen = [o for o in offers.goldens if pattern.search(f"{o.module.name}::{o.golden.test} ({o.golden.name})")]
     if arguments.k and not chosen:
         raise ValueError(
-            f"-k {arguments.k} matches none of the report's {wording.count(len(proposals), 'proposed golden')}"
+            f"-k {arguments.k} matches none of the report's {wording.count(len(offers.goldens), 'golden')}"
         )
-    outcome = accept_proposals(chosen, Path.cwd())
-    for path, proposal in outcome.written:
-        verb = "recorded" if proposal.replaces is None else "changed"
-        print(_printable(f"{verb} {label(path, proposal.test, proposal.name)}: {proposal.change}"))
-    for error in outcome.errors:
+    accepted = accept_offers(chosen, Path.cwd(), arguments.allow_worse)
+    if not offers.complete:
+        accepted.errors.append("the run did not get through all its tests, so more goldens may have moved")
+    for line in accepted.taken + accepted.expected:
+        print(_printable(line))
+    for error in accepted.errors:
         print(_printable(f"pytest-kudio: error: {error}"), file=sys.stderr)
-    print(f"{len(outcome.written)} of {wording.count(len(chosen), 'proposed golden')} accepted")
-    if not proposals:
-        print("Only a test that fails on nothing but changed or missing goldens proposes them.")
-    return bool(outcome.errors)
+    if chosen:
+        print(f"{len(accepted.taken)} of {wording.count(len(chosen), 'golden')} accepted")
+    else:
+        print("No golden check failed in that run, so there is nothing to accept.")
+    if accepted.taken:
+        print("A test stops at its first failed check: run the tests again to reach any later ones.")
+    return bool(accepted.errors)
 
 
 def _printable(text: str) -> str:

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import base64
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import AudioAssertionError
 from . import format
 from .store import Proposal
 
 if TYPE_CHECKING:
+    from ..results import CheckResult
     from ..verdict import Verdict
 
 __tracebackhide__ = True
 
 DEFAULT_NAME = "default"
+UPDATE_FLAG = "--kudio-update-golden"
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,16 @@ class Update:
     lowers_bar: bool = False  # a score gets worse under `no_worse` or `on_average`
 
 
+@dataclass(frozen=True)
+class Conclusion:
+    """How a check ended that failed, has something to record, or both."""
+
+    name: str
+    proposal: Proposal | None
+    failure: CheckResult | None
+    thread: int = field(default_factory=threading.get_ident)
+
+
 @dataclass
 class Ledger:
     module: Path
@@ -37,11 +48,10 @@ class Ledger:
     test: str  # the class chain, and the test's name with its parameter id
     updating: bool
     read: Callable[[Path], format.Tests]
-    command: Callable[[], str]  # that records this test
-    defer: Callable[[AudioAssertionError], bool]  # takes a failure to raise later, or declines
+    command: Callable[..., str]  # that runs this test with the given flags
     allow_worse: bool = False
     used: list[str] = field(default_factory=list)
-    proposals: list[Proposal] = field(default_factory=list)
+    conclusions: list[Conclusion] = field(default_factory=list)
 
     @property
     def file(self) -> Path:
@@ -62,16 +72,16 @@ class Ledger:
         """Publish a check's record, propose its update, and raise if it failed."""
         from ..verdict import failure_of
 
+        proposal = None
         if update:
             replaces = format.digest(self.stored(name))
-            waveform = base64.b64encode(update.waveform).decode() if update.waveform else None
-            self.proposals.append(
-                Proposal(self.function, self.test, name, update.entry, replaces, update.change, waveform)
-            )
+            proposal = Proposal(self.function, self.test, name, replaces=replaces, **vars(update))
             if not verdict.result.passed:
-                command = self.command() + " --kudio-allow-worse" * update.lowers_bar
-                verdict = verdict.noting(
-                    f"{'If the change is intended' if replaces else 'To record it'}, run: {command}"
-                )
-        if (failure := failure_of(check, verdict, name)) and not (update and self.defer(failure)):
+                purpose = "If the change is intended" if replaces else "To record it"
+                flags = [UPDATE_FLAG, "--kudio-allow-worse"] if update.lowers_bar else [UPDATE_FLAG]
+                verdict = verdict.noting(f"{purpose}, run: {self.command(*flags)}")
+        failure = failure_of(check, verdict, name)
+        if proposal or failure:
+            self.conclusions.append(Conclusion(name, proposal, failure.result if failure else None))
+        if failure:
             raise failure

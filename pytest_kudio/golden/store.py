@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import os
 import sys
 from collections import defaultdict
@@ -12,15 +11,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import GoldenError
-from . import format
+from . import FOLDER, format
 from .format import Entry, Tests
+from .paths import shown
 
 STAGED = ".kudio-staged"
+LOWERS_BAR = "it lowers the bar, which needs --kudio-allow-worse"
 
 
 @dataclass(frozen=True)
 class Proposal:
-    """An entry to write, as plain JSON. `replaces` is the digest of the entry that the test saw."""
+    """An entry to write. `replaces` is the digest of the entry that the test saw."""
 
     function: str
     test: str
@@ -28,7 +29,8 @@ class Proposal:
     entry: Entry
     replaces: str | None
     change: str  # old -> new, in words
-    waveform: str | None = None  # base64 of the file that the entry names
+    waveform: bytes | None = field(default=None, repr=False)  # the file that the entry names
+    lowers_bar: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,66 +42,84 @@ class Stored:
     name: str
     digest: str | None
 
+    @property
+    def module(self) -> Path:
+        return self.path.parents[2] / f"{self.path.parent.name}.py"
+
 
 @dataclass
-class Outcome:
+class Applied:
+    """Each proposal is given with its test module."""
+
     written: list[tuple[Path, Proposal]] = field(default_factory=list)
+    present: list[tuple[Path, Proposal]] = field(default_factory=list)  # stored just so already
+    refused: list[tuple[Path, Proposal, str]] = field(default_factory=list)  # with the reason
     removed: list[Stored] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
 
-def label(path: Path, test: str, name: str) -> str:
-    return f"{path.parent.name}.py::{test}" + ("" if name == "default" else f" ({name})")
+def label(module: Path, test: str, name: str, start: Path) -> str:
+    return f"{shown(module, start)}::{test}" + ("" if name == "default" else f" ({name})")
 
 
-def apply(proposals: Iterable[tuple[Path, Proposal]], unused: Iterable[Stored] = ()) -> Outcome:
+def real_file(path: Path) -> Path:
+    """One name for a golden file that links give several."""
+    return Path(os.path.realpath(path.parent), path.name)
+
+
+def apply(
+    proposals: Iterable[tuple[Path, Proposal]], unused: Iterable[Stored] = (), allow_worse: bool = False
+) -> Applied:
     """Write each test module's proposals, and remove unused entries. If a write fails, nothing changes."""
-    edits: dict[Path, list[Proposal | Stored]] = defaultdict(list)
-    for module, proposal in sorted(proposals, key=lambda item: (item[1].test, item[1].name)):
-        edits[format.file_of(module, proposal.function)].append(proposal)
+    applied, plan = Applied(), _Plan()
+    edits: dict[Path, list[tuple[Path, Proposal] | Stored]] = defaultdict(list)
+    for module, proposal in proposals:
+        if proposal.lowers_bar and not allow_worse:
+            applied.refused.append((module, proposal, LOWERS_BAR))
+        else:
+            edits[real_file(format.file_of(module, proposal.function))].append((module, proposal))
     for stored in unused:
-        edits[stored.path].append(stored)
-    outcome, plan = Outcome(), _Plan()
+        edits[real_file(stored.path)].append(stored)
     try:
         with ExitStack() as locks:
-            for directory in sorted({path.parents[2].resolve() for path in edits}):
+            for directory in sorted({path.parent.parent.parent for path in edits}):
                 locks.enter_context(_locked(directory))
             for path in sorted(edits):
                 try:
-                    _edit(path, edits[path], plan, outcome)
+                    _edit(path, edits[path], plan, applied)
                 except GoldenError as error:
-                    outcome.errors.append(str(error))
+                    applied.errors.append(str(error))
             plan.carry_out()
     except OSError as error:
         state = "some were written: run this again" if plan.begun else "none was changed"
         reason = f"{error.strerror or error}: {error.filename or plan.current}"
-        return Outcome(errors=[*outcome.errors, f"the goldens could not be written ({reason}); {state}"])
-    return outcome
+        return Applied(errors=[*applied.errors, f"the goldens could not be written ({reason}); {state}"])
+    return applied
 
 
-def _edit(path: Path, edits: list[Proposal | Stored], plan: _Plan, outcome: Outcome) -> None:
+def _edit(path: Path, edits: list[tuple[Path, Proposal] | Stored], plan: _Plan, applied: Applied) -> None:
     tests = format.read(path)  # again, under the lock: another run may have written since
     before, changed = _waveforms(tests), False
     for edit in edits:
-        entries = tests.setdefault(edit.test, {})
-        current = entries.get(edit.name)
         if isinstance(edit, Stored):
-            if current and format.digest(current) == edit.digest:
-                del entries[edit.name]
-                outcome.removed.append(edit)
+            if format.digest(tests.get(edit.test, {}).get(edit.name)) == edit.digest:
+                del tests[edit.test][edit.name]
+                applied.removed.append(edit)
                 changed = True
             continue
-        lacks_waveform = edit.waveform is not None and not path.with_name(edit.entry["file"]).exists()
-        if current != edit.entry and format.digest(current) != edit.replaces:
-            outcome.errors.append(
-                f"{label(path, edit.test, edit.name)} is left alone, because its golden has changed since "
-                "the test ran: run the test again"
-            )
-        elif current != edit.entry or lacks_waveform:
-            if edit.waveform and lacks_waveform:
-                plan.writes[path.with_name(edit.entry["file"])] = base64.b64decode(edit.waveform)
-            entries[edit.name], changed = edit.entry, True
-            outcome.written.append((path, edit))
+        module, new = edit
+        current = format.digest(tests.get(new.test, {}).get(new.name))
+        is_stored = current == format.digest(new.entry)
+        lacks_waveform = new.waveform is not None and not path.with_name(new.entry["file"]).exists()
+        if not is_stored and current != new.replaces:
+            applied.refused.append((module, new, "its golden has changed since the test ran: run the test again"))
+        elif is_stored and not lacks_waveform:
+            applied.present.append(edit)
+        else:
+            if new.waveform and lacks_waveform:
+                plan.writes[path.with_name(new.entry["file"])] = new.waveform
+            tests.setdefault(new.test, {})[new.name], changed = new.entry, True
+            applied.written.append(edit)
     tests = {test: entries for test, entries in tests.items() if entries}
     if changed:
         if tests:
@@ -146,7 +166,8 @@ class _Plan:
                     for leftover in folder.glob("*" + STAGED):
                         leftover.unlink()
                     folder.rmdir()
-                    folder.parent.rmdir()
+                    if folder.parent.name == FOLDER:  # and not some folder that a link leads into
+                        folder.parent.rmdir()
 
 
 @contextmanager

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from ..errors import GoldenError
 from . import FOLDER, folder_of, format
 from .store import Stored
+
+DEFINE_ANY_NAME = ("*", "globals", "setattr")
 
 
 @dataclass
@@ -25,50 +28,69 @@ class ModuleRun:
     collected: dict[str, set[str]] = field(default_factory=dict)
     used: dict[str, set[str]] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        self._dead_functions: dict[str, bool] = {}
+    def deleted(self) -> Iterator[Stored]:
+        """The entries of functions and classes that no longer exist."""
+        is_deleted = cache(self._is_deleted)
+        return (stored for stored in self._stored if is_deleted(function_of(stored.test)))
 
-    def unused(self) -> Iterator[Stored]:
-        for path, test, name, entry in _entries(folder_of(self.path)):
-            if name not in self.used[test] if test in self.used else self._is_gone(test):
-                yield Stored(path, test, name, format.digest(entry))
+    def unchecked(self) -> Iterator[Stored]:
+        """Names and parameters that a living function did not use. An option or another machine may enable them."""
+        passed_whole = cache(self._passed_whole)
+        for stored in self._stored:
+            if stored.test in self.used:
+                if stored.name not in self.used[stored.test]:
+                    yield stored
+            elif passed_whole(function_of(stored.test)):
+                yield stored
 
-    def _is_gone(self, test: str) -> bool:
-        function = test.partition("[")[0]
-        if function not in self._dead_functions:
-            self._dead_functions[function] = self._has_no_other_case(function.split("::"))
-        return self._dead_functions[function]
+    def _cases(self, chain: list[str]) -> list[str]:
+        return [child for child in self.collected.get("::".join(chain[:-1]), ()) if function_of(child) == chain[-1]]
 
-    def _has_no_other_case(self, chain: list[str]) -> bool:
-        """Whether every case that this function still has passed whole."""
-        for depth, name in enumerate(chain):
-            parent = "::".join(chain[:depth])
-            if parent not in self.collected:
+    def _passed_whole(self, function: str) -> bool:
+        cases = self._cases(chain := function.split("::"))
+        return bool(cases) and all("::".join([*chain[:-1], case]) in self.used for case in cases)
+
+    def _is_deleted(self, function: str) -> bool:
+        chain = function.split("::")
+        for depth in range(1, len(chain) + 1):
+            if "::".join(chain[: depth - 1]) not in self.collected:
                 return False
-            cases = [child for child in self.collected[parent] if child.partition("[")[0] == name]
-            if not cases:  # a test or class under `if sys.platform == ...` is not collected here, but lives
-                return not _is_defined(self._source, chain[: depth + 1])
-        return all("::".join([*chain[:-1], case]) in self.used for case in cases)
+            if not self._cases(chain[:depth]):
+                return not self._may_define(chain[:depth])
+        return False
+
+    def _may_define(self, chain: list[str]) -> bool:
+        """A doctest, or a test under `if sys.platform == ...`, lives although this run did not collect it."""
+        try:
+            source = ast.parse(self.path.read_bytes())
+        except (OSError, SyntaxError, ValueError):
+            return True
+        if not chain[0].isidentifier() or (chain == [self.path.stem] and ">>>" in (ast.get_docstring(source) or "")):
+            return True
+        return _defines(source, chain, source)
 
     @cached_property
-    def _source(self) -> ast.AST | None:
-        try:
-            return ast.parse(self.path.read_bytes())
-        except (OSError, SyntaxError, ValueError):
-            return None
+    def _stored(self) -> list[Stored]:
+        return list(_entries(folder_of(self.path)))
 
 
-def _is_defined(scope: ast.AST | None, chain: list[str]) -> bool:
-    if scope is None or not chain:
-        return True
+def function_of(test: str) -> str:
+    return test.partition("[")[0]
+
+
+def _defines(scope: ast.AST, chain: list[str], module: ast.AST) -> bool:
     for node in ast.iter_child_nodes(scope):
         if isinstance(node, (ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)):
-            if node.name == chain[0] and _is_defined(node, chain[1:]):
+            if node.name != chain[0]:
+                continue
+            if len(chain) == 1 or _defines(node, chain[1:], module):
                 return True
+            if getattr(node, "bases", ()) and any(getattr(n, "name", "") == chain[1] for n in ast.walk(module)):
+                return True  # a base class may have it
         elif isinstance(node, (ast.alias, ast.Name)):
-            if chain[0] == (node.asname or node.name if isinstance(node, ast.alias) else node.id):
+            if (node.asname or node.name if isinstance(node, ast.alias) else node.id) in (chain[0], *DEFINE_ANY_NAME):
                 return True
-        elif _is_defined(node, chain):
+        elif _defines(node, chain, module):
             return True
     return False
 
@@ -77,14 +99,30 @@ def orphans(directory: Path) -> Iterator[Stored]:
     """The entries of modules that were renamed or deleted."""
     stems = {path.stem for path in directory.iterdir() if not path.is_dir()}
     for folder in sorted((directory / FOLDER).glob("*")):
-        if folder.name not in stems and not (directory / f"{folder.name}.py").exists() and not folder.is_symlink():
-            yield from (Stored(path, test, name, format.digest(entry)) for path, test, name, entry in _entries(folder))
+        if folder.name not in stems and not (directory / f"{folder.name}.py").exists():
+            yield from _entries(folder)
 
 
-def _entries(folder: Path) -> Iterator[tuple[Path, str, str, format.Entry]]:
+def linked(entries: Iterable[Stored], project: Path) -> set[Stored]:
+    """Those that lie behind a link, or where one in the project leads: modules outside this run may use them."""
+    targets = set()
+    for parent, folders, files in os.walk(project):
+        folders[:] = [name for name in folders if not name.startswith(".") and "pyvenv.cfg" not in files]
+        names = folders + files if FOLDER in Path(parent).parts else {FOLDER}.intersection(folders)
+        targets |= {Path(parent, name).resolve() for name in names if os.path.islink(Path(parent, name))}
+    return {
+        stored
+        for stored in entries
+        if (real := stored.path.resolve()) != stored.path.parents[2].resolve().joinpath(*stored.path.parts[-3:])
+        or targets.intersection((real, *real.parents))
+    }
+
+
+def _entries(folder: Path) -> Iterator[Stored]:
     for path in sorted(folder.glob("*.json")):
         try:
             tests = format.read(path)
         except GoldenError:
             continue  # the tests that use it fail, and say so
-        yield from ((path, test, name, entry) for test, entries in tests.items() for name, entry in entries.items())
+        for test, entries in tests.items():
+            yield from (Stored(path, test, name, format.digest(entry)) for name, entry in entries.items())

@@ -10,13 +10,13 @@ from ..metrics import hookspec
 from .collection import Collection
 from .controller import Controller
 from .options import Options, add_options
-from .runner import Runner
+from .worker import Worker
 
 if TYPE_CHECKING:
     from ..audio.signals import Signals
     from ..golden.fixture import Golden
 
-_RUNNER = pytest.StashKey[Runner]()
+_WORKER = pytest.StashKey[Worker]()
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -33,8 +33,8 @@ def pytest_configure(config: pytest.Config) -> None:
     defaults = hookspec.RunDefaults(config.hook.pytest_kudio_metrics, config.option.kudio_backend)
     hookspec.runs.append(defaults)
     config.add_cleanup(lambda: hookspec.runs.remove(defaults))
-    config.stash[_RUNNER] = Runner(config, options)
-    config.pluginmanager.register(config.stash[_RUNNER], "kudio-runner")
+    config.stash[_WORKER] = Worker(config, options)
+    config.pluginmanager.register(config.stash[_WORKER], "kudio-worker")
     config.pluginmanager.register(collection, "kudio-collection")
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Controller(config, options, collection), "kudio-controller")
@@ -43,7 +43,7 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.fixture
 def kudio_golden(request: pytest.FixtureRequest) -> Golden:
     """Compares audio with what --kudio-update-golden recorded: check, check_audio and check_corpus."""
-    golden = request.config.stash[_RUNNER].golden()
+    golden = request.config.stash[_WORKER].golden()
     if request.instance is not None:  # a unittest.TestCase cannot take a fixture as an argument
         request.instance.kudio_golden = golden
     return golden

@@ -10,16 +10,11 @@ from typing import Any
 import pytest
 
 from ..golden import FOLDER, folder_of
+from ..golden.paths import counterparts
 
 
 def class_chain(node: pytest.Item | pytest.Collector) -> list[str]:
     return [link.name for link in node.listchain() if isinstance(link, pytest.Class)]
-
-
-def place(path: Path, config: pytest.Config) -> list[str]:
-    """A path as this process sees it, and as another machine might find it."""
-    inside = [base for base in (config.rootpath, config.invocation_params.dir) if path.is_relative_to(base)]
-    return [str(path), *(path.relative_to(base).as_posix() for base in inside)]
 
 
 def shares_our_files(worker: Any) -> bool:
@@ -27,27 +22,19 @@ def shares_our_files(worker: Any) -> bool:
     return worker is None or bool(worker.gateway.spec.popen and not worker.gateway.spec.chdir)
 
 
-def locate(spellings: list[str], config: pytest.Config, worker: Any) -> Path | None:
-    """Where a worker's `place` is on the controller."""
+def locate(path: str, config: pytest.Config, worker: Any) -> Path | None:
+    """Where a worker's file is on the controller. xdist copies the project into a folder of a remote worker's."""
     if shares_our_files(worker):
-        return Path(spellings[0])
-    # xdist copies the project into a folder under the worker's own, so leading parts may not exist here.
-    relatives = [Path(spelling).parts for spelling in spellings[1:]] or [Path(spellings[0]).parts[1:]]
-    candidates = (
-        base.joinpath(*parts[skipped:])
-        for skipped in range(max(map(len, relatives)))
-        for parts in relatives
-        for base in (config.rootpath, config.invocation_params.dir)
-        if skipped < len(parts)
-    )
-    return next((candidate for candidate in candidates if candidate.is_file()), None)
+        return Path(path)
+    found = counterparts(path, (config.rootpath, config.invocation_params.dir))
+    return found[0] if len(found) == 1 else None
 
 
 class Collection:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self.children: list[tuple[list[str], str, list[str]]] = []  # a module, a class chain, and all its tests
-        self.directories: list[list[str]] = []  # that were searched for tests, and hold goldens
+        self.children: list[tuple[str, str, list[str]]] = []  # a module, a class chain, and all its tests
+        self.directories: list[str] = []  # that were searched for tests, and hold goldens
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_make_collect_report(
@@ -59,15 +46,13 @@ class Collection:
             if isinstance(collector, (pytest.Module, pytest.Class)):
                 if os.path.isdir(folder_of(collector.path)):
                     names = [child.name for child in report.result]
-                    self.children.append(
-                        (place(collector.path, self._config), "::".join(class_chain(collector)), names)
-                    )
+                    self.children.append((collector.path.as_posix(), "::".join(class_chain(collector)), names))
             elif (
                 isinstance(collector, pytest.Directory)
                 and os.path.isdir(collector.path / FOLDER)
                 and self._is_searched(collector.path)
             ):
-                self.directories.append(place(collector.path, self._config))
+                self.directories.append(collector.path.as_posix())
         return report
 
     def _is_searched(self, directory: Path) -> bool:

@@ -3,43 +3,74 @@
 from __future__ import annotations
 
 import functools
+import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from .. import wording
 from .collection import Collection
 from .options import Options
 
 if TYPE_CHECKING:
-    from .outcome import RunOutcome
+    from ..report.gathering import Gathering
+    from ..report.terminal import ClipScores, Line
+    from .changes import GoldenChanges
+
+DRY_RUN_OPTIONS = ("collectonly", "setuponly", "showfixtures", "show_fixtures_per_test")
 
 
 class Controller:
     def __init__(self, config: pytest.Config, options: Options, collection: Collection) -> None:
         self._config, self._options, self._collection = config, options, collection
-        self._interrupted = False
-        self._lines: list[tuple[str, str]] = []
+        self._interrupted = self._tests_were_lost = False
+        self._failed_tests: set[str] = set()
+        self._lines: list[Line] = []
+
+    # These three are made on first need, so that a run without audio imports none of them.
+    @functools.cached_property
+    def _goldens(self) -> GoldenChanges:
+        from .changes import GoldenChanges
+
+        return GoldenChanges(self._config, self._options)
 
     @functools.cached_property
-    def _outcome(self) -> RunOutcome:
-        from .outcome import RunOutcome
+    def _clips(self) -> ClipScores:
+        from ..report.terminal import ClipScores
 
-        return RunOutcome(self._config, self._options)
+        return ClipScores()
 
+    @functools.cached_property
+    def _gathering(self) -> Gathering:
+        from ..report.gathering import Gathering
+
+        return Gathering()
+
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if message := vars(report).pop("kudio", None):  # popped, because pytest keeps every report
-            self._outcome.add_test(report.nodeid, message, getattr(report, "node", None))
-        self.pytest_collectreport(report)
+        if report.failed:
+            self._failed_tests.add(report.nodeid)
+            self._tests_were_lost |= report.when not in ("setup", "call", "teardown")  # a worker crashed
+        if sent := vars(report).pop("kudio", None):  # popped, because pytest keeps every report
+            from ..report.records import FinishedTest, decode
 
-    def pytest_collectreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
-        if report.failed and self._options.report:
-            self._outcome.failed_tests.add(report.nodeid)
+            test = decode(FinishedTest, json.loads(sent)) if isinstance(sent, str) else sent
+            self._goldens.add_test(test, getattr(report, "node", None))
+            self._clips.add(report.nodeid, test)
+            if self._options.report:
+                self._gathering.add(report.nodeid, test)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._failed_tests.add(report.nodeid)
+            self._tests_were_lost = True
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         children, directories = getattr(node, "workeroutput", {}).get("kudio", ((), ()))
         if children or directories:
-            self._outcome.add_collection(children, directories, node)
+            self._goldens.add_collection(children, directories, node)
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         # -x under xdist and collection errors come here too, as subclasses.
@@ -48,22 +79,44 @@ class Controller:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         collection, options = self._collection, self._options
         if collection.children or collection.directories:
-            self._outcome.add_collection(collection.children, collection.directories, None)
-        dry_run = any(
-            self._config.getoption(name, False)
-            for name in ("collectonly", "setuponly", "showfixtures", "show_fixtures_per_test")
-        )
-        if dry_run or not ("_outcome" in vars(self) or options.update or options.prune or options.report):
+            self._goldens.add_collection(collection.children, collection.directories, None)
+        dry_run = any(self._config.getoption(name, False) for name in DRY_RUN_OPTIONS)
+        if dry_run or not ("_goldens" in vars(self) or options.update or options.prune or options.report):
             return
-        self._lines = self._outcome.finish(self._interrupted or session.exitstatus == pytest.ExitCode.INTERNAL_ERROR)
-        if any(colour == "red" for _, colour in self._lines) and session.exitstatus in (
-            pytest.ExitCode.OK,
-            pytest.ExitCode.NO_TESTS_COLLECTED,
-        ):
+        self._interrupted |= session.exitstatus == pytest.ExitCode.INTERNAL_ERROR
+        self._tests_were_lost |= bool(session.shouldfail) or session.exitstatus == pytest.ExitCode.INTERRUPTED
+        self._lines = self._goldens.settle(self._interrupted) + [(line, "") for line in self._clips.lines()]
+        if options.report:
+            self._lines += self._write_report(options.report)
+        is_green = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+        if is_green and any(colour == "red" for _, colour in self._lines):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def _write_report(self, folder: Path) -> list[Line]:
+        from ..report.commands import accept_command
+        from ..report.proposals import Offers
+        from ..report.write import write_report
+
+        try:
+            complete = not (self._interrupted or self._tests_were_lost)
+            offers = Offers.of(self._goldens.unsettled, self._config.rootpath, complete)
+            write_report(folder, self._gathering, self._failed_tests, offers, self._interrupted)
+        except (OSError, ValueError) as error:
+            return [(f"ERROR: the report could not be written to {folder}: {error}", "red")]
+        lines = [(f"Report: {folder / 'index.html'}", "")]
+        if offers.proposed:
+            command = accept_command(folder, self._config.invocation_params.dir)
+            lines.append((f"To take its {wording.count(offers.proposed, 'proposed golden')}: {command}", ""))
+        return lines
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._lines:
             terminalreporter.section("kudio")
         for line, colour in self._lines:
             terminalreporter.line(line, **({colour: True} if colour else {}))
+        self._lines = []
+
+    def pytest_unconfigure(self) -> None:
+        if self._options.update or self._options.prune:  # not even --no-summary hides a change
+            for line, _ in self._lines:
+                print(line.encode("ascii", "backslashreplace").decode())

@@ -1,88 +1,74 @@
-"""Taking the goldens that a report proposes. A report is a download, so nothing in it is trusted."""
+"""Taking the goldens that a report proposes, each beside the module that proposed it."""
 
 from __future__ import annotations
 
-import base64
-import json
-import tempfile
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from ..errors import GoldenError
-from ..golden import folder_of, format, store
-from ..golden.store import Proposal
-from ..golden.waveforms import read_waveform
-from .folder import FORMAT, SIGNATURE
+from ..golden import folder_of, store
+from ..golden.paths import counterparts, repository_of
+from .proposals import Module, Offer
 
 PROJECT_MARKS = (".git", "pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini", "setup.py")
 
 
-def read_proposals(folder: Path) -> list[tuple[list[str], Proposal]]:
-    """Each with the ways to spell its test module's path."""
-    path = folder / "proposals.json"
-    try:
-        document = json.loads(path.read_bytes())
-        if document["generator"] != SIGNATURE or document["format"] != FORMAT:
-            raise GoldenError(
-                f"{path} has format {document['format']}, and this release reads {FORMAT}: upgrade pytest-kudio"
-            )
-        return [_checked(dict(fields)) for fields in document["proposals"]]
-    except OSError as error:
-        raise GoldenError(
-            f"{path} cannot be read ({error.strerror}): pass the folder that --kudio-report wrote"
-        ) from None
-    except (ValueError, KeyError, TypeError) as error:
-        raise GoldenError(f"{path} is damaged ({error}): download the report again") from None
+@dataclass
+class Accepted:
+    """A line for each golden."""
+
+    taken: list[str] = field(default_factory=list)
+    expected: list[str] = field(default_factory=list)  # left alone, as their tests intend
+    errors: list[str] = field(default_factory=list)
 
 
-def _checked(fields: dict[str, Any]) -> tuple[list[str], Proposal]:
-    spellings, proposal = list(fields.pop("module")), Proposal(**fields)
-    if not all(
-        isinstance(text, str) for text in (*spellings, proposal.function, proposal.test, proposal.name, proposal.change)
-    ):
-        raise ValueError("a name is not text")
-    format.check_entry(proposal.entry)
-    format.serialise({proposal.test: {proposal.name: proposal.entry}})
-    if (proposal.entry["kind"] == "audio") != (proposal.waveform is not None):
-        raise ValueError("a waveform is missing, or has no entry")
-    if proposal.waveform is not None:
-        if proposal.entry["file"].partition(".")[0] != format.slug(proposal.function):
-            raise ValueError("a waveform is named after another test")
-        with tempfile.TemporaryDirectory() as scratch:
-            (path := Path(scratch, proposal.entry["file"])).write_bytes(base64.b64decode(proposal.waveform))
-            read_waveform(path, proposal.entry["sr"])
-    return spellings, proposal
-
-
-def accept(proposals: list[tuple[list[str], Proposal]], start: Path) -> store.Outcome:
+def accept(offers: list[Offer], start: Path, allow_worse: bool) -> Accepted:
     """Into the project that `start` is, or lies in."""
-    start = start.resolve()
+    start, accepted, located = start.resolve(), Accepted(), []
+
+    def label(module: Path, golden: store.Proposal) -> str:
+        return store.label(module, golden.test, golden.name, start)
+
+    for offer in offers:
+        golden, reason = offer.golden, offer.golden.obstacle
+        if golden.proposal:
+            try:
+                located.append((_locate(offer.module, golden.proposal, start), golden.proposal))
+                continue
+            except GoldenError as error:
+                reason = str(error)
+        name = store.label(start / offer.module.name, golden.test, golden.name, start)
+        (accepted.expected if golden.expected else accepted.errors).append(f"{name} is left alone, because {reason}")
+    applied = store.apply(located, allow_worse=allow_worse)
+    accepted.taken += [
+        f"{'changed' if p.replaces else 'recorded'} {label(m, p)}: {p.change}" for m, p in applied.written
+    ]
+    accepted.taken += [f"already accepted {label(m, p)}" for m, p in applied.present]
+    accepted.errors += [f"{label(m, p)} is left alone, because {reason}" for m, p, reason in applied.refused]
+    accepted.errors += applied.errors
+    return accepted
+
+
+def _locate(ran: Module, proposal: store.Proposal, start: Path) -> Path:
+    """A monorepo has many a tests/test_model.py, so a matching end of the path is not proof enough."""
     projects = [folder for folder in (start, *start.parents) if any((folder / mark).exists() for mark in PROJECT_MARKS)]
-    located, errors = [], []
-    for spellings, proposal in proposals:
-        modules = (
-            base / spelling
-            for base in (start, *projects[:1])
-            for spelling in spellings
-            if _is_module_under(base / spelling, base)
+    repository = repository_of(start)
+    top = repository or next(iter(projects), start)
+    if repository and ran.in_repository and (repository / ran.in_repository).is_file():
+        # The golden that it replaces is a second witness, which the store checks.
+        found, is_certain = [repository / ran.in_repository], proposal.replaces is not None
+    else:
+        found = counterparts(ran.path, [start, *projects])
+        is_certain = found == [Path(ran.path)]
+    if not found:
+        raise GoldenError(f"its module is not in the project at {top}")
+    same = [path for path in found if is_certain or Module.of(path, top).source == ran.source]
+    if len(same) != 1:
+        raise GoldenError(
+            f"{' or '.join(map(str, found))} may not be the module that ran, {ran.path}: "
+            "run accept in that module's project, on the commit that was tested"
         )
-        if module := next(modules, None):
-            located.append((module, proposal))
-        else:
-            errors.append(
-                f"{proposal.test} is left out: its module {''.join(spellings[:1])} is not in the project at {start}"
-            )
-    outcome = store.apply(located)
-    outcome.errors += errors
-    return outcome
-
-
-def _is_module_under(module: Path, base: Path) -> bool:
-    if not (
-        module.suffix == ".py"
-        and module.stem.strip(".")
-        and module.is_file()
-        and module.parent.resolve().is_relative_to(base)
-    ):
-        return False
-    return folder_of(module).resolve() == folder_of(module.parent.resolve() / module.name)  # no link leads away
+    (module,) = same
+    if not module.stem.strip(".") or not folder_of(module).resolve().is_relative_to(top):
+        raise GoldenError(f"its golden folder lies outside the project at {top}")
+    return module

@@ -2,56 +2,66 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from statistics import fmean
-from typing import Any
 
 from .. import wording
 from ..corpus.shift import Shift
-from ..results import channel_mean
+from ..results import Score, channel_mean
+from .records import FinishedTest
 
 MOST_WORST = 3
 
+Line = tuple[str, str]  # the text and its colour; red fails the run
 
-def listing(items: list[str], most: int | None) -> list[str]:
-    rest = len(items) - len(items[:most])
-    return [f"  {item}" for item in items[:most]] + [f"  and {rest} more (-v lists all)"] * (rest > 0)
+
+def listing(state: str, goldens: list[str], colour: str, most: int | None = None) -> list[Line]:
+    items = sorted(goldens)[:most]
+    if len(items) < len(goldens):
+        items.append(f"and {len(goldens) - len(items)} more (-v lists all)")
+    heading = f"{wording.count(len(goldens), 'golden')} {state}:"
+    return [(heading, colour), *((f"  {item}", "") for item in items)] if goldens else []
 
 
 class ClipScores:
     """The scores of tests that are parametrised over a corpus, one for each file."""
 
     def __init__(self) -> None:
-        self._tests: dict[str, dict[str, list[dict[str, Any]]]] = defaultdict(dict)
+        self._tests: dict[str, dict[str, list[tuple[str, Score]]]] = defaultdict(dict)
 
-    def add(self, nodeid: str, clip: str, checks: list[dict[str, Any]]) -> None:
+    def add(self, nodeid: str, test: FinishedTest) -> None:
+        if (clip := test.clip) is None:
+            return
         function, _, case = nodeid.partition("[")
         # Other parameters, such as the method, each get their own line.
         others = case.removesuffix("]").replace(clip, "", 1).strip("-") if clip in case else ""
         self._tests[f"{function}[{others}]" if others else function][clip] = [
-            {**score, "name": check["name"]} for check in checks for score in check["scores"]
+            (check.result.name, score) for check in test.checks for score in check.result.scores
         ]
 
     def lines(self) -> Iterator[str]:
         for test, clips in sorted(self._tests.items()):
-            by_metric: dict[tuple[str, str], dict[str, dict[str, Any]]] = defaultdict(dict)
+            by_metric: dict[tuple[str, str], dict[str, Score]] = defaultdict(dict)
             for clip, scores in sorted(clips.items()):
-                for score in scores:
-                    by_metric[score["name"], score["label"]][clip] = score
+                for name, score in scores:
+                    by_metric[name, score.label][clip] = score
             if by_metric:
                 yield f"{test}, over {wording.count(len(clips), 'file')}:"
             for (name, label), by_clip in by_metric.items():
                 yield f"  {label}{'' if name in ('', 'default') else f' ({name})'}: {_describe(by_clip, len(clips))}"
 
 
-def _describe(scores: dict[str, dict[str, Any]], files: int) -> str:
+def _mean(values: tuple[float | None, ...]) -> float | None:
+    return channel_mean(value for value in values if value is not None and math.isfinite(value))
+
+
+def _describe(scores: dict[str, Score], files: int) -> str:
     first = next(iter(scores.values()))
-    unit, sign = first["unit"], 1 if first["direction"] == "higher" else -1
-    values = {clip: channel_mean(score["values"]) or 0.0 for clip, score in scores.items()}
-    changes = {
-        clip: values[clip] - old for clip, score in scores.items() if (old := channel_mean(score["golden"])) is not None
-    }
+    unit, sign = first.unit, 1 if first.direction == "higher" else -1
+    values = {clip: _mean(score.values) or 0.0 for clip, score in scores.items()}
+    changes = {clip: values[clip] - old for clip, score in scores.items() if (old := _mean(score.golden)) is not None}
     text = f"mean {fmean(values.values()):.4g} {unit}".rstrip() + f" of {len(values)} scored" * (len(values) < files)
     ranked, form = values, ".4g"
     if any(changes.values()):

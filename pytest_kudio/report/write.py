@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -15,32 +14,20 @@ from .folder import FORMAT, SIGNATURE, replace_contents
 from .gathering import Gathering
 from .markdown import summary
 from .numbers import changes, joined
+from .proposals import Offers
+from .records import encode
 
 FOLDER_BYTES = 85_000_000  # for proposals, pictures and audio; the pages come on top
-PROPOSAL_BYTES = 50_000_000
 MOST_TABLE_ROWS = 5000
 
 
-def write_report(
-    folder: Path,
-    gathering: Gathering,
-    failed_tests: set[str],
-    proposals: list[dict[str, Any]],
-    interrupted: bool,
-) -> None:
-    checks, remarks = (
-        gathering.checks(),
-        ["The run was interrupted, so this report is incomplete."] * interrupted,
-    )
-    kept, size = [], 0
-    for proposal in proposals:
-        if size + (own := len(json.dumps(proposal))) <= PROPOSAL_BYTES:
-            kept.append(proposal)
-            size += own
-    if len(kept) < len(proposals):
-        missing = wording.count(len(proposals) - len(kept), "proposed golden")
-        remarks.append(f"{missing} left out for size: accept the others, and run again.")
-    assets, bare = _render_media(checks, FOLDER_BYTES - size)
+def write_report(folder: Path, gathering: Gathering, failed_tests: set[str], offers: Offers, interrupted: bool) -> None:
+    checks, proposals, remarks = gathering.as_json(), encode(offers), []
+    if interrupted:
+        remarks.append("The run was interrupted, so this report is incomplete.")
+    if left := sum(bool(offer.golden.obstacle) and not offer.golden.expected for offer in offers.goldens):
+        remarks.append(f"{wording.count(left, 'golden')} cannot be accepted from here: pytest-kudio accept says why.")
+    assets, bare = _render_media(checks, FOLDER_BYTES - len(proposals))
     if bare:
         remarks.append(
             f"Pictures and audio are left out for {wording.count(bare, 'failure')}, to keep the report under 100 MB. "
@@ -53,20 +40,21 @@ def write_report(
         for outcome, words in (("failed", "failed"), ("passed", "passed"), ("expected", "failed as expected"))
         if totals[outcome]
     ]
-    header = {"generator": SIGNATURE, "format": FORMAT, "version": __version__}
     results = {
-        **header,
+        "generator": SIGNATURE,
+        "format": FORMAT,
+        "version": __version__,
         "verdict": ", ".join(counts or ["none ran"])
         + f"; {wording.count(len(others), 'other failure')}" * bool(others),
         "totals": {outcome: totals[outcome] for outcome in ("failed", "passed", "expected")},
         "remarks": remarks,
         "checks": checks,
         "other_failures": others,
-        "proposals": len(kept),
+        "proposals": offers.proposed,
         "assets": sorted(assets),
     }
     pages = {
-        "proposals.json": json.dumps({**header, "proposals": kept}),
+        "proposals.json": proposals,
         "results.json": to_json(results, indent=1),
         "summary.md": summary(results),
         "index.html": _page(results),

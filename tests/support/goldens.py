@@ -13,19 +13,19 @@ class Recorder:
         self.module, self.method, self.allow_worse = folder / "test_trial.py", method, allow_worse
 
     def _call(self, updating, arguments, keywords):
-        ledger = Ledger(self.module, "test", "test", updating, format.read, lambda: "pytest", lambda failure: False)
-        ledger.allow_worse = self.allow_worse
+        ledger = Ledger(self.module, "test", "test", updating, format.read, lambda *_: "pytest", self.allow_worse)
         getattr(Golden(ledger, Settings()), self.method)(*arguments, **keywords)
-        return ledger.proposals
+        return [conclusion.proposal for conclusion in ledger.conclusions]
 
     def propose(self, *arguments, **keywords):
         return self._call(True, arguments, keywords)
 
     def record(self, *arguments, **keywords):
         """What the update says that it changed."""
-        outcome = store.apply([(self.module, proposal) for proposal in self.propose(*arguments, **keywords)])
-        assert not outcome.errors
-        return "".join(proposal.change for _, proposal in outcome.written)
+        proposals = [(self.module, proposal) for proposal in self.propose(*arguments, **keywords)]
+        applied = store.apply(proposals, allow_worse=self.allow_worse)
+        assert not applied.errors + applied.refused
+        return "".join(proposal.change for _, proposal in applied.written)
 
     def failure(self, *arguments, **keywords):
         try:

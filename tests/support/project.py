@@ -1,10 +1,13 @@
 """A user's project in a scratch folder, and real pytest runs on it."""
 
 import json
+import os
+import subprocess
 import sys
+import sysconfig
 import textwrap
 
-UPDATE, PRUNE = "--kudio-update-golden", "--kudio-prune-golden"
+UPDATE, PRUNE, REPORT = "--kudio-update-golden", "--kudio-prune-golden", "--kudio-report=report"
 PRELUDE = """\
 import os
 import numpy as np
@@ -41,6 +44,11 @@ class Project:
             for name, value in environment.items():
                 patch.setenv(name, str(value))
             return self.pytester.runpytest_subprocess("-W", "error", *arguments, timeout=300)
+
+    def paste(self, command):
+        """Runs a printed command as a shell reads it."""
+        path = f"{sysconfig.get_path('scripts')}{os.pathsep}{os.environ['PATH']}"
+        return subprocess.run(command, shell=True, capture_output=True, text=True, env={**os.environ, "PATH": path})
 
     def command(self, *arguments):
         return self.pytester.run(sys.executable, "-m", "pytest_kudio", *arguments, timeout=120)

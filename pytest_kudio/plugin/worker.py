@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,35 +16,44 @@ from .options import Options
 
 if TYPE_CHECKING:
     from ..golden.fixture import Golden
+    from ..golden.format import Tests
     from ..results import CheckResult
     from ..verdict import Evidence
-    from .attempt import Attempt, Shared
+    from .failure_files import FailureFiles
+    from .running_test import RunningTest
 
 __tracebackhide__ = True
 
 
-class Runner:
+class Worker:
     def __init__(self, config: pytest.Config, options: Options) -> None:
         self._config, self._options = config, options
+        self._controller_pid = None if hasattr(config, "workerinput") else os.getpid()
         self._item: pytest.Item | None = None
-        self._attempt: Attempt | None = None
+        self._test: RunningTest | None = None
         self._has_goldens = functools.cache(lambda path: os.path.isdir(folder_of(path)))
-        self._reports: list[tuple[pytest.TestReport, BaseException | None]] = []
+        self._phases: list[tuple[pytest.TestReport, BaseException | None]] = []
 
     @functools.cached_property
-    def _shared(self) -> Shared:
-        from .attempt import Shared
+    def _failure_files(self) -> FailureFiles:
+        from .failure_files import FailureFiles
 
-        return Shared(self._config, self._options)
+        return FailureFiles(self._config)
 
-    def _current(self) -> Attempt:
+    @functools.cached_property
+    def _read(self) -> Callable[[Path], Tests]:
+        from ..golden.format import read
+
+        return functools.cache(read)  # once, or a function with n cases would cost n²
+
+    def _current(self) -> RunningTest:
         """Made on first need, so that a test without audio costs next to nothing."""
-        from .attempt import Attempt
+        from .running_test import RunningTest
 
         assert self._item is not None
-        if self._attempt is None:
-            self._attempt = Attempt(self._item, self._shared, self._reports)
-        return self._attempt
+        if self._test is None:
+            self._test = RunningTest(self._item, self._options, self._read, self._failure_files)
+        return self._test
 
     def golden(self) -> Golden:
         return self._current().golden()
@@ -59,23 +68,10 @@ class Runner:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
-        self._item, self._attempt, self._reports = item, None, []  # again at each rerun
+        self._item, self._test, self._phases = item, None, []  # again at each rerun
+        yield
         if item.get_closest_marker("kudio"):
             self._options.settings_of(item)  # a misspelt key is an error even if no golden reads it
-        return (yield)
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_call(self) -> Generator[None, None, None]:
-        try:
-            yield
-        except (KeyboardInterrupt, pytest.exit.Exception):
-            raise
-        except BaseException:
-            if self._attempt:
-                self._attempt.raise_deferred(alone=False)
-            raise
-        if self._attempt:
-            self._attempt.raise_deferred(alone=True)
 
     # Outermost, to see the outcome that xfail and other plugins settle on. Each subtest passes through here too.
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -84,9 +80,17 @@ class Runner:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if item is self._item:
-            self._reports.append((report, call.excinfo and call.excinfo.value))
+            self._phases.append((report, call.excinfo and call.excinfo.value))
             if report.when == "teardown":
-                if self._attempt or self._has_goldens(Path(item.path)):
-                    self._current().attach(report)
-                self._item, self._attempt, self._reports = None, None, []
+                if self._test or self._has_goldens(Path(item.path)):
+                    self._send(report)
+                self._item, self._test, self._phases = None, None, []
         return report
+
+    def _send(self, report: pytest.TestReport) -> None:
+        from ..report.records import encode
+
+        record = self._current().finish(self._phases)
+        vars(report)["kudio"] = record if os.getpid() == self._controller_pid else encode(record)
+        if self._config.getoption("xmlpath", None):
+            report.user_properties += self._current().junit_properties()

@@ -1,0 +1,149 @@
+"""What a run's tests said of their goldens, and the writing, pruning and listing at its end."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ..golden import FOLDER, format, store
+from ..golden.paths import repository_of
+from ..golden.store import Stored
+from ..golden.unused import ModuleRun, function_of, linked, orphans
+from ..report.commands import pytest_command
+from ..report.records import FinishedTest, Unsettled
+from ..report.terminal import Line, listing
+from .collection import locate, shares_our_files
+from .options import Options
+
+PRUNE_FLAG = "--kudio-prune-golden"
+DISPUTED = "tests that share it disagree: give each its own golden, or record from one alone"
+
+
+class GoldenChanges:
+    def __init__(self, config: pytest.Config, options: Options) -> None:
+        self._config, self._options, self._start = config, options, config.invocation_params.dir
+        self._modules: dict[Path, ModuleRun] = {}
+        self._directories: set[Path] = set()
+        self._tests: dict[tuple[Path, str, Any], FinishedTest] = {}
+        self.unsettled: list[tuple[Path, Unsettled]] = []  # what `settle` left, with its test module
+
+    def _module(self, path: Path) -> ModuleRun:
+        return self._modules.setdefault(path, ModuleRun(path))
+
+    def add_test(self, test: FinishedTest, worker: Any) -> None:
+        module = locate(test.module, self._config, worker)
+        if module is None:
+            lost = tuple(replace(g, obstacle="its worker's module is not found here") for g in test.unsettled)
+            module, test = Path(test.module), replace(test, unsettled=lost)
+        elif test.outcome == "passed":
+            self._module(module).used.setdefault(test.test, set()).update(test.used)
+        self._tests[module, test.test, worker] = replace(test, checks=())  # a rerun replaces its first attempt
+
+    def add_collection(self, children: Iterable[Any], directories: list[str], worker: Any) -> None:
+        for path, chain, names in children:
+            if module := locate(path, self._config, worker):
+                self._module(module).collected.setdefault(chain, set()).update(names)
+                if path.rpartition("/")[0] in directories:
+                    self._directories.add(module.parent)
+        if shares_our_files(worker):
+            self._directories.update(map(Path, directories))
+
+    def settle(self, interrupted: bool) -> list[Line]:
+        """Writes and prunes as the flags say. Whatever was changed is listed in full."""
+        options, ready = self._options, []
+        for module, test, golden in self._without_disputes():
+            if interrupted:
+                golden = replace(golden, obstacle=golden.obstacle or "the run was interrupted")
+            if options.update and test.outcome == "passed" and golden.proposal and not golden.obstacle:
+                ready.append((module, golden.proposal))
+            else:
+                self.unsettled.append((module, golden))
+        if interrupted:
+            changing = options.update or options.prune
+            return [("The run was interrupted, so no golden was changed.", "yellow")] if changing else []
+        unused, kept = self._unused()
+        applied = store.apply(ready, unused if options.prune else (), options.allow_worse)
+        self.unsettled += [(module, Unsettled(p.test, p.name, p, reason)) for module, p, reason in applied.refused]
+        lines = self._recorded(applied) if options.update else self._moved()
+        if options.prune:
+            removed = listing("removed", [self._label(s.module, s) for s in applied.removed], "yellow")
+            lines += (removed or [("No unused golden was removed.", "")]) + self._some("kept", kept)
+        else:
+            lines += self._some(
+                f"unused (remove with {PRUNE_FLAG})", [self._label(s.module, s) for s in unused], most=3
+            )
+        return lines + [(f"ERROR: {error}", "red") for error in applied.errors]
+
+    def _without_disputes(self) -> Iterable[tuple[Path, FinishedTest, Unsettled]]:
+        """Through a link, or on several workers, two tests can check one golden. Neither may overrule the other."""
+        file_of = functools.cache(lambda module, function: store.real_file(format.file_of(module, function)))
+        wanted: dict[tuple[Path, str, str], set[str | None]] = defaultdict(set)
+        for (module, _, _), test in self._tests.items():
+            proposed = {golden.name: golden.proposal.entry for golden in test.unsettled if golden.proposal}
+            for name in test.used:
+                wanted[file_of(module, test.function), test.test, name].add(format.digest(proposed.get(name)))
+        for (module, _, _), test in sorted(self._tests.items(), key=lambda item: item[0][:2]):
+            for golden in test.unsettled:
+                disputed = len(wanted[file_of(module, test.function), test.test, golden.name]) > 1
+                yield module, test, replace(golden, obstacle=golden.obstacle or DISPUTED) if disputed else golden
+
+    def _unused(self) -> tuple[list[Stored], list[str]]:
+        """What pruning removes, and what only looks unused, with the reason."""
+        targets = (argument.partition("::") for argument in self._config.args)
+        named = {(Path(os.path.abspath(self._start / path)), test) for path, _, test in targets}
+        unused = [stored for folder in self._directories if (folder / FOLDER).is_dir() for stored in orphans(folder)]
+        kept = []
+        for module, run in self._modules.items():
+            unused += run.deleted()
+            for stored in run.unchecked():
+                if named & {(module, function_of(stored.test)), (module, stored.test)}:
+                    unused.append(stored)
+                else:
+                    command = pytest_command(module, function_of(stored.test), self._start, PRUNE_FLAG)
+                    kept.append(f"{self._label(module, stored)}: if no other run uses it either, run: {command}")
+        if unused and self._options.prune:
+            shared = linked(unused, repository_of(self._config.rootpath) or self._config.rootpath)
+            kept += [f"{self._label(s.module, s)}: other tests may use it through a link" for s in shared]
+            unused = [stored for stored in unused if stored not in shared]
+        return unused, kept
+
+    def _recorded(self, applied: store.Applied) -> list[Line]:
+        written = [(p.replaces, f"{self._label(module, p)}: {p.change}") for module, p in applied.written]
+        lines = listing("recorded", [text for replaces, text in written if not replaces], "green")
+        lines += listing("changed", [text for replaces, text in written if replaces], "yellow")
+        left = []
+        for module, golden in self.unsettled:
+            lowers_bar = golden.proposal and golden.proposal.lowers_bar and not self._options.allow_worse
+            reason = golden.obstacle or (store.LOWERS_BAR if lowers_bar else "another check of its test failed")
+            left.append(f"{self._label(module, golden)}: {reason}")
+        is_error = any(not golden.expected for _, golden in self.unsettled)
+        lines += self._some("not recorded", left, "red" if is_error else "yellow")
+        return lines or [("No golden was changed.", "")]
+
+    def _moved(self) -> list[Line]:
+        moved, missing, others = [], [], []
+        for module, golden in self.unsettled:
+            label = self._label(module, golden)
+            if golden.expected:
+                continue
+            if not golden.proposal:
+                others.append(f"{label}: {golden.obstacle}")
+            elif golden.proposal.replaces:
+                moved.append(f"{label}: {golden.proposal.change}")
+            else:
+                missing.append(label)
+        lines = self._some("moved", moved) + self._some("missing (record with --kudio-update-golden)", missing)
+        return lines + self._some("not compared", others)
+
+    def _some(self, state: str, goldens: list[str], colour: str = "yellow", most: int = 20) -> list[Line]:
+        return listing(state, goldens, colour, None if self._config.getoption("verbose", 0) > 0 else most)
+
+    def _label(self, module: Path, golden: Stored | Unsettled | store.Proposal) -> str:
+        return store.label(module, golden.test, golden.name, self._start)

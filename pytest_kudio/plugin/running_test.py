@@ -1,0 +1,135 @@
+"""One run of one test: its checks, its goldens, and the record of them when it has finished."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+from ..errors import GoldenError
+from ..golden.format import Tests
+from ..golden.ledger import Ledger
+from ..report.commands import pytest_command
+from ..report.records import Check, FinishedTest, Unsettled
+from ..results import CheckResult
+from .blame import origins
+from .collection import class_chain
+from .failure_files import FailureFiles
+from .options import Options
+
+if TYPE_CHECKING:
+    from ..golden.fixture import Golden
+    from ..verdict import Evidence
+
+    Phases = Sequence[tuple[pytest.TestReport, BaseException | None]]  # setup, subtests, call and teardown
+
+__tracebackhide__ = True
+
+
+class RunningTest:
+    def __init__(
+        self, item: pytest.Item, options: Options, read: Callable[[Path], Tests], failure_files: FailureFiles
+    ) -> None:
+        self._item, self._options, self._failure_files = item, options, failure_files
+        self._checks: list[Check] = []
+        self._ledger = Ledger(
+            module=item.path,
+            function=getattr(item, "originalname", item.name),
+            test="::".join([*class_chain(item), item.name]),
+            updating=options.update,
+            read=read,
+            command=self._command,
+            allow_worse=options.allow_worse,
+        )
+
+    def golden(self) -> Golden:
+        from ..golden.fixture import Golden
+
+        return Golden(self._ledger, self._options.settings_of(self._item))
+
+    def _command(self, *flags: str) -> str:
+        if isinstance(self._item, pytest.DoctestItem):
+            flags = ("--doctest-modules", *flags)
+        return pytest_command(self._item.path, self._ledger.test, self._item.config.invocation_params.dir, *flags)
+
+    def collect(self, result: CheckResult, heard: tuple[Evidence, ...]) -> CheckResult:
+        if result.passed or not heard or heard[0].processed.frames * heard[0].processed.channels == 0:
+            self._checks.append(Check(result))
+            return result
+        from ..report.excerpt import for_report
+
+        self._checks.append(Check(result, for_report(result, heard[0]) if self._options.report else None))
+        note = self._failure_files.write(self._ledger.function, result, heard[0])
+        return replace(result, notes=(*result.notes, note)) if note else result
+
+    def finish(self, phases: Phases) -> FinishedTest:
+        failed = any(report.failed for report, _ in phases)
+        ran = any(report.when == "call" for report, _ in phases)
+        whole = ran and all(report.passed and not hasattr(report, "wasxfail") for report, _ in phases)
+        unsettled = [*self._concluded(phases), *(self._not_reached() if failed else ())]
+        ledger, clip = self._ledger, self._clip_name()
+        return FinishedTest(
+            module=ledger.module.as_posix(),
+            function=ledger.function,
+            test=ledger.test,
+            outcome="failed" if failed else "passed" if whole else "other",
+            used=tuple(ledger.used),
+            unsettled=tuple(unsettled),
+            checks=tuple(self._checks) if self._options.report or clip is not None else (),
+            clip=clip,
+        )
+
+    def _concluded(self, phases: Phases) -> Iterator[Unsettled]:
+        """A proposal stands if nothing but its test's golden checks went wrong, and the test did not catch it."""
+        conclusions = self._ledger.conclusions
+        failures = {id(conclusion.failure) for conclusion in conclusions if conclusion.failure}
+        errors = [error for report, error in phases if report.failed]
+        errors = [error for error in errors if error] or errors  # failed subtests fail their parent, with no error
+        causes = {cause for error in errors for cause in origins(error, failures)}
+        for conclusion in conclusions:
+            proposal, failure, expected = conclusion.proposal, conclusion.failure, False
+            if any(hasattr(report, "wasxfail") for report, _ in phases):
+                obstacle, expected = "its test is marked xfail", True
+            elif failure and id(failure) not in causes and conclusion.thread != threading.get_ident():
+                obstacle = "it failed in a thread whose exception did not fail the test"
+            elif failure and id(failure) not in causes:
+                obstacle, expected = "its test caught the failure", None not in causes
+            elif failure and not proposal:
+                obstacle = f"it cannot be recorded: {failure.headline}"
+            elif None in causes:
+                obstacle = "its test failed for another reason"
+            elif any(report.skipped for report, _ in phases):
+                obstacle, expected = "its test was skipped", not failure
+            else:
+                obstacle = ""
+            if proposal and (obstacle or not (self._options.update or self._options.report)):
+                proposal = replace(proposal, waveform=None)  # nothing will write it
+            yield Unsettled(self._ledger.test, conclusion.name, proposal, obstacle, expected)
+
+    def _not_reached(self) -> Iterator[Unsettled]:
+        ledger = self._ledger
+        with suppress(GoldenError):  # a check that reads the file says so
+            for name in sorted(ledger.read(ledger.file).get(ledger.test, {}).keys() - ledger.used):
+                yield Unsettled(ledger.test, name, None, "its test failed before it checked this one")
+
+    def _clip_name(self) -> str | None:
+        module = sys.modules.get("pytest_kudio.corpus.clip")
+        values = self._item.callspec.params.values() if module and hasattr(self._item, "callspec") else ()
+        return next((value.name for value in values if module and isinstance(value, module.Clip)), None)
+
+    def junit_properties(self) -> list[tuple[str, object]]:
+        properties: dict[str, object] = {}
+        for position, result in enumerate((check.result for check in self._checks), 1):
+            prefix = "kudio" if result.name in ("", "default") else f"kudio.{result.name}"
+            for score in result.scores:
+                for channel, value in enumerate(score.values):
+                    key = f"{prefix}.{score.metric}" + (f".channel{channel}" if len(score.values) > 1 else "")
+                    if value is not None:
+                        properties[f"{key}.check{position}" if key in properties else key] = float(value)
+        return list(properties.items())

@@ -1,0 +1,106 @@
+"""proposals.json: what a run offers to `accept`. A report is a download, so nothing read from it is trusted."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..errors import GoldenError
+from ..golden import format
+from ..golden.paths import repository_of, shown
+from ..golden.store import Proposal
+from .folder import SIGNATURE
+from .records import Unsettled, decode
+
+FORMAT = 2
+PROPOSAL_BYTES = 50_000_000  # half of the report's limit
+TOO_LARGE = "the report had no room for it: accept the others and run again, or record it with --kudio-update-golden"
+
+
+@dataclass(frozen=True)
+class Module:
+    """What tells a test module from its namesakes in another checkout."""
+
+    name: str  # as in a test's id
+    path: str
+    in_repository: str | None
+    source: str | None  # a digest
+
+    @classmethod
+    def of(cls, path: Path, root: Path) -> Module:
+        repository = repository_of(path.parent)
+        source = hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest() if path.is_file() else None
+        in_repository = path.relative_to(repository).as_posix() if repository else None
+        return cls(Path(shown(path, root)).as_posix(), path.as_posix(), in_repository, source)
+
+
+@dataclass(frozen=True)
+class Offer:
+    module: Module
+    golden: Unsettled
+
+
+@dataclass(frozen=True)
+class Offers:
+    generator: str
+    format: int
+    complete: bool  # the run got through all its tests
+    goldens: tuple[Offer, ...]
+
+    @property
+    def proposed(self) -> int:
+        return sum(offer.golden.proposal is not None for offer in self.goldens)
+
+    @classmethod
+    def of(cls, unsettled: list[tuple[Path, Unsettled]], root: Path, complete: bool) -> Offers:
+        modules = {path: Module.of(path, root) for path in dict(unsettled)}
+        offers, room = [], PROPOSAL_BYTES
+        for path, golden in unsettled:
+            if golden.proposal and not golden.obstacle:
+                size = len(json.dumps(golden.proposal.entry)) + len(golden.proposal.waveform or b"") * 4 // 3
+                if size <= room:
+                    room -= size
+                else:
+                    golden = replace(golden, obstacle=TOO_LARGE)
+            offers.append(Offer(modules[path], replace(golden, proposal=None) if golden.obstacle else golden))
+        return cls(SIGNATURE, FORMAT, complete, tuple(offers))
+
+    @classmethod
+    def read(cls, folder: Path) -> Offers:
+        path = folder / "proposals.json"
+        try:
+            document = json.loads(path.read_bytes())
+            if document["generator"] != SIGNATURE or document["format"] != FORMAT:
+                raise GoldenError(
+                    f"{path} has format {document['format']}, and this release reads {FORMAT}: "
+                    "use the same release of pytest-kudio for the run and here"
+                )
+            offers: Offers = decode(cls, document)
+            for offer in offers.goldens:
+                if offer.golden.proposal:
+                    _check(offer.golden.proposal)
+        except OSError as error:
+            raise GoldenError(
+                f"{path} cannot be read ({error.strerror}): pass the folder that --kudio-report wrote"
+            ) from None
+        except (ValueError, KeyError, TypeError) as error:
+            raise GoldenError(f"{path} is damaged ({error}): download the report again") from None
+        return offers
+
+
+def _check(proposal: Proposal) -> None:
+    from ..golden.waveforms import read_waveform
+
+    format.check_entry(proposal.entry)
+    format.serialise({proposal.test: {proposal.name: proposal.entry}})
+    if (proposal.entry["kind"] == "audio") != (proposal.waveform is not None):
+        raise ValueError("a waveform is missing, or has no entry")
+    if proposal.waveform is not None:
+        if proposal.entry["file"].partition(".")[0] != format.slug(proposal.function):
+            raise ValueError("a waveform is named after another test")
+        with tempfile.TemporaryDirectory() as scratch:
+            (path := Path(scratch, proposal.entry["file"])).write_bytes(proposal.waveform)
+            read_waveform(path, proposal.entry["sr"])
