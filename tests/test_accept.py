@@ -174,6 +174,27 @@ def test_a_run_that_was_cut_short_or_too_large_says_so(project, accept):
     assert "1 of 2 goldens accepted" in output
 
 
+def test_a_waveform_is_held_once_until_it_is_written(project):
+    project.pytester.makeconftest("""
+        import tracemalloc
+
+        def pytest_unconfigure():
+            print("peak bytes:", tracemalloc.get_traced_memory()[1])
+    """)
+    project.write("""
+        import tracemalloc
+
+        def test_it(kudio_golden):
+            kudio_golden.check_audio(OUT, SR, name="imports")
+            audio = np.tile(OUT.astype("f4"), 250)
+            tracemalloc.start()
+            kudio_golden.check_audio(audio, SR)
+            tracemalloc.reset_peak()
+    """)
+    peak_bytes = int(re.search(r"peak bytes: (\d+)", project.run(UPDATE).stdout.str())[1])
+    assert 1 < peak_bytes / max(map(len, project.files().values())) < 1.5
+
+
 def test_a_golden_that_has_changed_since_is_refused(project, accept):
     project.write(WAVE)
     project.run(REPORT)

@@ -236,12 +236,15 @@ def test_pruning_keeps_what_only_another_run_uses(project):
     module.write_text(f'"{doctest}"\n{module.read_text()}')
     project.write(
         """
-        for name in os.environ.get("FULL", "").split():
+        def make(name):
             globals()[f"test_{name}"] = lambda kudio_golden: kudio_golden.check_audio(OUT, SR)
+
+        if os.environ.get("FULL"):
+            make("made")
     """,
         "test_made.py",
     )
-    project.run(UPDATE, "--gpu", "--doctest-modules", FULL="made").assert_outcomes(passed=8)
+    project.run(UPDATE, "--gpu", "--doctest-modules", FULL=1).assert_outcomes(passed=8)
     before = project.files()
     assert len(project.entries()) == 9
     project.run(PRUNE).stdout.fnmatch_lines(["No unused golden was removed.", "3 goldens kept:"])
@@ -263,6 +266,7 @@ def test_folders_that_share_their_goldens_through_a_link(project):
     result = project.run(UPDATE, PRUNE, "--import-mode=importlib")
     assert result.ret == 1
     result.stdout.fnmatch_lines(["6 goldens recorded:", "3 goldens not recorded:", "*tests that share it disagree*"])
+    assert "unused" not in project.run("--import-mode=importlib", "-k", "not test_one").stdout.str()
     before = project.files()
     assert len(before) == 6
     for folder in "ab":  # the links' target, which cannot tell that from itself, and a link

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -65,9 +66,11 @@ class ModuleRun:
             source = ast.parse(self.path.read_bytes())
         except (OSError, SyntaxError, ValueError):
             return True
-        if not chain[0].isidentifier() or (chain == [self.path.stem] and ">>>" in (ast.get_docstring(source) or "")):
-            return True
-        return _defines(source, chain, source)
+        is_doctest = not chain[0].isidentifier() or (
+            chain == [self.path.stem] and ">>>" in (ast.get_docstring(source) or "")
+        )
+        names = set(map(_name, ast.walk(source)))
+        return is_doctest or not names.isdisjoint(DEFINE_ANY_NAME) or _defines(source, chain, names)
 
     @cached_property
     def _stored(self) -> list[Stored]:
@@ -78,20 +81,20 @@ def function_of(test: str) -> str:
     return test.partition("[")[0]
 
 
-def _defines(scope: ast.AST, chain: list[str], module: ast.AST) -> bool:
+def _name(node: ast.AST) -> str:
+    """That a definition, an import or a variable has."""
+    return getattr(node, "asname", None) or getattr(node, "name", None) or getattr(node, "id", "")
+
+
+def _defines(scope: ast.AST, chain: list[str], module_names: set[str]) -> bool:
     for node in ast.iter_child_nodes(scope):
-        if isinstance(node, (ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)):
-            if node.name != chain[0]:
-                continue
-            if len(chain) == 1 or _defines(node, chain[1:], module):
+        if not isinstance(node, (ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)):
+            if _name(node) == chain[0] or _defines(node, chain, module_names):
                 return True
-            if getattr(node, "bases", ()) and any(getattr(n, "name", "") == chain[1] for n in ast.walk(module)):
-                return True  # a base class may have it
-        elif isinstance(node, (ast.alias, ast.Name)):
-            if (node.asname or node.name if isinstance(node, ast.alias) else node.id) in (chain[0], *DEFINE_ANY_NAME):
+        elif node.name == chain[0]:
+            may_inherit = getattr(node, "bases", ()) and chain[-1] in module_names
+            if len(chain) == 1 or may_inherit or _defines(node, chain[1:], module_names):
                 return True
-        elif _defines(node, chain, module):
-            return True
     return False
 
 
@@ -103,10 +106,10 @@ def orphans(directory: Path) -> Iterator[Stored]:
             yield from _entries(folder)
 
 
-def linked(entries: Iterable[Stored], project: Path) -> set[Stored]:
-    """Those that lie behind a link, or where one in the project leads: modules outside this run may use them."""
+def linked(entries: Iterable[Stored], searched: Iterable[Path]) -> set[Stored]:
+    """Those that lie behind a link, or where one under `searched` leads: modules outside this run may use them."""
     targets = set()
-    for parent, folders, files in os.walk(project):
+    for parent, folders, files in itertools.chain.from_iterable(map(os.walk, searched)):
         folders[:] = [name for name in folders if not name.startswith(".") and "pyvenv.cfg" not in files]
         names = folders + files if FOLDER in Path(parent).parts else {FOLDER}.intersection(folders)
         targets |= {Path(parent, name).resolve() for name in names if os.path.islink(Path(parent, name))}

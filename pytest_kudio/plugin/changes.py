@@ -108,8 +108,9 @@ class GoldenChanges:
                 else:
                     command = pytest_command(module, function_of(stored.test), self._start, PRUNE_FLAG)
                     kept.append(f"{self._label(module, stored)}: if no other run uses it either, run: {command}")
-        if unused and self._options.prune:
-            shared = linked(unused, repository_of(self._config.rootpath) or self._config.rootpath)
+        if unused:
+            project = repository_of(self._config.rootpath) or self._config.rootpath  # too large to search at every run
+            shared = linked(unused, [project] if self._options.prune else self._directories)
             kept += [f"{self._label(s.module, s)}: other tests may use it through a link" for s in shared]
             unused = [stored for stored in unused if stored not in shared]
         return unused, kept
