@@ -1,107 +1,121 @@
-"""Reading audio files, and refusing those that libsndfile would misread in silence."""
+"""`load`: a file is read whole, or refused.
+
+Its content alone chooses the decoder, so installing PyAV adds formats and never changes a sample.
+"""
 
 from __future__ import annotations
 
+import io
+import mmap
+import numbers
 import os
-import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from ..errors import AudioError, AudioFileNotFoundError
-from .container import MAX_SAMPLES, Audio
-from .track import BLOCK_SAMPLES, Array
-from .truncation import mp3_frames, mp3_states_its_length, truncation
+from .container import Audio, AudioFile, checked_rate
+from .formats import pyav, sndfile
+from .formats.header import CONVERT, Data, Header
+from .formats.signatures import format_of, signed_format
 
-_UNKNOWN_LENGTH = 2**63 - 1  # what libsndfile reports for piped FLAC
-_LARGEST_HEADER_BYTES = 4096
-_PCM_BITS = {"PCM_S8": 8, "PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32}
-_CONVERT = "convert it, for example with `ffmpeg -i INPUT OUTPUT.wav`"
+_RAW_SUFFIXES = (".raw", ".pcm")
+_STATE_THE_FORMAT = 'state its format, as in load(data, format="s16le", sr=48000, channels=2)'
 
 
-def load(path: str | os.PathLike[str]) -> Audio:
-    """Read a WAV, RF64, FLAC, AIFF, Ogg or MP3 file."""
-    import soundfile
+def load(path: AudioFile, *, format: str | None = None, sr: float | None = None, channels: int | None = None) -> Audio:
+    """Read an audio file from a path, from its bytes, or from a binary file object.
 
-    path = Path(path)
+    Raw PCM needs `format` (ffmpeg's name, such as "s16le" or "f32le"), `sr`, and `channels` unless it is mono.
+    """
+    rate = checked_rate(sr)
+    if (format is None) != (rate is None) or (format is None and channels is not None):
+        raise ValueError(f"format, sr and channels go together, for raw PCM only: {_STATE_THE_FORMAT}")
+    if channels is not None and not (isinstance(channels, numbers.Integral) and 1 <= channels <= 1024):
+        raise ValueError(f"channels must be a whole number from 1 to 1024, not {channels!r}")
+    name = _name_of(path)
     try:
-        _refuse_by_signature(path)
-        with soundfile.SoundFile(path if os.name == "nt" else os.fsencode(path)) as file:
-            samples = _decode(file, path)
-            audio = Audio(samples, file.samplerate, time_axis=0)
-            bits = _PCM_BITS.get(file.subtype)
+        source = _source_of(path)
+        if format is not None and rate is not None:
+            return _load_raw(source, format, rate, int(channels or 1))
+        return _load(source, is_named_raw=name.lower().endswith(_RAW_SUFFIXES))
     except FileNotFoundError:
-        raise AudioFileNotFoundError(f"{path} does not exist: check the path, from {Path.cwd()}") from None
+        raise AudioFileNotFoundError(f"{name} does not exist: check the path, from {Path.cwd()}") from None
     except OSError as error:
-        raise AudioError(f"{path} cannot be opened ({error.strerror}): pass a readable audio file") from None
-    except (soundfile.SoundFileError, TypeError):  # soundfile raises TypeError for a .raw name
+        raise AudioError(f"{name} cannot be opened ({error.strerror or error}): pass a readable audio file") from None
+    except AudioError as error:
+        raise AudioError(f"{name} {error}") from None
+
+
+def _name_of(file: AudioFile) -> str:
+    name = file if isinstance(file, (str, os.PathLike)) else getattr(file, "name", None)
+    return os.fsdecode(name) if isinstance(name, (str, os.PathLike)) else "the data"
+
+
+def _source_of(file: AudioFile) -> Path | bytes:
+    """A path where the file can be read twice, and else its bytes."""
+    if isinstance(file, (str, os.PathLike)):
+        path = Path(file)
+        # soundfile takes any file named .raw to have no header.
+        return path if path.is_file() and path.stat().st_size and path.suffix.lower() != ".raw" else path.read_bytes()
+    if isinstance(file, (bytes, bytearray, memoryview)):
+        return bytes(file)
+    if isinstance(file, io.TextIOBase) or not hasattr(file, "read"):
+        raise TypeError(f"load takes a path, bytes or a file opened with 'rb', not {type(file).__name__}")
+    if not (hasattr(file, "seekable") and file.seekable()):
+        return bytes(file.read())
+    # From the start, because a file that was just written stands at its end.
+    position = file.tell()
+    file.seek(0)
+    data = bytes(file.read())
+    file.seek(position)
+    return data
+
+
+@contextmanager
+def _content(source: Path | bytes) -> Iterator[Data]:
+    if isinstance(source, bytes):
+        yield source
+    else:
+        with source.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            yield data
+
+
+def _refuse_lfs_pointer(data: Data) -> None:
+    if b"version https://git-lfs" in data[:64]:
+        raise AudioError("is a Git LFS pointer, not audio: run `git lfs pull`")
+
+
+def _load_raw(source: Path | bytes, format: str, sr: int, channels: int) -> Audio:
+    data = source if isinstance(source, bytes) else source.read_bytes()
+    _refuse_lfs_pointer(data)
+    if signed_format(data):
+        raise AudioError("has a header, so it is not raw PCM: leave out format, sr and channels")
+    return sndfile.decode_raw(data, format, sr, channels)
+
+
+def _load(source: Path | bytes, is_named_raw: bool) -> Audio:
+    with _content(source) as data:
+        if not len(data):
+            raise AudioError("is empty (0 bytes): write or fetch it again")
+        _refuse_lfs_pointer(data)
+        if is_named_raw and not signed_format(data):
+            raise AudioError(f"is raw PCM, with no header: {_STATE_THE_FORMAT}")
+        known = format_of(data)
+        header = known.header_of(data) if known else Header()
+        if header.mpeg:
+            return sndfile.decode_mpeg(data[header.mpeg])
+        if header.mend:
+            at, length = header.mend
+            source = b"".join([data[:at], length, data[at + len(length) :]])
+    audio = None if header.needs_av else sndfile.decode(source, header)
+    if audio is None and known:
+        return pyav.decode(source, known.demuxer, header)
+    if audio is None:
         raise AudioError(
-            f"{path} is damaged, truncated, or not WAV, FLAC, AIFF, Ogg or MP3: fetch it again, or {_CONVERT}"
-        ) from None
-    audio.pcm_step = 2.0 ** (1 - bits) if bits else None
+            f"is not WAV, FLAC, MP3 or another format that is known here. If it is raw PCM, {_STATE_THE_FORMAT}; "
+            f"if not, fetch it again, or {CONVERT}"
+        )
+    if header.speakers and len(header.speakers) == audio.channels:
+        audio.speakers = header.speakers
     return audio
-
-
-def _refuse_by_signature(path: Path) -> None:
-    with path.open("rb") as file:
-        head = file.read(64)
-        if not head:
-            raise AudioError(f"{path} is empty (0 bytes): write or fetch it again")
-        if b"version https://git-lfs" in head:
-            raise AudioError(f"{path} is a Git LFS pointer, not audio: run `git lfs pull`")
-        if head[4:8] == b"ftyp":
-            raise AudioError(f"{path} is M4A/MP4, which libsndfile cannot read: {_CONVERT}")
-        if reason := truncation(file):
-            raise _truncated(path, reason)
-
-
-def _truncated(path: Path, reason: str) -> AudioError:
-    return AudioError(f"{path} is truncated ({reason}): write or fetch it again")
-
-
-def _decode(file: Any, path: Path) -> Array:
-    stated = None if file.frames == _UNKNOWN_LENGTH else file.frames
-    dtype = {"PCM_16": "int16", "PCM_32": "float64", "DOUBLE": "float64"}.get(file.subtype, "float32")
-    if stated is None:
-        return _decode_stream(file, path, dtype)
-    _refuse_past_limit(stated * file.channels, path)
-    if file.format == "MP3" and not mp3_states_its_length(path):
-        return _decode_through_pipe(path, dtype)
-    if stated == 0 and path.stat().st_size > _LARGEST_HEADER_BYTES:
-        raise AudioError(f"{path} was never finished (its header says 0 samples): {_CONVERT}")
-    samples = file.read(stated, dtype=dtype, always_2d=True)
-    if len(samples) < stated:
-        raise _truncated(path, f"its header promises {stated} frames and it holds {len(samples)}")
-    return samples
-
-
-def _decode_through_pipe(path: Path, dtype: str) -> Array:
-    """libsndfile stops at the length that it guesses from an MP3's first frame, unless it cannot guess."""
-    import soundfile
-
-    data, (reader, writer) = mp3_frames(path), os.pipe()
-
-    def feed() -> None:
-        with suppress(OSError), open(writer, "wb") as pipe:
-            pipe.write(data)
-
-    threading.Thread(target=feed, daemon=True).start()
-    with soundfile.SoundFile(reader) as file:
-        return _decode_stream(file, path, dtype)
-
-
-def _decode_stream(file: Any, path: Path, dtype: str) -> Array:
-    # soundfile seeks after each read, which fails at the end of a stream of unknown length.
-    file.seekable = lambda: False
-    blocks: list[Array] = []
-    while not blocks or len(blocks[-1]):
-        _refuse_past_limit(len(blocks) * BLOCK_SAMPLES * file.channels, path)
-        blocks.append(file.read(BLOCK_SAMPLES, dtype=dtype, always_2d=True))
-    return np.concatenate(blocks)
-
-
-def _refuse_past_limit(samples: int, path: Path) -> None:
-    if samples > MAX_SAMPLES:
-        raise AudioError(f"{path} has {samples:,} samples, past the limit of {MAX_SAMPLES:,}: test an excerpt")

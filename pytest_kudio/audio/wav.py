@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import io
+import struct
+from collections.abc import Iterator
 
 import numpy as np
 
-from .track import Array
+from .container import Audio
+from .track import Array, Floats, spans
 
+_BLOCK_SAMPLES = 1 << 15  # small beside any clip whose memory matters
+_IEEE_FLOAT = 3
+_LARGEST_WAV_BYTES = _SEE_DS64 = 0xFFFFFFFF
 _FLAC_MAX_CHANNELS = 8
 _FLAC_MAX_RATE = 65535  # above this, FLAC only takes some rates
 
@@ -23,23 +29,49 @@ def wav_bytes(samples: Array, sr: int) -> bytes:
 
 def flac_bytes(samples: Array, sr: int, bits: int) -> bytes:
     """FLAC of samples in [-1, 1), rounded to `bits`."""
+    return _flac(Audio(samples, None, time_axis=0), sr, bits)
+
+
+def lossless_bytes(audio: Audio, sr: int) -> tuple[bytes, str]:
+    """The most compact file that holds finite samples exactly, and its suffix. Only the file is ever held whole."""
+    flac_takes_it = audio.channels <= _FLAC_MAX_CHANNELS and (sr <= _FLAC_MAX_RATE or sr in (88200, 96000, 192000))
+    if flac_takes_it and all(track.extremes[0] >= -1 and track.extremes[1] < 1 for track in audio.tracks):
+        for bits in (16, 24):
+            if not any((block * 2 ** (bits - 1) % 1).any() for block in _blocks(audio)):
+                return _flac(audio, sr, bits), ".flac"
+    is_narrow = all(np.array_equal(block.astype(np.float32), block) for block in _blocks(audio))
+    return _float_wav(audio, sr, 4 if is_narrow else 8), ".wav"
+
+
+def _blocks(audio: Audio) -> Iterator[Floats]:
+    for start, stop in spans(audio.frames, max(_BLOCK_SAMPLES // audio.channels, 1)):
+        yield np.stack([track.read(start, stop) for track in audio.tracks], axis=1) + 0.0  # turns -0.0 into 0.0
+
+
+def _flac(audio: Audio, sr: int, bits: int) -> bytes:
     import soundfile
 
-    full_scale = 2 ** (bits - 1)
-    steps = np.clip(np.round(samples * full_scale), -full_scale, full_scale - 1).astype(np.int32)
-    buffer = io.BytesIO()
-    soundfile.write(buffer, steps << (32 - bits), sr, format="FLAC", subtype=f"PCM_{bits}")
+    buffer, full_scale = io.BytesIO(), 2 ** (bits - 1)
+    with soundfile.SoundFile(buffer, "w", sr, audio.channels, f"PCM_{bits}", format="FLAC") as file:
+        for block in _blocks(audio):
+            steps = np.clip(np.round(block * full_scale), -full_scale, full_scale - 1).astype(np.int32)
+            file.write(steps << (32 - bits))
     return buffer.getvalue()
 
 
-def lossless_bytes(samples: Array, sr: int) -> tuple[bytes, str]:
-    """The most compact file that holds finite samples exactly, and its suffix."""
-    channels = 1 if samples.ndim == 1 else samples.shape[1]
-    flac_takes_it = channels <= _FLAC_MAX_CHANNELS and (sr <= _FLAC_MAX_RATE or sr in (88200, 96000, 192000))
-    if flac_takes_it and samples.min() >= -1 and samples.max() < 1:
-        for bits in (16, 24):
-            steps = samples * 2 ** (bits - 1)
-            if np.array_equal(steps, np.round(steps)):
-                return flac_bytes(samples, sr, bits), ".flac"
-    narrow = samples.astype(np.float32)
-    return wav_bytes(narrow if np.array_equal(narrow, samples) else samples, sr), ".wav"
+def _float_wav(audio: Audio, sr: int, width: int) -> bytes:
+    """The bytes that `wav_bytes` gives, without the two copies that it needs."""
+    frame = audio.channels * width
+    size = audio.frames * frame
+    chunks = struct.pack("<4sIHHIIHHH", b"fmt ", 18, _IEEE_FLOAT, audio.channels, sr, sr * frame, frame, 8 * width, 0)
+    chunks += struct.pack("<4sII4sI", b"fact", 4, audio.frames, b"data", min(size, _SEE_DS64))
+    if (total := 4 + len(chunks) + size) <= _LARGEST_WAV_BYTES:
+        head = struct.pack("<4sI4s", b"RIFF", total, b"WAVE")
+    else:
+        head = struct.pack("<4sI4s", b"RF64", _SEE_DS64, b"WAVE")
+        head += struct.pack("<4sIQQQI", b"ds64", 28, total + 36, size, audio.frames, 0)
+    buffer = io.BytesIO()
+    buffer.write(head + chunks)
+    for block in _blocks(audio):
+        buffer.write(block.astype(f"<f{width}").tobytes())
+    return buffer.getvalue()

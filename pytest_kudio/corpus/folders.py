@@ -9,34 +9,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
+from ..audio.formats.signatures import SUFFIXES
 from ..errors import CorpusError
 
 Key: TypeAlias = str | re.Pattern[str] | Callable[[Path], object] | None
-
-# Formats that cannot be read are listed too, so that such a file is reported and not passed over.
-SUFFIXES = {
-    "." + s
-    for s in [
-        "wav",
-        "wave",
-        "flac",
-        "ogg",
-        "oga",
-        "opus",
-        "mp3",
-        "aif",
-        "aiff",
-        "aifc",
-        "rf64",
-        "w64",
-        "caf",
-        "au",
-        "sph",
-        "m4a",
-        "aac",
-        "wma",
-    ]
-}
 
 
 def plain_name(path: Path) -> str:

@@ -5,12 +5,26 @@ from __future__ import annotations
 import csv
 import io
 import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
+from ..audio.formats.signatures import SUFFIXES
 from ..errors import CorpusError
 
 ALIASES = {"clean": "reference"}
 PATH_COLUMNS = ("reference", "noisy")
+_SEPARATORS = ",;\t|"
+_END = "<end of the manifest>"
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def is_comment(self) -> bool:
+        return self.cells[0].startswith("#") and not any(self.cells[1:])
 
 
 def read_manifest(path: Path) -> list[dict[str, str]]:
@@ -49,26 +63,51 @@ def _header(cells: list[str]) -> list[str]:
     return names if "reference" in names else [ALIASES.get(name, name) for name in names]
 
 
-def _table(text: str, path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
+def _table(text: str, path: Path) -> tuple[list[str], list[_Row]]:
     """The header is the first row with a `reference` column, which also tells the separator."""
     tables = []
-    for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-        rows = [
-            (line, cells)
-            for line, cells in rows
-            if any(cells) and not (cells[0].startswith("#") and not any(cells[1:]))
-        ]
-        tables += [
-            (_header(cells), rows[at + 1 :]) for at, (_, cells) in enumerate(rows) if "reference" in _header(cells)
-        ][:1]
+    for separator in _SEPARATORS:
+        rows = [row for row in _rows(text, separator) if any(row.cells) and not row.is_comment]
+        if header := next((row for row in rows if "reference" in _header(row.cells)), None):
+            tables.append((_header(header.cells), rows[rows.index(header) + 1 :], separator))
     if not tables:
+        for separator in _SEPARATORS:
+            _refuse_open_quotes(text, separator, path)
         raise CorpusError(
             f"the manifest {path} has no column named 'reference' or 'clean': "
             f"its header should read like 'reference,noisy', and it starts with {text.strip()[:40]!r}"
         )
-    return max(tables, key=lambda table: len(table[0]))
+    names, rows, separator = max(tables, key=lambda table: len(table[0]))
+    _refuse_open_quotes(text, separator, path)
+    return names, rows
+
+
+def _refuse_open_quotes(text: str, separator: str, path: Path) -> None:
+    for row in _rows(text, separator):
+        if _swallows_rows(row, separator):
+            raise CorpusError(
+                f"{path}, line {row.line} opens a quote that is not closed on that line, so the rows after it "
+                'would be lost: close it, or write a quote inside a quoted cell as ""'
+            )
+
+
+def _rows(text: str, separator: str) -> Iterator[_Row]:
+    # The added line ends up inside a cell only if its quote is never closed.
+    reader, line = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=separator, skipinitialspace=True), 1
+    for cells in reader:
+        if cells != [_END]:
+            yield _Row(line, [cell.strip() for cell in cells])
+        line = reader.line_num + 1
+
+
+def _swallows_rows(row: _Row, separator: str) -> bool:
+    """Whether a quote runs to the end of the file, or to another stray quote some rows on."""
+    later_lines = [line for cell in row.cells for line in cell.split("\n")[1:]]
+    return any(line == _END or _names_a_file(line.split(separator)) for line in later_lines)
+
+
+def _names_a_file(cells: list[str]) -> bool:
+    return any(Path(cell.strip(' "')).suffix.lower() in SUFFIXES for cell in cells)
 
 
 def _file(cell: str, column: str, folder: Path, where: str) -> str:

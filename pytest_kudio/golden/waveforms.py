@@ -16,13 +16,13 @@ def _digest(audio: Audio) -> str:
     """Of the samples, so that the name does not depend on the encoder's release."""
     digest = hashlib.sha256(f"{audio.sr or 0} {audio.channels} ".encode())
     for track in audio.tracks:
-        for block in track.blocks():
+        for block in track.blocks(1 << 15):
             digest.update((block + 0.0).astype("<f8").tobytes())  # adding zero turns -0.0 into 0.0
     return digest.hexdigest()[:16]
 
 
 def waveform_file(stem: str, audio: Audio) -> tuple[str, bytes]:
-    data, suffix = lossless_bytes(audio.samples + 0.0, audio.sr or NOMINAL_RATE)
+    data, suffix = lossless_bytes(audio, audio.sr or NOMINAL_RATE)
     return f"{stem}.{_digest(audio)}{suffix}", data
 
 

@@ -1,4 +1,4 @@
-"""ITU-R BS.1770 integrated loudness, through pyloudnorm, and true peak."""
+"""ITU-R BS.1770 integrated loudness, and true peak."""
 
 from __future__ import annotations
 
@@ -8,19 +8,21 @@ import numpy as np
 
 from ..audio.container import Audio, AudioLike, needed_rate
 from ..audio.pair import as_audio, require_usable
-from ..audio.track import amplitude_db, spans
+from ..audio.speakers import UNKNOWN, USUAL, named
+from ..audio.track import Floats, Track, amplitude_db, power_db, spans
 from ..errors import AudioError
 
 BLOCK_SECONDS = 0.4
 LOWEST_RATE = 4000
-# For each channel count in WAV order, the channels that play L, R, C, Ls and Rs. An LFE channel does not count.
-LAYOUTS: dict[int, list[int | None]] = {
-    1: [0],
-    2: [0, 1],
-    3: [0, 1, 2],
-    4: [0, 1, None, 2, 3],
-    5: [0, 1, 2, 3, 4],
-    6: [0, 1, 2, 4, 5],
+STEPS_PER_SECOND, STEPS_PER_BLOCK = 10, 4  # blocks overlap by 75%
+OFFSET_DB = -0.691  # cancels the K filter's gain at 997 Hz
+ABSOLUTE_GATE_LUFS, RELATIVE_GATE_LU = -70, -10
+# The weights of ffmpeg's ebur128: what is beside or behind the listener counts 1.5 dB more, and LFE not at all.
+WEIGHTS = {"LFE": 0.0, "LFE2": 0.0} | dict.fromkeys(named("BL BC BR SL SR SDL SDR TBL TBC TBR"), 1.41)
+# Gain in dB, Q and Hz that give the standard's coefficients at 48 kHz, and carry over to other rates.
+K_FILTER = {
+    "high_shelf_DeMan": (3.99984385397, 0.7071752369554193, 1681.9744509555319),
+    "high_pass_DeMan": (0.0, 0.5003270373253953, 38.13547087613982),
 }
 OVERSAMPLING = 8  # the standard's 4 can read 0.7 dB low near half the rate
 SINC_REACH = 24
@@ -33,26 +35,44 @@ def _usable(audio: AudioLike, sr: float | None) -> Audio:
 
 
 def loudness(audio: AudioLike, sr: float | None = None) -> float:
-    """Integrated loudness in LUFS, of up to 5.1 channels in WAV order."""
-    import pyloudnorm
-
+    """Integrated loudness in LUFS, by a file's own channel layout, or else of up to 7.1 channels in WAV order."""
     converted = _usable(audio, sr)
     rate = needed_rate(converted.sr, "loudness")
     if rate < LOWEST_RATE:
         raise AudioError(f"BS.1770's filter needs a rate of {LOWEST_RATE} Hz or more, not {rate}: check sr")
-    if converted.channels not in LAYOUTS:
-        raise AudioError(f"loudness is defined here for up to 5.1 channels, not {converted.channels}: pass those")
     if converted.frames < BLOCK_SECONDS * rate:
         raise AudioError(f"the clip is too short for BS.1770 loudness: pass at least {BLOCK_SECONDS} s")
-    # Whole blocks only, as the standard says: pyloudnorm would round a last partial one up.
-    frames = math.ceil(converted.frames * 10 // rate * rate / 10)
-    layout = LAYOUTS[converted.channels]
-    samples = np.stack([np.zeros(frames) if i is None else converted.tracks[i].read(0, frames) for i in layout], axis=1)
-    # These coefficients match the standard's at 48 kHz, and carry over to other rates.
-    value = float(pyloudnorm.Meter(rate, filter_class="DeMan").integrated_loudness(samples))
-    if not math.isfinite(value):
-        raise AudioError("the audio is silent, or under BS.1770's gate at -70 LUFS: check that the output is written")
-    return value
+    weighted = zip(_weights(converted), converted.tracks, strict=True)
+    powers = np.sum([weight * _block_powers(track, rate) for weight, track in weighted], axis=0)
+    powers = powers[powers > 10 ** ((ABSOLUTE_GATE_LUFS - OFFSET_DB) / 10)]
+    if not len(powers):
+        raise AudioError(
+            "the audio is silent outside any LFE channel, or under BS.1770's gate at -70 LUFS: "
+            "check that the output is written"
+        )
+    return OFFSET_DB + power_db(powers[powers > powers.mean() * 10 ** (RELATIVE_GATE_LU / 10)].mean())
+
+
+def _weights(audio: Audio) -> list[float]:
+    speakers = audio.speakers or USUAL.get(audio.channels)
+    if speakers is None or UNKNOWN in speakers:
+        raise AudioError(
+            f"loudness depends on the speaker of each of the {audio.channels} channels, which is not known: "
+            "pass up to 7.1 channels in WAV order, or a WAV file with a channel mask"
+        )
+    return [WEIGHTS.get(speaker, 1.0) for speaker in speakers]
+
+
+def _block_powers(track: Track, rate: int) -> Floats:
+    """The K-weighted mean square of each whole block. pyloudnorm's own meter stops at five channels."""
+    from pyloudnorm import IIRfilter
+
+    samples = track.read()
+    for kind, shape in K_FILTER.items():
+        samples = IIRfilter(*shape, rate, kind).apply_filter(samples)
+    edges = np.arange(len(track) * STEPS_PER_SECOND // rate + 1) * rate // STEPS_PER_SECOND
+    energies = np.add.reduceat(samples[: edges[-1]] ** 2, edges[:-1])
+    return np.convolve(energies, np.ones(STEPS_PER_BLOCK), "valid") / (BLOCK_SECONDS * rate)
 
 
 def true_peak(audio: AudioLike, sr: float | None = None) -> float:
@@ -62,8 +82,10 @@ def true_peak(audio: AudioLike, sr: float | None = None) -> float:
     peak = 0.0
     for track in _usable(audio, sr).tracks:
         peak = max(peak, track.peak)
-        # Not within reach of the ends, where a cut rings although the sound itself does not.
-        for start, stop in spans(len(track) - 2 * SINC_REACH):
-            block = track.read(start, stop + 2 * SINC_REACH)
+        for start, stop in spans(len(track)):
+            # The ends are mirrored, as ffmpeg does: against zeros, any sound that is cut off would ring by 1 dB.
+            first, last = max(start - SINC_REACH, 0), min(stop + SINC_REACH, len(track))
+            missing = (SINC_REACH - (start - first), SINC_REACH - (last - stop))
+            block = np.pad(track.read(first, last), missing, mode="reflect")
             peak = max(peak, *(float(np.abs(np.convolve(block, kernel, "valid")).max()) for kernel in kernels))
     return amplitude_db(peak) if peak else -math.inf

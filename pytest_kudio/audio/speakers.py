@@ -1,0 +1,32 @@
+"""Which loudspeaker each channel plays, by ffmpeg's names."""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+Speakers: TypeAlias = tuple[str, ...]
+
+UNKNOWN = "?"
+
+
+def named(names: str) -> Speakers:
+    return tuple(names.split())
+
+
+WAV_ORDER = named("FL FR FC LFE BL BR FLC FRC BC SL SR TC TFL TFC TFR TBL TBC TBR")
+# What a channel count means where nothing else is stated, as FLAC defines it.
+USUAL = {
+    1: named("FC"),
+    2: named("FL FR"),
+    3: named("FL FR FC"),
+    4: named("FL FR BL BR"),
+    5: named("FL FR FC BL BR"),
+    6: named("FL FR FC LFE BL BR"),
+    7: named("FL FR FC LFE BC SL SR"),
+    8: named("FL FR FC LFE BL BR SL SR"),
+}
+
+
+def of_mask(mask: int) -> Speakers:
+    """The speakers of a WAV channel mask."""
+    return tuple(name for bit, name in enumerate(WAV_ORDER) if mask >> bit & 1)

@@ -1,0 +1,51 @@
+"""Stored waveforms: exact, named as they always were, and written and read with about one copy in memory."""
+
+import hashlib
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from pytest_kudio import Audio
+from pytest_kudio.audio import wav
+from pytest_kudio.golden.waveforms import read_waveform, waveform_file
+
+
+def noise(dtype, frames):
+    samples = np.random.default_rng(0).uniform(-0.9, 0.9, (frames, 2))
+    if dtype == "int24":
+        return (np.round(samples * 2**23) / 2**23).astype(np.float32)
+    return (samples * (32768 if dtype == "int16" else 1)).astype(dtype)
+
+
+def with_peak_bytes(function, *arguments):
+    tracemalloc.start()
+    try:
+        return function(*arguments), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "suffix"), [("int16", "flac"), ("int24", "flac"), ("float32", "wav"), ("float64", "wav")]
+)
+def test_a_waveform_goes_both_ways_in_about_one_copy(tmp_path, dtype, suffix):
+    samples = noise(dtype, 1_500_000)
+    (name, data), written = with_peak_bytes(waveform_file, "a", Audio(samples, 48000))
+    (tmp_path / name).write_bytes(data)
+    audio, read = with_peak_bytes(read_waveform, tmp_path / name, 48000)
+    assert max(written, read) < 1.5 * samples.nbytes
+
+    expected = Audio(samples, 48000).samples + 0.0
+    assert np.array_equal(audio, expected)
+    assert name == f"a.{hashlib.sha256(b'48000 2 ' + expected.T.tobytes()).hexdigest()[:16]}.{suffix}"
+    if suffix == "wav":
+        assert data == wav.wav_bytes(samples, 48000)
+
+
+def test_a_waveform_too_long_for_wav_becomes_rf64(tmp_path, monkeypatch):
+    monkeypatch.setattr(wav, "_LARGEST_WAV_BYTES", 1000)
+    name, data = waveform_file("a", Audio(noise("float32", 500), 48000))
+    (tmp_path / name).write_bytes(data)
+    assert data.startswith(b"RF64")
+    assert np.array_equal(read_waveform(tmp_path / name, 48000), noise("float32", 500))
