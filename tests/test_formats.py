@@ -106,6 +106,14 @@ def test_the_true_peak_of_a_burst_at_either_end_is_ffmpegs(tmp_path, start):
     assert [kudio.true_peak(samples), kudio.true_peak(samples[::-1])] == pytest.approx([expected] * 2, abs=0.1)
 
 
+@pytest.mark.parametrize("hz", [50, 997, 10000, 12000, 19000])
+def test_a_tone_that_is_cut_off_does_not_ring(hz):
+    for phase in np.linspace(0, 3, 7):
+        tone = np.round(16384 * np.sin(2 * np.pi * hz / 48000 * np.arange(4801) + phase)).astype(np.int16)
+        assert kudio.true_peak(tone) == pytest.approx(-6.02, abs=0.05)
+    assert kudio.true_peak(tone[:1] * 0 + 16384) == pytest.approx(-6.02, abs=0.05)
+
+
 def test_a_corpus_folder_lists_every_format(folder, tmp_path):
     for suffix, recipe in {recipe.name.rsplit(".", 1)[1]: recipe for recipe in RECIPES}.items():
         (tmp_path / f"{suffix}.{suffix}").write_bytes((folder / recipe.name).read_bytes())

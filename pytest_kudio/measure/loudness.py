@@ -9,7 +9,7 @@ import numpy as np
 from ..audio.container import Audio, AudioLike, needed_rate
 from ..audio.pair import as_audio, require_usable
 from ..audio.speakers import UNKNOWN, USUAL, named
-from ..audio.track import Floats, Track, amplitude_db, power_db, spans
+from ..audio.track import Floats, Track, amplitude_db, frames_of, power_db, spans
 from ..errors import AudioError
 
 BLOCK_SECONDS = 0.4
@@ -26,6 +26,8 @@ K_FILTER = {
 }
 OVERSAMPLING = 8  # the standard's 4 can read 0.7 dB low near half the rate
 SINC_REACH = 24
+EDGE_SAMPLES, PREDICTOR_ORDER = 256, 16  # enough to carry on a sum of eight sines
+STEADY_SHARE = 0.01  # an error this small moves a peak by under 0.1 dB
 
 
 def _usable(audio: AudioLike, sr: float | None) -> Audio:
@@ -82,10 +84,33 @@ def true_peak(audio: AudioLike, sr: float | None = None) -> float:
     peak = 0.0
     for track in _usable(audio, sr).tracks:
         peak = max(peak, track.peak)
-        for start, stop in spans(len(track)):
-            # The ends are mirrored, as ffmpeg does: against zeros, any sound that is cut off would ring by 1 dB.
-            first, last = max(start - SINC_REACH, 0), min(stop + SINC_REACH, len(track))
-            missing = (SINC_REACH - (start - first), SINC_REACH - (last - stop))
-            block = np.pad(track.read(first, last), missing, mode="reflect")
+        length = len(track)
+        before = _continuation(track.read(0, min(EDGE_SAMPLES, length))[::-1])[::-1]
+        after = _continuation(track.read(max(length - EDGE_SAMPLES, 0)))
+        for start, stop in spans(length):
+            block = track.read(start - SINC_REACH, stop + SINC_REACH).copy()
+            if start == 0:
+                block[:SINC_REACH] = before
+            if (beyond := stop + SINC_REACH - length) > 0:
+                block[-beyond:] = after[:beyond]
             peak = max(peak, *(float(np.abs(np.convolve(block, kernel, "valid")).max()) for kernel in kernels))
     return amplitude_db(peak) if peak else -math.inf
+
+
+def _continuation(samples: Floats) -> Floats:
+    """What follows a clip's end. Against zeros, any sound that is cut off would ring by up to 1 dB.
+
+    A steady tone, whose last samples follow from those before, goes on. Anything else is mirrored, as in ffmpeg.
+    """
+    if len(samples) == EDGE_SAMPLES:
+        known, last = samples[:-SINC_REACH], samples[-SINC_REACH:]
+        rows = frames_of(known, PREDICTOR_ORDER + 1, 1)
+        weights = np.linalg.lstsq(rows[:, :-1], rows[:, -1], rcond=1e-9)[0]
+        predicted = list(known[-PREDICTOR_ORDER:])
+        with np.errstate(all="ignore"):  # a predictor that blows up is no match
+            for _ in range(2 * SINC_REACH):
+                predicted.append(weights @ predicted[-PREDICTOR_ORDER:])
+            again, further = np.reshape(predicted[PREDICTOR_ORDER:], (2, -1))
+            if np.abs(again - last).max() < STEADY_SHARE * np.abs(last).max():
+                return further
+    return np.pad(samples, (0, SINC_REACH), mode="reflect")[-SINC_REACH:]
