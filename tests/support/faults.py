@@ -15,6 +15,8 @@ class Planted:
     samples: np.ndarray
     value: float | None = None
     start: float | None = None
+    reference: np.ndarray | None = None  # where the right output is not the clip itself
+    sr: int | None = None
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,9 @@ class Fault:
 FAULTS = {}
 
 
-def fault(kind, **options):
+def fault(kind, catalogue=FAULTS, **options):
     def register(plant):
-        FAULTS[plant.__name__] = Fault(plant.__name__, kind, plant, **options)
+        catalogue[plant.__name__] = Fault(plant.__name__, kind, plant, **options)
         return plant
 
     return register

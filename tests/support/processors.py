@@ -58,6 +58,7 @@ def codec(options, suffix, trim=True):
     return process
 
 
+LIMITER = "alimiter=limit=0.15:level=false:latency=true"  # pedalboard's ends in a hard clipper, so it does clip
 FILTERS = {
     "high-pass": butterworth(4, 300, "high"),
     "rumble filter": butterworth(2, 60, "high"),
@@ -75,13 +76,21 @@ EFFECTS = {
     "reverb": effect(pedalboard.Reverb),
     "large reverb": effect(pedalboard.Reverb, room_size=0.9, wet_level=0.6, dry_level=0.2),
 }
+MOVING_EFFECTS = {
+    "chorus": effect(pedalboard.Chorus),
+    "phaser": effect(pedalboard.Phaser),
+    "echo": effect(pedalboard.Delay, delay_seconds=0.11, feedback=0.3, mix=0.3),
+    "tremolo": lambda samples, sr: through_tool(samples, sr, "sox in.wav out.wav tremolo 6 60"),
+    "limiter": lambda samples, sr: through_tool(samples, sr, f"ffmpeg -i in.wav -af {LIMITER} -c:a pcm_f32le out.wav"),
+    "ladder filter": effect(pedalboard.LadderFilter, cutoff_hz=1200, resonance=0.5, drive=2),
+}
 DENOISERS = {"stationary denoiser": denoised(5, True), "adaptive denoiser": denoised(10, False)}
 CODECS = {
     "Opus": codec("-c:a libopus -b:a 24k", "opus"),
     "MP3": codec("-c:a libmp3lame -b:a 64k", "mp3"),
     "AAC": codec("-c:a aac -b:a 32k", "m4a"),
 }
-HEALTHY = FILTERS | EFFECTS | DENOISERS | CODECS
+HEALTHY = FILTERS | EFFECTS | MOVING_EFFECTS | DENOISERS | CODECS
 WET_REVERB = effect(pedalboard.Reverb, room_size=0.7, wet_level=1.0, dry_level=0.0)
 
 
