@@ -1,0 +1,162 @@
+"""Band envelopes: what is left of a sound once its phase is forgotten."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..audio.spectra import NOMINAL_RATE, fast_length, moving_mean, squared
+from ..audio.track import BLOCK_SAMPLES, Array, Floats, Track, frames_of, spans
+
+FRAME_SECONDS = 0.032  # resolves a voice's harmonics, and still follows its syllables
+HOPS_PER_FRAME = 4
+FEWEST_FRAMES = 8  # a short clip gets shorter frames, so that it has an envelope
+BAND_MELS = 44.0  # about one bin at the bottom, and a semitone from 1 kHz up
+RANGE_SHARE = 0.01  # of a band's mean power: what is quieter is a pause, which systems treat as they like
+EMPTY_SHARE = 1e-6  # of the strongest band: under it lie leakage and rounding
+SILENT_SHARE = 1e-3  # of the mean power
+QUIET_QUANTILE = 0.2  # of a band's levels: where its steady noise lies
+RUNNING_SHARE = 0.01  # of a track's power: with more in its first milliseconds, it starts in mid-sound
+FILTER_BANDS = 9  # a filter's response is smooth over this many
+PARTIAL_BANDS = 5  # a partial fills up to three
+STEADY_SHARE = 0.4  # of the mean power: a sound whose quiet frames have this much has no pauses
+LOUD_SHARE = 0.05  # of the mean power: what is quieter, a gate may empty and noise may cover
+LEAST_AGREEMENT = 0.15  # unrelated clips of any length share this much, by their key or their voice
+CHANCE_AGREEMENT = 0.2  # what chance adds to that in a clip of one second
+RIPPLE = 0.02  # in a frame's squared features: a steady tone's ripple stays under it, and so correlates with nothing
+
+
+def mel(hz: Floats | float) -> Floats:
+    return 2595 * np.log10(1 + np.asarray(hz) / 700)
+
+
+def hertz(mels: Floats) -> Floats:
+    return 700 * (10 ** (mels / 2595) - 1)
+
+
+def power_spectra(track: Track, size: int, hop: int, start: int = 0) -> Iterator[Floats]:
+    """(frames, bins) of every whole Hann frame, a block at a time. The bins of a frame add up to its power."""
+    window = np.hanning(size + 1)[:-1] * (16 / 3) ** 0.5 / size
+    for first, last in spans(max(len(track) - start - size, 0) // hop + 1, BLOCK_SAMPLES // size + 1):
+        samples = track.read(start + first * hop, start + (last - 1) * hop + size)
+        yield squared(np.fft.rfft(frames_of(samples, size, hop) * window))
+
+
+def across_bands(values: Array, width: int) -> Floats:
+    return moving_mean(values.T, width).T
+
+
+@dataclass(frozen=True)
+class Envelopes:
+    """Both sides' power as (bands, frames), each against its whole track's."""
+
+    reference: Array
+    processed: Array
+    hop: int
+    rate: int
+    lead: int  # samples of silence put before both, so that a sound at the very start has an onset
+
+    @classmethod
+    def of(cls, reference: Track, processed: Track, sr: int | None) -> Envelopes:
+        """Of two tracks with sound."""
+        rate, shortest = sr or NOMINAL_RATE, min(len(reference), len(processed))
+        hop = fast_length(max(min(round(FRAME_SECONDS * rate), shortest // FEWEST_FRAMES) // HOPS_PER_FRAME, 2))
+        size, tracks = hop * HOPS_PER_FRAME, (reference, processed)
+        hz = hertz(np.arange(0, mel(rate / 2) - BAND_MELS / 2, BAND_MELS))
+        starts = np.unique(np.round(hz * size / rate).astype(int).clip(1, size // 2))
+        # Where both are cut out of a running sound, the cuts coincide whatever the delay.
+        lead = 0 if all(track.cut(0, hop).variance > RUNNING_SHARE * track.variance for track in tracks) else size
+
+        def bands(track: Track) -> Array:
+            blocks = power_spectra(track.centred().scaled(track.variance**-0.5), size, hop, -lead)
+            return np.concatenate([np.add.reduceat(b, starts, axis=1).T.astype(np.float32) for b in blocks], axis=1)
+
+        return cls(bands(reference), bands(processed), hop, rate, lead)
+
+    def frames(self, seconds: float) -> int:
+        return max(1, round(seconds * self.rate / self.hop))
+
+    def sample(self, frame: float) -> int:
+        """Where a frame's own share of the time begins."""
+        return max(round((frame + (HOPS_PER_FRAME - 1) / 2) * self.hop) - self.lead, 0) if frame > 0 else 0
+
+    @cached_property
+    def levels(self) -> tuple[Array, Array]:
+        """Log powers with gain and filter taken out."""
+        return self._levels(1)
+
+    @cached_property
+    def onsets(self) -> tuple[Array, Array]:
+        """How far each band has risen within one frame's length. A reverb smears the falls, but not these."""
+
+        def rises(levels: Array) -> Array:
+            before = levels[:, np.maximum(np.arange(levels.shape[1]) - HOPS_PER_FRAME, 0)]
+            rise = np.maximum(levels - before, 0)
+            return rise - rise.mean(axis=1, keepdims=True)
+
+        return rises(self.levels[0]), rises(self.levels[1])
+
+    @cached_property
+    def partials(self) -> tuple[Array, Array]:
+        """How far each band stands over its neighbours: the notes and harmonics, which a steady sound has too."""
+        first, second = (
+            moving_mean(levels - across_bands(levels, PARTIAL_BANDS), 2 * HOPS_PER_FRAME).astype(np.float32)
+            for levels in self._levels(FILTER_BANDS)
+        )
+        return first, second
+
+    @cached_property
+    def loudness(self) -> Floats:
+        return loudness(self.reference)
+
+    def agreement(self, lag: int, start: int = 0, stop: int | None = None, width: int | None = None) -> Floats:
+        """From 0 to 1: how far a stretch of the reference has processed's onsets and partials, `lag` frames late."""
+        features = (overlap(a[:, start:stop], b, start + lag) for a, b in (self.onsets, self.partials))
+        return np.sqrt(np.mean([np.maximum(likeness(*pair, width), 0) ** 2 for pair in features], axis=0))
+
+    def chance(self, frames: int) -> float:
+        """The agreement that unrelated audio stays under, at its best lag."""
+        return LEAST_AGREEMENT + CHANCE_AGREEMENT * (self.frames(1) / max(frames, 1)) ** 0.5
+
+    def _levels(self, smoothing_bands: int) -> tuple[Array, Array]:
+        """Against each band's mean, above one floor for both: what either side cannot show, neither does."""
+        sides, means, floor = (self.reference, self.processed), [], np.array(RANGE_SHARE)
+        for side in sides:
+            sounding = side.sum(axis=0) >= SILENT_SHARE * side.sum(axis=0).mean()  # padding must not move the mean
+            means.append(
+                mean := across_bands(side.mean(axis=1, keepdims=True, where=sounding), smoothing_bands) + 1e-12
+            )
+            quiet = np.quantile(side[:, ::2], QUIET_QUANTILE, axis=1, keepdims=True)
+            quiet = np.exp(across_bands(np.log(quiet + 1e-20), smoothing_bands))
+            floor = np.maximum(floor, np.maximum(quiet, EMPTY_SHARE * mean.max()) / mean)
+        first, second = (np.log1p(s / (m * floor).astype(np.float32)) for s, m in zip(sides, means, strict=True))
+        return first, second
+
+
+def loudness(bands: Array) -> Floats:
+    """The power in each frame, less the steady noise under it unless the sound itself is steady."""
+    power = bands.sum(axis=0, dtype=np.float64)
+    quiet = float(np.quantile(power, QUIET_QUANTILE))
+    return power - quiet if quiet < STEADY_SHARE * power.mean() else power
+
+
+def products(a: Array, b: Array) -> Floats:
+    """Each frame's dot product over the bands."""
+    return np.einsum("ij,ij->j", a, b).astype(np.float64)
+
+
+def overlap(a: Array, b: Array, lag: int) -> tuple[Array, Array]:
+    """The frames that coincide when `b` is `lag` frames late."""
+    start = max(-lag, 0)
+    stop = max(min(a.shape[-1], b.shape[-1] - lag), start)
+    return a[..., start:stop], b[..., start + lag : stop + lag]
+
+
+def likeness(a: Array, b: Array, width: int | None = None) -> Floats:
+    """The correlation of two features in the `width` frames around each frame, or as a whole."""
+    sums = np.stack([products(a, b), products(a, a) + RIPPLE, products(b, b) + RIPPLE])
+    shared, first, second = sums.sum(axis=1) if width is None else moving_mean(sums, width)
+    return shared / np.sqrt(first * second + 1e-30)

@@ -1,0 +1,90 @@
+"""`match="spectrum"`: the same sound at the same times, in any phase.
+
+Two things speak for it, and survive a filter, noise and a reverb: the onsets in each band, and the partials. Speech and
+drums have the first, and a held chord has the second. They are asked of the whole clip, and of each stretch in it.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..audio.pair import describe_silence
+from ..audio.spectra import moving_mean, runs
+from ..audio.track import Track
+from .delay import Alignment, measure_alignment
+from .envelopes import LOUD_SHARE, Envelopes, loudness, overlap
+from .identity import MIN_CORRELATION, Mismatch, find_mismatch
+from .moves import find_moves
+from .onsets import envelope_delay
+from .parts import Spliced
+from .phase import Expected
+
+STRETCH_SECONDS = 0.6  # a few syllables, which another sentence rarely matches
+LOST_SECONDS = 0.25  # a shorter gap is a dropout, and a shorter tail is the length's business
+MUTED_SHARE = 0.03  # of the reference's log levels
+CERTAIN_AGREEMENT = 0.75  # no stretch of unrelated audio has this much, however short
+KEPT_SHARE = 0.35  # of the clip's good stretches' agreement: a stretch with less holds other audio
+
+
+def match_spectrum(
+    reference: Track, processed: Track, sr: int | None, expected: Expected
+) -> tuple[Alignment, Mismatch | None]:
+    """Line up one channel by its band envelopes. Where the evidence allows several delays, give the expected one."""
+    if not has_sound(reference, processed):
+        return Alignment(0, 0.0, 0.0, False, sr=sr), Mismatch(0, len(reference), 0.0, whole=True)
+    envelopes = Envelopes.of(reference, processed, sr)
+    alignment = envelope_delay(envelopes, sr, expected)
+    lag = round(alignment.delay / envelopes.hop)
+    if moves := find_moves(envelopes, lag):
+        return alignment, moves[0]
+    mismatch = other_audio(envelopes, lag)
+    if mismatch or expected.distance(alignment.delay) > 0.5:
+        # A shared waveform is the stronger evidence: it shows under noise, and in a clip too short for an envelope.
+        exact = measure_alignment(reference, processed, sr, expected)
+        on_time = expected.distance(exact.delay) <= 1 and exact.correlation > MIN_CORRELATION
+        if (mismatch or on_time) and not find_mismatch(reference, processed, sr, exact.delay, MIN_CORRELATION):
+            doubt = max(exact.uncertainty, 1.0)
+            alignment = Alignment(exact.delay, exact.delay, exact.correlation, False, exact.ambiguous, doubt, sr)
+            mismatch = None
+    return alignment, mismatch or _lost_tail(envelopes, len(reference), len(processed), alignment)
+
+
+def has_sound(reference: Track, processed: Track) -> bool:
+    return bool(len(reference) and len(processed) and not (reference.silent or describe_silence(reference, processed)))
+
+
+def other_audio(envelopes: Envelopes, lag: int) -> Mismatch | None:
+    """Where processed, taken `lag` frames late, is silent or has another sound."""
+    due, output = overlap(envelopes.loudness, loudness(envelopes.processed), lag)
+    first, count, end = max(-lag, 0), len(due), envelopes.sample(len(envelopes.loudness))
+    if count < 2:
+        return Mismatch(0, end, 0.0, whole=True)
+    width = min(envelopes.frames(STRETCH_SECONDS), max(count // 3, 1))
+    overall, local = float(envelopes.agreement(lag)), envelopes.agreement(lag, width=width)
+    around, output = moving_mean(due, width), moving_mean(output, width)
+    judged = around >= min(2 * LOUD_SHARE, around.max())
+    good = float(np.quantile(local[judged], 0.75))
+    if overall < envelopes.chance(count) and good < CERTAIN_AGREEMENT:
+        return Mismatch(0, end, overall, whole=True)
+
+    wanted, heard = (levels.sum(axis=0) for levels in overlap(*envelopes.levels, lag))
+    shortest = min(envelopes.frames(LOST_SECONDS), width)
+    for start, stop in runs(heard < MUTED_SHARE * wanted.mean(), shortest=shortest):
+        if np.count_nonzero(due[start:stop] > LOUD_SHARE) > shortest / 2:
+            return Mismatch(envelopes.sample(first + start), envelopes.sample(first + stop), 0.0, silent=True)
+    # In a pause of the reference, a reverb's tail only falls and noise stays under the clip's level.
+    judged |= (output > 1) & (output >= output[(np.arange(count) - width).clip(0)])
+    if stretches := runs(judged & (local < KEPT_SHARE * good), bridge=width, shortest=width // 4):
+        start, stop = max(stretches, key=lambda run: run[1] - run[0])
+        places = envelopes.sample(first + start - width // 3), envelopes.sample(first + min(stop + width // 3, count))
+        return Mismatch(*places, float(np.median(local[start:stop])))
+    return None
+
+
+def _lost_tail(envelopes: Envelopes, wanted: int, heard: int, alignment: Alignment) -> Mismatch | None:
+    """Sound that processed is too short for. What its delay pushes out is a matter of timing."""
+    end = heard - min(alignment.delay, 0)
+    lost = envelopes.loudness[(end + envelopes.lead) // envelopes.hop :]
+    if np.count_nonzero(lost > LOUD_SHARE) * envelopes.hop < min(LOST_SECONDS * envelopes.rate, wanted / 4):
+        return None
+    return Spliced(end, wanted, alignment.correlation, at=heard, jump=end - wanted)
