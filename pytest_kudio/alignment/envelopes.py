@@ -65,7 +65,7 @@ class Envelopes:
         rate, shortest = sr or NOMINAL_RATE, min(len(reference), len(processed))
         hop = fast_length(max(min(round(FRAME_SECONDS * rate), shortest // FEWEST_FRAMES) // HOPS_PER_FRAME, 2))
         size, tracks = hop * HOPS_PER_FRAME, (reference, processed)
-        hz = hertz(np.arange(0, mel(rate / 2) - BAND_MELS / 2, BAND_MELS))
+        hz = hertz(np.arange(0.0, float(mel(rate / 2)) - BAND_MELS / 2, BAND_MELS))
         starts = np.unique(np.round(hz * size / rate).astype(int).clip(1, size // 2))
         # Where both are cut out of a running sound, the cuts coincide whatever the delay.
         lead = 0 if all(track.cut(0, hop).variance > RUNNING_SHARE * track.variance for track in tracks) else size
