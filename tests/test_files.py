@@ -100,6 +100,12 @@ def test_tags_and_padding_after_the_audio_are_no_fault(clean, tail):
         assert np.array_equal(kudio.load(data + tail), kudio.load(data))
 
 
+@pytest.mark.parametrize("format", ["WAV", "FLAC", "OGG", "MP3"])
+def test_an_id3_tag_in_front_is_no_fault(clean, format):
+    data = encoded(clean[:8000], format)
+    assert np.array_equal(kudio.load(b"ID3\3\0\0\0\0\1\2" + bytes(130) + data), kudio.load(data))
+
+
 def test_bytes_and_file_objects_are_audio_anywhere(tmp_path, stereo):
     data = encoded(stereo, subtype="DOUBLE")
     (tmp_path / "a.raw").write_bytes(data)

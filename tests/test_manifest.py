@@ -34,6 +34,11 @@ def test_an_unclosed_quote_is_an_error_with_its_line(notes_of, text, line, separ
         notes_of(text.replace(",", separator))
 
 
+def test_an_unclosed_quote_in_a_long_manifest(notes_of):
+    with pytest.raises(CorpusError, match="line 2 opens a quote"):
+        notes_of('reference,note\na.wav,"loud\n' + "b.wav,x\n" * 20000)
+
+
 def test_quotes_that_are_in_order(notes_of):
     text = 'reference,note\na.wav,"two\nlines, one cell"\nb.wav,12" single\nc.wav,"a ""take""" '
     assert notes_of(text) == ["two\nlines, one cell", '12" single', 'a "take"']

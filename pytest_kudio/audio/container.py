@@ -93,7 +93,7 @@ class Audio:
             raise TypeError("audio must be an array of samples, not a single number: check the argument order")
         self._time_axis = _longest_axis(array) if time_axis is None else time_axis
         self._shape = array.shape
-        self._raw = raw = _frames_by_channels(array, self._time_axis)
+        raw = _frames_by_channels(array, self._time_axis)
         if raw.size > MAX_SAMPLES:
             raise AudioError(f"{raw.size:,} samples are past the limit of {MAX_SAMPLES:,}: test an excerpt")
         step, zero = _PCM_STEP_AND_ZERO.get(raw.dtype.str[1:], (None, 0.0))
@@ -122,15 +122,15 @@ class Audio:
     @property
     def narrowest_full_scale(self) -> float:
         """1, or less for an int32 array that may really hold 16- or 24-bit values."""
-        if self._raw.dtype.name != "int32":
+        if self.tracks[0]._raw.dtype.name != "int32":
             return 1.0
         peak = max(track.peak for track in self.tracks)
         return next((scale for scale in (2.0**-16, 2.0**-8) if peak <= scale), 1.0)
 
     def is_buffer_of(self, other: Audio) -> bool:
         """Whether both start at one place in memory, and step through it alike."""
-        ours, theirs = ((raw.ctypes.data, raw.strides[0], raw.shape[1]) for raw in (self._raw, other._raw))
-        return ours == theirs and self._raw.size > 0
+        ours, theirs = ([(t._raw.ctypes.data, t._raw.strides) for t in audio.tracks] for audio in (self, other))
+        return ours == theirs and min(self.frames, other.frames) > 0
 
     def between(self, start: float = 0, end: float | None = None) -> Audio:
         """The stretch from `start` to `end` seconds, without a copy. Messages keep the whole clip's clock."""
@@ -150,7 +150,7 @@ class Audio:
         part, start, stop = copy.copy(self), max(start, 0), max(stop, 0)
         vars(part).pop("samples", None)
         part.tracks = tuple(track.cut(start, stop) for track in self.tracks)
-        part._raw, part.frames, part.origin = self._raw[start:stop], len(part.tracks[0]), self.origin + start
+        part.frames, part.origin = len(part.tracks[0]), self.origin + start
         return part
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:

@@ -16,7 +16,7 @@ from pathlib import Path
 from ..errors import AudioError, AudioFileNotFoundError
 from .container import Audio, AudioFile, checked_rate
 from .formats import pyav, sndfile
-from .formats.header import CONVERT, Data, Header
+from .formats.header import CONVERT, Data, Header, after_id3
 from .formats.signatures import format_of, signed_format
 
 _RAW_SUFFIXES = (".raw", ".pcm")
@@ -99,6 +99,8 @@ def _load(source: Path | bytes, is_named_raw: bool) -> Audio:
         if not len(data):
             raise AudioError("is empty (0 bytes): write or fetch it again")
         _refuse_lfs_pointer(data)
+        if start := after_id3(data):
+            source = data = data[start:]
         if is_named_raw and not signed_format(data):
             raise AudioError(f"is raw PCM, with no header: {_STATE_THE_FORMAT}")
         known = format_of(data)

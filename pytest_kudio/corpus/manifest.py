@@ -94,10 +94,13 @@ def _refuse_open_quotes(text: str, separator: str, path: Path) -> None:
 def _rows(text: str, separator: str) -> Iterator[_Row]:
     # The added line ends up inside a cell only if its quote is never closed.
     reader, line = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=separator, skipinitialspace=True), 1
-    for cells in reader:
-        if cells != [_END]:
-            yield _Row(line, [cell.strip() for cell in cells])
-        line = reader.line_num + 1
+    try:
+        for cells in reader:
+            if cells != [_END]:
+                yield _Row(line, [cell.strip() for cell in cells])
+            line = reader.line_num + 1
+    except csv.Error as error:  # in a long file, an open quote runs into the limit of a cell first
+        raise csv.Error(f"line {line} opens a quote that is never closed, or is damaged: {error}") from None
 
 
 def _swallows_rows(row: _Row, separator: str) -> bool:

@@ -68,8 +68,7 @@ def _next_run(data: Data, start: int, stop: int) -> int | None:
 
 
 def first_frame(data: Data) -> int | None:
-    start = after_id3(data)
-    return _next_run(data, start, start + _MOST_LEADING_BYTES)
+    return _next_run(data, 0, _MOST_LEADING_BYTES)
 
 
 def _frames(data: bytes) -> list[tuple[bytes, _Frame]]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from . import boxes, flac, mpeg, ogg, pcm
-from .header import Data, Header, after_id3, big, joined, truncated
+from .header import Data, Header, big, joined, truncated
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,7 @@ class Format:
     unique_bytes: int = 0  # so many of a file's first bytes come again only where a second file starts
 
     def header_of(self, data: Data) -> Header:
-        start = after_id3(data)
-        if self.unique_bytes and data.find(data[start : start + self.unique_bytes], start + 1) >= 0:
+        if self.unique_bytes and data.find(data[: self.unique_bytes], 1) >= 0:
             raise joined()
         return self._read_header(data)
 
@@ -35,7 +34,7 @@ def _after_adts_frame(data: Data, at: int) -> int | None:
 
 
 def _adts(data: Data) -> Header:
-    at = after_id3(data)
+    at = 0
     while end := _after_adts_frame(data, at):
         at = end
     if at > len(data):
@@ -76,14 +75,13 @@ SUFFIXES = frozenset(
 
 def signed_format(data: Data, among: tuple[Format, ...] = _SIGNED) -> Format | None:
     """By default, of the formats whose signature is too long for raw PCM to match by chance."""
-    start = after_id3(data)
-    return next((known for known in among if re.match(known.signature, data[start : start + 32], re.DOTALL)), None)
+    return next((known for known in among if re.match(known.signature, data[:32], re.DOTALL)), None)
 
 
 def format_of(data: Data) -> Format | None:
     if known := signed_format(data, _SIGNED + _AC3):
         return known
-    second = _after_adts_frame(data, after_id3(data))
+    second = _after_adts_frame(data, 0)
     if second and (third := _after_adts_frame(data, second)) and (third == len(data) or _after_adts_frame(data, third)):
         return _ADTS
     return None if mpeg.first_frame(data) is None else _MPEG
