@@ -58,6 +58,7 @@ class Envelopes:
     hop: int
     rate: int
     lead: int  # samples of silence put before both, so that a sound at the very start has an onset
+    edges: Floats  # of the bands, in cycles per sample
 
     @classmethod
     def of(cls, reference: Track, processed: Track, sr: int | None) -> Envelopes:
@@ -74,7 +75,7 @@ class Envelopes:
             blocks = power_spectra(track.centred().scaled(track.variance**-0.5), size, hop, -lead)
             return np.concatenate([np.add.reduceat(b, starts, axis=1).T.astype(np.float32) for b in blocks], axis=1)
 
-        return cls(bands(reference), bands(processed), hop, rate, lead)
+        return cls(bands(reference), bands(processed), hop, rate, lead, np.r_[starts - 0.5, size / 2] / size)
 
     def frames(self, seconds: float) -> int:
         return max(1, round(seconds * self.rate / self.hop))

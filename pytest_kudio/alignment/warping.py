@@ -102,7 +102,9 @@ def warp_envelopes(envelopes: Envelopes) -> Warped:
     mismatch = _lacking(envelopes, ours, width, ratio) or _added(envelopes, theirs, width, ratio)
     if (mismatch or likeness < chance) and good < (1 + chance) / 2:
         mismatch = Mismatch(0, envelopes.sample(len(envelopes.loudness)), likeness, whole=True)
-    return Warped(rows, columns, likeness, ratio, mismatch)
+    # A line through the path is the finer measure, now that no lost part bends it.
+    slope = np.cov(ours.frames, ours.partners, bias=True)[0] + 1e-9
+    return Warped(rows, columns, likeness, ratio if mismatch else float(slope[1] / slope[0]), mismatch)
 
 
 def _lacking(envelopes: Envelopes, ours: _Side, width: int, ratio: float) -> Mismatch | None:
