@@ -10,7 +10,7 @@ __version__ = "0.1.0"
 
 _MODULES = {
     "alignment.delay": "Alignment find_delay",
-    "alignment.trim": "align",
+    "compare.trim": "align",
     "assertions.blocks": "assert_block_invariant",
     "assertions.clean": "assert_clean",
     "assertions.improvement": "assert_improves",
@@ -36,7 +36,7 @@ _MODULES = {
     ),
     "findings": "Finding",
     "golden.fixture": "Golden",
-    "metrics.functions": "estoi pesq score sdi sdr segmental_snr si_sdr snr stoi",
+    "metrics.functions": "estoi lsd mcd pesq score sdi sdr segmental_snr si_sdr snr stoi",
     "measure.loudness": "loudness true_peak",
     "metrics.record": "Metric",
     "metrics.registry": "available_metrics",
@@ -48,7 +48,6 @@ _MODULES = {
 if TYPE_CHECKING:
     from .alignment.delay import Alignment as Alignment
     from .alignment.delay import find_delay as find_delay
-    from .alignment.trim import align as align
     from .assertions.blocks import assert_block_invariant as assert_block_invariant
     from .assertions.clean import assert_clean as assert_clean
     from .assertions.improvement import assert_improves as assert_improves
@@ -67,6 +66,7 @@ if TYPE_CHECKING:
     from .audio.container import Audio as Audio
     from .audio.files import load as load
     from .audio.signals import Signals as Signals
+    from .compare.trim import align as align
     from .corpus.clip import Clip as Clip
     from .corpus.evaluate import evaluate as evaluate
     from .corpus.evaluation import Evaluation as Evaluation
@@ -88,6 +88,8 @@ if TYPE_CHECKING:
     from .measure.loudness import true_peak as true_peak
     from .measure.response import frequency_response as frequency_response
     from .metrics.functions import estoi as estoi
+    from .metrics.functions import lsd as lsd
+    from .metrics.functions import mcd as mcd
     from .metrics.functions import pesq as pesq
     from .metrics.functions import score as score
     from .metrics.functions import sdi as sdi

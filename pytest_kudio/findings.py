@@ -41,6 +41,7 @@ class Trait(Flag):
     TIMING = auto()  # a timing keyword can declare it
     GLITCH = auto()  # a local fault: every golden mode fails on a new one
     SPREAD = auto()  # it has no one place, but a picture of the error along the clip says more
+    VAGUE = auto()  # it says that something differs, and not what
     SETUP = auto()  # the test changed, and not the output
 
 
@@ -53,7 +54,7 @@ class Kind:
 
 _BROKEN = Trait.BUG | Trait.BREAKS_PAIR
 _GLITCH = Trait.BUG | Trait.GLITCH
-_MOVED = "delay polarity gain bands waveform different_recording"
+_MOVED = "delay polarity length gain bands waveform different_recording"
 
 # In order of precedence: a cause stands above what it may bring about.
 KINDS = {
@@ -73,10 +74,10 @@ KINDS = {
     "splice": Kind("look for a dropped or repeated block, or a wrong read position", _BROKEN, _MOVED),
     "channel_swap": Kind("check the channel order where audio enters and leaves", _BROKEN, _MOVED),
     "channel_mix": Kind(
-        "look for a downmix, state shared between channels, or reshape in place of transpose", Trait.BUG, _MOVED
+        "look for a downmix, state shared between channels, or reshape in place of transpose", _BROKEN, _MOVED
     ),
     "silence": Kind("check that every channel and block of the output is written", _BROKEN | Trait.GLITCH, _MOVED),
-    "phase": Kind("look for a new seed or a rebuilt phase", Trait.BREAKS_PAIR | Trait.SPREAD, _MOVED),
+    "phase": Kind("look for a new seed or a rebuilt phase", Trait.BREAKS_PAIR | Trait.SPREAD | Trait.VAGUE, _MOVED),
     "different_recording": Kind("check that both sides come from the same file, and the same part of it", _BROKEN),
     "delay": Kind("look for look-ahead, STFT padding, a FIR's half length or codec priming", Trait.TIMING, "waveform"),
     "polarity": Kind("look for a swapped subtraction or a negative gain", Trait.TIMING | Trait.BUG, "waveform"),
@@ -98,20 +99,26 @@ KINDS = {
     ),
     "quantisation": Kind("look for a conversion to fewer bits on the way", Trait.SPREAD),
     "noise": Kind("look for dither, lower precision, or noise that is no longer removed", Trait.SPREAD),
-    "dc_offset": Kind("look for unsigned samples read as signed, truncation, or a removed high-pass"),
+    "dc_offset": Kind(
+        "look for unsigned samples read as signed, truncation, or a removed high-pass", outranks="waveform"
+    ),
     "gain": Kind("check normalisation, the window's overlap sum, and integer/float scaling"),
-    "bands": Kind("listen to the difference"),
-    "waveform": Kind("listen to the difference", Trait.SPREAD),
-    "unexplained": Kind("listen to the difference", Trait.SPREAD),
+    "bands": Kind("listen to the difference", Trait.VAGUE),
+    "waveform": Kind("listen to the difference", Trait.SPREAD | Trait.VAGUE),
+    "unexplained": Kind("listen to the difference", Trait.SPREAD | Trait.VAGUE),
     "score": Kind(),
 }
 _RANKS = {kind: rank for rank, kind in enumerate(KINDS)}
 
 
+def by_precedence(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: _RANKS[finding.kind])
+
+
 def causes_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """In the table's order, without those that only follow from another one on their channel."""
     kept: list[Finding] = []
-    for finding in sorted(findings, key=lambda finding: _RANKS[finding.kind]):
+    for finding in by_precedence(findings):
         causes = (
             cause for cause in kept if None in (cause.channel, finding.channel) or cause.channel == finding.channel
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from .audio.container import Audio, AudioLike
 from .audio.pair import as_audio, require_usable
@@ -15,6 +15,8 @@ from .sink import publish
 from .text import failure_text
 
 __tracebackhide__ = True
+
+Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ def judged(judge: Callable[[], Verdict]) -> Verdict:
         return failed(str(error), None)
 
 
-def judge_audio(audio: AudioLike, sr: float | None, judge: Callable[[Audio], Verdict]) -> Verdict:
+def judge_audio(audio: AudioLike, sr: float | None, judge: Callable[[Audio], Found]) -> Found | Verdict:
     converted = None
     try:
         converted = as_audio(audio, sr)

@@ -15,6 +15,7 @@ LAYERS = [
     "text",
     "sink",
     "audio",
+    "glitches",
     "verdict",
     "alignment",
     "metrics",

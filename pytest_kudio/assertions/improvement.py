@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from .. import wording
-from ..alignment.lineup import LineUp
-from ..audio.container import Audio, AudioLike
-from ..audio.pair import Pair, as_audio
+from ..audio.container import AudioLike
+from ..audio.pair import as_audio
+from ..audio.sides import Sides
 from ..audio.track import Track, correlation, shared_part
-from ..compare.failures import judge_pair
-from ..metrics.baseline import line_up_baseline
-from ..metrics.measurement import measure_tracks
+from ..compare.baseline import compare_baseline
+from ..compare.comparison import Comparison, compare
+from ..compare.failures import evidence_of, judge_pair, score_failure
+from ..compare.policy import ScoreKeywords, read_keywords
+from ..errors import AudioError
 from ..metrics.registry import MetricLike
-from ..metrics.scoring import ScoreKeywords, settle
 from ..results import Score
-from ..verdict import Evidence, Verdict, conclude, failed, passed
-from .causes import line_up_steadily
-from .scores import NOT_LINED_UP, checked_threshold, score_failure
+from ..verdict import Verdict, conclude, failed, passed
+from .scores import NOT_LINED_UP, checked_threshold
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -28,7 +29,7 @@ UNTOUCHED_CORRELATION = 1 - 1e-6  # the two agree to 57 dB
 
 
 def assert_improves(
-    reference: AudioLike,
+    reference: AudioLike | None,
     noisy: AudioLike,
     processed: AudioLike,
     by: float,
@@ -38,54 +39,64 @@ def assert_improves(
     **keywords: Unpack[ScoreKeywords],
 ) -> None:
     """Processed beats noisy by `by` on every channel, over one span. `delay=` is about processed alone."""
-    (record,), timing = settle("assert_improves", [metric], keywords)
+    (unsettled,), policy = read_keywords("assert_improves", [metric], keywords, reference is not None)
     by = checked_threshold(by, "by")
 
-    def judge(pair: Pair) -> Verdict:
-        source = as_audio(noisy, pair.sr, "noisy")
-        pair = Pair.of(pair.reference, pair.processed, source.sr)
-        lined, settled = line_up_steadily(pair, timing), record.at_rate(pair.sr)
-        inputs = _noisy_tracks(source, lined)
-        outputs = {i: (inputs[i][0], y.cut(0, len(inputs[i][0]))) for i, (_, y) in lined.tracks().items()}
-        before, after = (measure_tracks(settled, tracks, pair) for tracks in (inputs, outputs))
+    def judge(sides: Sides) -> Verdict:
+        given = as_audio(noisy)
+        if not (policy.resample and given.sr):
+            given = as_audio(given, sides.resampled_from or sides.sr, "noisy")
+        source = Sides.of(sides.reference, given, None, policy.resample)
+        sides = sides if sides.sr else Sides.of(sides.reference, sides.processed, source.sr)
+        settled, channels = unsettled.at_rate(sides.sr), sides.processed.channels
+        output = compare(sides, policy, settled.needs == "nothing")
+        baseline = compare_baseline(source, policy, settled.needs == "nothing")
+        if source.processed.channels != channels:
+            raise AudioError(
+                f"noisy has {wording.count(source.processed.channels, 'channel')} and processed {channels}"
+            )
+        baseline, spanned = _over_one_span(baseline, output)
+        before, after = (side.scored([unsettled]).measurements[0].whole() for side in (baseline, spanned))
         gains = {i: settled.gain(value, before.values[i]) for i, value in after.measured().items()}
-        index = min(gains, key=lambda i: gains[i])
-        values = tuple(gains.get(i) for i in range(pair.channels))
-        required = f"{by:g} {settled.unit}".rstrip()
-        improvement = Score(
-            f"{settled.name}_improvement",
-            f"{settled.title} improvement",
-            settled.unit,
-            values,
-            f"at least {required}",
-        )
-        scores = (improvement, after.record())
+        index, required = min(gains, key=lambda i: gains[i]), f"{by:g} {settled.unit}".rstrip()
+        names, values = (f"{settled.name}_improvement", f"{settled.title} improvement"), map(gains.get, range(channels))
+        scores = (Score(*names, settled.unit, tuple(values), f"at least {required}"), after.record())
         headline = (
-            f"{settled.title} improves by {settled.format(gains[index])}{wording.on_channel(index, pair.channels)} "
+            f"{settled.title} improves by {settled.format(gains[index])}{wording.on_channel(index, channels)} "
             f"(from {settled.format(before.values[index])} to {settled.format(after.values[index])})"
         )
-        untouched = correlation(inputs[index][1], outputs[index][1]) > UNTOUCHED_CORRELATION and not lined.findings
+        heard = source.processed.tracks[index]
+        untouched = not output.findings and _are_alike(heard, sides.processed.tracks[index], output.delay)
         # An input that is returned as it came beats nothing, even where the bar is zero.
-        bypassed = (
-            untouched and by == 0 == round(gains[index], 6) and correlation(*inputs[index]) < UNTOUCHED_CORRELATION
-        )
-        if gains[index] >= by and not (lined.findings or bypassed):
+        is_clean = source.reference is not None and _are_alike(source.reference.tracks[index], heard, 0)
+        bypassed = untouched and by == 0 == round(gains[index], 6) and not is_clean
+        if gains[index] >= by and not (output.findings or bypassed):
             return passed(headline, scores)
-        headline += f", below the required {required}" if gains[index] < by else NOT_LINED_UP * (not untouched)
+        if gains[index] < by:
+            headline += f", below the required {required}"
+        elif not untouched:
+            headline += NOT_LINED_UP
         if untouched:
             note = "Processed is the noisy input, untouched: check that the processor runs and its result is used."
-            return failed(headline, Evidence(pair.reference, pair.processed, lined.delay), (), (note,), scores)
-        return score_failure(headline, lined, settled, before.values[index] + settled.gain(by, 0), scores)
+            return failed(headline, evidence_of(output), (), (note,), scores)
+        return score_failure(headline, output, settled, before.values[index] + settled.gain(by, 0), scores)
 
-    conclude("assert_improves", judge_pair(reference, processed, sr, judge))
+    conclude("assert_improves", judge_pair(reference, processed, sr, judge, policy.resample))
 
 
-def _noisy_tracks(noisy: Audio, lined: LineUp) -> dict[int, tuple[Track, Track]]:
-    """The reference and noisy over the span that processed covers."""
-    pair = line_up_baseline(lined.pair.reference, noisy, lined.timing).pair
-    tracks = {}
-    for index, (covered, _) in lined.tracks().items():
-        start = max(-lined.delays[index], 0)
-        first, second = (side.tracks[index].cut(start, start + len(covered)) for side in (pair.reference, noisy))
-        tracks[index] = shared_part(first, second)
-    return tracks
+def _are_alike(first: Track, second: Track, delay: int) -> bool:
+    return correlation(*shared_part(first, second, delay)) > UNTOUCHED_CORRELATION
+
+
+def _over_one_span(baseline: Comparison, output: Comparison) -> tuple[Comparison, Comparison]:
+    """Both cut to the part of the reference that both cover."""
+    if not output.alignments or output.policy.match == "content":
+        return baseline, output
+    scale = (baseline.sides.sr or 1) / (output.sides.sr or 1)
+    delays = [round(delay) for delay in output.delays.values()]
+    start = max(-min(delays), 0)
+    stop = min(output.sides.processed.frames - max(delays), round(baseline.sides.processed.frames / scale))
+    first, last = round(start * scale), round(stop * scale)
+    cut = Sides(baseline.sides.pair.reference.cut(first, last), baseline.sides.processed.cut(first, last))
+    covered = replace(output.sides, reference=output.sides.pair.reference.cut(0, stop))
+    return replace(baseline, sides=cut), replace(output, sides=covered)

@@ -3,25 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from .. import wording
-from ..alignment.lineup import LineUp
 from ..audio.container import AudioLike
-from ..audio.pair import Pair
-from ..compare.failures import judge_pair
-from ..diagnosis.explain import diagnose
+from ..audio.sides import Sides
+from ..compare.comparison import compare
+from ..compare.failures import judge_pair, refusal, score_failure
+from ..compare.policy import ScoreKeywords, read_keywords
 from ..errors import AudioError
 from ..keywords import checked_number
-from ..metrics.measurement import measure_tracks
-from ..metrics.record import Metric
 from ..metrics.registry import MetricLike
-from ..metrics.scoring import ScoreKeywords, settle
-from ..results import Score
-from ..verdict import Evidence, Verdict, conclude, failed, passed
-from .causes import advice, line_up_steadily, score_causes
+from ..verdict import Verdict, conclude, passed
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -33,7 +27,7 @@ NOT_LINED_UP = ", but processed does not line up with the reference"
 
 
 def assert_score(
-    reference: AudioLike,
+    reference: AudioLike | None,
     processed: AudioLike,
     sr: float | None = None,
     *,
@@ -130,47 +124,37 @@ def _minimum(minimum: float) -> _Limits:
 
 def _assert(
     check: str,
-    reference: AudioLike,
+    reference: AudioLike | None,
     processed: AudioLike,
     sr: float | None,
     name: MetricLike,
     limits: _Limits,
     keywords: Mapping[str, Any],
 ) -> None:
-    (metric,), timing = settle(check, [name], keywords)
+    (unsettled,), policy = read_keywords(check, [name], keywords, reference is not None)
 
-    def judge(pair: Pair) -> Verdict:
-        settled = metric.at_rate(pair.sr)
-        lined = line_up_steadily(pair, timing)
-        found = measure_tracks(settled, lined.tracks(), pair)
+    def judge(sides: Sides) -> Verdict:
+        metric = unsettled.at_rate(sides.sr)
+        comparison = compare(sides, policy, metric.needs == "nothing")
+        try:
+            found = comparison.scored([metric]).measurements[0].whole()
+        except AudioError:
+            if comparison.findings:
+                return refusal("processed does not line up with the reference", comparison)
+            raise
         index, value = min(found.measured().items(), key=lambda item: limits.margin(item[1]))
-        headline = f"{settled.title} is {settled.format(value)}{wording.on_channel(index, pair.channels)}"
-        scores = (found.record(limits.describe(settled.unit)),)
-        if limits.margin(value) >= 0 and not lined.findings:
+        headline = f"{metric.title} is {metric.format(value)}{wording.on_channel(index, sides.processed.channels)}"
+        scores = (found.record(limits.describe(metric.unit)),)
+        if limits.margin(value) >= 0 and not comparison.findings:
             return passed(headline, scores)
         if limits.margin(value) >= 0:
-            headline = f"{settled.title} is {settled.format(value)}{NOT_LINED_UP}"
+            headline = f"{metric.title} is {metric.format(value)}{NOT_LINED_UP}"
         elif limits.low is not None and value < limits.low:
-            headline += f", below the required {limits.low:g} {settled.unit}".rstrip()
+            headline += f", below the required {limits.low:g} {metric.unit}".rstrip()
         else:
-            headline += f", above the allowed {limits.high:g} {settled.unit}".rstrip()
+            headline += f", above the allowed {limits.high:g} {metric.unit}".rstrip()
         return score_failure(
-            headline, lined, settled, limits.low if settled.direction == "higher" else limits.high, scores
+            headline, comparison, metric, limits.low if metric.direction == "higher" else limits.high, scores
         )
 
-    conclude(check, judge_pair(reference, processed, sr, judge))
-
-
-def score_failure(
-    headline: str, lined: LineUp, metric: Metric, needed: float | None, scores: tuple[Score, ...]
-) -> Verdict:
-    pair = lined.pair
-    explanation = diagnose(pair, metric, lined.expected, by_design=True)
-    causes = score_causes(lined, explanation, needed)
-    note = advice(lined, causes)
-    if any(finding in lined.findings and finding.kind in ("delay", "polarity") for finding in causes):
-        with suppress(AudioError):
-            corrected = metric.format(measure_tracks(metric, lined.corrected(), pair).worst())
-            note = note if f"is {corrected}" in headline else f"Lined up, it scores {corrected}. {note}"
-    evidence = Evidence(pair.reference, pair.processed, explanation.delay)
-    return failed(headline, evidence, causes, (note,) if note else (), scores, explanation)
+    conclude(check, judge_pair(reference, processed, sr, judge, policy.resample))

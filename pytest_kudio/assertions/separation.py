@@ -9,17 +9,19 @@ import numpy as np
 
 from .. import wording
 from ..alignment.delay import measure_alignment
-from ..alignment.lineup import LineUp, Timing, TimingKeywords, line_up
 from ..audio.container import Audio, AudioLike
-from ..audio.pair import Pair
+from ..audio.sides import Sides
 from ..audio.track import Floats, Track
+from ..compare.comparison import compare
+from ..compare.failures import score_failure
+from ..compare.policy import Policy, TimingKeywords
 from ..errors import AudioError
 from ..keywords import check_keywords
 from ..metrics.registry import BUILTIN
 from ..metrics.separation import Sources, as_sources, best_permutation, block, score_sources
 from ..results import Score
 from ..verdict import Verdict, conclude, judged, passed
-from .scores import checked_threshold, score_failure
+from .scores import checked_threshold
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -55,7 +57,9 @@ def assert_separation(
     `any_polarity` is for methods that cannot know a source's sign.
     """
     check_keywords("assert_separation", keywords, TimingKeywords)
-    timing, minimum = Timing.of(keywords), checked_threshold(minimum, "minimum")
+    timing, minimum = Policy.of(keywords), checked_threshold(minimum, "minimum")
+    if timing.match != "waveform" or timing.resample:
+        raise ValueError("separation scores need waveforms at one rate: leave out match= and resample=")
     if metric not in LABELS:
         raise ValueError(wording.unknown("separation metric", metric, LABELS))
     if metric == "si_sdri" and mixture is None:
@@ -70,7 +74,10 @@ def assert_separation(
         if problems:
             raise AudioError(f"{problems[0]}: check the output, or pass only the channels to score")
         values = scores[metric].reshape(len(first), -1)
-        pairs = [_lined(Pair(sides[0][j], sides[1][k]), timing, delay, any_polarity) for j, k in enumerate(order)]
+        # Where a source pauses, its estimate holds only the others' leak, which the score is there to judge.
+        policy = replace(timing, delays=timing.delays or (delay, delay), throughout=False)
+        policy = replace(policy, inverted=None) if any_polarity else policy
+        pairs = [compare(Sides(sides[0][j], sides[1][k]), policy) for j, k in enumerate(order)]
         off = [j for j, lined in enumerate(pairs) if lined.findings]
         source, channel = map(int, np.unravel_index(np.nanargmin(values), values.shape))
         reached = values[source, channel] >= minimum
@@ -117,7 +124,7 @@ def _blocks(sides: list[list[Audio]], delay: int) -> list[Floats]:
     return [block(side, start + shift, stop + shift) for side, shift in zip(sides, shifts, strict=True)]
 
 
-def _pairing(sides: list[list[Audio]], timing: Timing, permute: bool) -> tuple[int, tuple[int, ...]]:
+def _pairing(sides: list[list[Audio]], timing: Policy, permute: bool) -> tuple[int, tuple[int, ...]]:
     """The delay to score at, and the permutation, which is found at the true delay even if that is not allowed."""
     first, second, _ = _blocks(sides, 0)
     channel = int(np.argmax((first**2).sum(axis=(0, 2))))
@@ -130,8 +137,3 @@ def _pairing(sides: list[list[Audio]], timing: Timing, permute: bool) -> tuple[i
     found = {delay: best_permutation(*_blocks(sides, delay)[:2]) for delay in likely}
     delay = max(found, key=lambda delay: found[delay][1])
     return round(timing.expecting(delay).nearest(delay)), found[delay][0] if permute else tuple(range(len(first)))
-
-
-def _lined(pair: Pair, timing: Timing, delay: int, any_polarity: bool) -> LineUp:
-    lined = line_up(pair, replace(timing, delays=timing.delays or (delay, delay)))
-    return replace(lined, findings=tuple(f for f in lined.findings if not (any_polarity and f.kind == "polarity")))

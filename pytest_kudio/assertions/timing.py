@@ -2,34 +2,32 @@
 
 from __future__ import annotations
 
+import math
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from .. import wording
 from ..alignment.identity import MIN_CORRELATION, checked_share
-from ..alignment.lineup import LATENCY_SHARE, LineUp, Timing, TimingKeywords, line_up, measure_channels
 from ..audio.container import AudioLike
-from ..audio.pair import Pair
+from ..audio.sides import Sides, needed_reference
 from ..audio.spectra import NOMINAL_RATE
 from ..audio.track import Track, shared_part
-from ..compare.failures import judge_pair
-from ..diagnosis.explain import diagnose
-from ..diagnosis.structure import structure_findings
-from ..findings import Finding
+from ..compare.comparison import compare
+from ..compare.failures import evidence_of, judge_pair, refusal
+from ..compare.policy import Policy, TimingKeywords
+from ..findings import Finding, next_step
 from ..keywords import check_keywords
-from ..metrics.registry import BUILTIN
-from ..verdict import Evidence, Verdict, conclude, failed, passed
-from .causes import advice, timing_causes, without_scores
+from ..metrics.record import Match
+from ..verdict import Verdict, conclude, failed, passed
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 __tracebackhide__ = True
 
-FRAME_SECONDS, FRAME_SHARE = (
-    0.1,
-    0.05,
-)  # a block processor may drop its last frame: up to the smaller of these
-SOUND_SHARE = 10 ** (-25 / 10)
+FRAME_SECONDS, FRAME_SHARE = 0.1, 0.05  # a block processor may drop its last frame: up to the smaller of these
+LATENCY_SHARE = 0.25  # of the take, which a delay may push out of a buffer of the same length
+SOUND_SHARE = 10 ** (-25 / 10)  # what is quieter is a pause
 EXTRA_SECONDS, EXTRA_SHARE = 0.5, 0.5  # more audio, and louder, is no codec's padding and no reverb's tail
 
 
@@ -43,29 +41,17 @@ def assert_aligned(
 ) -> None:
     """Every channel is the same recording, `delay` ± `tolerance` samples late, with the right polarity and length."""
     check_keywords("assert_aligned", keywords, TimingKeywords)
-    timing = Timing.of(keywords)
     if not tolerance >= 0:
         raise ValueError(f"tolerance must be 0 or more samples, not {tolerance!r}")
+    policy = replace(Policy.of(keywords), delay_tolerance=tolerance)
 
-    def judge(pair: Pair) -> Verdict:
-        lined = line_up(pair, timing, tolerance)
-        findings = tuple(dict.fromkeys([*lined.findings, *lined.other_recording()]))
-        findings = findings or tuple(
-            structure_findings(lined.pair, lined.alignments, lined.expected, tolerance, thorough=True)
-        )
-        if not findings:
-            return passed(f"processed {next(iter(lined.alignments.values()))}")
-        return timing_failure("processed does not line up with the reference", lined, findings)
+    def judge(sides: Sides) -> Verdict:
+        comparison = compare(sides, policy)
+        if comparison.findings:
+            return refusal("processed does not line up with the reference", comparison)
+        return passed(f"processed {next(iter(comparison.alignments.values()))}")
 
-    conclude("assert_aligned", judge_pair(reference, processed, sr, judge))
-
-
-def timing_failure(headline: str, lined: LineUp, findings: tuple[Finding, ...]) -> Verdict:
-    pair = lined.pair
-    explanation = diagnose(pair, BUILTIN["snr"], lined.expected, by_design=True)
-    causes = without_scores(timing_causes(lined, findings, explanation))
-    evidence = Evidence(pair.reference, pair.processed, explanation.delay)
-    return failed(headline, evidence, causes, (advice(lined, causes),), explanation=explanation)
+    conclude("assert_aligned", judge_pair(needed_reference(reference), processed, sr, judge, policy.resample))
 
 
 def assert_same_recording(
@@ -74,30 +60,36 @@ def assert_same_recording(
     sr: float | None = None,
     *,
     min_correlation: float = MIN_CORRELATION,
+    match: Match = "waveform",
+    resample: bool = False,
 ) -> None:
     """Processed is this take from start to end, at any delay, gain or polarity, filtered, coded or with noise."""
     checked_share(min_correlation, "min_correlation")
+    if match != "waveform" and min_correlation != MIN_CORRELATION:
+        raise ValueError(f"match={match!r} does not judge min_correlation: leave that keyword out")
+    declared = Policy.of({"delay": "auto", "match": match, "resample": resample})
+    # No bound on the timing, which may even move along the clip.
+    policy = replace(
+        declared, inverted=None, length_tolerance=math.inf, delay_tolerance=math.inf, min_correlation=min_correlation
+    )
+    headline = "processed and the reference do not look like the same recording"
 
-    def judge(pair: Pair) -> Verdict:
-        lined = LineUp(pair, Timing(None), measure_channels(pair, Timing(None)), {}, ())
-        index = next(iter(lined.alignments))
-        findings = lined.other_recording(min_correlation) if min_correlation else []
-        findings = findings or _uncovered(
-            pair.reference.tracks[index], pair.processed.tracks[index], lined.delay, pair.sr
-        )
-        if not findings:
-            return passed(f"processed is the same recording, and {lined.alignments[index]}")
-        return timing_failure("processed and the reference do not look like the same recording", lined, tuple(findings))
+    def judge(sides: Sides) -> Verdict:
+        comparison = compare(sides, policy)
+        if comparison.findings:
+            return refusal(headline, comparison)
+        index, found = next(iter(comparison.alignments.items()))
+        tracks = sides.pair.reference.tracks[index], sides.processed.tracks[index]
+        if match != "content" and (lost := _uncovered(*tracks, found.delay, sides.sr)):
+            return failed(headline, evidence_of(comparison), tuple(lost), next_step(lost))
+        return passed(f"processed is the same recording, and {found}")
 
-    conclude("assert_same_recording", judge_pair(reference, processed, sr, judge))
+    conclude("assert_same_recording", judge_pair(needed_reference(reference), processed, sr, judge, resample))
 
 
 def _uncovered(reference: Track, processed: Track, delay: int, sr: int | None) -> list[Finding]:
     """Sound on either side that lies outside what they share."""
-    rate, lengths = (
-        sr or NOMINAL_RATE,
-        f"processed has {len(processed)} samples and the reference {len(reference)}",
-    )
+    rate, lengths = sr or NOMINAL_RATE, f"processed has {len(processed)} samples and the reference {len(reference)}"
     frame = min(FRAME_SECONDS * rate, FRAME_SHARE * len(reference))
     allowed = frame if len(processed) < len(reference) - frame else LATENCY_SHARE * len(reference)
     for end, part in (

@@ -1,15 +1,15 @@
-"""What scores cannot see of a signal, as plain JSON with one value for each channel."""
+"""What scores cannot see of a signal."""
 
 from __future__ import annotations
 
 import math
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from .container import Audio
 from .rounding import grid_of
-from .sketch import COARSE_CELLS, Sketch, cell_size
+from .sketch import CELL_SECONDS, COARSE_CELLS, Sketch, cell_size
 from .spectra import NOMINAL_RATE, hann, power_of_two, squared
 from .track import Track, frames_of, power_db, spans
 
@@ -23,22 +23,31 @@ def level_db(track: Track) -> float:
     return SILENT_DB if track.silent else round(power_db(track.variance), 4) + 0.0
 
 
-def outline(audio: Audio, most_cells: int = COARSE_CELLS, bits: int = 16) -> dict[str, Any]:
-    cell = cell_size(audio.frames, audio.sr or NOMINAL_RATE, most_cells)
-    return {
-        "frames": audio.frames,
-        "level_db": [level_db(track) for track in audio.tracks],
-        "grid": [grid_of(track) for track in audio.tracks],
-        "sketch": [str(Sketch.of(track, cell, bits)) for track in audio.tracks],
-    }
+@dataclass(frozen=True)
+class Outline:
+    """Enough of a signal to tell whether it changed. Each tuple has one item for each channel."""
+
+    frames: int
+    levels_db: tuple[float, ...]
+    grids: tuple[str, ...]
+    sketches: tuple[Sketch, ...]
+    peak: float = 0.0  # never stored
+
+    @classmethod
+    def of(cls, audio: Audio, most_cells: int = COARSE_CELLS, cell_seconds: float = CELL_SECONDS) -> Outline:
+        cell, tracks = cell_size(audio.frames, cell_seconds * (audio.sr or NOMINAL_RATE), most_cells), audio.tracks
+        sketches = tuple(Sketch.of(track, cell) for track in tracks)
+        peak = max(track.peak for track in tracks)
+        return cls(audio.frames, tuple(map(level_db, tracks)), tuple(map(grid_of, tracks)), sketches, peak)
+
+    def has_shape_of(self, other: Outline) -> bool:
+        cells = [[sketch.cell for sketch in outline.sketches] for outline in (self, other)]
+        return self.frames == other.frames and cells[0] == cells[1]
 
 
-def tone_facts(audio: Audio) -> dict[str, Any]:
-    return {
-        # To six digits of the level, so that another machine writes the same bytes.
-        "dc": [round(t.mean, 6 - math.floor(power_db(t.power) / 20)) + 0.0 for t in audio.tracks],
-        "octaves_db": [octave_levels(track, audio.sr or NOMINAL_RATE) for track in audio.tracks],
-    }
+def dc_offset(track: Track) -> float:
+    """To six digits of the level, so that another machine writes the same bytes."""
+    return round(track.mean, 6 - math.floor(power_db(track.power) / 20)) + 0.0
 
 
 def octave_centres(sr: int) -> list[float]:
@@ -46,11 +55,11 @@ def octave_centres(sr: int) -> list[float]:
     return [LOWEST_OCTAVE_HZ * 2**k for k in range(max(1, math.floor(math.log2(0.55 * sr / LOWEST_OCTAVE_HZ)) + 1))]
 
 
-def octave_levels(track: Track, sr: int) -> list[float]:
+def octave_levels(track: Track, sr: int) -> tuple[float, ...]:
     """Welch's estimate in dBFS. The last band reaches up to half the rate."""
     centres = np.array(octave_centres(sr))
     if track.silent:
-        return [SILENT_DB] * len(centres)
+        return (SILENT_DB,) * len(centres)
     size = max(8, power_of_two(0.064 * sr))
     hop, power = size // 2, np.zeros(size // 2 + 1)
     centred = track.centred()
@@ -60,4 +69,5 @@ def octave_levels(track: Track, sr: int) -> list[float]:
     power[1:-1] *= 2
     bands = np.searchsorted(centres[1:] / 2**0.5, np.fft.rfftfreq(size, 1 / sr))
     powers = np.bincount(bands, power, len(centres)) / (0.75 * size * len(track))
-    return [round(max(power_db(band), level_db(track) - OCTAVE_RANGE_DB), 3) + 0.0 for band in powers.tolist()]
+    floor_db = level_db(track) - OCTAVE_RANGE_DB
+    return tuple(round(max(power_db(band), floor_db), 3) + 0.0 for band in powers.tolist())

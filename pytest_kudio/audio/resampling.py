@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from .container import Audio, needed_rate, stacked
 from .spectra import convolve_centred
 from .track import Floats, Track
 
@@ -18,3 +19,14 @@ def delayed(samples: Floats, delay: float, length: int) -> Floats:
     kernel = np.sinc(taps) * np.cos(np.pi * taps / (2 * SINC_REACH + 2)) ** 4
     padded = Track(samples).read(-whole - SINC_REACH, length - whole + SINC_REACH)
     return convolve_centred(padded, kernel)[SINC_REACH:-SINC_REACH]
+
+
+def at_rate(track: Track, sr: int, new_sr: int) -> Track:
+    import soxr
+
+    return Track(soxr.resample(track.read(), sr, new_sr, "VHQ"))
+
+
+def resampled(audio: Audio, sr: int) -> Audio:
+    own_sr = needed_rate(audio.sr, "resampling")
+    return Audio(stacked([at_rate(track, own_sr, sr) for track in audio.tracks]), sr, time_axis=0)

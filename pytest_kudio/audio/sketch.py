@@ -42,8 +42,8 @@ def signed_sums(track: Track, cell: int, frames: int, offset: int = 0) -> Floats
     return sums
 
 
-def cell_size(frames: int, sr: int, most_cells: int = MAX_CELLS) -> int:
-    return PHASES * max(1, round(CELL_SECONDS * sr / PHASES), -(-frames // (PHASES * most_cells)))
+def cell_size(frames: int, samples: float, most_cells: int) -> int:
+    return PHASES * max(1, round(samples / PHASES), -(-frames // (PHASES * most_cells)))
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,13 @@ class Sketch:
     sums: Floats
 
     @classmethod
-    def of(cls, track: Track, cell: int, bits: int = 16) -> Sketch:
-        sums = signed_sums(track, cell, len(track))
-        step = float(f"{1.06 * np.abs(sums).max() / 2 ** (bits - 1):.1e}")  # two digits round by 5% at most
-        return cls(cell, bits, step, np.round(sums / (step or 1)) * step)
+    def of(cls, track: Track, cell: int) -> Sketch:
+        return cls(cell, 64, 0.0, signed_sums(track, cell, len(track)))
+
+    def rounded(self, bits: int) -> Sketch:
+        """To be stored."""
+        step = float(f"{1.06 * np.abs(self.sums).max() / 2 ** (bits - 1):.1e}")  # two digits round by 5% at most
+        return Sketch(self.cell, bits, step, np.round(self.sums / (step or 1)) * step)
 
     @classmethod
     def parse(cls, text: str) -> Sketch:

@@ -11,59 +11,52 @@ from typing import Any
 import numpy as np
 
 from .. import wording
-from ..alignment.lineup import LineUp, Timing, line_up, measure_channels
-from ..audio.pair import Pair
+from ..audio.sides import Sides
+from ..compare.comparison import compare
+from ..compare.policy import DEFAULT_METRICS, Policy
 from ..corpus.tables import plain_table
 from ..diagnosis.explain import explain as explain_pair
 from ..errors import AudioError, KudioWarning
+from ..findings import Trait
 from ..metrics import functions
-from ..metrics.measurement import channels_of, measure
-from ..metrics.registry import BUILTIN, DEFAULT_METRICS, resolve
+from ..metrics.registry import BUILTIN, SCORE_METRICS, MetricKeywords, resolve
 from ..results import to_json
 
 
 def align(arguments: Namespace) -> int:
-    pair = Pair.of(arguments.reference, arguments.processed, None)
-    alignments = measure_channels(pair, Timing(None))
-    lined = LineUp(pair, Timing(), alignments, dict.fromkeys(alignments, 0), ())
-    others = lined.other_recording()
-    records: dict[int, dict[str, Any]] = {
-        index: {"channel": index, **asdict(found)} for index, found in sorted(alignments.items())
-    }
-    lines = {index: f"{wording.channel(index, pair.channels)} {alignments[index]}" for index in records}
+    sides = Sides.of(arguments.reference, arguments.processed, None, arguments.resample)
+    unbounded = Policy(None, None, math.inf, match=arguments.match, delay_tolerance=math.inf, stored_delays={})
+    comparison = compare(sides, unbounded)
+    others = [str(finding) for finding in comparison.findings if finding.has(Trait.BREAKS_PAIR)]
+    alignments, channels = comparison.alignments, sides.processed.channels
+    records: dict[int, dict[str, Any]] = {index: asdict(found) for index, found in sorted(alignments.items())}
+    lines = {index: f"{wording.channel(index, channels)} {alignments[index]}" for index in records}
     if arguments.metrics and not others:
-        before, after = (
-            measure(BUILTIN["si_sdr"], channels_of(t, pair.sr), pair.channels).values
-            for t in (lined.tracks(), lined.corrected())
-        )
+        BUILTIN["si_sdr"].require(arguments.match)
+        both = comparison.at(dict.fromkeys(alignments, 0)), comparison
+        before, after = (side.scored([BUILTIN["si_sdr"]]).measurements[0].values for side in both)
         for index, record in records.items():
             record.update(si_sdr_before=before[index], si_sdr_after=after[index])
             lines[index] += f"\n  SI-SDR {before[index]:.2f} dB as it is, and {after[index]:.2f} dB lined up"
     if arguments.json:
-        loudest = {key: value for key, value in records[next(iter(alignments))].items() if key != "channel"}
-        print(
-            to_json(
-                {
-                    **loudest,
-                    "same_recording": not others,
-                    "problems": list(map(str, others)),
-                    "channels": list(records.values()),
-                },
-                2,
-            )
-        )
+        by_channel = [{"channel": index, **record} for index, record in records.items()]
+        verdict = {"same_recording": not others, "problems": others, "channels": by_channel}
+        print(to_json(records[next(iter(alignments))] | verdict, 2))
     else:
         print(*(others or lines.values()), sep="\n")
     return bool(others)
 
 
 def score(arguments: Namespace) -> int:
-    pair = Pair.of(arguments.reference, arguments.processed, None)
-    options = {name: getattr(arguments, name) for name in ("pesq_mode", "pesq_scale", "backend")}
-    metrics = [metric.at_rate(pair.sr) for metric in resolve(arguments.metrics or DEFAULT_METRICS, **options)]
+    sides = Sides.of(arguments.reference, arguments.processed, None, arguments.resample)
+    pair, options = sides.pair, {name: getattr(arguments, name) for name in MetricKeywords.__annotations__}
+    names = arguments.metrics or (SCORE_METRICS if arguments.match == "waveform" else DEFAULT_METRICS[arguments.match])
+    metrics = [metric.at_rate(pair.sr) for metric in resolve(names, **options)]
+    for metric in metrics:
+        metric.require(arguments.match)
     scores = functions.score(pair.reference, pair.processed, metrics=metrics)
     try:
-        problems = [str(finding) for finding in line_up(pair, Timing()).findings if finding.kind != "length"]
+        problems = [str(f) for f in compare(sides, Policy(match=arguments.match)).findings if f.kind != "length"]
     except AudioError as error:
         problems = [str(error)]
     for problem in problems:
@@ -87,7 +80,11 @@ def score(arguments: Namespace) -> int:
 
 
 def explain(arguments: Namespace) -> int:
-    found = explain_pair(arguments.reference, arguments.processed)
+    pair = arguments.reference, arguments.processed
+    if arguments.resample:
+        sides = Sides.of(*pair, None, resample=True)
+        pair = sides.reference, sides.processed
+    found = explain_pair(*pair, match=arguments.match)
     record = {
         "findings": [asdict(finding) for finding in found.findings],
         "snr": found.score,

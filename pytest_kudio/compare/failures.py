@@ -1,38 +1,111 @@
-"""Failures of a pair, with their causes."""
+"""The verdict on a pair that fails: its causes, and the keywords that would declare them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import suppress
 
 from ..audio.container import AudioLike
-from ..audio.pair import Pair
-from ..diagnosis.explain import diagnose
+from ..audio.sides import Sides
+from ..diagnosis.explain import Explanation, diagnose
+from ..diagnosis.rebuilt import rebuilt_findings
 from ..errors import AudioError
-from ..findings import Finding
-from ..metrics.registry import BUILTIN
-from ..verdict import Evidence, Verdict, failed
+from ..findings import Finding, Trait, next_step
+from ..metrics.record import MATCHES, Metric
+from ..results import Score
+from ..verdict import Evidence, Found, Verdict, failed
+from .comparison import Comparison, UnusableError
+from .policy import Policy
+from .timing import align_channels
 
 __tracebackhide__ = True
 
+NOTABLE_TOLERANCES = 4  # of the metric's own, so 0.2 dB: a cause that costs less is not why the score is low
+WITHOUT_REFERENCE = "If the two are not meant to line up, pass None as the reference, with metrics that need none."
+
 
 def judge_pair(
-    reference: AudioLike, processed: AudioLike, sr: float | None, judge: Callable[[Pair], Verdict]
-) -> Verdict:
-    """As `judged`, with what can be said and heard of the bad audio."""
-    pair = None
+    reference: AudioLike | None,
+    processed: AudioLike,
+    sr: float | None,
+    judge: Callable[[Sides], Found],
+    resample: bool = False,
+) -> Found | Verdict:
+    """Bad audio becomes a failed verdict, with what can be said and heard of it. A wrong call stays an error."""
+    sides = None
     try:
-        pair = Pair.of(reference, processed, sr)
-        return judge(pair)
+        sides = Sides.of(reference, processed, sr, resample)
+        return judge(sides)
     except AudioError as error:
-        return failed(str(error), Evidence(pair.reference, pair.processed) if pair else None, _causes(pair))
+        evidence = Evidence(sides.reference, sides.processed) if sides else None
+        return failed(str(error), evidence, error.findings if isinstance(error, UnusableError) else ())
 
 
-def _causes(pair: Pair | None) -> tuple[Finding, ...]:
-    """Why processed cannot be measured, where the fault is in processed."""
-    try:
-        findings = diagnose(pair, BUILTIN["snr"], by_design=True).findings if pair else ()
-    except AudioError:
-        return ()
-    kinds = ("non_finite", "silence", "channel_count", "channel_swap", "channel_mix")
-    return tuple(replace(finding, undone="") for finding in findings if finding.kind in kinds)
+def evidence_of(comparison: Comparison) -> Evidence:
+    return Evidence(comparison.sides.reference, comparison.sides.processed, comparison.delay)
+
+
+def refusal(headline: str, comparison: Comparison) -> Verdict:
+    return failed(headline, evidence_of(comparison), comparison.findings, advice(comparison))
+
+
+def advice(comparison: Comparison) -> tuple[str, ...]:
+    """For a pair that does not line up."""
+    if all(finding.has(Trait.TIMING) for finding in comparison.findings):
+        keywords = dict(filter(None, (_keyword(finding, comparison) for finding in comparison.findings)))
+        if keywords:
+            verb = "is" if len(keywords) == 1 else "are"
+            return (f"If this {' and '.join(keywords)} {verb} intended, pass {', '.join(keywords.values())}.",)
+    for match in MATCHES[MATCHES.index(comparison.policy.match) + 1 :]:
+        if not align_channels(comparison.sides.pair, Policy(delays=None, match=match))[1]:
+            way_out = f"The pair has the same {match}. If that is all that is intended, pass match={match!r}."
+            return (*next_step(comparison.findings), way_out)
+    return (*next_step(comparison.findings), WITHOUT_REFERENCE)
+
+
+def _keyword(finding: Finding, comparison: Comparison) -> tuple[str, str] | None:
+    if finding.kind == "delay":
+        delays = [round(found.measured_delay, 2) for found in comparison.alignments.values()]
+        low, high = min(delays), max(delays)
+        return "latency", f"delay=({low:.10g}, {high:.10g})" if high - low > 0.1 else f"delay={low:.10g}"
+    if finding.kind == "length":
+        return "length", f"length_tolerance={abs(finding.value)}"
+    if len(finding.value) == len(comparison.alignments):
+        return "polarity", f"inverted={not comparison.policy.inverted}"
+    return None
+
+
+def score_failure(
+    headline: str, comparison: Comparison, metric: Metric, needed: float | None, scores: tuple[Score, ...]
+) -> Verdict:
+    """Timing first, then faults, then whatever else keeps the score from reaching `needed`."""
+    causes, explanation = list(comparison.findings), None
+    if comparison.alignments and not any(finding.has(Trait.BREAKS_PAIR) for finding in causes):
+        if comparison.policy.match == "waveform":
+            explanation = diagnose(comparison.sides.pair, metric, comparison.expected, by_design=True)
+            found = _costly(explanation, needed)
+        else:
+            found = [
+                f for f in rebuilt_findings(comparison.sides.pair, comparison.policy.match) if not f.has(Trait.TIMING)
+            ]
+        causes += [finding for finding in found if finding.kind not in {cause.kind for cause in comparison.findings}]
+    notes = advice(comparison) if comparison.findings else next_step(causes)
+    if any(finding.kind in ("delay", "polarity") for finding in comparison.findings):
+        with suppress(AudioError):
+            corrected = metric.format(comparison.as_measured().scored([metric]).measurements[0].whole().worst())
+            if corrected != metric.format(comparison.scored([metric]).measurements[-1].whole().worst()):
+                notes = (f"Lined up, it scores {corrected}. {notes[0]}", *notes[1:])
+    return failed(headline, evidence_of(comparison), tuple(causes), notes, scores, explanation)
+
+
+def _costly(explanation: Explanation, needed: float | None) -> list[Finding]:
+    """Every bug, and what differs by design only where it costs the score."""
+    metric, score, causes = explanation.metric, explanation.score, []
+    for finding in explanation.findings:
+        after = finding.score_undone
+        short = needed is not None and (score is None or metric.gain(score, needed) < 0)
+        costly = after is None or score is None or metric.gain(after, score) > NOTABLE_TOLERANCES * metric.tolerance
+        if finding.kind not in ("length", "polarity") and (finding.has(Trait.BUG) or (short and costly)):
+            causes.append(finding)
+        score = score if after is None else after
+    return causes

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ..audio.container import Audio, needed_rate, stacked
 from ..audio.pair import as_audio
@@ -21,31 +21,30 @@ class Clip:
     """A reference and its noisy version. Each use reads the file again, so a corpus holds no audio."""
 
     name: str
-    reference_source: Source = field(repr=False)
+    reference_source: Source | None = field(repr=False)
     noisy_source: Source | None = field(repr=False)
     columns: Mapping[str, str] = field(default_factory=dict, repr=False)  # a manifest's other columns
 
     @property
-    def reference(self) -> Floats:
-        return stacked(as_audio(self.reference_source).tracks)
+    def reference(self) -> Any:
+        """The samples, or None in a corpus without references."""
+        return None if self.reference_source is None else stacked(as_audio(self.reference_source).tracks)
 
     @property
     def noisy(self) -> Floats:
-        return stacked(self.read_noisy(self.sr).tracks)
-
-    @cached_property
-    def sr(self) -> int:
-        return needed_rate(as_audio(self.reference_source).sr, "a corpus")
-
-    def read_noisy(self, sr: int | None) -> Audio:
         if self.noisy_source is None:
             raise CorpusError("this corpus has no noisy side: pass one to Corpus, or use clip.reference")
         audio = as_audio(self.noisy_source)
-        if audio.sr != sr:
+        if audio.sr != self.sr:
             raise AudioError(
-                f"the reference of {self.name} is at {sr} Hz and noisy at {audio.sr} Hz: resample one of them"
+                f"the reference of {self.name} is at {self.sr} Hz and noisy at {audio.sr} Hz: resample one of them"
             )
-        return audio
+        return stacked(audio.tracks)
+
+    @cached_property
+    def sr(self) -> int:
+        source = self.noisy_source if self.reference_source is None else self.reference_source
+        return needed_rate(as_audio(source).sr, "a corpus")
 
     def __str__(self) -> str:
         return self.name

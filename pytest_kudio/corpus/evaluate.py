@@ -3,29 +3,31 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ..audio.container import AudioLike
+from .. import wording
+from ..compare.policy import Policy, ScoreKeywords, read_keywords, read_policy
 from ..errors import CorpusError
-from ..metrics.registry import REGRESSION_METRICS, MetricLike
-from ..metrics.scoring import ScoreKeywords, settle
+from ..metrics.record import Metric
+from ..metrics.registry import MetricLike
 from .clip import Source
 from .evaluation import Evaluation
 from .pairing import Corpus, Files
-from .rows import BASELINE, Scorer, Task
-from .workers import run_tasks
+from .pool import run_here
+from .remote import run_on
+from .rows import BASELINE, Function, Row, Scorer, Task
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-Method: TypeAlias = Files | Callable[[Any, int], AudioLike]
+Method: TypeAlias = Files | Function
 
 
 def evaluate(
-    corpus: Corpus,
+    corpus: Corpus | None,
     methods: Mapping[str, Method],
     *,
     metrics: MetricLike | Iterable[MetricLike] | None = None,
@@ -33,32 +35,42 @@ def evaluate(
     executor: Executor | None = None,
     **keywords: Unpack[ScoreKeywords],
 ) -> Evaluation:
-    """Score each method, and the noisy input as `baseline`.
+    """Score each method, and the noisy input as `baseline`. Without a corpus, the methods' files are scored alone.
 
-    A method is a folder, a list of files, or a function `(samples, sr) -> samples` of the noisy input
-    (of the reference, in a corpus without one). `jobs` is the number of processes: all cores by
-    default, and with 1 none but this one. A pair that does not line up gets a `problem`, not a score.
+    A method is a folder, a list of files, or a function `(samples, sr) -> samples` of the noisy input (of the
+    reference, in a corpus without one). Your functions run in this process, in order, unless there is an `executor`.
+    `jobs` processes do the scoring: all cores by default. A pair that does not line up gets a `problem`, not a score.
     """
     from tqdm import tqdm
 
-    if not isinstance(corpus, Corpus) or not isinstance(methods, Mapping):
+    if not isinstance(corpus, Corpus | None) or not isinstance(methods, Mapping):
         raise TypeError("evaluate takes a Corpus, and a dict from each method's name to its folder, files or function")
     if jobs is not None and not (isinstance(jobs, numbers.Integral) and jobs >= 1):
         raise ValueError(f"jobs must be 1 or more, or None for all cores, not {jobs!r}")
+    if corpus is None:
+        if any(map(callable, methods.values())):
+            raise TypeError("a function needs inputs: pass Corpus(None, noisy), or the method's files")
+        methods = {name: list(files) if isinstance(files, Iterator) else files for name, files in methods.items()}
+        corpus = Corpus.of_outputs([files for files in methods.values() if not callable(files)])
     if len(corpus) == 0:
         raise CorpusError("the corpus is empty")
-    records, timing = settle("evaluate", REGRESSION_METRICS if metrics is None else metrics, keywords)
-    outputs = _outputs(corpus, methods)
-    scorer = Scorer({name: method for name, method in methods.items() if callable(method)}, records, timing)
-    tasks = [Task(clip, {name: files[at] for name, files in outputs.items()}) for at, clip in enumerate(corpus)]
-    with closing(run_tasks(scorer, tasks, jobs, executor)) as results:
+    outputs, shared = _outputs(corpus, methods), {k: v for k, v in keywords.items() if not isinstance(v, Mapping)}
+    has_reference = corpus[0].reference_source is not None
+    records, _ = read_keywords("evaluate", metrics, shared, has_reference)
+    scorer = Scorer(
+        records,
+        _policies(outputs, keywords, has_reference),
+        any(metric.needs == "nothing" for metric in records),
+        {name: method for name, method in methods.items() if callable(method)},
+    )
+    tasks = [
+        Task(clip.name, clip.reference_source, clip.noisy_source, {name: files[at] for name, files in outputs.items()})
+        for at, clip in enumerate(corpus)
+    ]
+    with closing(run_on(executor, scorer, tasks, jobs) if executor else run_here(scorer, tasks, jobs)) as results:
         by_clip = list(tqdm(results, total=len(tasks), unit="clip", leave=False, disable=None))
     rows = tuple(row for of_method in zip(*by_clip, strict=True) for row in of_method)
-    rates = {row.facts["sr"] for row in rows if row.problem is None}
-    if len({str(metric.at_rate(sr).options) for metric in records if metric.name == "pesq" for sr in rates}) > 1:
-        raise CorpusError("the corpus mixes 8 and 16 kHz, so PESQ would mix its modes: pass pesq_mode='nb'")
-    settled = [metric.at_rate(min(rates)) if rates else metric for metric in records]
-    return Evaluation(rows, settled, list(outputs), {clip.name: clip.columns for clip in corpus})
+    return Evaluation(rows, _settled(records, rows), list(outputs), {clip.name: clip.columns for clip in corpus})
 
 
 def _outputs(corpus: Corpus, methods: Mapping[str, Method]) -> dict[str, list[Source | None]]:
@@ -73,3 +85,28 @@ def _outputs(corpus: Corpus, methods: Mapping[str, Method]) -> dict[str, list[So
     if not outputs:
         raise ValueError("there is nothing to evaluate: pass a method, or a corpus with a noisy side")
     return outputs
+
+
+def _policies(methods: Iterable[str], keywords: Mapping[str, Any], has_reference: bool) -> dict[str, Policy]:
+    """`delay` may map a method's name to its own delay. A method that it leaves out is on time."""
+    delays = keywords.get("delay", 0)
+    for name in (
+        [name for name in delays if name == BASELINE or name not in methods] if isinstance(delays, Mapping) else ()
+    ):
+        raise ValueError(f"delay= has an {wording.unknown('method', name, (m for m in methods if m != BASELINE))}")
+    own = {name: delays.get(name, 0) if isinstance(delays, Mapping) else delays for name in methods}
+    return {name: read_policy("evaluate", {**keywords, "delay": delay}, has_reference) for name, delay in own.items()}
+
+
+def _settled(metrics: list[Metric], rows: tuple[Row, ...]) -> list[Metric]:
+    """As they ran. A mean over two variants of one metric would mean nothing."""
+    settled = []
+    for metric in metrics:
+        rates = {row.snapshot.sr for row in rows if row.snapshot and metric.name in row.scores}
+        variants = [metric.at_rate(sr) for sr in sorted(filter(None, rates))]
+        if any(
+            variant.options is not metric.options and variant.options != variants[0].options for variant in variants
+        ):
+            raise CorpusError("the corpus mixes 8 and 16 kHz, so PESQ would mix its modes: pass pesq_mode='nb'")
+        settled.append(variants[0] if variants else metric)
+    return settled

@@ -21,11 +21,6 @@ from .tables import Record, csv_text, plain_table
 MOST_PROBLEMS = 10
 
 
-def file_score(facts: Mapping[str, Any] | None, metric: str) -> float | None:
-    """A file's one number: the mean of its channels' scores."""
-    return channel_mean(facts["scores"].get(metric, ()) if facts else ())
-
-
 @dataclass(frozen=True, repr=False)
 class Evaluation:
     """Every method's scores on every clip. Printing it gives the summary, and what could not be scored."""
@@ -36,7 +31,7 @@ class Evaluation:
     columns: Mapping[str, Mapping[str, str]]  # a manifest's other columns, by clip
 
     def per_file(self) -> list[Record]:
-        """`method`, `name`, each metric (NaN where there is a `problem`), and its improvement over the baseline."""
+        """`method`, `name`, each metric (NaN where a `problem` says why not), and its improvement over the baseline."""
         baseline = {row.name: self._scores([row]) for row in self.rows if row.method == BASELINE}
         return [
             {
@@ -52,8 +47,8 @@ class Evaluation:
     def summary(self, by: str | Sequence[str] | None = None) -> list[Record]:
         """Each method's means, for each value of the manifest columns `by`.
 
-        They cover the `files` that every method has a score for. `left_out` counts the others, and
-        `problems` those of them that this method could not be scored on.
+        They cover the `files` that every method has scores for. `left_out` counts the others, and `problems` the
+        files on which this method lacks a score. A metric that ran on fewer files says how many in `<metric>_files`.
         """
         columns = [column.lower() for column in ([by] if isinstance(by, str) else by or [])]
         known = next(iter(self.columns.values()))
@@ -63,9 +58,8 @@ class Evaluation:
                 if known
                 else "only a manifest has columns to group by"
             )
-        # A method that fails everywhere must not empty the others' means.
-        working = {row.method for row in self.rows if row.problem is None}
-        left_out = {row.name for row in self.rows if row.problem is not None and row.method in working}
+        unscored = {metric.name: self._left_out(metric) for metric in self.metrics}
+        left_out = set.intersection(*unscored.values()) if unscored else set()
         groups: dict[tuple[str, ...], dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
         for row in self.rows:
             groups[tuple(self.columns[row.name][column] for column in columns)][row.method].append(row)
@@ -73,14 +67,18 @@ class Evaluation:
         for group in sorted(groups, key=lambda values: [_numbers_first(value) for value in values]):
             baseline = None
             for method, rows in groups[group].items():
-                shared = [row for row in rows if row.name not in left_out and row.problem is None]
-                means = self._scores(shared)
+                shared = [row for row in rows if row.name not in left_out and row.snapshot]
+                covered = {
+                    m: [r for r in shared if m in r.scores and r.name not in lost] for m, lost in unscored.items()
+                }
+                means = {name: self._scores(own)[name] for name, own in covered.items()}
                 baseline = means if method == BASELINE else baseline
                 counts = {
                     "files": len(shared),
                     "left_out": len(rows) - len(shared),
                     "problems": sum(r.problem is not None for r in rows),
                 }
+                counts |= {f"{m}_files": len(own) for m, own in covered.items() if unscored[m] != left_out}
                 keys = dict(zip(map(self._key, columns), group, strict=True))
                 records.append({"method": method, **keys, **counts, **self._against(means, baseline)})
         return records
@@ -129,8 +127,18 @@ class Evaluation:
     def __repr__(self) -> str:
         return self.table()
 
+    def _left_out(self, metric: Metric) -> set[str]:
+        """The files that some method has no score for. One that fails everywhere must not empty the others' means."""
+        working = {row.method for row in self.rows if metric.name in row.scores}
+        return {
+            row.name for row in self.rows if metric.name not in row.scores and (row.method in working or not working)
+        }
+
     def _scores(self, rows: list[Row]) -> dict[str, float]:
-        values = {m.name: [v for row in rows if (v := file_score(row.facts, m.name)) is not None] for m in self.metrics}
+        values = {
+            m.name: [v for row in rows if (v := channel_mean(row.scores.get(m.name, ()))) is not None]
+            for m in self.metrics
+        }
         return {name: fmean(found) if found else math.nan for name, found in values.items()}
 
     def _against(self, scores: dict[str, float], baseline: dict[str, float] | None) -> dict[str, float]:
@@ -148,7 +156,7 @@ class Evaluation:
             "problems",
             "files",
             "left_out",
-            *(m.name + end for m in self.metrics for end in ("", "_improvement")),
+            *(m.name + end for m in self.metrics for end in ("", "_improvement", "_files")),
         ]
         return f"manifest_{column}" if column in taken else column
 
@@ -158,7 +166,8 @@ def _cell(record: Record, metric: Metric) -> str:
     if math.isnan(value):
         return "-"
     shown = "" if math.isnan(gain) or record["method"] == BASELINE else f" ({metric.format(gain, '+', unit=False)})"
-    return metric.format(value, unit=False) + shown
+    files = record.get(f"{metric.name}_files", record["files"])
+    return metric.format(value, unit=False) + shown + (f" of {files}" if files != record["files"] else "")
 
 
 def _numbers_first(value: str) -> tuple[float, str]:

@@ -24,16 +24,21 @@ class Corpus(Sequence[Clip]):
     """Clips from two folders, paired by relative path less its suffix, or from two lists, by position.
 
     `key` pairs other names: a regular expression, whose groups are the key, or a function of the path.
-    `sr` is for lists of arrays.
+    `sr` is for lists of arrays. `reference` is None for recordings that have no clean version.
     """
 
     def __init__(
-        self, reference: Files, noisy: Files | None = None, *, key: Key = None, sr: float | None = None
+        self, reference: Files | None, noisy: Files | None = None, *, key: Key = None, sr: float | None = None
     ) -> None:
         self._key = key
-        if noisy is not None and _is_folder(reference) != _is_folder(noisy):
+        self._clips: list[Clip]
+        if reference is None:
+            if noisy is None:
+                raise TypeError("a corpus needs references, noisy files or both")
+            self._clips = [Clip(clip.name, None, clip.reference_source) for clip in Corpus(noisy, key=key, sr=sr)]
+        elif noisy is not None and _is_folder(reference) != _is_folder(noisy):
             raise TypeError("reference and noisy must both be folders, or both be lists")
-        if isinstance(reference, (str, os.PathLike)):
+        elif isinstance(reference, (str, os.PathLike)):
             self._clips = _from_folders(_path(reference), None if noisy is None else _path(noisy), key)
         else:
             self._clips = _from_lists(_sources(reference, sr), None if noisy is None else _sources(noisy, sr))
@@ -51,6 +56,19 @@ class Corpus(Sequence[Clip]):
         corpus = cls.__new__(cls)
         corpus._key = None
         corpus._clips = _from_lists(sides[0], sides[1] if len(sides) > 1 else None, rows)
+        return corpus
+
+    @classmethod
+    def of_outputs(cls, methods: list[Files]) -> Corpus:
+        """Only names: of every file that any of these methods has."""
+        if not methods:
+            raise ValueError("there is nothing to evaluate: pass a method's folder or files")
+        named = [files for files in methods if _is_folder(files)] or methods[:1]
+        corpus = cls.__new__(cls)
+        corpus._key = None
+        corpus._clips = [
+            Clip(name, None, None) for name in dict.fromkeys(c.name for files in named for c in cls(files))
+        ]
         return corpus
 
     def __len__(self) -> int:

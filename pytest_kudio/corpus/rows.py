@@ -1,84 +1,171 @@
-"""Scoring one clip. This is the part that runs in a worker."""
+"""Scoring one clip, in two steps: all that runs the user's code, and then the rest, which any process can do."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+import copy
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
-from ..alignment.lineup import LineUp, Timing, line_up
-from ..audio.container import Audio, AudioLike, stacked
-from ..audio.facts import outline
-from ..audio.pair import Pair, as_audio, require_usable
+from ..audio.container import Audio, AudioLike, needed_rate, stacked
+from ..audio.facts import Outline
+from ..audio.pair import as_audio, require_usable
+from ..audio.sides import Sides
 from ..audio.track import Floats
-from ..errors import AudioError, DependencyError
-from ..metrics.baseline import line_up_baseline
+from ..compare.baseline import compare_baseline
+from ..compare.comparison import Comparison, UnusableError, compare
+from ..compare.failures import advice
+from ..compare.policy import Policy
+from ..compare.snapshot import Scores, Snapshot, scores_of
+from ..errors import AudioError, CorpusError, DependencyError
+from ..findings import Finding
+from ..metrics.measurement import Measurement
 from ..metrics.record import BlockwiseMetric, Metric
-from ..metrics.scored import scored
-from .clip import Clip, Source
+from .clip import Source
 
 BASELINE = "baseline"
+CELL_SECONDS = 0.06  # of a file's sketch: half as fine as a single golden's, since a corpus has many
+
+Function: TypeAlias = Callable[[Floats, int], AudioLike]
 
 
 @dataclass(frozen=True)
 class Row:
-    """One method on one clip: its scores and facts, or the reason why it has none."""
+    """One method on one clip. A `problem` says why some or all of its scores are missing."""
 
     method: str
     name: str
     problem: str | None = None
-    facts: dict[str, Any] = field(default_factory=dict)
-    reference: dict[str, Any] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+    snapshot: Snapshot | None = None
+    # What a format 1 golden has in their place: scores at a whole delay, and a sketch of a few cells.
+    whole_delay_scores: Scores | None = None
+    coarse: Outline | None = None
+
+    @property
+    def scores(self) -> Scores:
+        return self.snapshot.scores if self.snapshot else {}
 
 
 @dataclass(frozen=True)
 class Task:
-    """A clip, and the methods to score on it, each with its output file if it has one."""
+    """A clip, and how far each method has got on it: None, its output, its comparisons, or its finished row."""
 
-    clip: Clip
-    outputs: dict[str, Source | None]
+    name: str
+    reference: Source | None
+    noisy: Source | None
+    outputs: Mapping[str, Source | list[Comparison] | Row | None]
 
 
 @dataclass(frozen=True)
 class Scorer:
-    functions: Mapping[str, Callable[[Floats, int], AudioLike]]
     metrics: list[Metric]
-    timing: Timing
+    policies: Mapping[str, Policy]
+    reference_may_be_silent: bool
+    functions: Mapping[str, Function] = field(default_factory=dict)
 
-    @property
-    def runs_user_code(self) -> bool:
-        return bool(self.functions) or not all(isinstance(metric, BlockwiseMetric) for metric in self.metrics)
+    def without_user_code(self) -> Scorer:
+        return replace(self, functions={}, metrics=[m for m in self.metrics if isinstance(m, BlockwiseMetric)])
 
-    def __call__(self, task: Task) -> list[Row]:
-        try:
-            reference = as_audio(task.clip.reference_source)
-            require_usable(reference, "the reference")
-        except AudioError as error:
-            return [Row(method, task.clip.name, str(error)) for method in task.outputs]
-        rows, reference_outline = [], outline(reference)
-        for method in task.outputs:
-            try:
-                lined = self._line_up(task, method, reference)
-                facts = {**scored(lined, self.metrics), **outline(lined.pair.processed)}
-                rows.append(Row(method, task.clip.name, None, facts, reference_outline))
-            except DependencyError:
-                raise
-            except (Exception, SystemExit) as error:  # a method or a custom metric may raise anything
-                problem = str(error) if isinstance(error, AudioError) else f"{type(error).__name__}: {error}"
-                rows.append(Row(method, task.clip.name, problem))
-        return rows
+    def run_user_code(self, task: Task) -> Task:
+        custom = [metric for metric in self.metrics if not isinstance(metric, BlockwiseMetric)]
+        task = _loaded(task) if custom or self.functions else task
+        outputs = dict(task.outputs)
+        for method in [method for method, output in outputs.items() if not isinstance(output, Row)]:
+            with _problems(outputs, task, method):
+                if method in self.functions:
+                    outputs[method] = _output_of(self.functions[method], task)
+                if custom:
+                    outputs[method] = self._scored(replace(task, outputs=outputs), method, custom)
+        return replace(task, outputs=outputs)
 
-    def _line_up(self, task: Task, method: str, reference: Audio) -> LineUp:
-        clip, output = task.clip, task.outputs[method]
-        if method in self.functions:
-            source = reference if clip.noisy_source is None else clip.read_noisy(reference.sr)
-            assert reference.sr is not None
-            output = as_audio(self.functions[method](stacked(source.tracks), reference.sr))
-        elif method == BASELINE and output is None and clip.noisy_source is not None:
-            return line_up_baseline(reference, clip.read_noisy(reference.sr), self.timing)
-        elif output is None:
+    def finish(self, task: Task) -> list[Row]:
+        task, built_in = _loaded(task), self.without_user_code().metrics
+        outputs, outlines = dict(task.outputs), {}
+        for method in [method for method, output in outputs.items() if not isinstance(output, Row)]:
+            with _problems(outputs, task, method):
+                scored = self._scored(task, method, built_in)
+                reference = scored[0].sides.reference
+                if reference is not None and reference.sr not in outlines:
+                    outlines[reference.sr] = Outline.of(reference)
+                outputs[method] = _row(task, method, scored, None if reference is None else outlines[reference.sr])
+        return [row for row in outputs.values() if isinstance(row, Row)]
+
+    def _scored(self, task: Task, method: str, metrics: list[Metric]) -> list[Comparison]:
+        """The comparison; and if its delay has a fraction, the same at a whole delay."""
+        comparisons = task.outputs[method]
+        if not isinstance(comparisons, list):
+            comparisons = [self._compared(task, method)]
+            if (whole := {i: round(delay) for i, delay in comparisons[0].delays.items()}) != comparisons[0].delays:
+                comparisons.append(comparisons[0].at(whole))
+        for metric in metrics:
+            comparisons = [_with_score(comparison, metric) for comparison in comparisons]
+        return comparisons
+
+    def _compared(self, task: Task, method: str) -> Comparison:
+        output, policy = task.noisy if method == BASELINE else task.outputs[method], self.policies[method]
+        if output is None:
             raise AudioError("its output file is missing from the method's folder")
-        lined = line_up(Pair.of(reference, output, None), self.timing)
-        if lined.findings:
-            raise AudioError("; ".join(map(str, lined.findings)))
-        return lined
+        reference, output = None if task.reference is None else as_audio(task.reference), as_audio(output)
+        rate = None if output.sr else as_audio(task.noisy if reference is None else reference).sr
+        sides = Sides.of(reference, output, rate, policy.resample, warn=False)
+        comparison = (compare_baseline if method == BASELINE else compare)(sides, policy, self.reference_may_be_silent)
+        if findings := comparison.findings:
+            raise UnusableError(f"{'; '.join(map(str, findings))}. {advice(comparison)[-1]}", findings)
+        return comparison
+
+
+def _loaded(task: Task) -> Task:
+    """With its files read, once for all methods."""
+    if task.reference is not None:
+        try:
+            require_usable(reference := as_audio(task.reference), "the reference")
+        except AudioError as error:
+            return replace(task, reference=None, outputs={m: Row(m, task.name, str(error)) for m in task.outputs})
+        task = replace(task, reference=reference)
+    with suppress(AudioError):  # each row that needs it says so
+        task = replace(task, noisy=None if task.noisy is None else as_audio(task.noisy))
+    return task
+
+
+def _output_of(function: Function, task: Task) -> Audio:
+    source = as_audio(task.reference if task.noisy is None else task.noisy)
+    sr = needed_rate(source.sr, "a corpus")
+    output = copy.deepcopy(as_audio(function(stacked(source.tracks), sr)))  # the function may reuse its buffer
+    return output if output.sr else as_audio(output, sr)
+
+
+@contextmanager
+def _problems(outputs: dict[str, Source | list[Comparison] | Row | None], task: Task, method: str) -> Iterator[None]:
+    try:
+        yield
+    except (DependencyError, CorpusError):
+        raise
+    except (Exception, SystemExit) as error:  # a method may raise anything
+        findings = error.findings if isinstance(error, UnusableError) else ()
+        outputs[method] = Row(method, task.name, _described(error), findings)
+
+
+def _described(error: BaseException) -> str:
+    return str(error) if isinstance(error, AudioError) else f"{type(error).__name__}: {error}"
+
+
+def _with_score(comparison: Comparison, metric: Metric) -> Comparison:
+    """A metric that cannot run leaves the others their scores."""
+    try:
+        return comparison.scored([metric])
+    except DependencyError:
+        raise
+    except (Exception, SystemExit) as error:
+        missing = Measurement(metric, (), (f"{metric.title} failed: {_described(error)}",))
+        return replace(comparison, measurements=(*comparison.measurements, missing))
+
+
+def _row(task: Task, method: str, scored: list[Comparison], reference: Outline | None) -> Row:
+    comparison, audio = scored[0], scored[0].sides.processed
+    coarse = Outline.of(audio)
+    snapshot = Snapshot(audio.sr, coarse) if method == BASELINE else Snapshot.of_audio(audio, CELL_SECONDS)
+    problem = "; ".join(found.problems[0] for found in comparison.measurements if found.problems)
+    whole = scores_of(scored[1]) if len(scored) > 1 else None
+    return Row(method, task.name, problem or None, (), snapshot.with_comparison(comparison, reference), whole, coarse)

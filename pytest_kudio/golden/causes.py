@@ -1,129 +1,153 @@
-"""The failure of `kudio_golden.check`: what changed since the recording, causes before consequences."""
+"""The failure of a golden: what changed since the recording, with the cause first and its consequences left out."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from .. import wording
-from ..alignment.lineup import LineUp
-from ..assertions.causes import DECLARABLE_KINDS, advice, without_scores
+from ..audio.container import Audio
 from ..audio.facts import LOWEST_OCTAVE_HZ
+from ..audio.pair import Pair
+from ..compare.comparison import Comparison
+from ..compare.failures import advice, evidence_of
+from ..compare.snapshot import Snapshot
 from ..diagnosis.blind import blind_findings
 from ..diagnosis.explain import diagnose, timeline
-from ..findings import Finding, next_step
+from ..errors import AudioError
+from ..findings import KINDS, Finding, Trait, causes_first, next_step
 from ..metrics.registry import BUILTIN
 from ..results import Score
 from ..verdict import Evidence, Verdict, failed
-from .facts import is_comparable
-from .format import Entry
-from .scores import Move
+from .moves import Move
 from .settings import Settings
-from .sketch_fit import WaveformChange, waveform_change
+from .sketch_fit import SketchFit, fit_sketches
 
-WARPING_KINDS = ("sample_rate", "drift", "splice")  # after these, no old sample lies where it did
-LOCAL_KINDS = ("silence", "dropout", "click", "different_recording")
-BLIND_KINDS = ("silence", "dropout", "clipping", "block_edges")
-SPREAD_KINDS = ("block_edges", "clipping", "quantisation", "channel_swap", "channel_mix")
+CHANGED = "your output changed since its golden was recorded"
+MOST_MOVES = 4
+MOST_PLACES = 3  # a change in more places is spread over the clip
+OCTAVE_REACH = 1.5  # how far from a band's centre a tone or a cutoff can account for it
+
+
+def explain_against(before: Audio, evidence: Evidence, changes: Sequence[Finding], settings: Settings) -> Verdict:
+    """With the old output at hand, the new one gets the full diagnosis against it."""
+    now, findings, explanation = evidence.processed, causes_first(changes), None
+    if before.sr == now.sr:
+        try:
+            explanation = diagnose(Pair(before, now), BUILTIN["snr"])
+        except AudioError:
+            explanation = None
+    if explanation and (named := explanation.findings):
+        # Beside a difference by design, as from another model or seed, what failed the check comes first.
+        vague = [finding for finding in named if finding.has(Trait.VAGUE)]
+        failing = [f for f in findings if not f.has(Trait.VAGUE) and f.kind not in {cause.kind for cause in named}]
+        if vague and not settings.judges("waveform"):
+            named = (*(f for f in named if f.has(Trait.BUG) and f.kind in {c.kind for c in changes}), *findings)
+        elif vague:
+            named = (*(finding for finding in failing if finding.has(Trait.GLITCH)), *named)
+        findings = _first_of_each_kind(named) if vague and named else explanation.findings
+    evidence = replace(evidence, before=before, before_delay=explanation.delay if explanation else 0)
+    notes = explanation.remainder_note() if explanation and findings == explanation.findings else ()
+    return failed(CHANGED, evidence, findings, (*notes, *next_step(findings)), explanation=explanation)
+
+
+def _first_of_each_kind(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    firsts = {(finding.kind, finding.channel): finding for finding in reversed(findings)}
+    return tuple(finding for finding in findings if firsts[finding.kind, finding.channel] is finding)
 
 
 def explain_change(
-    old: Entry,
-    new: Entry,
-    lined: LineUp,
+    old: Snapshot,
+    new: Snapshot,
+    comparison: Comparison,
     settings: Settings,
-    changes: list[Finding],
-    objections: list[Finding],
+    changes: Sequence[Finding],
     moved: Sequence[Move],
     scores: tuple[Score, ...],
 ) -> Verdict:
-    pair = lined.pair
-    setup = [finding for finding in changes if finding.kind in ("reference", "metric")]
-    facts = [finding for finding in changes if finding not in setup and finding.kind != "waveform"]
-    change = waveform_change(old, new, pair.processed, settings) if is_comparable(old, new) else WaveformChange()
+    setup = [finding for finding in changes if finding.has(Trait.SETUP)]
+    facts = [finding for finding in changes if not finding.has(Trait.SETUP)]
     other_reference = any(finding.kind == "reference" for finding in setup)
-    faults = _new_faults(lined, change, facts) if any(change.spans.values()) and not other_reference else []
-    causes = _ordered(facts, objections, change, faults)
-    findings = (*setup, *causes)
-    if moved:
-        findings += (Finding("score", wording.listed([str(move) for move in moved], 4)),)
+    verdict = _from_sketches(old, new, comparison, settings, facts, other_reference)
+    causes, notes = verdict.result.findings, verdict.result.notes
     if other_reference:
-        headline = "your reference changed since its golden was recorded" + ", and so did your output" * bool(causes)
-        notes: tuple[str, ...] = ("Next: look at how the input is made or loaded, such as a seed or a replaced file.",)
-    elif causes:
-        headline = "your output changed since its golden was recorded"
-        named = [finding for finding in causes if finding.kind not in ("waveform", "bands")]
-        notes = next_step(named or [Finding("unexplained", "")])
-        if objections:
-            declared = advice(replace(lined, findings=tuple(objections)), causes)
-            notes += (f"An update will not record this. {declared if declared not in notes else ''}".strip(),)
-    else:
-        headline, notes = "your output is unchanged, but not how it is scored", ()
-    verdict = failed(headline, Evidence(pair.reference, pair.processed, lined.delay), findings, notes, scores)
-    if not any(finding.kind == "waveform" for finding in causes):
-        return verdict
-    picture = replace(
-        verdict.result, timeline=timeline(change.errors), timeline_end=wording.moment(old["frames"], pair.sr)
-    )
-    return replace(verdict, result=picture)
-
-
-def _new_faults(lined: LineUp, change: WaveformChange, facts: list[Finding]) -> list[Finding]:
-    """Faults of the new output that lie where it changed. Those elsewhere were in the golden too."""
-    pair, places = lined.pair, sum(map(len, change.spans.values()))
-    against_reference = without_scores(diagnose(pair, BUILTIN["snr"], lined.expected, by_design=True).findings)
-    is_spread = places > 3 or any(f.kind == "waveform" and f.start is None for f in change.places)
-    kinds = (*WARPING_KINDS, *LOCAL_KINDS, "clipping", *(SPREAD_KINDS if is_spread else ()))
-    moved_bands = [band for finding in facts if finding.kind == "bands" for band in finding.value]
-    faults = [finding for finding in against_reference if _moves_bands(finding, moved_bands)]
-    for found in (against_reference, blind_findings(pair.processed, BLIND_KINDS)):
-        named = {finding.kind for finding in faults}
-        new = [f for f in found if f.kind in kinds and (f.kind in WARPING_KINDS or change.covers(f, pair.sr))]
-        # Of many such faults against the reference, only this one may be new.
-        new = new if is_spread else [replace(f, message=re.sub(r", the \w+ of \d+.*", "", f.message)) for f in new]
-        faults += [finding for finding in new if finding.kind not in named]
-    return faults
-
-
-def _moves_bands(finding: Finding, moved_bands: list[tuple[float, float]]) -> bool:
-    """Whether a tone or a cutoff accounts for the band that moved most."""
-    if finding.kind not in ("tone", "filter") or not isinstance(finding.value, float) or not moved_bands:
-        return False
-    centre, change_db = max(moved_bands, key=lambda band: abs(band[1]))
-    if finding.kind == "tone":
-        return change_db > 0 and 0.7 < max(finding.value, LOWEST_OCTAVE_HZ) / centre < 1.5
-    return change_db < -3 and (centre > finding.value) == ("low-pass" in finding.message)
-
-
-def _ordered(
-    facts: list[Finding], objections: list[Finding], change: WaveformChange, faults: list[Finding]
-) -> tuple[Finding, ...]:
-    if warped := [finding for finding in faults if finding.kind in WARPING_KINDS]:
-        return (*warped, *(finding for finding in facts if finding.kind == "length"))
-    routed = any(finding.kind in ("channel_swap", "channel_mix") for finding in change.causes)
-    if routed or any(finding.kind in ("silence", "dropout") for finding in faults):
-        objections = [finding for finding in objections if finding.kind != "different_recording"]
-    structure = [f for f in facts if f.kind in (*DECLARABLE_KINDS, "sample_rate", "channel_count")]
-    tone = [f for f in facts if f not in structure and not routed]
-    if change.places:
-        # The level follows from the rest, unless the fit has found a plain gain.
-        tone.sort(key=lambda finding: finding.kind == "gain")
-    early = [finding for finding in tone if finding.kind == "dc_offset"]
-    spread = any(finding.start is None for finding in change.places)
-    groups = [
-        structure,
-        change.causes,
-        objections,
-        faults,
-        early,
-        *((tone, change.places) if spread else (change.places, tone)),
-    ]
-    ordered: list[Finding] = []
-    for group in groups:
-        said = {finding.kind for finding in ordered}
-        said |= (
-            {"click"} if said & {"dropout", "clipping", "block_edges", "silence"} and group is change.places else set()
+        headline = "your reference changed since its golden was recorded" + (
+            ", and so did your output" if causes else ""
         )
-        ordered += [finding for finding in group if finding.kind not in said]
-    return tuple(ordered)
+        notes = next_step(setup)
+    elif causes:
+        headline = CHANGED
+    else:
+        headline = "the way of scoring changed" if setup else "your scores changed"
+        headline += " since the golden was recorded"
+    if comparison.findings:
+        notes += (f"An update will not record this. {advice(comparison)[-1]}",)
+    score = [Finding("score", wording.listed([str(move) for move in moved], MOST_MOVES))] if moved else []
+    result = replace(verdict.result, headline=headline, findings=(*setup, *causes, *score), notes=notes, scores=scores)
+    return replace(verdict, result=result)
+
+
+def _from_sketches(
+    old: Snapshot,
+    new: Snapshot,
+    comparison: Comparison,
+    settings: Settings,
+    facts: list[Finding],
+    other_reference: bool,
+) -> Verdict:
+    """What can be told without the old output: from its sketch, and from faults that lie where that changed."""
+    fit = fit_sketches(old, new, comparison.sides.processed, settings) if old.is_comparable(new) else SketchFit()
+    faults = _new_faults(comparison, fit, facts) if any(fit.spans.values()) and not other_reference else []
+    places = fit.places if settings.judges("waveform") else []
+    if settings.judges("waveform") and (faults or places or fit.causes):
+        # The sketches' fit has found any plain gain. Otherwise the level only follows from the rest.
+        facts = [finding for finding in facts if finding.kind not in ("gain", "waveform")]
+    elif not settings.judges("waveform"):  # the output may differ anywhere, so only what failed can be blamed
+        faults = [fault for fault in faults if fault.kind in {f.kind for f in (*facts, *comparison.findings)}]
+    causes: list[Finding] = []
+    timing = [finding for finding in facts if finding.kind == "delay"]
+    for group in (
+        timing,
+        fit.causes if facts or settings.judges("waveform") else [],
+        faults,
+        comparison.findings,
+        facts,
+        places,
+    ):
+        said = {finding.kind for finding in causes}
+        causes += [finding for finding in group if finding.kind not in said]
+    named = any(finding.has(Trait.GLITCH) for finding in causes)
+    findings = causes_first(f for f in causes if not (named and f.has(Trait.VAGUE)))
+    verdict = failed(CHANGED, evidence_of(comparison), findings, next_step(findings))
+    if not places:
+        return verdict
+    end = wording.moment(old.output.frames, new.sr)
+    return replace(verdict, result=replace(verdict.result, timeline=timeline(fit.errors), timeline_end=end))
+
+
+def _new_faults(comparison: Comparison, fit: SketchFit, facts: list[Finding]) -> list[Finding]:
+    """Faults of the new output that lie where it changed. Those elsewhere were in the golden too."""
+    sides = comparison.sides
+    against_reference: Sequence[Finding] = ()
+    if comparison.alignments and comparison.policy.match == "waveform":
+        against_reference = diagnose(sides.pair, BUILTIN["snr"], comparison.expected, by_design=True).findings
+    is_spread = sum(map(len, fit.spans.values())) > MOST_PLACES or any(place.start is None for place in fit.places)
+    bands = [band for finding in facts if finding.kind == "bands" and finding.value for band in finding.value]
+    faults = [finding for finding in against_reference if _moves_bands(finding, bands)]
+    blind = blind_findings(sides.processed, [name for name, kind in KINDS.items() if Trait.GLITCH in kind.traits])
+    for found in (against_reference, blind):
+        named = {finding.kind for finding in faults}
+        new = [f for f in found if f.has(Trait.GLITCH) and (is_spread or not f.has(Trait.SPREAD))]
+        faults += [finding for finding in new if finding.kind not in named and fit.covers(finding, sides.sr)]
+    return [replace(finding, undone="") for finding in faults]
+
+
+def _moves_bands(finding: Finding, bands: list[tuple[float, float]]) -> bool:
+    """Whether a tone accounts for the band that rose most, or a cutoff for the edge of those that fell."""
+    if not (bands and isinstance(finding.value, float)):
+        return False
+    centre, change_db = max(bands, key=lambda band: abs(band[1]))
+    near = [hz for hz, _ in bands if 1 / OCTAVE_REACH < max(finding.value, LOWEST_OCTAVE_HZ) / hz < OCTAVE_REACH]
+    if finding.kind == "tone":
+        return change_db > 0 and centre in near
+    return finding.kind == "filter" and bool(near)

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-from ..audio.container import AudioLike
+from ..audio.container import Audio, AudioLike
+from ..audio.sides import Sides
 from ..compare.failures import judge_pair
+from ..compare.policy import ScoreKeywords, read_keywords
 from ..errors import GoldenError
 from ..metrics.record import Metric
-from ..metrics.registry import REGRESSION_METRICS, MetricLike, known_names
-from ..metrics.scoring import ScoreKeywords, settle
+from ..metrics.registry import MetricLike, known_names
 from ..verdict import Verdict, failed, judge_audio
-from .check_audio import check_audio
+from .check_audio import check_audio, stored_audio
 from .check_scores import check_scores
-from .judgement import Case
+from .entries import corpus_snapshots, pair_snapshot
+from .format import Entry
+from .judgement import Judgement
 from .ledger import DEFAULT_NAME, Ledger
-from .settings import Settings
+from .settings import FACTS, Settings
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -41,7 +45,7 @@ class Golden:
 
     def check(
         self,
-        reference: AudioLike,
+        reference: AudioLike | None,
         processed: AudioLike,
         sr: float | None = None,
         *,
@@ -51,13 +55,23 @@ class Golden:
         tolerance: Mapping[str, float] | None = None,
         **keywords: Unpack[ScoreKeywords],
     ) -> None:
-        """Scores, measured after lining up, with the facts that scores cannot see."""
-        records, timing = settle("check", REGRESSION_METRICS if metrics is None else metrics, keywords, delay="auto")
+        """Scores, measured after lining up, with the facts that scores cannot see.
 
-        def judge(case: Case) -> Verdict:
-            return judge_pair(reference, processed, sr, lambda pair: check_scores(case, pair, records, timing))
+        Without `delay`, each channel's latency and any padding are measured and recorded. With it, the pair is held
+        to its timing as in an assertion.
+        """
+        records, policy = read_keywords("check", metrics, keywords, reference is not None)
+        if "delay" not in keywords:
+            policy = replace(policy, delays=None, stored_delays={}, any_padding=not policy.length_tolerance)
+        settings = self._settled(mode, tolerance, records)
 
-        self._run("scores", name, self._settled(mode, tolerance, records), judge)
+        def judge(entry: Entry | None) -> Judgement | Verdict:
+            def judge_sides(sides: Sides) -> Judgement:
+                return check_scores(pair_snapshot(entry) if entry else None, sides, records, policy, settings)
+
+            return judge_pair(reference, processed, sr, judge_sides, policy.resample)
+
+        self._run("scores", name, judge)
 
     def check_audio(
         self,
@@ -70,11 +84,16 @@ class Golden:
         tolerance: Mapping[str, float] | None = None,
     ) -> None:
         """The waveform itself, stored losslessly: for output that has no reference."""
+        settings, ledger = self._settled(mode, tolerance, None), self._ledger
 
-        def judge(case: Case) -> Verdict:
-            return judge_audio(audio, sr, lambda converted: check_audio(case, converted, allow_silence))
+        def judge(entry: Entry | None) -> Judgement | Verdict:
+            def judge_converted(converted: Audio) -> Judgement:
+                stored = stored_audio(entry, ledger.file, ledger.updating)
+                return check_audio(stored, converted, ledger.file.stem, allow_silence, settings)
 
-        self._run("audio", name, self._settled(mode, tolerance, ()), judge)
+            return judge_audio(audio, sr, judge_converted)
+
+        self._run("audio", name, judge)
 
     def check_corpus(
         self,
@@ -86,30 +105,47 @@ class Golden:
     ) -> None:
         """Every file's scores and facts, and each method's means."""
         from ..corpus.evaluation import Evaluation
-        from .check_corpus import check_corpus
+        from .check_corpus import check_corpus, table
 
         if not isinstance(evaluation, Evaluation):
             raise TypeError(f"check_corpus takes what evaluate() returns, not {type(evaluation).__name__}")
-        self._run(
-            "corpus",
-            name,
-            self._settled(mode, tolerance, evaluation.metrics),
-            lambda case: check_corpus(case, evaluation),
-        )
+        settings, record = self._settled(mode, tolerance, evaluation.metrics), {}
 
-    def _settled(self, mode: str | None, tolerance: Mapping[str, float] | None, metrics: Sequence[Metric]) -> Settings:
-        settings = self._settings.overridden(mode, tolerance)
+        def judge(entry: Entry | None) -> Judgement:
+            old = corpus_snapshots(entry) if entry else None
+            record["corpus"] = table(evaluation, old)
+            return check_corpus(old, evaluation, settings)
+
+        self._run("corpus", name, judge, record)
+
+    def _settled(
+        self, mode: str | None, tolerance: Mapping[str, float] | None, metrics: Sequence[Metric] | None
+    ) -> Settings:
+        """A marker or the configuration may name any metric. The call itself may name only its own."""
+        settings, own = self._settings.overridden(mode, tolerance), [metric.name for metric in metrics or ()]
         if settings.tolerance:
-            settings.check_tolerances([*known_names(), *(metric.name for metric in metrics)])
+            settings.check_tolerances([*known_names(), *own])
+        for key in (tolerance or {}).keys() - {*own, *FACTS}:
+            raise ValueError(f"this check does not measure {key}, so it has no use for that tolerance")
+        if settings.is_ratchet and metrics == []:
+            raise ValueError(f"mode={settings.mode!r} compares scores: pass metrics that need no reference")
         return settings
 
-    def _run(self, kind: str, name: str, settings: Settings, judge: Callable[[Case], Verdict]) -> None:
+    def _run(
+        self,
+        kind: str,
+        name: str,
+        judge: Callable[[Entry | None], Judgement | Verdict],
+        record: Mapping[str, Any] | None = None,
+    ) -> None:
         ledger, update = self._ledger, None
         ledger.claim(name)
         try:
             stored = ledger.stored(name)
-            case = Case(stored if stored and stored["kind"] == kind else None, ledger.file, settings, ledger.updating)
-            verdict, update = judge(case), case.update
+            verdict = judge(stored if stored and stored["kind"] == kind else None)
         except GoldenError as error:
             verdict = failed(str(error), None)
+        if isinstance(verdict, Judgement):
+            verdict, update = verdict.decide(ledger.updating, ledger.allow_worse)
+        verdict = replace(verdict, result=replace(verdict.result, **record or {}))
         ledger.conclude(f"kudio_golden.{METHODS[kind]}", name, verdict, update)

@@ -7,14 +7,14 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from ..errors import GoldenError
 from . import folder_of
+from .lines import from_lines, to_lines
 
-FORMAT = 1
+FORMAT = 2
 WAVEFORM_NAME = re.compile(r"[a-z0-9_-]+\.[0-9a-f]{16}\.(wav|flac)")
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
@@ -38,18 +38,7 @@ def digest(entry: Entry | None) -> str | None:
 
 def serialise(tests: Tests) -> bytes:
     # A lone surrogate, from a file name that is not UTF-8, becomes its own JSON escape.
-    return (_indented({"format": FORMAT, "tests": tests}, "") + "\n").encode("utf-8", "backslashreplace")
-
-
-def _indented(value: Any, margin: str) -> str:
-    """Like json.dumps with an indent, but a list of numbers stays on one line."""
-    inner = margin + "  "
-    if isinstance(value, dict) and value:
-        lines = [f"{inner}{_indented(key, inner)}: {_indented(value[key], inner)}" for key in sorted(value)]
-        return "{\n" + ",\n".join(lines) + f"\n{margin}}}"
-    if isinstance(value, list) and len(value) > 1 and isinstance(value[0], (list, str)):
-        return "[\n" + ",\n".join(inner + _indented(item, inner) for item in value) + f"\n{margin}]"
-    return json.dumps(value, ensure_ascii=False, allow_nan=False)
+    return to_lines(tests, FORMAT).encode("utf-8", "backslashreplace")
 
 
 def read(path: Path) -> Tests:
@@ -60,9 +49,15 @@ def read(path: Path) -> Tests:
         return {}
     except OSError as error:
         raise GoldenError(f"{path} cannot be read ({error.strerror})") from None
+    return parse(data, path)
+
+
+def parse(data: bytes, path: Path | str) -> Tests:
     again = "or delete it and record it again with --kudio-update-golden"
     if re.search(rb"^(<{7}|>{7})", data, re.MULTILINE):
-        raise GoldenError(f"{path} has an unresolved merge conflict, and is left alone: resolve it, {again}")
+        raise GoldenError(
+            f"{path} has an unresolved merge conflict, and is left alone: resolve it by keeping both sides, {again}"
+        )
     if data.startswith(b"version https://git-lfs"):
         raise GoldenError(f"{path} is a Git LFS pointer, and is left alone: run `git lfs pull`")
     try:
@@ -73,15 +68,16 @@ def read(path: Path) -> Tests:
                 f"{path} has the newer format {document['format']}, and this release reads up to {FORMAT}. "
                 "It is left alone: upgrade pytest-kudio"
             )
-        _check(document, {"format": int, "tests": {str: {str: dict}}}, "the file")
-        for entries in document["tests"].values():
+        tests = document.get("tests") if document["format"] == 1 else from_lines(document)
+        _check(tests, {str: {str: dict}}, "the file")
+        for entries in tests.values():
             for entry in entries.values():
                 check_entry(entry)
     except (ValueError, RecursionError) as error:
         raise GoldenError(
             f"{path} is corrupt ({error}), and is left alone: restore it from version control, {again}"
         ) from None
-    return document["tests"]
+    return tests
 
 
 def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -92,24 +88,24 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 _NONE = type(None)
 _OUTLINE = {"frames": int, "level_db": [float], "grid": [str], "sketch": [str]}
+# A key that ends in "?" may be missing.
 _SCORED = {
     **_OUTLINE,
     "sr": (int, _NONE),
-    "delay": [(int, _NONE)],
+    "delay": [(float, _NONE)],
     "inverted": bool,
     "scores": {str: [(float, _NONE)]},
+    "fractional_delay?": [(float, _NONE)],
+    "dc?": [float],
+    "octaves_db?": [[float]],
+    "match?": str,
+    "resampled_from?": int,
+    "reference?": _OUTLINE,
 }
 _SHAPES: dict[str, Any] = {
-    "scores": {
-        **_SCORED,
-        "metrics": {str: dict},
-        "fractional_delay": [(float, _NONE)],
-        "dc": [float],
-        "octaves_db": [[float]],
-        "reference": _OUTLINE,
-    },
+    "scores": {**_SCORED, "metrics": {str: dict}},
     "audio": {"sr": (int, _NONE), "frames": int, "channels": int, "file": str},
-    "corpus": {"metrics": {str: dict}, "references": {str: _OUTLINE}, "methods": {str: {str: _SCORED}}},
+    "corpus": {"metrics?": {str: dict}, "references?": {str: _OUTLINE}, "methods": {str: {str: _SCORED}}},
 }
 
 
@@ -123,11 +119,13 @@ def check_entry(entry: Any) -> None:
 def _check(value: Any, shape: Any, where: str) -> None:
     if isinstance(shape, dict):
         _require(isinstance(value, dict), f"{where} is not an object")
-        for key in value if str in shape else shape:
-            _require(key in value, f"{where} lacks {key!r}")
-            _check(value[key], shape.get(key, shape.get(str)), repr(key))
+        for key, inner in dict.fromkeys(value, shape[str]).items() if str in shape else shape.items():
+            name = key if str in shape else key.removesuffix("?")
+            _require(name in value or name != key, f"{where} lacks {name!r}")
+            if name in value:
+                _check(value[name], inner, repr(name))
         if "sketch" in shape:
-            _check_channels(value, shape)
+            _check_channels(value)
     elif isinstance(shape, list):
         _require(isinstance(value, list) and value, f"{where} is not a list")
         for item in value:
@@ -138,11 +136,12 @@ def _check(value: Any, shape: Any, where: str) -> None:
         _require(fits and (type(value) is not float or math.isfinite(value)), f"{where} holds {str(value)[:20]}")
 
 
-def _check_channels(record: Entry, shape: Mapping[str, Any]) -> None:
-    lists = [record[key] for key in shape if isinstance(shape[key], list)] + list(record.get("scores", {}).values())
+def _check_channels(record: Entry) -> None:
+    scores = list(record.get("scores", {}).values())
+    lists = [value for value in record.values() if isinstance(value, list)] + scores
     _require(len({len(values) for values in lists}) == 1, "an entry's lists differ in length")
     # A score that is blanked or deleted would never be compared again.
-    for values in [*record.get("scores", {}).values(), *filter(None, [record.get("fractional_delay")])]:
+    for values in [*scores, *filter(None, [record.get("fractional_delay")])]:
         _require([v is None for v in values] == [d is None for d in record["delay"]], "a channel with sound has null")
     _require(record.get("metrics", {}).keys() <= record.get("scores", {}).keys(), "a metric has no score")
     for text in record["sketch"]:

@@ -1,36 +1,35 @@
-"""What each kind of golden check is given, and what it concludes."""
+"""What a golden check found, and the whole policy on what an update does with it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from ..results import Score
 from ..verdict import Evidence, Verdict, failed, passed
-from .format import Entry
 from .ledger import Update
-from .settings import Settings
+
+LOWERS_BAR = "This lowers the bar, so an update records it only with --kudio-allow-worse."
 
 
-@dataclass
-class Case:
-    """One check against its stored entry. The check leaves in `update` what may be recorded."""
+@dataclass(frozen=True)
+class Judgement:
+    """`failure` and `update` are work that a run may not need. Without `update`, nothing can be recorded."""
 
-    stored: Entry | None
-    file: Path
-    settings: Settings
-    updating: bool
-    update: Update | None = None
+    scores: tuple[Score, ...] = ()
+    failure: Callable[[], Verdict] | None = None
+    update: Callable[[], Update] | None = None
+    headline: str = "matches its golden"
 
-    def missing(self, update: Update, scores: tuple[Score, ...], evidence: Evidence | None = None) -> Verdict:
-        return self.changed(
-            update,
-            scores,
-            lambda: failed(f"there is no golden yet ({update.change})", evidence, scores=scores),
-        )
+    @classmethod
+    def missing(cls, update: Update, scores: tuple[Score, ...], evidence: Evidence | None = None) -> Judgement:
+        headline = f"there is no golden yet ({update.change})"
+        return cls(scores, lambda: failed(headline, evidence, scores=scores), lambda: update)
 
-    def changed(self, update: Update, scores: tuple[Score, ...], failure: Callable[[], Verdict]) -> Verdict:
-        """`failure` runs the diagnosis, which an update has no use for."""
-        self.update = update
-        return passed(f"recorded: {update.change}", scores) if self.updating else failure()
+    def decide(self, updating: bool, allow_worse: bool) -> tuple[Verdict, Update | None]:
+        update = self.update() if self.update and (updating or self.failure) else None
+        if updating and update and (allow_worse or not update.lowers_bar):
+            return passed(f"recorded: {update.change}", self.scores), update
+        if self.failure is None:
+            return passed(self.headline, self.scores), None
+        return self.failure().noting(LOWERS_BAR) if update and update.lowers_bar else self.failure(), update

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from .. import wording
@@ -19,6 +19,9 @@ FACT_TOLERANCES = {
     "no_worse": {"waveform": WAVEFORM_DB, "level": 3.0, "bands": 0.05, "delay": 0.5},
     "lossy": {"waveform": WAVEFORM_DB, "level": 1.0, "bands": 1.0, "delay": 0.5},
 }
+FACTS = tuple(FACT_TOLERANCES["strict"])
+JUDGED = {"strict": {"waveform", "bands"}, "no_worse": set[str](), "lossy": {"bands"}}
+FINE_SKETCH_DB = -70  # a 16-bit sketch is good to about -80 dB
 LOSSY_DB_FACTOR, LOSSY_FACTOR = 20, 10  # of a metric's own tolerance: 1 dB, 0.01 STOI, 0.1 PESQ
 
 
@@ -26,6 +29,7 @@ LOSSY_DB_FACTOR, LOSSY_FACTOR = 20, 10  # of a metric's own tolerance: 1 dB, 0.0
 class Settings:
     mode: str = "strict"
     tolerance: Mapping[str, float] = field(default_factory=dict)
+    of_mode: frozenset[str] = frozenset()  # tolerances that were given together with the mode, and end with it
 
     def overridden(self, mode: str | None = None, tolerance: Mapping[str, float] | None = None) -> Settings:
         if mode is not None and mode not in MODES:
@@ -33,10 +37,30 @@ class Settings:
         if tolerance is not None and not isinstance(tolerance, Mapping):
             raise TypeError(f"tolerance maps names to numbers, as in {{'si_sdr': 0.2}}, but is {tolerance!r}")
         checked = {key: _checked(key, value) for key, value in (tolerance or {}).items()}
-        return Settings(mode or self.mode, {**self.tolerance, **checked})
+        if mode is None:
+            return Settings(self.mode, {**self.tolerance, **checked}, self.of_mode - checked.keys())
+        kept = {key: value for key, value in self.tolerance.items() if key not in self.of_mode or key in JUDGED[mode]}
+        return Settings(mode, kept | checked, (self.of_mode | checked.keys()) & JUDGED["strict"])
+
+    @property
+    def is_ratchet(self) -> bool:
+        """Whether a score may get better, and must not get worse."""
+        return self.mode == "no_worse"
+
+    def judges(self, fact: str) -> bool:
+        """A tolerance for `waveform` or `bands` asks for that comparison in any mode."""
+        return fact in JUDGED[self.mode] or fact in self.tolerance
+
+    def for_inputs(self) -> Settings:
+        """A corpus's inputs may move neither way, since easier ones are no gain."""
+        return replace(self, mode="strict") if self.is_ratchet else self
+
+    @property
+    def sketch_bits(self) -> int:
+        return 32 if self.of_fact("waveform") < FINE_SKETCH_DB else 16
 
     def check_tolerances(self, metric_names: Iterable[str]) -> None:
-        known = [*dict.fromkeys(metric_names), *FACT_TOLERANCES[self.mode]]
+        known = [*dict.fromkeys(metric_names), *FACTS]
         for key, value in self.tolerance.items():
             if key not in known:
                 raise ValueError(wording.unknown("tolerance", key, known))

@@ -13,16 +13,16 @@ import numpy as np
 from .. import wording
 from ..alignment.findings import polarity_finding
 from ..audio.container import Audio
-from ..audio.sketch import Sketch, signed_sums
+from ..audio.sketch import signed_sums
 from ..audio.spectra import runs
 from ..audio.track import Array, Floats, Track, amplitude_db, power_db
+from ..compare.snapshot import Snapshot
 from ..diagnosis.blind import lone_click
 from ..diagnosis.level import gain_finding
 from ..diagnosis.merging import merged, on_channel
 from ..diagnosis.scene import Clock
 from ..findings import Finding
 from .allowance import Allowance
-from .format import Entry
 from .settings import Settings
 
 LOCAL_SHARE = 0.25  # of the cells: a change in more is all through the clip
@@ -30,7 +30,7 @@ CLEARLY_BETTER = 0.01  # of the error, which other channels must leave for them 
 
 
 @dataclass
-class WaveformChange:
+class SketchFit:
     causes: list[Finding] = field(default_factory=list)  # gain, polarity, channel order
     places: list[Finding] = field(default_factory=list)  # where the rest lies
     spans: dict[int, list[tuple[int, int]]] = field(default_factory=dict)  # by channel, in new samples
@@ -44,23 +44,23 @@ class WaveformChange:
         return any(start <= finding.end * sr and finding.start * sr <= stop for start, stop in spans)
 
 
-def waveform_change(old: Entry, new: Entry, processed: Audio, settings: Settings) -> WaveformChange:
-    """For comparable entries, with a change of delay undone."""
-    sketches = [Sketch.parse(text) for text in old["sketch"]]
-    cell, frames, count = sketches[0].cell, old["frames"], processed.channels
+def fit_sketches(old: Snapshot, new: Snapshot, processed: Audio, settings: Settings) -> SketchFit:
+    """For comparable snapshots, with a change of delay undone."""
+    sketches = old.output.sketches
+    cell, frames, count = sketches[0].cell, old.output.frames, processed.channels
     constant = signed_sums(Track(np.broadcast_to(1.0, frames)), cell, frames)
-    change, mixes, gains, places = WaveformChange(), np.eye(count), [], []
+    change, mixes, gains, places = SketchFit(), np.eye(count), [], []
     for index, track in enumerate(processed.tracks):
-        before, after = old["delay"][index], new["delay"][index]
-        shift = 0 if before is None or after is None else after - before
+        before, after = old.delays[index], new.delays[index]
+        shift = 0 if before is None or after is None else round(after - before)
         starts = np.arange(len(constant)) * cell + shift
         covered = (starts >= 0) & (np.minimum(starts + cell, frames + shift) <= len(track))
         sums = signed_sums(track, cell, frames, shift)
         mixes[index], left = _fit(sums, [sketch.sums for sketch in sketches], constant, index, covered)
         gain = float(np.abs(mixes[index]).max())
         errors = (np.maximum(np.abs(left) / (gain or 1) - max(s.step for s in sketches), 0) ** 2).sum(axis=1) * covered
-        allowance = Allowance.of(old, new, index, settings)
-        changed = allowance.exceeded(errors, (sketches[index].sums ** 2).sum(axis=1), cell, frames)
+        allowance = Allowance.of(old.output, new.output, index, settings)
+        changed = allowance.exceeded(errors, (sketches[index].sums ** 2).sum(axis=1), min(cell, frames))
         change.spans[index] = [(a * cell + shift, min(b * cell, frames) + shift) for a, b in runs(changed, bridge=1)]
         change.errors = change.errors + errors
         single = np.count_nonzero(mixes[index]) == 1

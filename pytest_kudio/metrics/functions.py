@@ -10,19 +10,20 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..audio.container import Audio, AudioLike, to_numpy
-from ..audio.pair import Pair
+from ..audio.pair import require_usable
+from ..audio.sides import Sides
 from ..audio.track import shared_part
 from ..errors import AudioError, LengthMismatchWarning, UnmeasurableWarning
-from .measurement import measure
-from .record import Channel, Metric
-from .registry import DEFAULT_METRICS, MetricLike, resolve
+from .measurement import channels_of, measure
+from .record import Metric
+from .registry import SCORE_METRICS, MetricLike, resolve
 
 # A float for mono and an array for several channels. Any, so that `snr(a, b) > 10` type-checks.
 Value: TypeAlias = Any
 
 
 def score(
-    reference: AudioLike,
+    reference: AudioLike | None,
     processed: AudioLike,
     sr: float | None = None,
     metrics: MetricLike | Iterable[MetricLike] | None = None,
@@ -30,12 +31,13 @@ def score(
     pesq_mode: str = "auto",
     pesq_scale: str = "lqo",
     backend: str | None = None,
+    resample: bool = False,
     max_length_mismatch: float = 0.5,
 ) -> dict[str, Value]:
-    """Several metrics at once, by name. The default is all the built-in ones but PESQ."""
-    names = DEFAULT_METRICS if metrics is None else metrics
-    records = resolve(names, pesq_mode=pesq_mode, pesq_scale=pesq_scale, backend=backend)
-    return _values(records, reference, processed, sr, max_length_mismatch)
+    """Several metrics at once, by name. The default is the energy ratios, STOI, ESTOI and SDR."""
+    names = SCORE_METRICS if metrics is None else metrics
+    records = resolve(names, pesq_mode=pesq_mode, pesq_scale=pesq_scale, backend=backend, resample=resample)
+    return _values(records, reference, processed, sr, max_length_mismatch, resample)
 
 
 def snr(
@@ -95,11 +97,24 @@ def pesq(
     *,
     mode: str = "auto",
     scale: str = "lqo",
+    resample: bool = False,
     max_length_mismatch: float = 0.5,
 ) -> Value:
     """PESQ at 8 or 16 kHz, for up to 18.8 s. `mode` is nb, wb or auto; `scale` is lqo or raw."""
-    records = resolve("pesq", pesq_mode=mode, pesq_scale=scale)
-    return _values(records, reference, processed, sr, max_length_mismatch)["pesq"]
+    records = resolve("pesq", pesq_mode=mode, pesq_scale=scale, resample=resample)
+    return _values(records, reference, processed, sr, max_length_mismatch, resample)["pesq"]
+
+
+def lsd(
+    reference: AudioLike, processed: AudioLike, sr: float | None = None, *, max_length_mismatch: float = 0.5
+) -> Value:
+    """Log-spectral distance in dB, which ignores the phase. Lower is better."""
+    return _values(resolve("lsd"), reference, processed, sr, max_length_mismatch)["lsd"]
+
+
+def mcd(reference: AudioLike, processed: AudioLike, sr: float | None = None) -> Value:
+    """Mel-cepstral distortion in dB along the warping path, so at any pace. Lower is better."""
+    return _values(resolve("mcd"), reference, processed, sr, 1)["mcd"]
 
 
 class _Intelligibility:
@@ -138,21 +153,40 @@ estoi = _Intelligibility("estoi", "Extended STOI, which also suits noise that co
 
 
 def _values(
-    metrics: list[Metric], reference: AudioLike, processed: AudioLike, sr: float | None, max_mismatch: float
+    metrics: list[Metric],
+    reference: AudioLike | None,
+    processed: AudioLike,
+    sr: float | None,
+    max_mismatch: float,
+    resample: bool = False,
 ) -> dict[str, Value]:
     __tracebackhide__ = True
-    pair = Pair.of(reference, processed, sr)
-    channels = {index: Channel(*shared_part(*tracks), pair.sr) for index, tracks in pair.sounding().items()}
-    lengths = pair.reference.frames, pair.processed.frames
-    if lengths[0] != lengths[1]:
+    for metric in metrics if reference is None else ():
+        metric.require("nothing")
+    sides = Sides.of(reference, processed, sr, resample)
+    require_usable(sides.processed, "processed")
+    needs = {metric.needs for metric in metrics}
+    whole = {} if needs == {"nothing"} else sides.pair.sounding()
+    channels = {
+        "nothing": channels_of({i: (track, track) for i, track in enumerate(sides.processed.tracks)}, sides.sr),
+        "content": channels_of(whole, sides.sr),
+    }
+    if needs - channels.keys():
+        _check_lengths(sides, max_mismatch)
+        channels["waveform"] = channels["spectrum"] = channels_of({i: shared_part(*whole[i]) for i in whole}, sides.sr)
+    values = {}
+    for metric in metrics:
+        measurement = measure(metric, channels[metric.needs], sides.processed.channels)
+        for problem in measurement.problems:
+            warnings.warn(problem, UnmeasurableWarning, stacklevel=3)
+        values[metric.name] = measurement.values[0] if sides.processed.channels == 1 else np.array(measurement.values)
+    return values
+
+
+def _check_lengths(sides: Sides, max_mismatch: float) -> None:
+    lengths = sides.pair.reference.frames, sides.processed.frames
+    if abs(lengths[0] - lengths[1]) > bool(sides.resampled_from):  # resamplers round a length either way
         both = f"the reference has {lengths[0]} samples and processed has {lengths[1]}"
         if 1 - min(lengths) / max(lengths) > max_mismatch:
             raise AudioError(f"{both}, a mismatch past max_length_mismatch={max_mismatch:g}: trim them, or raise it")
-        warnings.warn(f"{both}: only the first {min(lengths)} are scored", LengthMismatchWarning, stacklevel=3)
-    values = {}
-    for metric in metrics:
-        measurement = measure(metric, channels, pair.channels)
-        for problem in measurement.problems:
-            warnings.warn(problem, UnmeasurableWarning, stacklevel=3)
-        values[metric.name] = measurement.values[0] if pair.channels == 1 else np.array(measurement.values)
-    return values
+        warnings.warn(f"{both}: only the first {min(lengths)} are scored", LengthMismatchWarning, stacklevel=4)

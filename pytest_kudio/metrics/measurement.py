@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .. import wording
-from ..audio.pair import Pair
 from ..audio.track import Track
 from ..errors import AudioError
 from ..results import Score
@@ -60,8 +59,3 @@ def measure(metric: Metric, channels: Mapping[int, Channel], count: int) -> Meas
         except Unmeasurable as reason:
             problems.append(f"{metric.title} cannot be measured{wording.on_channel(index, count)}: {reason}")
     return Measurement(metric, tuple(values), tuple(problems))
-
-
-def measure_tracks(metric: Metric, tracks: Mapping[int, tuple[Track, Track]], pair: Pair) -> Measurement:
-    """Raises AudioError unless every channel has a score."""
-    return measure(metric, channels_of(tracks, pair.sr), pair.channels).whole()

@@ -30,13 +30,14 @@ def check_options(mode: str, scale: str) -> None:
 class PesqMetric(BlockwiseMetric):
     def at_rate(self, sr: int | None) -> Metric:
         mode, scale = self.options["mode"], self.options["scale"]
-        if needed_rate(sr, "PESQ") not in (8000, 16000):
-            raise AudioError(f"PESQ is defined at 8000 and 16000 Hz, not {sr} Hz: resample both signals to 16000 Hz")
+        converted = None if needed_rate(sr, "PESQ") == 16000 or (sr == 8000 and mode != "wb") else self.sr
+        if (sr := converted or sr) not in (8000, 16000):
+            raise AudioError(f"PESQ is defined at 8000 and 16000 Hz, not {sr} Hz: pass resample=True")
         if (mode, sr) == ("wb", 8000):
             raise AudioError("wideband PESQ (wb) needs 16000 Hz, not 8000 Hz: use the mode 'nb'")
         if mode == "auto":
             mode = "wb" if sr == 16000 and scale == "lqo" else "nb"
-        return replace(self, options={"mode": mode, "scale": scale}, label=f"PESQ ({mode}, {scale})")
+        return replace(self, options={"mode": mode, "scale": scale}, label=f"PESQ ({mode}, {scale})", sr=converted)
 
 
 def pesq(channel: Channel, mode: str, scale: str) -> float:

@@ -6,14 +6,21 @@ import inspect
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
-from ..audio.container import needed_rate
+from .. import wording
+from ..audio.container import checked_rate, needed_rate
 from ..audio.pair import describe_silence
+from ..audio.resampling import at_rate
 from ..audio.track import Track
 
 CEILING_DB = 150.0  # past what float32 can hold, and reached by any exact copy at any level
-PERFECT_DB = 100.0
+PERFECT_DB = 100.0  # past this, a built-in score measures rounding
+
+Match: TypeAlias = Literal["waveform", "spectrum", "content"]
+Needs: TypeAlias = Literal["waveform", "spectrum", "content", "nothing"]
+MATCHES: tuple[Match, ...] = ("waveform", "spectrum", "content")  # each gives less than the last
+NEEDS: tuple[Needs, ...] = (*MATCHES, "nothing")
 
 
 class Unmeasurable(Exception):
@@ -29,7 +36,7 @@ def decibels(signal: float, error: float) -> float:
 
 @dataclass(frozen=True)
 class Channel:
-    """One channel of a pair, at one length. Metrics that share work leave it in `memo`."""
+    """One channel of a pair, at one length unless only the content matches. Shared work is left in `memo`."""
 
     reference: Track
     processed: Track
@@ -38,6 +45,16 @@ class Channel:
 
     def __len__(self) -> int:
         return len(self.reference)
+
+    def at(self, sr: int | None, purpose: str) -> Channel:
+        """Converted to a metric's own rate, if it has one."""
+        if sr is None or sr == (own := needed_rate(self.sr, purpose)):
+            return self
+        if sr not in self.memo:
+            processed = at_rate(self.processed, own, sr)
+            reference = processed if self.reference is self.processed else at_rate(self.reference, own, sr)
+            self.memo[sr] = Channel(reference, processed, sr)
+        return self.memo[sr]
 
     def require_sound(self) -> None:
         if self.reference.silent:
@@ -54,9 +71,11 @@ class Channel:
 class Metric:
     """A named score.
 
-    `function(reference, processed)` gets one channel at a time, as float64 arrays of one length, and
-    returns a number. It also gets the rate if it has a third required parameter, or one named `sr`.
-    `direction` says which way is better, and `tolerance` how far a golden score may move.
+    `function(reference, processed)` gets one channel at a time, as float64 arrays, and returns a number, or a
+    mapping from which each metric that shares the function takes its own name. It also gets the rate if it has a
+    parameter named `sr`, or a third one that `options` does not fill. `direction` says which way is better, and
+    `tolerance` how far a golden score may move. `needs` says what the two sides must share; with "nothing", the
+    function takes `(processed, sr)`. `sr` is a rate to which the audio is converted first.
     """
 
     name: str
@@ -68,6 +87,8 @@ class Metric:
     label: str = ""
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
     package: str = ""  # what it imports; a golden records that package's version beside the score
+    needs: Needs = "waveform"
+    sr: int | None = None
 
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and self.name and callable(self.function)):
@@ -76,6 +97,9 @@ class Metric:
             raise ValueError(f"direction must be 'higher' or 'lower' (which is better), not {self.direction!r}")
         if not 0 <= self.tolerance < math.inf:
             raise ValueError(f"tolerance must be 0 or more, not {self.tolerance!r}")
+        if self.needs not in NEEDS:
+            raise ValueError(wording.unknown("needs", self.needs, NEEDS))
+        object.__setattr__(self, "sr", checked_rate(self.sr))
 
     @property
     def title(self) -> str:
@@ -85,19 +109,46 @@ class Metric:
         """This metric with every option settled that depends on the rate."""
         return self
 
+    def require(self, given: Needs) -> None:
+        if NEEDS.index(self.needs) >= NEEDS.index(given):
+            return
+        if given == "nothing":
+            raise ValueError(f"{self.title} needs a reference: pass one, or a metric that needs none, as DNSMOS")
+        raise ValueError(
+            f"{self.title} needs the {self.needs} to match, and match={given!r} does not give that: "
+            f"use a metric such as {'lsd or stoi' if given == 'spectrum' else 'mcd'}"
+        )
+
     def measure(self, channel: Channel) -> float:
-        parameters = inspect.signature(self.function).parameters
-        required = [p for p in parameters.values() if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
-        arguments: list[Any] = [channel.reference.read().copy(), channel.processed.read().copy()]
-        options = dict(self.options)
-        if len(required) > 2:
-            arguments.append(needed_rate(channel.sr, self.title))
-        elif "sr" in parameters and (channel.sr or parameters["sr"].default is inspect.Parameter.empty):
-            options["sr"] = needed_rate(channel.sr, self.title)
-        value = float(self.function(*arguments, **options))
-        if not math.isfinite(value):
+        channel, key = channel.at(self.sr, self.title), (id(self.function), repr(self.options))
+        result = channel.memo[key] if key in channel.memo else self._call(channel)
+        if isinstance(result, Mapping):
+            channel.memo[key] = result
+            if self.name not in result:
+                raise ValueError(f"the function of {self.name} returned no such score, only {list(result)}")
+            result = result[self.name]
+        if not math.isfinite(value := float(result)):
             raise Unmeasurable(f"its function returned {value}")
         return value
+
+    def _call(self, channel: Channel) -> Any:
+        options, processed = dict(self.options), channel.processed.read().copy()
+        if self.needs == "nothing":
+            return self.function(processed, needed_rate(channel.sr, self.title), **options)
+        arguments: list[Any] = [channel.reference.read().copy(), processed]
+        unfilled = {name: p for name, p in inspect.signature(self.function).parameters.items() if name not in options}
+        required = [p for p in unfilled.values() if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
+        if len(required) > 2 and required[2].kind == inspect.Parameter.POSITIONAL_ONLY:
+            arguments.append(needed_rate(channel.sr, self.title))
+        elif len(required) > 2:
+            options[required[2].name] = needed_rate(channel.sr, self.title)
+        elif "sr" in unfilled and (channel.sr or unfilled["sr"].default is inspect.Parameter.empty):
+            options["sr"] = needed_rate(channel.sr, self.title)
+        return self.function(*arguments, **options)
+
+    def is_perfect(self, value: float) -> bool:
+        """Whether a score is so high that a change of it means nothing."""
+        return False
 
     def gain(self, new: float, old: float) -> float:
         """How much better `new` is."""
@@ -115,4 +166,7 @@ class BlockwiseMetric(Metric):
     kernel: Callable[..., float]
 
     def measure(self, channel: Channel) -> float:
-        return self.kernel(channel, **self.options)
+        return self.kernel(channel.at(self.sr, self.title), **self.options)
+
+    def is_perfect(self, value: float) -> bool:
+        return self.unit == "dB" and self.direction == "higher" and value > PERFECT_DB

@@ -9,11 +9,10 @@ from functools import cache, partial
 from typing import Any, TypeAlias, TypedDict
 
 from .. import wording
-from . import bss, energy, hookspec, pesq, stoi
+from . import bss, energy, hookspec, pesq, spectral, stoi
 from .record import BlockwiseMetric, Metric
 
-DEFAULT_METRICS = ("snr", "si_sdr", "segsnr", "sdi", "stoi", "estoi", "sdr")
-REGRESSION_METRICS = ("si_sdr", "snr", "segsnr")  # these suit any audio of any length
+SCORE_METRICS = ("snr", "si_sdr", "segsnr", "sdi", "stoi", "estoi", "sdr")
 MetricLike: TypeAlias = str | Metric
 
 
@@ -21,6 +20,7 @@ class MetricKeywords(TypedDict, total=False):
     pesq_mode: str
     pesq_scale: str
     backend: str | None
+    resample: bool
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,12 @@ BUILTIN = {
             options={"frame_length": 512, "hop_length": 256},
         ),
         _builtin("sdi", "SDI", energy.sdi, direction="lower"),
-        _builtin("stoi", "STOI", partial(stoi.stoi, extended=False)),
-        _builtin("estoi", "ESTOI", partial(stoi.stoi, extended=True)),
+        _builtin("stoi", "STOI", partial(stoi.stoi, extended=False), needs="spectrum"),
+        _builtin("estoi", "ESTOI", partial(stoi.stoi, extended=True), needs="spectrum"),
         _builtin("sdr", "SDR", bss.sdr, "dB"),
-        _builtin("pesq", "PESQ", pesq.pesq, tolerance=0.01, package="pesq"),
+        _builtin("pesq", "PESQ", pesq.pesq, tolerance=0.01, package="pesq", needs="spectrum"),
+        _builtin("lsd", "LSD", spectral.lsd, "dB", direction="lower", needs="spectrum"),
+        _builtin("mcd", "MCD", spectral.mcd, "dB", direction="lower", needs="content"),
     )
 }
 _REFERENCE = {
@@ -72,6 +74,7 @@ def resolve(
     pesq_mode: str = "auto",
     pesq_scale: str = "lqo",
     backend: str | None = None,
+    resample: bool = False,
 ) -> list[Metric]:
     """Records for names, with their options applied."""
     pesq.check_options(pesq_mode, pesq_scale)
@@ -79,7 +82,9 @@ def resolve(
     if backend not in hookspec.BACKENDS:
         raise ValueError(wording.unknown("backend", backend, hookspec.BACKENDS))
     known: dict[str, Metric] = {**BUILTIN, **(_REFERENCE if backend == "reference" else {})}
-    known["pesq"] = replace(BUILTIN["pesq"], options={"mode": pesq_mode, "scale": pesq_scale})
+    known["pesq"] = replace(
+        BUILTIN["pesq"], options={"mode": pesq_mode, "scale": pesq_scale}, sr=16000 if resample else None
+    )
     wanted = [metrics] if isinstance(metrics, (str, Metric)) else list(metrics)
     if not all(isinstance(metric, (str, Metric)) for metric in wanted):
         raise TypeError(f"metrics are names or Metric records, not {metrics!r}")

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import warnings
 
+from ..alignment.delay import refuse_past_bound
+from ..alignment.findings import polarity_finding
+from ..alignment.identity import MIN_CORRELATION, checked_share
 from ..audio.container import AudioLike
 from ..audio.pair import Pair
 from ..audio.track import Floats, shared_part
 from ..errors import AlignmentError, PolarityWarning
-from .delay import refuse_past_bound
-from .findings import polarity_finding
-from .identity import MIN_CORRELATION, checked_share
-from .lineup import MIN_OVERLAP, LineUp, Timing, measure_channels
+from .policy import Policy
+from .timing import align_channels
+
+MIN_OVERLAP = 0.5
 
 
 def align(
@@ -30,10 +33,10 @@ def align(
     """
     checked_share(min_correlation, "min_correlation")
     checked_share(min_overlap, "min_overlap")
-    pair, timing = Pair.of(reference, processed, sr), Timing(None, max_seconds=max_seconds)
-    alignments = measure_channels(pair, timing)
+    pair = Pair.of(reference, processed, sr)
+    alignments, others = align_channels(pair, Policy(None, max_seconds=max_seconds, min_correlation=min_correlation))
     leader = next(iter(alignments.values()))
-    if min_correlation and (others := LineUp(pair, timing, alignments, {}, ()).other_recording(min_correlation)):
+    if others:
         raise AlignmentError(f"{others[0]}: check the pair, or lower min_correlation")
     refuse_past_bound(leader, max_seconds)
     shared = len(shared_part(pair.reference.tracks[0], pair.processed.tracks[0], leader.delay)[0])

@@ -1,0 +1,34 @@
+"""The noisy input as a baseline. A late or wrong one scores so badly that anything would improve on it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..audio.sides import Sides
+from ..errors import AudioError
+from ..metrics.registry import BUILTIN
+from .comparison import Comparison, compare
+from .policy import Policy
+
+NOTABLE_DB = 0.5  # what lining up must gain before a guessed timing counts
+
+
+def compare_baseline(sides: Sides, policy: Policy, reference_may_be_silent: bool = False) -> Comparison:
+    """Of the declared timing, only the length tolerance is about the input too."""
+    try:
+        comparison = compare(
+            sides, Policy(length_tolerance=policy.length_tolerance, throughout=False), reference_may_be_silent
+        )
+        for finding in comparison.findings:
+            if finding.kind not in ("delay", "polarity") or _gains_by_lining_up(comparison):
+                raise AudioError(f"{finding}, so it is no baseline: pass the input as it lies against the reference")
+    except AudioError as error:
+        raise AudioError(str(error).replace("processed", "noisy")) from None
+    return replace(comparison, findings=())
+
+
+def _gains_by_lining_up(comparison: Comparison) -> bool:
+    """Under heavy noise or reverberation the timing is a guess, and counts only if it costs the score."""
+    given, best = (c.scored([BUILTIN["snr"]]).measurements[0].whole() for c in (comparison, comparison.as_measured()))
+    flipped_alone = any(finding.kind == "polarity" and finding.channel is not None for finding in comparison.findings)
+    return flipped_alone or any(best.values[index] - value > NOTABLE_DB for index, value in given.measured().items())

@@ -1,0 +1,155 @@
+"""`compare`: the one place that decides whether a pair lines up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from ..alignment.delay import Alignment, refuse_past_bound
+from ..alignment.phase import Expected
+from ..audio.pair import require_usable, side
+from ..audio.resampling import delayed
+from ..audio.sides import Sides
+from ..audio.track import Track, shared_part
+from ..diagnosis.explain import diagnose
+from ..diagnosis.structure import structure_findings
+from ..errors import AudioError
+from ..findings import Finding, Trait, causes_first
+from ..metrics.measurement import Measurement, channels_of, measure
+from ..metrics.record import Metric
+from ..metrics.registry import BUILTIN
+from .policy import Policy
+from .timing import align_channels, declared_delays, timing_findings
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How processed lies against its reference. It lines up if there are no `findings`.
+
+    `delays` has, for each channel to score, the delay that the policy declares, whether or not it is true.
+    """
+
+    sides: Sides
+    policy: Policy
+    alignments: dict[int, Alignment]
+    delays: dict[int, float]
+    findings: tuple[Finding, ...] = ()
+    measurements: tuple[Measurement, ...] = ()
+
+    @property
+    def delay(self) -> int:
+        """The loudest channel's measured delay."""
+        return next((found.delay for found in self.alignments.values()), 0)
+
+    @property
+    def expected(self) -> Expected:
+        return self.policy.expecting(self.delay)
+
+    def scored(self, metrics: Iterable[Metric]) -> Comparison:
+        """With these scores added, of what the sides share once the declared delay and inversion are undone."""
+        sides, count, found = self.sides, self.sides.processed.channels, list(self.measurements)
+        shared = None
+        for metric in metrics:
+            if metric.needs == "nothing":
+                channels = channels_of({i: (sides.processed.tracks[i],) * 2 for i in self.delays}, sides.sr)
+            elif self.alignments:
+                channels = shared = shared or channels_of(self.tracks(), sides.sr)
+            else:
+                raise AudioError(f"the reference is silent, so {metric.title} cannot be measured: check the input")
+            found.append(measure(metric, channels, count))
+        return replace(self, measurements=tuple(found))
+
+    def at(self, delays: Mapping[int, float], inverted: bool | None = None) -> Comparison:
+        """To be scored at other delays."""
+        policy = self.policy if inverted is None else replace(self.policy, inverted=inverted)
+        return replace(self, policy=policy, delays={**self.delays, **delays}, measurements=())
+
+    def as_measured(self) -> Comparison:
+        """To be scored with the measured delays, and the loudest channel's polarity, undone."""
+        delays = {index: found.measured_delay for index, found in self.alignments.items()}
+        return self.at(delays, next(iter(self.alignments.values())).inverted)
+
+    def tracks(self) -> dict[int, tuple[Track, Track]]:
+        tracks = {}
+        for index, delay in self.delays.items():
+            x, y = self.sides.pair.reference.tracks[index], self.sides.processed.tracks[index]
+            if fraction := delay - round(delay):
+                x = Track(delayed(x.read(), fraction, len(x)))
+            y = y.scaled(-1) if self.policy.inverted else y
+            tracks[index] = (x, y) if self.policy.match == "content" else shared_part(x, y, round(delay))
+        return tracks
+
+
+class UnusableError(AudioError):
+    """Processed cannot be compared at all. `findings` say why, where the fault is its own."""
+
+    def __init__(self, message: str, findings: tuple[Finding, ...] = ()) -> None:
+        super().__init__(message)
+        self.findings = findings
+
+
+def compare(sides: Sides, policy: Policy, reference_may_be_silent: bool = False) -> Comparison:
+    """A silent reference stands for a clip of noise alone, which a metric that needs none can score."""
+    if usable(sides, policy).reference is None or (reference_may_be_silent and _is_silence(sides)):
+        return _alone(sides, policy)
+    try:
+        alignments, mismatches = align_channels(sides.pair, policy)
+    except AudioError as error:
+        raise UnusableError(str(error), _root_causes(sides, policy, ())) from None
+    comparison = Comparison(sides, policy, alignments, declared_delays(alignments, policy))
+    findings = mismatches
+    if not findings and policy.throughout and policy.match == "waveform":
+        findings = structure_findings(sides.pair, alignments, comparison.expected, policy.delay_tolerance)
+    if not findings:
+        for found in alignments.values():
+            refuse_past_bound(found, policy.max_seconds)
+        findings = timing_findings(sides, alignments, policy)
+    # Other audio, or one odd channel, may have a deeper cause: a wrong rate, a gap, mixed channels.
+    if mismatches or any(finding.channel is not None for finding in findings):
+        findings = list(_root_causes(sides, policy, mismatches)) or findings
+    return replace(comparison, findings=causes_first(findings))
+
+
+def usable(sides: Sides, policy: Policy) -> Sides:
+    """Refuses empty or non-finite audio, and unequal channel counts."""
+    try:
+        if sides.reference is None:
+            require_usable(sides.processed, "processed")
+        else:
+            sides.pair.usable()
+    except AudioError as error:
+        raise UnusableError(str(error), () if sides.reference is None else _root_causes(sides, policy, ())) from None
+    return sides
+
+
+def _is_silence(sides: Sides) -> bool:
+    return all(track.silent for track in sides.pair.reference.tracks)
+
+
+def _alone(sides: Sides, policy: Policy) -> Comparison:
+    processed = sides.processed
+    for index, track in enumerate(processed.tracks):
+        if track.silent and sides.reference is None:
+            message = f"{side('processed', index, processed.channels)} is silent"
+            remedy = "check that the output is written, or pass silence as the reference of a clip of noise alone"
+            raise UnusableError(f"{message}: {remedy}", (Finding("silence", message),))
+    return Comparison(sides, policy, {}, dict.fromkeys(range(processed.channels), 0))
+
+
+def _root_causes(sides: Sides, policy: Policy, mismatches: Iterable[Finding]) -> tuple[Finding, ...]:
+    if policy.match != "waveform" and mismatches:
+        return ()
+    try:
+        findings = diagnose(sides.pair, BUILTIN["snr"], policy.expecting(0), by_design=True).findings
+    except AudioError:
+        return ()
+    roots = (f for f in findings if f.has(Trait.BREAKS_PAIR) or any(_fills(f, place) for place in mismatches))
+    return tuple(replace(finding, undone="") for finding in roots)
+
+
+def _fills(fault: Finding, place: Finding) -> bool:
+    """Whether a local fault accounts for at least half of a stretch that does not match."""
+    if fault.start is None or fault.end is None or place.start is None or place.end is None:
+        return False
+    overlap = min(fault.end, place.end) - max(fault.start, place.start)
+    return fault.has(Trait.GLITCH) and not fault.has(Trait.SPREAD) and 2 * overlap >= place.end - place.start

@@ -1,0 +1,98 @@
+"""`Snapshot`: what is left of a comparison once its audio is gone. A golden is a stored one."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+from ..audio.container import Audio
+from ..audio.facts import Outline, dc_offset, octave_levels
+from ..audio.sketch import CELL_SECONDS, MAX_CELLS
+from ..audio.spectra import NOMINAL_RATE
+from ..metrics.record import Match, Metric
+from ..metrics.registry import backend_version
+from .comparison import Comparison
+
+ByChannel: TypeAlias = tuple[float | None, ...]  # None where both sides are silent
+Scores: TypeAlias = Mapping[str, ByChannel]
+
+SCORE_DIGITS = 7  # these hold any useful tolerance, and hide what differs between machines
+
+
+@dataclass(frozen=True)
+class Definition:
+    """What a score depends on besides the audio."""
+
+    options: Mapping[str, Any] = field(default_factory=dict)
+    backend: str = ""
+    sr: int | None = None
+
+    @classmethod
+    def of(cls, metric: Metric) -> Definition:
+        return cls(json.loads(json.dumps(dict(metric.options), default=_plain)), backend_version(metric), metric.sr)
+
+
+def _plain(option: Any) -> Any:
+    # A repr could hold an address, which differs from run to run.
+    return option.tolist() if hasattr(option, "tolist") else getattr(option, "__name__", type(option).__name__)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    sr: int | None
+    output: Outline
+    reference: Outline | None = None
+    dc: tuple[float, ...] = ()
+    octaves_db: tuple[tuple[float, ...], ...] = ()
+    delays: ByChannel = ()  # at which it was scored
+    measured_delays: ByChannel = ()
+    inverted: bool = False
+    match: Match = "waveform"
+    resampled_from: int | None = None
+    scores: Scores = field(default_factory=dict)
+    metrics: Mapping[str, Definition] = field(default_factory=dict)
+    # The rest is never stored.
+    delay_doubt: float = 0.0
+    waveform: Audio | None = None
+
+    @classmethod
+    def of_audio(cls, audio: Audio, cell_seconds: float = CELL_SECONDS, most_cells: int = MAX_CELLS) -> Snapshot:
+        return cls(
+            audio.sr,
+            Outline.of(audio, most_cells, cell_seconds),
+            dc=tuple(map(dc_offset, audio.tracks)),
+            octaves_db=tuple(octave_levels(track, audio.sr or NOMINAL_RATE) for track in audio.tracks),
+        )
+
+    def with_comparison(self, comparison: Comparison, reference: Outline | None) -> Snapshot:
+        """For a snapshot of that comparison's processed audio."""
+        alignments, channels = comparison.alignments, range(self.channels)
+        return replace(
+            self,
+            reference=reference,
+            delays=tuple(map(comparison.delays.get, channels)),
+            measured_delays=tuple(
+                round(float(alignments[i].measured_delay), 2) + 0.0 if i in alignments else comparison.delays.get(i)
+                for i in channels
+            ),
+            inverted=bool(comparison.policy.inverted),
+            match=comparison.policy.match,
+            resampled_from=comparison.sides.resampled_from,
+            scores=scores_of(comparison),
+            metrics={found.metric.name: Definition.of(found.metric) for found in comparison.measurements},
+            delay_doubt=max((found.uncertainty for found in alignments.values()), default=0.0),
+        )
+
+    @property
+    def channels(self) -> int:
+        return len(self.output.levels_db)
+
+    def is_comparable(self, other: Snapshot) -> bool:
+        return (self.sr, self.channels) == (other.sr, other.channels)
+
+
+def scores_of(comparison: Comparison) -> Scores:
+    """Of the metrics that every channel has a score for."""
+    return {found.metric.name: found.record().values for found in comparison.measurements if not found.problems}

@@ -1,0 +1,104 @@
+"""Measuring each channel's delay and polarity, and holding them and the length to a policy."""
+
+from __future__ import annotations
+
+from .. import wording
+from ..alignment.confirm import confirmed
+from ..alignment.delay import Alignment, max_lag, measure_alignment
+from ..alignment.findings import delay_findings, length_finding, polarity_finding
+from ..alignment.identity import Mismatch, find_mismatch
+from ..alignment.phase import Expected
+from ..alignment.spectrum import match_spectrum
+from ..alignment.warping import match_content
+from ..audio.pair import Pair
+from ..audio.sides import Sides
+from ..audio.spectra import NOMINAL_RATE
+from ..audio.track import Track
+from ..findings import Finding
+from .policy import WHOLE_SAMPLE, Policy
+
+# What a delay that nobody declared may push out of the output: any common latency, but not a part of the take.
+LOSS_SECONDS, LOSS_SHARE, LEAST_LOSS_SECONDS = 0.25, 0.1, 0.05
+VOCODER_FRAME_SECONDS = 0.04  # vocoders and speech codecs give whole frames, of up to this length
+
+
+def align_channels(pair: Pair, policy: Policy) -> tuple[dict[int, Alignment], list[Finding]]:
+    """Each sounding channel's alignment, the loudest first; and where one is not the reference's sound."""
+    max_lag(policy.max_seconds, pair.sr)
+    alignments: dict[int, Alignment] = {}
+    mismatches = {}
+    for index, (x, y) in sorted(pair.audible().items(), key=lambda item: -item[1][0].variance):
+        leader = next((found.measured_delay for found in alignments.values()), 0)
+        expected = policy.expecting((policy.stored_delays or {}).get(index, leader))
+        alignments[index], mismatch = _align(x, y, pair.sr, expected, policy)
+        if mismatch:
+            mismatches[index] = mismatch.finding(pair.sr, index, pair.channels)
+    return alignments, [mismatches[index] for index in sorted(mismatches)]
+
+
+def _align(x: Track, y: Track, sr: int | None, expected: Expected, policy: Policy) -> tuple[Alignment, Mismatch | None]:
+    if policy.match != "waveform":
+        return (match_spectrum if policy.match == "spectrum" else match_content)(x, y, sr, expected)
+    whole = round(expected.low)
+    # For a verdict in whole samples, confirming the declared delay is enough.
+    quick = policy.delays == (whole, whole) and policy.delay_tolerance >= WHOLE_SAMPLE and policy.stored_delays is None
+    found = confirmed(x, y, sr, whole, expected.inverted) if quick else None
+    found = found or measure_alignment(x, y, sr, expected)
+    # Unrelated audio has a best lag too, which must be neither reported nor compensated.
+    moved = policy.delays is None or expected.distance(found.delay) > 0 or found.inverted != expected.inverted
+    in_doubt = moved and found.correlation < policy.min_correlation
+    if not (policy.min_correlation and (policy.throughout or in_doubt)):
+        return found, None
+    mismatch = find_mismatch(x, y, sr, found.delay, policy.min_correlation)
+    return found, mismatch if mismatch and (policy.throughout or mismatch.whole) else None
+
+
+def declared_delays(alignments: dict[int, Alignment], policy: Policy) -> dict[int, float]:
+    """The allowed delay that is nearest to each channel's own. Only a waveform has a fraction to undo."""
+    delays = {index: _allowed(alignments, index, policy).nearest(a.measured_delay) for index, a in alignments.items()}
+    return delays if policy.match == "waveform" else {index: round(delay) for index, delay in delays.items()}
+
+
+def _allowed(alignments: dict[int, Alignment], index: int, policy: Policy) -> Expected:
+    leader = next(iter(alignments)) if policy.stored_delays is None else index
+    return policy.expecting(alignments[leader].measured_delay)
+
+
+def timing_findings(sides: Sides, alignments: dict[int, Alignment], policy: Policy) -> list[Finding]:
+    if policy.match == "content":
+        return []
+    shared_doubt = next(iter(alignments.values())).uncertainty if policy.delays is None else 0
+    late = {
+        index: found
+        for index, found in alignments.items()
+        if _allowed(alignments, index, policy).distance(found.fractional_delay)
+        > policy.delay_tolerance + max(found.uncertainty + shared_doubt, 1e-3)
+    }
+    channels = sides.processed.channels
+    findings = delay_findings(late, len(alignments), channels)
+    flipped = sorted(index for index, found in alignments.items() if found.inverted != policy.inverted)
+    if flipped and policy.inverted is not None:
+        findings.append(polarity_finding(flipped, channels, not policy.inverted))
+    return findings + _length(sides, alignments, policy)
+
+
+def _length(sides: Sides, alignments: dict[int, Alignment], policy: Policy) -> list[Finding]:
+    reference, processed, rate = sides.pair.reference.frames, sides.processed.frames, sides.sr or NOMINAL_RATE
+    slack = policy.length_tolerance + bool(sides.resampled_from)  # resamplers round a length either way
+    if policy.match == "spectrum":
+        slack += VOCODER_FRAME_SECONDS * rate
+    # Declared delays count as measured ones do: a filter may read a sample off its nominal latency.
+    delays = [found.delay for found in alignments.values()]
+    ends = [round(delay + half) for delay in declared_delays(alignments, policy).values() for half in (-0.49, 0.49)]
+    shortest, longest = reference + min(0, *delays, *ends), reference + max(0, *delays, *ends)
+    if processed < shortest - slack or (processed > longest + slack and not policy.any_padding):
+        return [length_finding(reference, processed, shortest if processed < shortest else longest, sides.sr)]
+    index, leader = next(iter(alignments.items()))
+    stored = (policy.stored_delays or {}).get(index, 0)
+    shared = min(reference, processed - leader.delay) - max(-leader.delay, 0)
+    spare = max(min(LOSS_SECONDS * rate, LOSS_SHARE * reference), LEAST_LOSS_SECONDS * rate, abs(stored) + 1)
+    if policy.delays is None and reference - shared > spare + slack:
+        lag = wording.lag(leader.delay, sides.sr)
+        message = f"processed {lag}, which leaves only {shared / reference:.0%} of the reference to compare"
+        return [Finding("delay", message, value=leader.delay)]
+    return []
