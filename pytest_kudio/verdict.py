@@ -10,7 +10,7 @@ from .audio.container import Audio, AudioLike
 from .audio.pair import as_audio, require_usable
 from .errors import AudioAssertionError, AudioError
 from .findings import Finding, Trait
-from .results import CheckResult, Score
+from .results import CheckResult, Plot, Score
 from .sink import publish
 from .text import failure_text
 
@@ -46,6 +46,9 @@ class Verdict:
 
     def noting(self, *notes: str) -> Verdict:
         return replace(self, result=replace(self.result, notes=(*self.result.notes, *notes)))
+
+    def showing(self, plots: tuple[Plot, ...]) -> Verdict:
+        return replace(self, result=replace(self.result, plots=(*self.result.plots, *plots)))
 
 
 def passed(headline: str, scores: tuple[Score, ...] = ()) -> Verdict:

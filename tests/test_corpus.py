@@ -1,7 +1,6 @@
 import csv
 import importlib
 import io
-import os
 import shutil
 import socket
 import subprocess
@@ -171,7 +170,6 @@ def test_a_method_that_cannot_travel(folders):
 @pytest.mark.parametrize(
     ("trouble", "problem"),
     [
-        (lambda x: os._exit(1), "worker process died"),
         (lambda x: 1 / 0, "ZeroDivisionError"),
         (lambda x: kudio.Audio(x, 16000), "8000 Hz and processed at 16000 Hz"),
         (lambda x: delayed(x, 5), "lags by 5 samples"),

@@ -9,6 +9,7 @@ import numpy as np
 from .. import wording
 from ..audio.container import Audio, AudioLike
 from ..audio.pair import Pair, side
+from ..audio.sides import needed_reference
 from ..audio.track import amplitude_db, spans
 from ..compare.failures import judge_pair
 from ..diagnosis.explain import diagnose
@@ -88,7 +89,7 @@ def assert_audio_close(
         difference = describe_difference(pair, tolerance.absolute(pair), rtol)
         return mismatch(difference, pair) if difference else passed("every sample is within the tolerance")
 
-    conclude("assert_audio_close", judge_pair(expected, actual, sr, judge))
+    conclude("assert_audio_close", judge_pair(needed_reference(expected), actual, sr, lambda sides: judge(sides.pair)))
 
 
 def describe_difference(pair: Pair, atol: float, rtol: float) -> str | None:

@@ -29,4 +29,6 @@ def at_rate(track: Track, sr: int, new_sr: int) -> Track:
 
 def resampled(audio: Audio, sr: int) -> Audio:
     own_sr = needed_rate(audio.sr, "resampling")
-    return Audio(stacked([at_rate(track, own_sr, sr) for track in audio.tracks]), sr, time_axis=0)
+    converted = Audio(stacked([at_rate(track, own_sr, sr) for track in audio.tracks]), sr, time_axis=0)
+    converted.origin, converted.speakers = round(audio.origin * sr / own_sr), audio.speakers
+    return converted

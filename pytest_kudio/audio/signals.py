@@ -104,7 +104,7 @@ class Signals:
 
     def mix(self, signal: AudioLike, noise: AudioLike, snr_db: float) -> Floats:
         """`signal` plus `noise`, which is repeated or cut to its length, and scaled to this SNR."""
-        pair = Pair.of(signal, noise, None).usable()
+        pair = Pair.converted(signal, noise, None).usable()
         clean, added = stacked(pair.reference.tracks), stacked(pair.processed.tracks)
         added = np.resize(added, clean.shape)
         if not (clean.any() and added.any()):

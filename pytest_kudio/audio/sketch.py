@@ -57,6 +57,10 @@ class Sketch:
     def of(cls, track: Track, cell: int) -> Sketch:
         return cls(cell, 64, 0.0, signed_sums(track, cell, len(track)))
 
+    @property
+    def is_rounded(self) -> bool:
+        return self.bits < 64
+
     def rounded(self, bits: int) -> Sketch:
         """To be stored."""
         step = float(f"{1.06 * np.abs(self.sums).max() / 2 ** (bits - 1):.1e}")  # two digits round by 5% at most

@@ -33,6 +33,13 @@ def _parser() -> argparse.ArgumentParser:
             sub.add_argument("reference")
             sub.add_argument("processed")
         if module != "goldens":
+            sub.add_argument(
+                "--match",
+                default="waveform",
+                choices=("waveform", "spectrum", "content"),
+                help="what the two sides share",
+            )
+            sub.add_argument("--resample", action="store_true", help="let the two sides have different rates")
             sub.add_argument("--json", action="store_true", help="print JSON")
         return sub
 
@@ -41,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     score = command("score", "pairs", "score a pair as it is")
     command("explain", "pairs", "name the causes of a pair's difference")
     evaluate = command("evaluate", "corpora", "score methods on a corpus; exit 1 if a file cannot be scored")
-    evaluate.add_argument("reference", help="a folder of references, or a CSV manifest")
+    evaluate.add_argument("reference", nargs="?", help="a folder of references, or a CSV manifest; - for none")
     evaluate.add_argument("noisy", nargs="?", help="a folder of noisy inputs")
     evaluate.add_argument(
         "--method",
@@ -54,7 +61,13 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--by", action="append", metavar="COLUMN", help="group the means by a manifest column")
     evaluate.add_argument("--jobs", type=int, help="processes (default: all cores)")
     evaluate.add_argument("--csv", metavar="FILE", help="write each file's scores")
-    evaluate.add_argument("--delay", default=0, type=delay, help="the outputs' latency in samples, or 'auto'")
+    evaluate.add_argument(
+        "--delay",
+        action="append",
+        type=delay,
+        metavar="[NAME=]SAMPLES",
+        help="the latency of all outputs or of one method's, or 'auto'",
+    )
     evaluate.add_argument("--inverted", action="store_true", help="the outputs are inverted on purpose")
     evaluate.add_argument("--length-tolerance", type=int, default=0, metavar="SAMPLES")
     for sub in (score, evaluate):
@@ -73,8 +86,9 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def delay(text: str) -> str | float:
-    return text if text == "auto" else float(text)
+def delay(text: str) -> tuple[str, str | float]:
+    method, _, value = text.rpartition("=")
+    return method, value if value == "auto" else float(value)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

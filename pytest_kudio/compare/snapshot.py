@@ -11,6 +11,7 @@ from ..audio.container import Audio
 from ..audio.facts import Outline, dc_offset, octave_levels
 from ..audio.sketch import CELL_SECONDS, MAX_CELLS
 from ..audio.spectra import NOMINAL_RATE
+from ..fingerprint.record import Fingerprint
 from ..metrics.record import Match, Metric
 from ..metrics.registry import backend_version
 from .comparison import Comparison
@@ -46,6 +47,7 @@ class Snapshot:
     reference: Outline | None = None
     dc: tuple[float, ...] = ()
     octaves_db: tuple[tuple[float, ...], ...] = ()
+    fingerprints: tuple[Fingerprint, ...] = ()
     delays: ByChannel = ()  # at which it was scored
     measured_delays: ByChannel = ()
     inverted: bool = False
@@ -84,6 +86,19 @@ class Snapshot:
             metrics={found.metric.name: Definition.of(found.metric) for found in comparison.measurements},
             delay_doubt=max((found.uncertainty for found in alignments.values()), default=0.0),
         )
+
+    def with_fingerprints(
+        self, audio: Audio, comparison: Comparison | None = None, source: Audio | None = None
+    ) -> Snapshot:
+        """The reference and the noisy `source` tell a glitch of the input from one of the output."""
+        fingerprints = []
+        for index, track in enumerate(audio.tracks):
+            found = comparison.alignments.get(index) if comparison and comparison.policy.match != "content" else None
+            reference = comparison.sides.pair.reference.tracks[index] if comparison and found else None
+            fits = source is not None and (source.sr, source.channels) == (audio.sr, audio.channels)
+            noisy = source.tracks[index] if source and fits else None
+            fingerprints.append(Fingerprint.of(track, audio.sr, reference, noisy, found.delay if found else 0))
+        return replace(self, fingerprints=tuple(fingerprints))
 
     @property
     def channels(self) -> int:

@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from .. import wording
 from ..compare.policy import Policy, ScoreKeywords, read_keywords, read_policy
 from ..errors import CorpusError
+from ..metrics import hookspec
 from ..metrics.record import Metric
 from ..metrics.registry import MetricLike
 from .clip import Source
 from .evaluation import Evaluation
+from .outputs import Outputs, new_spool
 from .pairing import Corpus, Files
 from .pool import run_here
 from .remote import run_on
@@ -62,6 +64,7 @@ def evaluate(
         _policies(outputs, keywords, has_reference),
         any(metric.needs == "nothing" for metric in records),
         {name: method for name, method in methods.items() if callable(method)},
+        new_spool() if hookspec.runs and any(map(callable, methods.values())) else None,  # only goldens read it
     )
     tasks = [
         Task(clip.name, clip.reference_source, clip.noisy_source, {name: files[at] for name, files in outputs.items()})
@@ -70,7 +73,8 @@ def evaluate(
     with closing(run_on(executor, scorer, tasks, jobs) if executor else run_here(scorer, tasks, jobs)) as results:
         by_clip = list(tqdm(results, total=len(tasks), unit="clip", leave=False, disable=None))
     rows = tuple(row for of_method in zip(*by_clip, strict=True) for row in of_method)
-    return Evaluation(rows, _settled(records, rows), list(outputs), {clip.name: clip.columns for clip in corpus})
+    columns = {clip.name: clip.columns for clip in corpus}
+    return Evaluation(rows, _settled(records, rows), list(outputs), columns, Outputs(tasks, scorer.spool))
 
 
 def _outputs(corpus: Corpus, methods: Mapping[str, Method]) -> dict[str, list[Source | None]]:

@@ -6,7 +6,7 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -15,6 +15,7 @@ from .. import wording
 from ..errors import require
 from ..metrics.record import Metric
 from ..results import channel_mean
+from .outputs import Outputs
 from .rows import BASELINE, Row
 from .tables import Record, csv_text, plain_table
 
@@ -29,6 +30,7 @@ class Evaluation:
     metrics: list[Metric]
     methods: list[str]
     columns: Mapping[str, Mapping[str, str]]  # a manifest's other columns, by clip
+    outputs: Outputs = field(default_factory=Outputs, compare=False)
 
     def per_file(self) -> list[Record]:
         """`method`, `name`, each metric (NaN where a `problem` says why not), and its improvement over the baseline."""

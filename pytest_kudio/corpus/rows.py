@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
+from ..audio.cache import AudioCache
 from ..audio.container import Audio, AudioLike, needed_rate, stacked
 from ..audio.facts import Outline
 from ..audio.pair import as_audio, require_usable
@@ -64,9 +65,12 @@ class Scorer:
     policies: Mapping[str, Policy]
     reference_may_be_silent: bool
     functions: Mapping[str, Function] = field(default_factory=dict)
+    spool: AudioCache | None = None
 
     def without_user_code(self) -> Scorer:
-        return replace(self, functions={}, metrics=[m for m in self.metrics if isinstance(m, BlockwiseMetric)])
+        return replace(
+            self, functions={}, spool=None, metrics=[m for m in self.metrics if isinstance(m, BlockwiseMetric)]
+        )
 
     def run_user_code(self, task: Task) -> Task:
         custom = [metric for metric in self.metrics if not isinstance(metric, BlockwiseMetric)]
@@ -75,7 +79,9 @@ class Scorer:
         for method in [method for method, output in outputs.items() if not isinstance(output, Row)]:
             with _problems(outputs, task, method):
                 if method in self.functions:
-                    outputs[method] = _output_of(self.functions[method], task)
+                    outputs[method] = output = _output_of(self.functions[method], task)
+                    if self.spool:
+                        self.spool.keep(spool_key(method, task.name), output)
                 if custom:
                     outputs[method] = self._scored(replace(task, outputs=outputs), method, custom)
         return replace(task, outputs=outputs)
@@ -114,6 +120,10 @@ class Scorer:
         if findings := comparison.findings:
             raise UnusableError(f"{'; '.join(map(str, findings))}. {advice(comparison)[-1]}", findings)
         return comparison
+
+
+def spool_key(method: str, clip: str) -> str:
+    return repr((method, clip))
 
 
 def _loaded(task: Task) -> Task:
@@ -165,7 +175,9 @@ def _with_score(comparison: Comparison, metric: Metric) -> Comparison:
 def _row(task: Task, method: str, scored: list[Comparison], reference: Outline | None) -> Row:
     comparison, audio = scored[0], scored[0].sides.processed
     coarse = Outline.of(audio)
-    snapshot = Snapshot(audio.sr, coarse) if method == BASELINE else Snapshot.of_audio(audio, CELL_SECONDS)
+    snapshot, source = Snapshot(audio.sr, coarse), task.noisy if isinstance(task.noisy, Audio) else None
+    if method != BASELINE:
+        snapshot = Snapshot.of_audio(audio, CELL_SECONDS).with_fingerprints(audio, comparison, source)
     problem = "; ".join(found.problems[0] for found in comparison.measurements if found.problems)
     whole = scores_of(scored[1]) if len(scored) > 1 else None
     return Row(method, task.name, problem or None, (), snapshot.with_comparison(comparison, reference), whole, coarse)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from .. import wording
@@ -19,7 +20,10 @@ from ..findings import KINDS, Finding, Trait, causes_first, next_step
 from ..metrics.registry import BUILTIN
 from ..results import Score
 from ..verdict import Evidence, Verdict, failed
+from .allowance import have_same_waveform
+from .kept import KeptOutputs
 from .moves import Move
+from .plots import band_plots, level_plots
 from .settings import Settings
 from .sketch_fit import SketchFit, fit_sketches
 
@@ -31,29 +35,20 @@ OCTAVE_REACH = 1.5  # how far from a band's centre a tone or a cutoff can accoun
 
 def explain_against(before: Audio, evidence: Evidence, changes: Sequence[Finding], settings: Settings) -> Verdict:
     """With the old output at hand, the new one gets the full diagnosis against it."""
-    now, findings, explanation = evidence.processed, causes_first(changes), None
+    now, failing, explanation = evidence.processed, causes_first(changes), None
     if before.sr == now.sr:
-        try:
+        with suppress(AudioError):
             explanation = diagnose(Pair(before, now), BUILTIN["snr"])
-        except AudioError:
-            explanation = None
-    if explanation and (named := explanation.findings):
+    findings, notes = failing, tuple[str, ...]()
+    if explanation and any(finding.has(Trait.VAGUE) for finding in explanation.findings):
         # Beside a difference by design, as from another model or seed, what failed the check comes first.
-        vague = [finding for finding in named if finding.has(Trait.VAGUE)]
-        failing = [f for f in findings if not f.has(Trait.VAGUE) and f.kind not in {cause.kind for cause in named}]
-        if vague and not settings.judges("waveform"):
-            named = (*(f for f in named if f.has(Trait.BUG) and f.kind in {c.kind for c in changes}), *findings)
-        elif vague:
-            named = (*(finding for finding in failing if finding.has(Trait.GLITCH)), *named)
-        findings = _first_of_each_kind(named) if vague and named else explanation.findings
+        named = {finding.kind for finding in explanation.findings}
+        if settings.judges("waveform"):
+            findings = (*(f for f in failing if f.has(Trait.GLITCH) and f.kind not in named), *explanation.findings)
+    elif explanation and explanation.findings:
+        findings, notes = explanation.findings, explanation.remainder_note()
     evidence = replace(evidence, before=before, before_delay=explanation.delay if explanation else 0)
-    notes = explanation.remainder_note() if explanation and findings == explanation.findings else ()
     return failed(CHANGED, evidence, findings, (*notes, *next_step(findings)), explanation=explanation)
-
-
-def _first_of_each_kind(findings: Sequence[Finding]) -> tuple[Finding, ...]:
-    firsts = {(finding.kind, finding.channel): finding for finding in reversed(findings)}
-    return tuple(finding for finding in findings if firsts[finding.kind, finding.channel] is finding)
 
 
 def explain_change(
@@ -64,27 +59,35 @@ def explain_change(
     changes: Sequence[Finding],
     moved: Sequence[Move],
     scores: tuple[Score, ...],
+    kept: KeptOutputs,
 ) -> Verdict:
     setup = [finding for finding in changes if finding.has(Trait.SETUP)]
     facts = [finding for finding in changes if not finding.has(Trait.SETUP)]
     other_reference = any(finding.kind == "reference" for finding in setup)
-    verdict = _from_sketches(old, new, comparison, settings, facts, other_reference)
+    if (before := kept.before(old, settings)) is not None:
+        verdict = explain_against(before, evidence_of(comparison), [*facts, *comparison.findings], settings)
+    else:
+        verdict = _from_sketches(old, new, comparison, settings, facts, other_reference)
+        channel = next((finding.channel for finding in verdict.result.findings if finding.channel is not None), 0)
+        verdict = verdict.showing(level_plots(old, new, channel))
     causes, notes = verdict.result.findings, verdict.result.notes
     if other_reference:
         headline = "your reference changed since its golden was recorded" + (
             ", and so did your output" if causes else ""
         )
         notes = next_step(setup)
-    elif causes:
+    elif causes or (moved and not setup and not have_same_waveform(old.output, new.output, Settings())):
         headline = CHANGED
     else:
         headline = "the way of scoring changed" if setup else "your scores changed"
         headline += " since the golden was recorded"
     if comparison.findings:
         notes += (f"An update will not record this. {advice(comparison)[-1]}",)
+    if before is None and not setup:
+        notes += (kept.absence,)
     score = [Finding("score", wording.listed([str(move) for move in moved], MOST_MOVES))] if moved else []
     result = replace(verdict.result, headline=headline, findings=(*setup, *causes, *score), notes=notes, scores=scores)
-    return replace(verdict, result=result)
+    return replace(verdict, result=result).showing(band_plots(old, new))
 
 
 def _from_sketches(

@@ -19,6 +19,7 @@ from .diff import diff
 from .format import Entry
 from .judgement import Judgement
 from .ledger import Update
+from .plots import band_plots
 from .settings import Settings
 from .waveforms import read_waveform, waveform_file
 
@@ -39,6 +40,8 @@ def check_audio(stored: Audio | None, audio: Audio, stem: str, allow_silence: bo
         return Judgement.missing(update(f"the waveform, {shape}"), (), Evidence(None, audio))
     settings = replace(settings, mode="strict") if settings.is_ratchet else settings  # there is no score to improve
     old, new = (replace(Snapshot.of_audio(side, most_cells=MOST_CELLS), waveform=side) for side in (stored, audio))
+    if settings.mode == "lossy" or "waveform" in settings.tolerance:
+        old, new = old.with_fingerprints(stored), new.with_fingerprints(audio)
     changes = diff(old, new, (), settings).changes
     if settings.mode == "lossy" and old.is_comparable(new):
         changes = (*_timing_changes(stored, audio, settings), *changes)
@@ -46,7 +49,7 @@ def check_audio(stored: Audio | None, audio: Audio, stem: str, allow_silence: bo
         return Judgement()
 
     def failure() -> Verdict:
-        return explain_against(stored, Evidence(None, audio), changes, settings)
+        return explain_against(stored, Evidence(None, audio), changes, settings).showing(band_plots(old, new))
 
     return Judgement((), failure, lambda: update("; ".join(map(str, changes))))
 

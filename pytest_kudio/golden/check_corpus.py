@@ -2,74 +2,103 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from .. import wording
 from ..compare.snapshot import Snapshot
 from ..corpus.evaluation import Evaluation
 from ..corpus.rows import BASELINE, Row
-from ..findings import Finding, by_precedence, causes_first, next_step
+from ..findings import Finding, Trait, causes_first, next_step
 from ..metrics.record import Metric
 from ..results import Score, channel_mean
-from ..verdict import Verdict, failed
-from .corpus_scores import Trend, trends_of
+from ..verdict import Evidence, Verdict, failed
+from .corpus_files import Key, grouped, worst_files
 from .diff import Diff, diff
 from .entries import Snapshots, corpus_entry
-from .judgement import Judgement
+from .judgement import ADDS_FINGERPRINT, Judgement
+from .kept import KeptOutputs
 from .ledger import Update
 from .moves import backend_notes, dropped_metrics, with_scores_of_golden
 from .settings import Settings
-
-MOST_NAMED = 3
-
-Key = tuple[str, str]  # a method and a clip
+from .trends import Trend, trends_of, usual_levels
 
 
-def check_corpus(old: Snapshots | None, evaluation: Evaluation, settings: Settings) -> Judgement:
+def check_corpus(old: Snapshots | None, evaluation: Evaluation, settings: Settings, kept: KeptOutputs) -> Judgement:
     rows, metrics = {(row.method, row.name): row for row in evaluation.rows}, evaluation.metrics
-    new = {key: row.snapshot for key, row in rows.items() if row.snapshot}
+    new, before = {key: row.snapshot for key, row in rows.items() if row.snapshot}, old or {}
     scores = _means(evaluation, new, old)
     problems = {key: [_problem(row)] for key, row in rows.items() if row.problem is not None}
+
+    def keep(goldens: Snapshots) -> None:
+        for key in [key for key in goldens if key[0] != BASELINE]:
+            kept.keep(goldens[key], partial(evaluation.outputs.of, rows[key]), settings)
+
     if old is None and not problems:
         means = (f"{s.label} {m.format(s.values[0] or 0)}" for s, m in zip(scores, metrics * len(scores), strict=False))
         change = f"{wording.count(len(evaluation.columns), 'file')}: {', '.join(means)}".removesuffix(": ")
+        keep(new)
         return Judgement.missing(Update(corpus_entry(new, settings.sketch_bits), change), scores)
-    before = old or {}
     diffs = {key: _diff(before[key], rows[key], metrics, settings) for key in new if key in before}
+    keep({key: before[key] for key, found in diffs.items() if found.is_rerun})
     trends = trends_of(diffs, settings)
-    by_file = {key: list(causes_first(found.changes)) for key, found in diffs.items()} | problems
+    by_file = _file_changes(before, new, diffs, settings) | problems
     by_file |= {key: [Finding("vanished", "in the golden, but missing from this run")] for key in before.keys() - rows}
     by_file |= {key: [Finding("new", "not in the golden")] for key in rows.keys() - before - problems.keys() if old}
-    changes = by_precedence(_grouped(by_file))
     failing = [trend for trend in trends if trend.fails]
-    summary = "; ".join(map(str, [*changes, *(trend.finding() for trend in trends if trend.is_notable)]))
+    notable = [trend.finding() for trend in trends if trend.is_notable]
+    lacks = any(not before[key].fingerprints for key in diffs if key[0] != BASELINE)
+    definitions = [(before[key].metrics, new[key].metrics) for key in diffs][:1]
 
     def failure() -> Verdict:
-        headline, findings = (
-            "the corpus changed since its golden was recorded",
-            (*changes, *(t.finding() for t in failing)),
+        heard = worst_files(rows, before, by_file, failing, evaluation.outputs, settings, kept)
+        changes = grouped(
+            by_file | {key: _named(by_file[key], evidence) for key, evidence in heard.items() if by_file.get(key)}
         )
+        headline = "the corpus changed since its golden was recorded"
         notes = [*next_step(changes), *dict.fromkeys(trend.hint for trend in failing if trend.hint)]
         if problems:
             headline = f"{len(problems)} of {len(rows)} outputs cannot be scored"
             notes.append("An update records a corpus only when every file can be scored.")
-        for key in list(diffs)[:1]:
-            notes += backend_notes(before[key].metrics, new[key].metrics, [trend.metric.name for trend in failing])
-        return failed(headline, None, findings, tuple(notes), scores)
+        elif heard and not any(evidence.before for evidence in heard.values()):
+            notes.append(kept.absence)
+        for pair in definitions:
+            notes += backend_notes(*pair, [trend.metric.name for trend in failing])
+        verdict = failed(headline, None, (*changes, *(trend.finding() for trend in failing)), tuple(notes), scores)
+        return replace(verdict, evidence=tuple(heard.values()))
 
     def update() -> Update:
-        lowers_bar = settings.is_ratchet and any(trend.is_loss for trend in failing)
-        kept = _with_better_scores(new, trends) if settings.is_ratchet and not lowers_bar else new
-        dropped = [dropped_metrics(before[key].metrics, new[key].metrics) for key in list(diffs)[:1]]
-        change = "; ".join(filter(None, [summary, *dropped]))
-        return Update(corpus_entry(kept, settings.sketch_bits), change, lowers_bar=lowers_bar)
+        lowers_bar = any(trend.is_loss for trend in failing)
+        parts = [*map(str, [*grouped(by_file), *notable]), *(dropped_metrics(*pair) for pair in definitions)]
+        change = "; ".join(filter(None, [*parts, ADDS_FINGERPRINT if lacks else ""]))
+        keep(new)
+        entry = corpus_entry(new if lowers_bar else _with_better_scores(new, trends), settings.sketch_bits)
+        return Update(entry, change, lowers_bar=lowers_bar)
 
-    if changes or failing:
+    if any(by_file.values()) or failing:
         return Judgement(scores, failure, None if problems else update)
-    return Judgement(scores, None, update, f"better than its golden: {summary}") if summary else Judgement(scores)
+    headline = f"better than its golden: {'; '.join(map(str, notable))}" if notable else "matches its golden"
+    remarks = tuple(filter(None, (trend.remark() for trend in trends)))
+    return Judgement(scores, None, update if notable or lacks else None, headline, remarks)
+
+
+def _file_changes(
+    old: Snapshots, new: Snapshots, diffs: dict[Key, Diff], settings: Settings
+) -> dict[Key, list[Finding]]:
+    by_file = {key: list(causes_first(found.changes)) for key, found in diffs.items()}
+    for method in {method for method, _ in diffs if method != BASELINE} if settings.mode == "on_average" else ():
+        keys = [key for key in diffs if key[0] == method]
+        levels_db = {key[1]: max(new[key].output.levels_db) - max(old[key].output.levels_db) for key in keys}
+        for clip in usual_levels(levels_db, settings.of_fact("level")):
+            by_file[method, clip] = [f for f in by_file[method, clip] if f.kind != "gain" or f.channel is not None]
+    return by_file
+
+
+def _named(changes: list[Finding], evidence: Evidence) -> list[Finding]:
+    """A file's changes, with the causes that its diagnosis found in their place."""
+    return [*(finding for finding in changes if finding.has(Trait.SETUP)), *evidence.findings]
 
 
 def _problem(row: Row) -> Finding:
@@ -94,27 +123,6 @@ def _with_better_scores(new: Snapshots, trends: Iterable[Trend]) -> Snapshots:
         for clip, moves in trend.losses_to_undo().items():
             kept[trend.method, clip] = with_scores_of_golden(kept[trend.method, clip], moves)
     return kept
-
-
-def _grouped(by_file: dict[Key, list[Finding]]) -> Iterator[Finding]:
-    """One finding for each file where they are few and differ, and else one for each method and kind."""
-    groups: dict[tuple[str, str], dict[str, Finding]] = defaultdict(dict)
-    for (method, clip), findings in sorted(by_file.items()):
-        for finding in findings:
-            about_all = finding.kind in ("reference", "metric")
-            groups["" if about_all else method, finding.kind].setdefault(clip, finding)
-    for (method, kind), own in groups.items():
-        first, messages = next(iter(own.values())), {finding.message for finding in own.values()}
-        clips = wording.listed(list(own), MOST_NAMED)
-        if not method:
-            yield from (
-                Finding(kind, message)
-                for message in ([f"your reference changed for {clips}"] if kind == "reference" else sorted(messages))
-            )
-        elif len(messages) > 1 and len(own) <= MOST_NAMED + 1:
-            yield from (replace(finding, message=f"{method}, {clip}: {finding}") for clip, finding in own.items())
-        else:
-            yield replace(first, message=f"{method}, {clips}: {'the first: ' if len(messages) > 1 else ''}{first}")
 
 
 def _file_score(snapshots: Snapshots | None, key: Key, metric: Metric) -> float | None:

@@ -22,7 +22,8 @@ from .allowance import have_same_waveform
 from .causes import explain_change
 from .diff import diff, moved_delays
 from .entries import pair_entry
-from .judgement import Judgement
+from .judgement import ADDS_FINGERPRINT, Judgement
+from .kept import KeptOutputs
 from .ledger import Update
 from .moves import Move, backend_notes, dropped_metrics, with_scores_of_golden
 from .settings import Settings
@@ -31,7 +32,7 @@ ODD_GAIN_DB = 20  # no effect means this much, and an integer/float mix-up is mo
 
 
 def check_scores(
-    old: Snapshot | None, sides: Sides, metrics: Sequence[Metric], policy: Policy, settings: Settings
+    old: Snapshot | None, sides: Sides, metrics: Sequence[Metric], policy: Policy, settings: Settings, kept: KeptOutputs
 ) -> Judgement:
     metrics, output = (
         [metric.at_rate(sides.sr) for metric in metrics],
@@ -51,22 +52,27 @@ def check_scores(
         return Judgement(failure=lambda: refusal(headline, comparison))
     if old and old.is_comparable(output) and (old.match, old.reference is None) == (policy.match, reference is None):
         moved = {} if approved else moved_delays(old, output.with_comparison(comparison, reference), settings)
-        kept = {index: old.delays[index] for index in comparison.delays.keys() - moved.keys()}
-        comparison = comparison.at({index: delay for index, delay in kept.items() if delay is not None})
+        steady = {index: old.delays[index] for index in comparison.delays.keys() - moved.keys()}
+        comparison = comparison.at({index: delay for index, delay in steady.items() if delay is not None})
     comparison = comparison.scored(metrics)
     for measurement in () if comparison.findings else comparison.measurements:
         measurement.whole()
     new = output.with_comparison(comparison, reference)
-    scores = _records(metrics, new, old, settings)
-    if old is None:
-        update = Update(pair_entry(new, settings.sketch_bits), _describe(new, metrics))
-        return Judgement.missing(update, scores, evidence_of(comparison))
-    return _judge(old, new, comparison, metrics, settings, scores)
+    if old and old.fingerprints and approved and "waveform" not in settings.tolerance:
+        new = replace(new, fingerprints=old.fingerprints)
+    else:
+        new = new.with_fingerprints(sides.processed, comparison)
+    if old is not None:
+        return _judge(old, new, comparison, metrics, settings, kept)
+    kept.keep(new, lambda: sides.processed, settings)
+    update = Update(pair_entry(new, settings.sketch_bits), _describe(new, metrics))
+    return Judgement.missing(update, _records(metrics, new, None, settings), evidence_of(comparison))
 
 
 def _is_unchanged(old: Snapshot, output: Outline, reference: Outline | None, settings: Settings) -> bool:
-    same_reference = old.reference and reference and have_same_waveform(old.reference, reference, Settings())
-    return bool(same_reference) and have_same_waveform(old.output, output, settings)
+    if old.reference and reference and not have_same_waveform(old.reference, reference, Settings()):
+        return False
+    return (old.reference is None) == (reference is None) and have_same_waveform(old.output, output, settings)
 
 
 def _judge(
@@ -75,29 +81,33 @@ def _judge(
     comparison: Comparison,
     metrics: Sequence[Metric],
     settings: Settings,
-    scores: tuple[Score, ...],
+    kept: KeptOutputs,
 ) -> Judgement:
-    found = diff(old, new, metrics, settings)
+    found, scores = diff(old, new, metrics, settings), _records(metrics, new, old, settings)
     notable = [m for m in found.moves if m.is_notable(settings) and not _backend_explains(m, old, comparison, settings)]
     failing = [move for move in notable if move.fails(settings)]
     facts = [finding for finding in found.changes if finding.kind != "waveform"]
     summary = "; ".join(map(str, [*facts, *notable] or found.changes))
 
     def failure() -> Verdict:
-        verdict = explain_change(old, new, comparison, settings, found.changes, failing, scores)
+        verdict = explain_change(old, new, comparison, settings, found.changes, failing, scores, kept)
         return verdict.noting(*backend_notes(old.metrics, new.metrics, [move.metric.name for move in failing]))
 
     def update() -> Update:
         lowers_bar = settings.is_ratchet and bool(failing)
-        kept = with_scores_of_golden(
-            new, (m for m in found.moves if m.is_loss and settings.is_ratchet and not lowers_bar)
-        )
-        change = "; ".join(filter(None, [summary, dropped_metrics(old.metrics, new.metrics)]))
-        return Update(pair_entry(kept, settings.sketch_bits), change, lowers_bar=lowers_bar)
+        undone = [move for move in found.moves if move.is_loss and settings.is_ratchet and not lowers_bar]
+        parts = [summary, dropped_metrics(old.metrics, new.metrics), "" if old.fingerprints else ADDS_FINGERPRINT]
+        kept.keep(new, lambda: comparison.sides.processed, settings)
+        entry = pair_entry(with_scores_of_golden(new, undone), settings.sketch_bits)
+        return Update(entry, "; ".join(filter(None, parts)), lowers_bar=lowers_bar)
 
     if comparison.findings or found.changes or failing:
         return Judgement(scores, failure, None if comparison.findings else update)
-    return Judgement(scores, None, update, f"better than its golden: {summary}") if notable else Judgement(scores)
+    if found.is_rerun:
+        kept.keep(old, lambda: comparison.sides.processed, settings)
+    if notable:
+        return Judgement(scores, None, update, f"better than its golden: {summary}")
+    return Judgement(scores, None, None if old.fingerprints else update)
 
 
 def _backend_explains(move: Move, old: Snapshot, comparison: Comparison, settings: Settings) -> bool:

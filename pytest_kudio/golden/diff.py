@@ -11,7 +11,10 @@ from .. import wording
 from ..audio.facts import Outline
 from ..audio.track import Track, spans
 from ..compare.snapshot import Snapshot
+from ..diagnosis.merging import merged
 from ..findings import Finding
+from ..fingerprint.glitches import new_glitches
+from ..fingerprint.spectral_change import spectral_changes
 from ..metrics.record import Metric
 from .allowance import Allowance, changed_cells, have_same_waveform
 from .levels import level_changes
@@ -27,6 +30,7 @@ class Diff:
 
     changes: tuple[Finding, ...]
     moves: tuple[Move, ...]
+    is_rerun: bool  # the output is the golden's: its waveform, or under `lossy` its sound
 
 
 def diff(old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Settings) -> Diff:
@@ -35,19 +39,34 @@ def diff(old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Sett
     # Without a reference, a better model may as well have another length or latency.
     timed = not (settings.is_ratchet and new.reference is None)
     changes = _shape_changes(old, new, timed)
+    same = old.is_comparable(new) and _is_same(old, new, settings)
     if old.is_comparable(new):
-        same = _is_same(old, new, settings)
         # The same waveforms have the same delay, whatever a near tie says.
         changes += _delay_changes(old, new, settings) if setup or not same else []
+        if old.fingerprints and new.fingerprints and not changes and (not same or "waveform" in settings.tolerance):
+            changes += _fingerprint_changes(old, new, settings, timed)
         if old.inverted != new.inverted:
             changes.append(Finding("polarity", "the polarity is inverted against the golden"))
-        changes += level_changes(old, new, settings, bands=settings.judges("bands"))
+        # A fingerprint shows the spectrum along time, where the octave bands show only its mean.
+        by_octave = settings.judges("bands") and not (settings.mode == "lossy" and old.fingerprints)
+        said = {finding.kind for finding in changes}
+        changes += [finding for finding in level_changes(old, new, settings, by_octave) if finding.kind not in said]
         if settings.judges("waveform") and old.output.has_shape_of(new.output) and not same:
             changes.append(Finding("waveform", "the waveform changed"))
         elif settings.judges("waveform") and old.output.sketches[0].bits < settings.sketch_bits:
             setup.append(Finding("metric", "the golden's sketch is too coarse for this waveform tolerance"))
     comparable = [metric for metric in metrics if metric.name not in {finding.value for finding in redefined}]
-    return Diff((*setup, *changes), tuple(moves(old, new, comparable, settings)))
+    is_rerun = same or (settings.mode == "lossy" and not changes)
+    return Diff((*setup, *changes), tuple(moves(old, new, comparable, settings)), is_rerun)
+
+
+def _fingerprint_changes(old: Snapshot, new: Snapshot, settings: Settings, timed: bool) -> list[Finding]:
+    by_channel = []
+    for before, after in zip(old.fingerprints, new.fingerprints, strict=True):
+        by_channel.append(findings := new_glitches(before, after, new.sr, timed))
+        if settings.mode == "lossy" and not findings:
+            findings += spectral_changes(before, after, new.sr, settings.tolerance.get("bands"))
+    return merged(by_channel)
 
 
 def _is_same(old: Snapshot, new: Snapshot, settings: Settings) -> bool:

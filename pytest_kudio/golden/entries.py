@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 from ..audio.facts import Outline
 from ..audio.sketch import Sketch
 from ..compare.snapshot import SCORE_DIGITS, Definition, Scores, Snapshot
+from ..errors import GoldenError
+from ..fingerprint.record import Fingerprint
 from .format import Entry
 
 Snapshots: TypeAlias = dict[tuple[str, str], Snapshot]  # by method and clip
@@ -52,6 +54,7 @@ def _fields(snapshot: Snapshot, bits: int) -> Entry:
     optional = {
         "dc": list(snapshot.dc),
         "octaves_db": [list(levels) for levels in snapshot.octaves_db],
+        "fingerprint": list(map(str, snapshot.fingerprints)),
         "match": snapshot.match != "waveform" and snapshot.match,
         "resampled_from": snapshot.resampled_from,
     }
@@ -76,6 +79,7 @@ def _snapshot(fields: Entry, reference: Entry | None, metrics: Mapping[str, Entr
         reference=_outline(reference) if reference else None,
         dc=tuple(fields.get("dc", ())),
         octaves_db=tuple(map(tuple, fields.get("octaves_db", ()))),
+        fingerprints=tuple(map(_fingerprint, fields.get("fingerprint", ()))),
         delays=tuple(fields["delay"]),
         measured_delays=tuple(fields.get("fractional_delay") or fields["delay"]),
         inverted=fields["inverted"],
@@ -84,6 +88,14 @@ def _snapshot(fields: Entry, reference: Entry | None, metrics: Mapping[str, Entr
         scores={name: tuple(values) for name, values in fields["scores"].items()},
         metrics={name: definition for name, definition in definitions.items() if name in fields["scores"]},
     )
+
+
+def _fingerprint(text: str) -> Fingerprint:
+    try:
+        return Fingerprint.parse(text)
+    except ValueError as error:
+        remedy = "restore it from version control, or delete it and record it again with --kudio-update-golden"
+        raise GoldenError(f"the golden is corrupt ({error}), and is left alone: {remedy}") from None
 
 
 def _outline_fields(outline: Outline, bits: int) -> Entry:

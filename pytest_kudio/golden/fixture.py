@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from .. import wording
+from ..audio.cache import AudioCache
 from ..audio.container import Audio, AudioLike
 from ..audio.sides import Sides
 from ..compare.failures import judge_pair
@@ -16,9 +18,11 @@ from ..metrics.registry import MetricLike, known_names
 from ..verdict import Verdict, failed, judge_audio
 from .check_audio import check_audio, stored_audio
 from .check_scores import check_scores
+from .check_values import Better, check_values, named_numbers
 from .entries import corpus_snapshots, pair_snapshot
 from .format import Entry
 from .judgement import Judgement
+from .kept import KeptOutputs
 from .ledger import DEFAULT_NAME, Ledger
 from .settings import FACTS, Settings
 
@@ -29,19 +33,19 @@ if TYPE_CHECKING:
 
 __tracebackhide__ = True
 
-METHODS = {"scores": "check", "audio": "check_audio", "corpus": "check_corpus"}
+METHODS = {"scores": "check", "audio": "check_audio", "corpus": "check_corpus", "values": "check_values"}
 
 
 class Golden:
     """Compares a test's output with what `--kudio-update-golden` recorded.
 
-    Every method takes `name`, which a second check in one test needs; `mode`, which is `strict`,
-    `no_worse` or `lossy`; and `tolerance`, which maps a metric, `waveform`, `level`, `bands` or
+    Every method takes `name`, which a second check in one test needs; `mode`, which is `strict`, `lossy`,
+    `no_worse`, or for a corpus `on_average`; and `tolerance`, which maps a metric, `waveform`, `level`, `bands` or
     `delay` to how far it may move.
     """
 
-    def __init__(self, ledger: Ledger, settings: Settings) -> None:
-        self._ledger, self._settings = ledger, settings
+    def __init__(self, ledger: Ledger, settings: Settings, cache: AudioCache | None = None) -> None:
+        self._ledger, self._settings, self._kept = ledger, settings, KeptOutputs(cache)
 
     def check(
         self,
@@ -63,11 +67,13 @@ class Golden:
         records, policy = read_keywords("check", metrics, keywords, reference is not None)
         if "delay" not in keywords:
             policy = replace(policy, delays=None, stored_delays={}, any_padding=not policy.length_tolerance)
-        settings = self._settled(mode, tolerance, records)
+        settings = self._settled(_for_one(mode), tolerance, records)
 
         def judge(entry: Entry | None) -> Judgement | Verdict:
             def judge_sides(sides: Sides) -> Judgement:
-                return check_scores(pair_snapshot(entry) if entry else None, sides, records, policy, settings)
+                return check_scores(
+                    pair_snapshot(entry) if entry else None, sides, records, policy, settings, self._kept
+                )
 
             return judge_pair(reference, processed, sr, judge_sides, policy.resample)
 
@@ -84,7 +90,7 @@ class Golden:
         tolerance: Mapping[str, float] | None = None,
     ) -> None:
         """The waveform itself, stored losslessly: for output that has no reference."""
-        settings, ledger = self._settled(mode, tolerance, None), self._ledger
+        settings, ledger = self._settled(_for_one(mode), tolerance, None), self._ledger
 
         def judge(entry: Entry | None) -> Judgement | Verdict:
             def judge_converted(converted: Audio) -> Judgement:
@@ -114,9 +120,30 @@ class Golden:
         def judge(entry: Entry | None) -> Judgement:
             old = corpus_snapshots(entry) if entry else None
             record["corpus"] = table(evaluation, old)
-            return check_corpus(old, evaluation, settings)
+            return check_corpus(old, evaluation, settings, self._kept)
 
         self._run("corpus", name, judge, record)
+
+    def check_values(
+        self,
+        values: Mapping[str, Any] | Any,
+        *,
+        name: str = DEFAULT_NAME,
+        mode: str | None = None,
+        tolerance: Mapping[str, float] | None = None,
+        better: Better | None = None,
+    ) -> None:
+        """Any named numbers, or a measurement. Under `no_worse`, `better` says which way each may move."""
+        numbers, settings = named_numbers(values), self._settings.overridden(_for_one(mode), tolerance)
+        groups = {key: key.partition(".")[0] for key in numbers}
+        known = [*dict.fromkeys([*groups.values(), *numbers])]
+        for key in {*(tolerance or ()), *(better or ())} - {*known}:
+            raise ValueError(wording.unknown("value", key, known))
+        settings.check_tolerances([*known_names(), *known])
+        for direction in {*(better or {}).values()} - {"higher", "lower"}:
+            raise ValueError(f"better maps a name to 'higher' or 'lower', not to {direction!r}")
+        directions = {key: better[own] for key in numbers for own in (groups[key], key) if better and own in better}
+        self._run("values", name, lambda entry: check_values(entry, numbers, directions, settings))
 
     def _settled(
         self, mode: str | None, tolerance: Mapping[str, float] | None, metrics: Sequence[Metric] | None
@@ -149,3 +176,10 @@ class Golden:
             verdict, update = verdict.decide(ledger.updating, ledger.allow_worse)
         verdict = replace(verdict, result=replace(verdict.result, **record or {}))
         ledger.conclude(f"kudio_golden.{METHODS[kind]}", name, verdict, update)
+
+
+def _for_one(mode: str | None) -> str | None:
+    """Set for a whole suite, `on_average` holds a single check to `no_worse`."""
+    if mode == "on_average":
+        raise ValueError("mode='on_average' needs the many files of check_corpus: for one, use mode='no_worse'")
+    return mode

@@ -98,12 +98,14 @@ _SCORED = {
     "fractional_delay?": [(float, _NONE)],
     "dc?": [float],
     "octaves_db?": [[float]],
+    "fingerprint?": [str],
     "match?": str,
     "resampled_from?": int,
     "reference?": _OUTLINE,
 }
 _SHAPES: dict[str, Any] = {
     "scores": {**_SCORED, "metrics": {str: dict}},
+    "values": {"scores": {str: [float]}},
     "audio": {"sr": (int, _NONE), "frames": int, "channels": int, "file": str},
     "corpus": {"metrics?": {str: dict}, "references?": {str: _OUTLINE}, "methods": {str: {str: _SCORED}}},
 }
@@ -144,6 +146,7 @@ def _check_channels(record: Entry) -> None:
     for values in [*scores, *filter(None, [record.get("fractional_delay")])]:
         _require([v is None for v in values] == [d is None for d in record["delay"]], "a channel with sound has null")
     _require(record.get("metrics", {}).keys() <= record.get("scores", {}).keys(), "a metric has no score")
+    _require(record.get("match", "spectrum") in ("spectrum", "content"), "the match is not known")
     for text in record["sketch"]:
         parts = re.fullmatch(r"([1-9]\d*) (16|32) \d\.\de[-+]\d+ (\S+)", text)
         size = parts and -(-record["frames"] // int(parts[1])) * 3 * int(parts[2]) // 8

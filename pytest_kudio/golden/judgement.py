@@ -9,6 +9,7 @@ from ..results import Score
 from ..verdict import Evidence, Verdict, failed, passed
 from .ledger import Update
 
+ADDS_FINGERPRINT = "adds the fingerprint, which shows local faults in every mode"
 LOWERS_BAR = "This lowers the bar, so an update records it only with --kudio-allow-worse."
 
 
@@ -20,6 +21,7 @@ class Judgement:
     failure: Callable[[], Verdict] | None = None
     update: Callable[[], Update] | None = None
     headline: str = "matches its golden"
+    remarks: tuple[str, ...] = ()  # on a pass
 
     @classmethod
     def missing(cls, update: Update, scores: tuple[Score, ...], evidence: Evidence | None = None) -> Judgement:
@@ -31,5 +33,5 @@ class Judgement:
         if updating and update and (allow_worse or not update.lowers_bar):
             return passed(f"recorded: {update.change}", self.scores), update
         if self.failure is None:
-            return passed(self.headline, self.scores), None
+            return passed(self.headline, self.scores).noting(*self.remarks), None
         return self.failure().noting(LOWERS_BAR) if update and update.lowers_bar else self.failure(), update

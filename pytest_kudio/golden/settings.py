@@ -12,15 +12,16 @@ from .. import wording
 if TYPE_CHECKING:
     from ..metrics.record import Metric
 
-MODES = ("strict", "no_worse", "lossy")
+MODES = ("strict", "lossy", "no_worse", "on_average")
 WAVEFORM_DB = -50.0  # rounding stays under -61 dB, and nearly every bug over -45 dB
 FACT_TOLERANCES = {
     "strict": {"waveform": WAVEFORM_DB, "level": 0.05, "bands": 0.05, "delay": 0.25},
     "no_worse": {"waveform": WAVEFORM_DB, "level": 3.0, "bands": 0.05, "delay": 0.5},
+    "on_average": {"waveform": WAVEFORM_DB, "level": 3.0, "bands": 0.05, "delay": 0.5},
     "lossy": {"waveform": WAVEFORM_DB, "level": 1.0, "bands": 1.0, "delay": 0.5},
 }
 FACTS = tuple(FACT_TOLERANCES["strict"])
-JUDGED = {"strict": {"waveform", "bands"}, "no_worse": set[str](), "lossy": {"bands"}}
+JUDGED = {"strict": {"waveform", "bands"}, "no_worse": set[str](), "on_average": set[str](), "lossy": {"bands"}}
 FINE_SKETCH_DB = -70  # a 16-bit sketch is good to about -80 dB
 LOSSY_DB_FACTOR, LOSSY_FACTOR = 20, 10  # of a metric's own tolerance: 1 dB, 0.01 STOI, 0.1 PESQ
 
@@ -45,7 +46,7 @@ class Settings:
     @property
     def is_ratchet(self) -> bool:
         """Whether a score may get better, and must not get worse."""
-        return self.mode == "no_worse"
+        return self.mode in ("no_worse", "on_average")
 
     def judges(self, fact: str) -> bool:
         """A tolerance for `waveform` or `bands` asks for that comparison in any mode."""
@@ -71,13 +72,17 @@ class Settings:
         return self.tolerance.get(name, FACT_TOLERANCES[self.mode][name])
 
     def of_metric(self, metric: Metric) -> float:
-        factor = 1 if self.mode != "lossy" else LOSSY_DB_FACTOR if metric.unit == "dB" else LOSSY_FACTOR
-        return self.tolerance.get(metric.name, factor * metric.tolerance)
+        return self.tolerance.get(metric.name, chaos_of(metric) if self.mode == "lossy" else metric.tolerance)
 
     @property
     def rounding_weight(self) -> float:
         """How much of the allowance for rounding is left by a waveform tolerance stricter than the default."""
         return min(1.0, 10 ** ((self.of_fact("waveform") - WAVEFORM_DB) / 10))
+
+
+def chaos_of(metric: Metric) -> float:
+    """How far a chaotic system moves this score by itself."""
+    return (LOSSY_DB_FACTOR if metric.unit == "dB" else LOSSY_FACTOR) * metric.tolerance
 
 
 def _checked(key: str, value: Any) -> float:

@@ -15,6 +15,8 @@ from . import FOLDER, format
 from .format import Entry, Tests
 from .paths import shown
 
+ATTRIBUTES = ".gitattributes"
+MERGE_RULE = b"# Each line of a golden stands alone, so a merge can keep both sides.\n*.json merge=union\n"
 STAGED = ".kudio-staged"
 LOWERS_BAR = "it lowers the bar, which needs --kudio-allow-worse"
 
@@ -124,6 +126,8 @@ def _edit(path: Path, edits: list[tuple[Path, Proposal] | Stored], plan: _Plan, 
     if changed:
         if tests:
             plan.writes[path] = format.serialise(tests)
+            if (top := path.parent.parent).name == FOLDER and not (top / ATTRIBUTES).exists():
+                plan.writes[top / ATTRIBUTES] = MERGE_RULE
         else:
             plan.removals.append(path)
         plan.removals += [path.with_name(name) for name in sorted(before - _waveforms(tests))]
@@ -161,13 +165,19 @@ class _Plan:
                 path.unlink(missing_ok=True)
                 self.begun = True
         finally:
-            for folder in folders:
+            for folder in sorted(folders, reverse=True):
                 with suppress(OSError):  # a folder that still holds something stays
                     for leftover in folder.glob("*" + STAGED):
                         leftover.unlink()
                     folder.rmdir()
                     if folder.parent.name == FOLDER:  # and not some folder that a link leads into
-                        folder.parent.rmdir()
+                        _remove_if_empty(folder.parent)
+
+
+def _remove_if_empty(top: Path) -> None:
+    if list(top.iterdir()) == [top / ATTRIBUTES] and (top / ATTRIBUTES).read_bytes().split() == MERGE_RULE.split():
+        (top / ATTRIBUTES).unlink()
+    top.rmdir()
 
 
 @contextmanager

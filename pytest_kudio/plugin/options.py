@@ -15,7 +15,7 @@ from ..metrics.hookspec import BACKENDS
 if TYPE_CHECKING:
     from ..golden.settings import Settings
 
-INI_KEYS = ("kudio_mode", "kudio_tolerance")
+INI_KEYS = ("kudio_mode", "kudio_tolerance", "kudio_keep_audio")
 MARKER_KEYS = ("mode", "tolerance")
 
 
@@ -34,6 +34,9 @@ def add_options(parser: pytest.Parser) -> None:
     group.addoption("--kudio-prune-golden", action="store_true", help="remove the goldens that provably no test uses")
     group.addoption("--kudio-report", metavar="DIR", help="write index.html, results.json and summary.md to DIR")
     group.addoption(
+        "--kudio-audio-cache", metavar="DIR", help="keep goldens' outputs in DIR, and not in pytest's cache"
+    )
+    group.addoption(
         "--kudio-backend",
         choices=BACKENDS,
         default="builtin",
@@ -41,6 +44,7 @@ def add_options(parser: pytest.Parser) -> None:
     )
     parser.addini("kudio_mode", "how goldens are compared: strict, lossy, no_worse or on_average", default="strict")
     parser.addini("kudio_tolerance", "golden tolerances, one NAME=NUMBER on each line", type="linelist", default=[])
+    parser.addini("kudio_keep_audio", "megabytes of goldens' outputs to keep, to hear a failure beside", default="500")
 
 
 class Options:
@@ -63,6 +67,7 @@ class Options:
             self._configured = config.getini("kudio_mode"), _tolerances(config.getini("kudio_tolerance"))
             if self._configured != ("strict", {}):
                 self._settings()
+            self.kept_bytes = _bytes(config.getini("kudio_keep_audio"))
             self.report = _report_folder(config, config.option.kudio_report)
         except (ValueError, TypeError) as error:
             raise pytest.UsageError(f"pytest-kudio: {error}") from None
@@ -94,6 +99,12 @@ def _tolerances(lines: list[str]) -> dict[str, float]:
             except ValueError:
                 raise ValueError(f"kudio_tolerance takes lines such as 'si_sdr=0.2', not {line!r}") from None
     return tolerances
+
+
+def _bytes(text: str) -> int:
+    if not (match := re.fullmatch(r"(\d+\.?\d*) *(MB|GB)?", text.strip(), re.IGNORECASE)):
+        raise ValueError(f"kudio_keep_audio is a size in megabytes, such as 500, not {text!r}")
+    return round(float(match[1]) * (10**9 if (match[2] or "").upper() == "GB" else 10**6))
 
 
 def _report_folder(config: pytest.Config, name: str | None) -> Path | None:

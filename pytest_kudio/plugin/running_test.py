@@ -24,6 +24,7 @@ from .failure_files import FailureFiles
 from .options import Options
 
 if TYPE_CHECKING:
+    from ..audio.cache import AudioCache
     from ..golden.fixture import Golden
     from ..verdict import Evidence
 
@@ -48,10 +49,10 @@ class RunningTest:
             allow_worse=options.allow_worse,
         )
 
-    def golden(self) -> Golden:
+    def golden(self, cache: AudioCache | None) -> Golden:
         from ..golden.fixture import Golden
 
-        return Golden(self._ledger, self._options.settings_of(self._item))
+        return Golden(self._ledger, self._options.settings_of(self._item), cache)
 
     def _command(self, *flags: str) -> str:
         if isinstance(self._item, pytest.DoctestItem):
@@ -83,6 +84,7 @@ class RunningTest:
             unsettled=tuple(unsettled),
             checks=tuple(self._checks) if self._options.report or clip is not None else (),
             clip=clip,
+            remarks=tuple(note for c in self._checks if c.result.passed and c.result.corpus for note in c.result.notes),
         )
 
     def _concluded(self, phases: Phases) -> Iterator[Unsettled]:

@@ -15,6 +15,7 @@ from ..sink import collecting
 from .options import Options
 
 if TYPE_CHECKING:
+    from ..audio.cache import AudioCache
     from ..golden.fixture import Golden
     from ..golden.format import Tests
     from ..results import CheckResult
@@ -46,6 +47,24 @@ class Worker:
 
         return functools.cache(read)  # once, or a function with n cases would cost n²
 
+    @functools.cached_property
+    def _audio_cache(self) -> AudioCache | None:
+        from ..audio.cache import AudioCache
+
+        config, limit = self._config, self._options.kept_bytes
+        try:
+            if limit and (name := config.option.kudio_audio_cache):
+                (folder := config.invocation_params.dir / Path(name).expanduser()).mkdir(parents=True, exist_ok=True)
+            elif limit and hasattr(config, "cache"):
+                folder = config.cache.mkdir("kudio-audio")
+            else:
+                return None
+        except OSError:  # a read-only checkout changes no verdict
+            return None
+        cache = AudioCache(folder, limit)
+        config.add_cleanup(cache.trim)
+        return cache
+
     def _current(self) -> RunningTest:
         """Made on first need, so that a test without audio costs next to nothing."""
         from .running_test import RunningTest
@@ -56,7 +75,7 @@ class Worker:
         return self._test
 
     def golden(self) -> Golden:
-        return self._current().golden()
+        return self._current().golden(self._audio_cache)
 
     def _collect(self, result: CheckResult, evidence: tuple[Evidence, ...]) -> CheckResult:
         return result if self._item is None else self._current().collect(result, evidence)

@@ -41,6 +41,7 @@ class FinishedTest:
     unsettled: tuple[Unsettled, ...]
     checks: tuple[Check, ...]
     clip: str | None  # the corpus's file that it is parametrised with
+    remarks: tuple[str, ...] = ()  # of corpus checks that passed
 
 
 def encode(record: object) -> str:

@@ -26,12 +26,15 @@ def listing(state: str, goldens: list[str], colour: str, most: int | None = None
 
 
 class ClipScores:
-    """The scores of tests that are parametrised over a corpus, one for each file."""
+    """The scores of tests that are parametrised over a corpus's files, and what a pass of `on_average` says."""
 
     def __init__(self) -> None:
         self._tests: dict[str, dict[str, list[tuple[str, Score]]]] = defaultdict(dict)
+        self._remarks: dict[str, tuple[str, ...]] = {}
 
     def add(self, nodeid: str, test: FinishedTest) -> None:
+        if test.remarks:
+            self._remarks[nodeid] = test.remarks
         if (clip := test.clip) is None:
             return
         function, _, case = nodeid.partition("[")
@@ -42,6 +45,8 @@ class ClipScores:
         ]
 
     def lines(self) -> Iterator[str]:
+        for test, remarks in sorted(self._remarks.items()):
+            yield from (f"{test} passed on average:", *(f"  {remark}" for remark in remarks))
         for test, clips in sorted(self._tests.items()):
             by_metric: dict[tuple[str, str], dict[str, Score]] = defaultdict(dict)
             for clip, scores in sorted(clips.items()):

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_kudio import AudioAssertionError
-
 from .faults import applicable, frequency_below
 from .goldens import Recorder
 from .processors import CODECS, DENOISERS, EFFECTS, FILTERS, butterworth, delayed
@@ -28,16 +26,6 @@ class Trial:
     false_alarms: list
 
 
-class Verdicts(Recorder):
-    """An update leaves alone exactly what passes, and skips the diagnosis, which makes it the quick way to ask."""
-
-    def fails(self, *arguments, **keywords):
-        try:
-            return bool(self.propose(*arguments, **keywords))
-        except AudioAssertionError:
-            return True
-
-
 def processed_clip(seed):
     rng = np.random.default_rng([3, seed])
     clip, source, sr = random_clip(rng)
@@ -49,7 +37,7 @@ def processed_clip(seed):
 def catch_trial(folder, seed):
     """Every fault of the catalogue, planted in one real processor's output."""
     rng, clip, source, output, sr = processed_clip(seed)
-    golden = Verdicts(folder)
+    golden = Recorder(folder)
     golden.record(source, output, sr)
     caught = {
         fault.name: golden.fails(source, fault.plant(output, sr, rng).samples, sr) for fault in applicable(output)
@@ -62,7 +50,7 @@ def catch_trial(folder, seed):
 def lossy_trial(folder, seed):
     rng = np.random.default_rng([4, seed])
     clip, source, sr = random_clip(rng)
-    name, golden = list(CODECS)[seed % len(CODECS)], Verdicts(folder)
+    name, golden = list(CODECS)[seed % len(CODECS)], Recorder(folder)
     golden.record(source, CODECS[name](source, sr), sr, mode="lossy")
     nudged = source + 1e-7 * rng.standard_normal(source.shape)
     output = CODECS[name](nudged, sr)

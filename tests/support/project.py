@@ -1,11 +1,12 @@
 """A user's project in a scratch folder, and real pytest runs on it."""
 
-import json
 import os
 import subprocess
 import sys
 import sysconfig
 import textwrap
+
+from pytest_kudio.golden import format
 
 UPDATE, PRUNE, REPORT = "--kudio-update-golden", "--kudio-prune-golden", "--kudio-report=report"
 PRELUDE = """\
@@ -59,8 +60,8 @@ class Project:
 
     def entries(self):
         """By test and name."""
-        documents = [json.loads(data) for name, data in self.files().items() if name.endswith(".json")]
-        tests = [item for document in documents for item in document["tests"].items()]
+        documents = [format.parse(data, name) for name, data in self.files().items() if name.endswith(".json")]
+        tests = [item for document in documents for item in document.items()]
         return {(test, name): entry for test, entries in tests for name, entry in entries.items()}
 
     def tests(self):
