@@ -80,8 +80,8 @@ def test_align(clean):
         first, second = kudio.align(clean, -delayed(clean, 100))
     assert np.array_equal(first, -second)
     with pytest.raises(kudio.AlignmentError, match="overlap"):
-        kudio.align(clean, clean[:12000])
-    assert len(kudio.align(clean, clean[:12000], min_overlap=0)[0]) == 12000
+        kudio.align(clean, clean[:12000].copy())
+    assert len(kudio.align(clean, clean[:12000].copy(), min_overlap=0)[0]) == 12000
     other = SIGNALS.speech(3, seed=5)
     with pytest.raises(kudio.AlignmentError, match="do not look like the same recording"):
         kudio.align(clean, other)
@@ -113,7 +113,7 @@ def test_wet_reverb_is_the_same_take():
 @pytest.mark.real_audio
 @pytest.mark.parametrize("clip", [*SPEECH, *MUSIC[:2], MUSIC[3]])
 def test_wrong_takes_are_refused(clip):
-    source, other = excerpt(clip, SR), excerpt(SPEECH[clip == SPEECH[0]], SR)
+    source, other = excerpt(clip, SR, 8)[-4 * SR :], excerpt(SPEECH[clip == SPEECH[0]], SR)
     half, other = len(source) // 2, np.resize(other, len(source)) * source.std() / other.std()
     hum = SIGNALS.sine(50, len(source) / SR, amplitude=2.5 * source.std())
     for reference, wrong in (
@@ -127,7 +127,7 @@ def test_wrong_takes_are_refused(clip):
         (source + hum, other + hum),
     ):
         with pytest.raises(kudio.AudioAssertionError, match="same recording"):
-            kudio.assert_same_recording(reference, wrong, SR)
+            kudio.assert_same_recording(reference, wrong.copy(), SR)
 
 
 @needs("ffmpeg")

@@ -1,37 +1,43 @@
-"""Confirming an expected delay from a few frames, which costs a tenth of searching every lag."""
+"""Confirming an expected delay from the survey, which the other checks need anyway, without searching every lag."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from ..audio.spectra import hann, squared
+from ..audio.spectra import NOMINAL_RATE
 from ..audio.track import Track, correlation, shared_part
 from .delay import Alignment
-from .phase import Response, read_plain_delay
+from .identity import MIN_CORRELATION
+from .phase import GOOD_FIT, read_plain_delay
+from .search import is_periodic
+from .survey import SURE_SIGMAS, Segments, survey
 
-FRAME = 512
-FRAMES = 24
-LARGEST_ERROR = 0.3  # samples, uncertainty included: far enough from the half at which a verdict turns
-STEADY_SIMILARITY = 0.85  # frames this alike may be periodic, and then only a search can tell the lag
+LARGEST_ERROR = 0.25  # samples, uncertainty included: the default tolerance of `assert_aligned`
+ONSET_SAMPLES = 16  # less than most periods
+ONSET_SHARE = 0.1  # of the usual power: less is not yet the sound
+LOOP_SECONDS = 0.4  # shows a period of up to 0.3 s; a longer one empties a segment
 
 
 def confirmed(reference: Track, processed: Track, sr: int | None, delay: int, inverted: bool) -> Alignment | None:
-    """The alignment if the pair is plainly at this delay and polarity. None proves nothing."""
+    """The alignment if the pair is plainly at this whole delay and polarity. None proves nothing."""
     x, y = shared_part(reference, processed, delay)
-    if len(x) < FRAME * FRAMES or (similarity := correlation(x, y) * (-1 if inverted else 1)) < 0.5:
+    if (similarity := correlation(x, y) * (-1 if inverted else 1)) < MIN_CORRELATION:
         return None
-    energies = x.cell_energies(FRAME)[:-1]
-    # The first sound is examined too: a loop that is late by one round matches everywhere else.
-    chosen = [int(np.argmax(energies > 0.1 * energies.mean())), *np.argsort(energies)[-FRAMES + 1 :].tolist()]
-    frames = np.array([[track.read(at * FRAME, (at + 1) * FRAME) for at in chosen] for track in (x, y)])
-    a, b = np.fft.rfft((frames - np.array([x.mean, y.mean])[:, None, None]) * hann(FRAME))
-    powers = squared(a), squared(b)
-    gains = powers[1].sum(axis=1) / (powers[0].sum(axis=1) + 1e-300)
-    shapes = np.sqrt(powers[0] / (powers[0].sum(axis=1, keepdims=True) + 1e-300))[1:]
-    if gains[0] < 0.01 * np.median(gains) or (shapes @ shapes.T).mean() > STEADY_SIMILARITY:
+    surveyed = survey(reference, processed, sr, delay)
+    reading = read_plain_delay(surveyed.response, inverted) if surveyed.segments.peak.max() > SURE_SIGMAS else None
+    if reading is None or reading.fit < GOOD_FIT or abs(reading.lag) + reading.uncertainty > LARGEST_ERROR:
         return None
-    response = Response((b * a.conj()).sum(axis=0), powers[0].sum(axis=0), powers[1].sum(axis=0))
-    reading = read_plain_delay(response, inverted)
-    if reading is None or reading.fit < 0.9 or abs(reading.lag) + reading.uncertainty > LARGEST_ERROR:
-        return None
-    return Alignment(delay, float(delay), similarity, inverted, False, LARGEST_ERROR, sr)
+    found = Alignment(delay, delay + round(reading.lag, 4), similarity, inverted, False, reading.uncertainty, sr)
+    return None if found.measured_delay != delay or _may_loop(x, y, surveyed.segments, sr or NOMINAL_RATE) else found
+
+
+def _may_loop(x: Track, y: Track, found: Segments, sr: int) -> bool:
+    """A loop or a square wave that is late by whole rounds matches everywhere but at its first sound."""
+    first = int(np.argmax(found.sound))
+    if found.heard[first] < ONSET_SHARE * found.wanted[first]:
+        return True
+    start, length = int(found.start[first]), round(LOOP_SECONDS * sr)
+    energies = x.cut(start, start + length).cell_energies(ONSET_SAMPLES)
+    start += ONSET_SAMPLES * int(np.argmax(energies > ONSET_SHARE * energies.mean()))
+    wanted, heard = (track.cut(start, start + ONSET_SAMPLES).power / track.power for track in (x, y))
+    return heard < ONSET_SHARE * wanted and is_periodic(x.cut(start, start + length))

@@ -14,6 +14,7 @@ from .phase import Expected
 from .search import read_timing
 
 SMALLEST_FRACTION = 0.02  # of a sample: less is not worth a word
+BEYOND_DOUBT = 3.0  # uncertainties: a filter's or a denoiser's phase wanders by up to this many
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,14 @@ class Alignment:
     @property
     def measured_delay(self) -> float:
         """The delay, with its fraction only where that is beyond doubt."""
-        certain = abs(self.fractional_delay - self.delay) > self.uncertainty + SMALLEST_FRACTION
-        return self.fractional_delay if certain else self.delay
+        if abs(self.fractional_delay - self.delay) <= BEYOND_DOUBT * self.uncertainty + SMALLEST_FRACTION:
+            return self.delay
+        half = math.floor(self.fractional_delay) + 0.5  # a symmetric filter of even length is late by exactly this
+        return half if abs(self.fractional_delay - half) <= BEYOND_DOUBT * self.uncertainty else self.fractional_delay
 
     def apply(self, a: AudioLike, b: AudioLike) -> tuple[Floats, Floats]:
         """Trim a pair to what it shares at this delay, in the layout of `Audio.samples`."""
-        pair = Pair.of(a, b, self.sr)
+        pair = Pair.converted(a, b, self.sr)
         first = [shared_part(track, pair.processed.tracks[0], self.delay)[0] for track in pair.reference.tracks]
         second = [shared_part(pair.reference.tracks[0], track, self.delay)[1] for track in pair.processed.tracks]
         return stacked(first), stacked(second)

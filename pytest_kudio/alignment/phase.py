@@ -19,6 +19,7 @@ MAX_FRAMES = 64  # more adds time, not accuracy
 SPECTRAL_FLOOR = 1e-13  # below this share of the strongest bin lies the window's own leakage
 STOPBAND_POWER = 0.03  # bins 15 dB under the passband count half: a stopband's phase says little
 FIT_BANDS = 40  # noise averages out inside a band, and a wrong model does not
+GOOD_FIT = 0.9  # filters, masks and codecs fit better; reverbs and distortion worse
 RIVAL_HEIGHT = 0.7  # in a poor fit, such as a reverb's, a peak this high is as good a reading
 
 
@@ -169,7 +170,7 @@ class _Model:
 def _read_symmetric(linear: _Model, passed_power: Floats) -> Reading | None:
     """A linear-phase FIR whose lobes change sign: doubling the phase leaves a straight line."""
     doubled = _Model(linear.phasors**2 / np.maximum(linear.weights, 1e-100)).peak(False).reading
-    if doubled.fit < 0.99:
+    if doubled.fit < 0.97:
         return None
     signs = np.cos(np.angle(linear.phasors) + linear.omega * doubled.lag / 2)
     if abs(linear.weights @ signs) > 0.97:
@@ -197,7 +198,7 @@ def _choose(linear: _Model, causal: _Model, unseen_delay: float, energy: Floats,
         if expected.distance(peak.reading.lag) <= peak.reading.uncertainty + 0.25:
             return peak.reading
     best = peaks[0].reading
-    if best.fit < 0.9 and expected.distance(0) < linear.size / 4:
+    if best.fit < GOOD_FIT and expected.distance(0) < linear.size / 4:
         near = [model.peak(flip, expected).reading for model in (linear, causal) for flip in (False, True)]
         rival = max(near, key=lambda reading: reading.fit)
         if rival.fit >= RIVAL_HEIGHT * best.fit and (

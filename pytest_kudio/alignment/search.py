@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..audio.spectra import fast_length, hann, moving_mean
+from ..audio.spectra import fast_length, hann, moving_mean, squared
 from ..audio.track import Array, Floats, Track, correlation, dot, shared_part
 from .periodic import read_periodic
 from .phase import MAX_FRAME, RIVAL_HEIGHT, Expected, Reading, Response, read_phase
@@ -16,6 +16,8 @@ EXCERPT_SAMPLES = 1 << 19
 TAPER_SAMPLES = 128  # a cut is a click at every frequency, and would line up with the other cut
 WHITENING_FLOOR = 1e-4  # of the mean cross-spectrum: empty bands are not lifted to full weight
 PERIODIC_SIMILARITY = 0.97
+CURVE_SAMPLES = 4096
+CURVE_GAIN = 0.25
 
 
 def read_timing(reference: Track, processed: Track, expected: Expected) -> Reading:
@@ -56,20 +58,39 @@ def _read_whole(reference: Track, processed: Track, expected: Expected) -> Readi
         reference, processed = (Track(t.read(-MAX_FRAME, len(t))) for t in (reference, processed))
     x, y = ((track.read() - track.mean) / track.variance**0.5 for track in (reference, processed))
     plain, loud_lag, white_lag = _correlate(_tapered(x), _tapered(y))
+    wanted = round(expected.nearest(white_lag))
     if _repeats(x, plain, loud_lag):
         # Removing a small mean would turn the silence before an onset into signal.
         raw = [t.read() - (t.mean if t.mean**2 > 0.01 * t.variance else 0) for t in (reference, processed)]
-        return _refined(read_periodic(raw[0], raw[1], expected), x, y, white_lag, expected)
-    guesses = [white_lag, loud_lag]
-    wanted = round(expected.nearest(white_lag))
-    if -len(x) < wanted < len(y) and abs(plain[wanted]) > 0.3 * abs(plain[loud_lag]):
-        guesses.append(wanted)
-    readings = [_read_near(x, y, lag, expected) for lag in _distinct(guesses, min(len(x) // 64, 256))]
-    if len(readings) == 1:
-        return readings[0]
-    return _strongest(
-        readings, expected, [correlation(*shared_part(reference, processed, round(r.lag))) for r in readings]
-    )
+        reading = _refined(read_periodic(raw[0], raw[1], expected), x, y, white_lag, expected)
+    else:
+        guesses = [white_lag, loud_lag]
+        if -len(x) < wanted < len(y) and abs(plain[wanted]) > 0.3 * abs(plain[loud_lag]):
+            guesses.append(wanted)
+        readings = [_read_near(x, y, lag, expected) for lag in _distinct(guesses, min(len(x) // 64, 256))]
+        parts = (shared_part(reference, processed, round(r.lag)) for r in readings)
+        reading = _strongest(readings, expected, [correlation(*part) for part in parts] if readings[1:] else None)
+    return _undistorted(reading, x, y, [wanted, loud_lag])
+
+
+def _undistorted(reading: Reading, x: Floats, y: Floats, lags: list[int]) -> Reading:
+    """A waveshaper's harmonics mislead the phase, but at the true lag each sample is a function of the reference's."""
+
+    def errors(lag: int) -> tuple[float, float, float]:
+        a, b = (t.read()[:: len(x) // CURVE_SAMPLES + 1] for t in shared_part(Track(x), Track(y), lag))
+        if 2 * len(a) < min(len(x), CURVE_SAMPLES // 2) or b.var() == 0:
+            return 1.0, 1.0, 0.0
+        similarity = correlation(Track(a), Track(b))
+        return float(np.mean(np.diff(b[np.argsort(a)]) ** 2) / 2 / b.var()), 1 - similarity**2, similarity
+
+    for lag in dict.fromkeys(lags):
+        if abs(lag - reading.lag) > 0.25:
+            off_curve, off_line, similarity = errors(lag)
+            if off_curve < CURVE_GAIN * off_line and (
+                lag == round(reading.lag) or off_curve < CURVE_GAIN * errors(round(reading.lag))[0]
+            ):
+                return Reading(lag, 0.0, similarity < 0, 1 - off_curve)
+    return reading
 
 
 def _refined(repeating: Reading, x: Floats, y: Floats, white_lag: int, expected: Expected) -> Reading:
@@ -135,10 +156,9 @@ def _correlate(x: Floats, y: Floats) -> tuple[Array, int, int]:
     return plain, loud_lag, white_lag
 
 
-def plain_lag(reference: Track, processed: Track) -> int:
-    """The peak of the plain cross-correlation, which a filter's phase can mislead."""
-    x, y = ((track.read() - track.mean) / track.variance**0.5 for track in (reference, processed))
-    return _correlate(x, y)[1]
+def is_periodic(track: Track) -> bool:
+    x, size = track.centred().read(), fast_length(2 * len(track))
+    return _repeats(x, np.fft.irfft(squared(np.fft.rfft(x, size)), size), 0)
 
 
 def _repeats(x: Floats, plain: Array, lag: int) -> bool:

@@ -1,0 +1,87 @@
+"""A lag that does not hold through the clip: it steps at a splice, or slopes with drift."""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+
+from .. import wording
+from ..audio.spectra import NOMINAL_RATE, convolve_centred, hann, moving_mean
+from ..audio.track import Array, Track, shared_part
+from ..findings import Finding
+from .phase import Response
+from .survey import NEAR_LAG, SURE_SIGMAS, Segments, survey
+
+DRIFT_SEGMENTS, DRIFT_SECONDS = 5, 1.0  # over less, a phaser's sweep is a straight line too
+DRIFT_SCATTER = 0.06  # of the whole change: a step leaves three times as much around a line
+SMALLEST_STEP = 0.7  # samples: a slip is a whole one
+STEP_SCATTER = 0.1  # of a step: a lag that wanders more on either side belongs to an effect
+STEADY_SEGMENTS, NEAR_COPY = 3, 0.995  # either shows that a small step is no wander
+LOCATED_SAMPLES = 1 << 18  # a splice in a longer pause has no one place
+
+
+def slips(reference: Track, processed: Track, sr: int | None, delay: int, allowed: float) -> list[Finding]:
+    """Changes of `allowed` samples or more. It takes sound with a wide spectrum, and a step within a frame."""
+    found, (x, y) = survey(reference, processed, sr, delay).segments, shared_part(reference, processed, delay)
+    sure = np.flatnonzero(found.peak > SURE_SIGMAS)
+    lags, places = found.lag[sure], (found.start + found.stop)[sure] / 2
+    if len(sure) < 2 or np.ptp(lags) < allowed / 2:
+        return []
+    if len(sure) >= DRIFT_SEGMENTS and np.ptp(places) > DRIFT_SECONDS * (sr or NOMINAL_RATE):
+        slope = float(np.polyfit(places, lags, 1)[0])
+        if np.std(lags - slope * places) < DRIFT_SCATTER * abs(slope) * np.ptp(places):
+            return [drift_finding(slope, len(reference))] if abs(slope) * len(x) >= allowed else []
+    # One segment proves nothing: a click beside a drum hit has a lag of its own.
+    joined = np.abs(np.diff(lags)) <= SMALLEST_STEP
+    sure = sure[np.r_[False, joined] | np.r_[joined, False]]
+    plateaus, findings = np.split(sure, np.flatnonzero(np.abs(np.diff(found.lag[sure])) > SMALLEST_STEP) + 1), []
+    for before, after in itertools.pairwise(plateaus):
+        old, new = (float(np.median(found.lag[side])) for side in (before, after))
+        if abs(new - old) >= max(allowed, SMALLEST_STEP) and _is_step(found, before, after, abs(new - old)):
+            span = int(found.start[before[-1]]), int(found.stop[after[0]])
+            jump, late = round(new - old), max(delay, 0)
+            what = f"{wording.samples_and_time(abs(jump), sr)} {'inserted' if jump > 0 else 'lost'}"
+            if span[1] - span[0] > LOCATED_SAMPLES:
+                start, stop = span[0] + late, span[1] + late
+                what += f" between {wording.moment(start, sr)} and {wording.moment(stop, sr)}"
+            else:
+                start = late + _joint(x, y, int(found.start[before[-4:][0]]), *span, round(old), jump)
+                stop, what = start + max(jump, 0), f"{what} at {wording.moment(start, sr)}"
+            findings.append(Finding("splice", what, None, sr and start / sr, sr and stop / sr, jump))
+    return findings
+
+
+def drift_finding(slope: float, length: int) -> Finding:
+    pace = f"it runs {'slow' if slope > 0 else 'fast'}, by {abs(slope) * length:.4g} samples over the clip"
+    return Finding("drift", f"processed drifts by {slope * 1e6:+.4g} ppm: {pace}", value=slope * 1e6)
+
+
+def _is_step(found: Segments, before: Array, after: Array, step: float) -> bool:
+    """Whether the lag is steady on both sides. A phaser, a reverb or a codec moves it by a few samples too."""
+    sides = before, after
+    if max(np.median(np.abs(found.lag[side] - np.median(found.lag[side]))) for side in sides) > STEP_SCATTER * step:
+        return False
+    return step > NEAR_LAG or all(
+        len(side) >= STEADY_SEGMENTS or found.correlation[side].max() > NEAR_COPY for side in sides
+    )
+
+
+def _joint(x: Track, y: Track, lead: int, start: int, stop: int, lag: int, jump: int) -> int:
+    """Where in `y` the old lag stops fitting, with the filter that the pair has from `lead` on, and whitened."""
+    end = max(start, lead + (stop - start) // 2)
+    response = Response.measure(x.read(lead, end), y.read(lead + lag, end + lag))
+    whitening = (moving_mean(response.output_power, 9) + 1e-4 * response.output_power.mean() + 1e-100) ** -0.5
+    gain = response.cross / (response.input_power + 1e-9 * response.input_power.max() + 1e-100)
+
+    def filtered(track: Track, shift: int, by: Array) -> Array:
+        kernel, margin = np.fft.fftshift(np.fft.irfft(by)) * hann(response.size), response.size
+        return convolve_centred(track.read(start - shift - margin, stop - shift + margin), kernel)[margin:-margin]
+
+    heard = filtered(y, 0, whitening)
+    errors = [(heard - filtered(x, shift, whitening * gain)) ** 2 for shift in (lag, lag + jump)]
+    # On a log scale, a match in a quiet passage counts as much as one in a loud passage.
+    floor = 10 * np.median(np.minimum(*errors)) + 1e-6 * np.mean(heard**2) + 1e-100
+    old, new = (np.cumsum(np.log1p(error / floor)) for error in errors)
+    inserted = min(max(jump, 0), len(old) - 1)
+    return start + int(np.argmin(old[: len(old) - inserted] - new[inserted:])) + 1

@@ -1,0 +1,161 @@
+"""One pass over a lined-up pair that says, segment by segment, whether the reference is there and at which lag.
+
+Filters, gains and masks leave the phase between the two sides the same all through the clip. So each frequency of a
+segment casts its phase as a vote, and the votes are held against those of the other segments. Their inverse transform
+is a whitened cross-correlation without the filter, whose height is known in standard deviations of chance.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary, ref
+
+import numpy as np
+
+from ..audio.spectra import NOMINAL_RATE, hann, moving_mean, power_of_two, squared, weighted_median
+from ..audio.track import Array, Floats, Track, frames_of, shared_part, spans
+from .phase import RIVAL_HEIGHT, Response
+
+FRAME_SECONDS = 0.064  # resolves the harmonics of a low voice
+HOP = 0.5  # of a frame
+SEGMENT_SECONDS = 0.25
+FEWEST_FRAMES = 12  # a short clip gets shorter frames, so that it still has several segments
+FEWEST_SEGMENTS = 6
+CHAPTER_SEGMENTS = 32  # compared with each other; memory does not grow with the clip
+BATCH_SAMPLES = 1 << 14  # transformed at once: the temporaries stay in the processor's cache
+LEAKAGE = 1e-9  # of a segment's strongest bin: below lies the window's own skirt, alike in any two tones
+CHANCE_VARIANCE = 1.5  # of a sum of unit votes: a half for the real part, times three bins that share a line
+HUM_PROMINENCE = 10.0  # a line that stands 10 dB over its neighbours in every segment
+HUM_ONLY = 0.003  # with less power than this beside the lines, they are the signal
+BACKGROUND_SWING = 4.0  # steady noise stays within 6 dB of its quietest segment
+STEADY_SHARE = 0.15  # with less power than this above the background, the background is the signal
+SOUND_SHARE = 0.01  # of the loud foreground: what is 20 dB quieter is a pause, which a gate may empty
+SURE_SIGMAS = 6.0  # chance stays under this at the best of all lags, in all the segments of an hour
+SAME_LAG = 0.2  # samples: less blurs nothing
+NEAR_LAG = 8  # samples: a lag further off has to win clearly, or each period of a tone would do
+TINY = 1e-30
+
+
+@dataclass(frozen=True)
+class Segments:
+    """One value for each segment. Powers are relative to their own side's, and leave out hum."""
+
+    start: Array
+    stop: Array
+    wanted: Floats  # the reference's power
+    foreground: Floats  # the part of it above the background, weighted by what the processor lets through
+    heard: Floats  # the power of processed
+    correlation: Floats  # allowing for the filter that the other segments show
+    presence: Floats  # in standard deviations of chance
+    lag: Floats  # where it agrees best with the other segments
+    peak: Floats  # how well it agrees there, in standard deviations
+
+    @property
+    def sound(self) -> Array:
+        return self.foreground > SOUND_SHARE * weighted_median(self.foreground, self.foreground)
+
+
+@dataclass(frozen=True)
+class Survey:
+    segments: Segments
+    response: Response
+
+
+_latest: WeakKeyDictionary[Track, tuple[tuple[object, ...], Survey]] = WeakKeyDictionary()
+
+
+def survey(reference: Track, processed: Track, sr: int | None, delay: int) -> Survey:
+    """Of the shared part, which must have sound. Timing, identity and structure ask in turn, so the last is kept."""
+    key = ref(reference), sr, delay
+    if processed not in _latest or _latest[processed][0] != key:
+        _latest[processed] = key, _survey(*shared_part(reference, processed, delay), sr or NOMINAL_RATE)
+    return _latest[processed][1]
+
+
+def _survey(x: Track, y: Track, sr: int) -> Survey:
+    size = max(min(power_of_two(FRAME_SECONDS * sr), power_of_two(len(x) / FEWEST_FRAMES)), 4)
+    count = max(round(len(x) / (SEGMENT_SECONDS * sr)), FEWEST_SEGMENTS)
+    each = max(round(len(x) / count / (HOP * size)), 1)
+    starts = np.linspace(0, max(len(x) - size, 0), count * each).round().astype(int).reshape(count, each)
+    parts, total, earlier = [], np.zeros((3, size // 2 + 1), complex), np.zeros(size // 2 + 1, np.complex64)
+    for chapter in np.array_split(starts, -(-count // CHAPTER_SEGMENTS)):
+        batches = [
+            _spectra(x, y, chapter[a:b], size) for a, b in spans(len(chapter), BATCH_SAMPLES // (each * size) + 1)
+        ]
+        xx, yy, xy, chance = map(np.concatenate, zip(*batches, strict=True))
+        total += [xy.sum(axis=0), xx.sum(axis=0), yy.sum(axis=0)]
+        kept = _without_hum(xx)
+        visible = (xx > LEAKAGE * xx.max(axis=1, keepdims=True)) & (yy > LEAKAGE * yy.max(axis=1, keepdims=True))
+        votes = xy * (np.abs(xy) * (kept & visible) / (chance + TINY))  # longer where the frames agree
+        agreement, earlier = _agreement(votes, earlier)
+        parts.append([*_levels(xx * kept, yy * kept, xy * kept), *agreement])
+    edges = np.linspace(0, len(x), count + 1).astype(int)
+    segments = Segments(edges[:-1], edges[1:], *np.concatenate(parts, axis=1, dtype=float))
+    return Survey(segments, Response(total[0], total[1].real, total[2].real))
+
+
+def _spectra(x: Track, y: Track, starts: Array, size: int) -> list[Array]:
+    """For each row of frames and each bin: both powers, the cross-spectrum, and the power that this has by chance."""
+    first, stop = int(starts[0, 0]), int(starts[-1, -1]) + size
+    samples = np.array([(t.read(first, stop) - t.mean) * t.variance**-0.5 for t in (x, y)], np.float32)
+    frames = frames_of(samples, size, 1)[:, starts - first]
+    frames *= hann(size).astype(np.float32) ** 2
+    a, b = np.fft.rfft(frames, norm="ortho")
+    xx, yy = np.abs(a) ** 2, np.abs(b) ** 2
+    return [values.sum(axis=1) for values in (xx, yy, b * a.conj(), xx * yy)]
+
+
+def _without_hum(power: Array) -> Array:
+    """The bins to judge by: two takes that share a hum are still two takes."""
+    steady = power.min(axis=0) + TINY
+    lines = (steady > HUM_PROMINENCE * np.exp(moving_mean(np.log(steady), 33))) & (steady > 0.3 * power.mean(axis=0))
+    kept = np.convolve(lines, np.ones(5))[2:-2] == 0
+    return kept if power.sum(axis=0) @ kept > HUM_ONLY * power.sum() else np.ones_like(kept)
+
+
+def _levels(xx: Array, yy: Array, xy: Array) -> list[Array]:
+    wanted, heard = xx.sum(axis=1), yy.sum(axis=1)
+    # A segment's filter comes from the other segments, so it cannot fit unrelated audio.
+    response = _of_others(xy) / np.maximum(_of_others(xx), LEAKAGE * xx.max() + TINY)
+    plain = np.abs(xy.real.sum(axis=1)) / (np.sqrt(wanted) * np.sqrt(heard) + TINY)
+    filtered = (xy * response.conj()).real.sum(axis=1) / (np.sqrt((squared(response) * xx).sum(axis=1) * heard) + TINY)
+    above = np.maximum(xx - BACKGROUND_SWING * moving_mean(xx, 9).min(axis=0), 0)
+    passed = squared(xy.sum(axis=0) / (xx.sum(axis=0) + TINY))
+    foreground = (above if above.sum() > STEADY_SHARE * xx.sum() else xx) @ passed
+    return [wanted, foreground, heard, np.maximum(plain, filtered).clip(0, 1)]
+
+
+def _agreement(votes: Array, earlier: Array) -> tuple[list[Array], Array]:
+    """Presence, lag and peak; and `earlier`, the sum of all sure votes so far, with these added."""
+    plain, chance = votes.real.sum(axis=1), _chance(votes)
+    # Segments on the two sides of a splice would blur each other, so each is first moved to one lag.
+    anchor = earlier if earlier.any() else votes[np.argmax(chance**2 + np.abs(plain))]
+    lag, peak, _ = _best_lags(votes * anchor.conj())
+    moved, level = (peak > SURE_SIGMAS) & (np.abs(lag) > SAME_LAG), votes.copy()
+    level[moved] *= np.exp(1j * np.outer(lag[moved], np.linspace(0, np.pi, votes.shape[1])))
+    lag, peak, centre = _best_lags(votes * (earlier + _of_others(level)).conj())
+    presence = np.maximum(np.sign(plain.sum()) * plain / chance, centre)
+    return [presence, lag, peak], earlier + level[peak > SURE_SIGMAS].sum(axis=0)
+
+
+def _best_lags(votes: Array) -> tuple[Array, Array, Array]:
+    """For each row of cross-spectra: the best lag, and the agreement there and at 0, in standard deviations."""
+    size, rows = 2 * (votes.shape[1] - 1), np.arange(len(votes))
+    curves = np.fft.irfft(votes) * (size / 2 / _chance(votes))[:, None]
+    distance = np.abs(np.fft.fftfreq(size, 1 / size))
+    best = (curves * np.where(distance > NEAR_LAG, RIVAL_HEIGHT, 1).astype(np.float32)).argmax(axis=1)
+    before, peak, after = (curves[rows, (best + step) % size] for step in (-1, 0, 1))
+    fraction = ((after - before) / (2 * np.abs(2 * peak - before - after) + TINY)).clip(-0.5, 0.5)
+    return (best + size // 2) % size - size // 2 + fraction, peak, curves[:, 0]
+
+
+def _chance(votes: Array) -> Array:
+    return np.sqrt(CHANCE_VARIANCE * squared(votes).sum(axis=1)) + TINY
+
+
+def _of_others(values: Array) -> Array:
+    """For each segment, the sum over the others but its mirror image, which a reversed clip would match."""
+    others = values.sum(axis=0) - values - values[::-1]
+    if len(values) % 2:
+        others[len(values) // 2] += values[len(values) // 2]
+    return others
