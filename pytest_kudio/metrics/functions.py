@@ -14,8 +14,9 @@ from ..audio.pair import require_usable
 from ..audio.sides import Sides
 from ..audio.track import shared_part
 from ..errors import AudioError, LengthMismatchWarning, UnmeasurableWarning
+from .dnsmos import PARTS
 from .measurement import channels_of, measure
-from .record import Metric
+from .record import Channel, Metric
 from .registry import SCORE_METRICS, MetricLike, resolve
 
 # A float for mono and an array for several channels. Any, so that `snr(a, b) > 10` type-checks.
@@ -35,6 +36,10 @@ def score(
     max_length_mismatch: float = 0.5,
 ) -> dict[str, Value]:
     """Several metrics at once, by name. The default is the energy ratios, STOI, ESTOI and SDR."""
+    if reference is None and metrics is None:
+        raise ValueError(
+            "the default metrics need a reference: pass one, or metrics that need none, as metrics=['dnsmos_ovrl']"
+        )
     names = SCORE_METRICS if metrics is None else metrics
     records = resolve(names, pesq_mode=pesq_mode, pesq_scale=pesq_scale, backend=backend, resample=resample)
     return _values(records, reference, processed, sr, max_length_mismatch, resample)
@@ -117,6 +122,18 @@ def mcd(reference: AudioLike, processed: AudioLike, sr: float | None = None) -> 
     return _values(resolve("mcd"), reference, processed, sr, 1)["mcd"]
 
 
+def zimtohrli(
+    reference: AudioLike, processed: AudioLike, sr: float | None = None, *, max_length_mismatch: float = 0.5
+) -> Value:
+    """Zimtohrli's estimate of the mean opinion score, from 1 to 5, for music and codecs."""
+    return _values(resolve("zimtohrli"), reference, processed, sr, max_length_mismatch)["zimtohrli"]
+
+
+def dnsmos(audio: AudioLike, sr: float | None = None) -> dict[str, Value]:
+    """The four DNSMOS scores of speech, by name. It needs no reference."""
+    return _values(resolve(f"dnsmos_{part}" for part in PARTS), None, audio, sr, 1)
+
+
 class _Intelligibility:
     def __init__(self, name: str, summary: str) -> None:
         self.__name__, self.__doc__ = name, summary
@@ -167,8 +184,11 @@ def _values(
     require_usable(sides.processed, "processed")
     needs = {metric.needs for metric in metrics}
     whole = {} if needs == {"nothing"} else sides.pair.sounding()
+    noise_alone = sides.reference is not None and all(track.silent for track in sides.reference.tracks)
     channels = {
-        "nothing": channels_of({i: (track, track) for i, track in enumerate(sides.processed.tracks)}, sides.sr),
+        "nothing": {
+            i: Channel(y, y, sides.sr, may_be_silent=noise_alone) for i, y in enumerate(sides.processed.tracks)
+        },
         "content": channels_of(whole, sides.sr),
     }
     if needs - channels.keys():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import inspect
 import math
 from collections.abc import Callable, Mapping
@@ -42,6 +43,7 @@ class Channel:
     processed: Track
     sr: int | None
     memo: dict[object, Any] = field(default_factory=dict)
+    may_be_silent: bool = True  # for a metric that needs no reference: silence is right for a clip of noise alone
 
     def __len__(self) -> int:
         return len(self.reference)
@@ -61,6 +63,16 @@ class Channel:
             raise Unmeasurable("the reference is silent in the part that both share")
         if self.processed.silent:
             raise Unmeasurable(f"processed is {describe_silence(self.reference, self.processed)}")
+
+    def require_audible(self) -> None:
+        """For a metric that levels both sides, and so would take inaudible output for sound."""
+        self.require_sound()
+        if silence := describe_silence(self.reference, self.processed):
+            raise Unmeasurable(f"processed is {silence}")
+
+    def require_seconds(self, needed: float, sr: int) -> None:
+        if len(self) < needed * sr:
+            raise Unmeasurable(f"the clip is too short ({len(self) / sr:.3f} s): pass at least {needed} s")
 
     def require_samples(self, needed: int) -> None:
         if len(self) < needed:
@@ -104,6 +116,16 @@ class Metric:
     @property
     def title(self) -> str:
         return self.label or self.name
+
+    @property
+    def packages(self) -> tuple[str, ...]:
+        """Those whose versions can move the score."""
+        return (self.package,) if self.package else ()
+
+    def load(self) -> None:
+        """Raises ImportError if the metric cannot run here."""
+        for package in self.packages:
+            importlib.import_module(package)
 
     def at_rate(self, sr: int | None) -> Metric:
         """This metric with every option settled that depends on the rate."""

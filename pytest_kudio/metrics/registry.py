@@ -9,7 +9,7 @@ from functools import cache, partial
 from typing import Any, TypeAlias, TypedDict
 
 from .. import wording
-from . import bss, energy, hookspec, pesq, spectral, stoi
+from . import bss, dnsmos, energy, hookspec, pesq, spectral, stoi, zimtohrli
 from .record import BlockwiseMetric, Metric
 
 SCORE_METRICS = ("snr", "si_sdr", "segsnr", "sdi", "stoi", "estoi", "sdr")
@@ -40,6 +40,19 @@ def _builtin(name: str, label: str, kernel: Any, unit: str = "", **fields: Any) 
     return kind(name, function, unit, label=label, kernel=kernel, **fields)
 
 
+def _dnsmos(part: str) -> BlockwiseMetric:
+    return dnsmos.DnsmosMetric(
+        f"dnsmos_{part}",
+        _PublicFunction("dnsmos"),
+        tolerance=0.01,
+        label=f"DNSMOS {part.upper()}",
+        package="speechmos",
+        needs="nothing",
+        sr=dnsmos.SR,
+        kernel=partial(dnsmos.dnsmos, part=part),
+    )
+
+
 BUILTIN = {
     metric.name: metric
     for metric in (
@@ -59,6 +72,16 @@ BUILTIN = {
         _builtin("pesq", "PESQ", pesq.pesq, tolerance=0.01, package="pesq", needs="spectrum"),
         _builtin("lsd", "LSD", spectral.lsd, "dB", direction="lower", needs="spectrum"),
         _builtin("mcd", "MCD", spectral.mcd, "dB", direction="lower", needs="content"),
+        _builtin(
+            "zimtohrli",
+            "Zimtohrli",
+            zimtohrli.zimtohrli,
+            tolerance=0.01,
+            package="zimtohrli",
+            needs="spectrum",
+            sr=zimtohrli.SR,
+        ),
+        *map(_dnsmos, dnsmos.PARTS),
     )
 }
 _REFERENCE = {
@@ -108,20 +131,20 @@ def known_names() -> list[str]:
 
 def available_metrics() -> list[str]:
     """The names of the metrics that can run here: built-in or from the hook, with their packages installed."""
-    records = resolve(known_names())
-    return [metric.name for metric in records if not metric.package or _importable(metric.package)]
+    return [metric.name for metric in resolve(known_names()) if _can_run(metric)]
 
 
-def _importable(package: str) -> bool:
+def _can_run(metric: Metric) -> bool:
     try:
-        return bool(importlib.import_module(package))
+        metric.load()
     except ImportError:
         return False
+    return True
 
 
 def backend_version(metric: Metric) -> str:
     """`pesq 0.0.4`; empty for our own code and for a package that is not installed."""
-    return _version(metric.package) if metric.package else ""
+    return ", ".join(filter(None, map(_version, metric.packages)))
 
 
 @cache
