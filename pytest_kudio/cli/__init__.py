@@ -74,6 +74,7 @@ def _parser() -> argparse.ArgumentParser:
         sub.add_argument("--metrics", nargs="+", action="extend", metavar="NAME", help="such as si_sdr stoi pesq")
         sub.add_argument("--pesq-mode", default="auto", choices=("auto", "nb", "wb"))
         sub.add_argument("--pesq-scale", default="lqo", choices=("lqo", "raw"))
+        sub.add_argument("--pesq-split", action="store_true", help="score a long clip as a mean of pieces")
         sub.add_argument("--backend", choices=("builtin", "reference"))
     accept = command("accept", "goldens", "take the goldens that a report proposes into the project here")
     accept.add_argument("report", metavar="DIR", help="the folder that --kudio-report wrote")

@@ -33,6 +33,7 @@ class Proposal:
     change: str  # old -> new, in words
     waveform: bytes | None = field(default=None, repr=False)  # the file that the entry names
     lowers_bar: bool = False
+    mode: str = "strict"  # of the check
 
 
 @dataclass(frozen=True)
