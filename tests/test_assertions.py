@@ -15,7 +15,7 @@ PAIR_CHECKS = {
     "snr": lambda a, b, sr: kudio.assert_snr_at_least(a, b, -140, sr),
     "stoi": lambda a, b, sr: kudio.assert_stoi_at_least(a, b, -1, sr),
     "pesq": lambda a, b, sr: kudio.assert_pesq_at_least(a, b, 0, sr),
-    "improves": lambda a, b, sr: kudio.assert_improves(a, a, b, -300, sr),
+    "improves": lambda a, b, sr: kudio.assert_improves(a, a.copy(), b, -300, sr),
 }
 BAD_OUTPUTS = {
     "NaN": lambda x: np.where(np.arange(len(x)) == 8000, np.nan, x),
@@ -41,7 +41,7 @@ def kinds(failure):
 
 @pytest.mark.parametrize("check", PAIR_CHECKS)
 def test_no_bad_audio_passes_the_lowest_bar(clean, check):
-    PAIR_CHECKS[check](clean, clean, SR)
+    PAIR_CHECKS[check](clean, clean.copy(), SR)
     for message, spoil in BAD_OUTPUTS.items():
         fails(message, PAIR_CHECKS[check], clean, spoil(clean), SR)
     fails("reference is silent", PAIR_CHECKS[check], clean * 0, clean, SR)
@@ -53,8 +53,8 @@ def test_a_high_score_does_not_hide_timing(clean):
     fails("polarity inverted\n.*pass inverted=True", check, clean, -clean, 0, SR)
     fails(r"tail of 36000 samples .2.25 s. is lost", check, clean, clean[:12000], 0, SR)
     fails("3 samples .* of padding\n.*length_tolerance=3", check, clean, np.pad(clean, (0, 3)), 0, SR)
-    fails("is on time", check, clean, clean, -100, SR, delay=128)
-    fails("reference's polarity", check, clean, clean, 0, SR, inverted=True)
+    fails("is on time", check, clean, clean.copy(), -100, SR, delay=128)
+    fails("reference's polarity", check, clean, clean.copy(), 0, SR, inverted=True)
 
 
 @pytest.mark.parametrize("delay", [128, (100, 130), "auto", np.int64(128)])
@@ -139,7 +139,7 @@ def test_improves(clean, noisy):
     kudio.assert_improves(clean, noisy, better, 0.04, metric="sdi")
     fails(r"improves by 6.0\d dB .* below the required 7 dB", kudio.assert_improves, clean, noisy, better, 7, SR)
     fails("untouched", kudio.assert_improves, clean, noisy, 0.5 * noisy, 1, SR)
-    fails("untouched", kudio.assert_improves, clean, noisy, noisy, 0, SR)
+    fails("untouched", kudio.assert_improves, clean, noisy, noisy.copy(), 0, SR)
     fails("noisy lags by 64 samples", kudio.assert_improves, clean, delayed(noisy, 64), noisy, 3, SR)
     fails("noisy and the reference do not", kudio.assert_improves, clean, noisy - clean, noisy, 3, SR)
 
@@ -170,14 +170,14 @@ def test_silent(clean):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda x: kudio.assert_si_sdr_at_least(x, x, SR, 10), "looks like a sample rate"),
-        (lambda x: kudio.assert_si_sdr_at_least(x, x, float("nan")), "finite"),
-        (lambda x: kudio.assert_si_sdr_at_least(x, x, 10, dealy=3), "did you mean 'delay'"),
-        (lambda x: kudio.assert_stoi_at_least(x, x, 0.9), "needs the sample rate"),
-        (lambda x: kudio.assert_score(x, x, metric="snr"), "needs a limit"),
-        (lambda x: kudio.assert_aligned(x, x, delay=(8, 0)), "delay must be"),
-        (lambda x: kudio.assert_aligned(x, x, 44.1), "whole number of Hz"),
-        (lambda x: kudio.assert_same_recording(x, x, min_correlation=50), "from 0 to 1"),
+        (lambda x: kudio.assert_si_sdr_at_least(x, x.copy(), SR, 10), "looks like a sample rate"),
+        (lambda x: kudio.assert_si_sdr_at_least(x, x.copy(), float("nan")), "finite"),
+        (lambda x: kudio.assert_si_sdr_at_least(x, x.copy(), 10, dealy=3), "did you mean 'delay'"),
+        (lambda x: kudio.assert_stoi_at_least(x, x.copy(), 0.9), "needs the sample rate"),
+        (lambda x: kudio.assert_score(x, x.copy(), metric="snr"), "needs a limit"),
+        (lambda x: kudio.assert_aligned(x, x.copy(), delay=(8, 0)), "delay must be"),
+        (lambda x: kudio.assert_aligned(x, x.copy(), 44.1), "whole number of Hz"),
+        (lambda x: kudio.assert_same_recording(x, x.copy(), min_correlation=50), "from 0 to 1"),
         (lambda x: kudio.assert_silent(x, below_db=90), "under full scale"),
     ],
 )

@@ -1,11 +1,10 @@
-import json
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import pytest_kudio as kudio
+from pytest_kudio.golden import format
 
 from .support.golden_trials import HARMLESS, catch_trial, lossy_trial
 from .support.goldens import Recorder
@@ -171,11 +170,10 @@ def test_what_defines_a_score_is_recorded(golden, clean, noisy):
     golden.record(clean, noisy, SR, metrics=["pesq"])
     assert "options of pesq changed" in str(golden.failure(clean, noisy, SR, metrics=["pesq"], pesq_mode="nb"))
     assert "no stoi score" in str(golden.failure(clean, noisy, SR, metrics=["stoi"]))
-    document = json.loads(golden.file.read_text())
-    entry = document["tests"]["test"]["default"]
-    entry["scores"]["pesq"][0] += 0.5
-    entry["metrics"]["pesq"]["backend"] = "pesq 0.0.1"
-    golden.file.write_text(json.dumps(document))
+    tests = format.read(golden.file)
+    tests["test"]["default"]["scores"]["pesq"][0] += 0.5
+    tests["test"]["default"]["metrics"]["pesq"]["backend"] = "pesq 0.0.1"
+    golden.file.write_bytes(format.serialise(tests))
     assert "from pesq 0.0.1 to pesq 0.0." in str(golden.failure(clean, noisy, SR, metrics=["pesq"]))
 
 
@@ -195,7 +193,7 @@ def test_a_silent_channel_is_recorded_as_silent(golden, stereo):
 def test_the_sketch_is_small_and_bounded(golden):
     for seconds, most in ((4, 1200), (200, 11100)):
         samples = kudio.Signals(8000).white_noise(seconds)
-        golden.record(samples, samples, 8000)
+        golden.record(samples, samples.copy(), 8000)
         assert max(map(len, golden.file.read_text().splitlines())) < most
         assert "dropout" in kinds(golden.failure(samples, changed(samples, np.s_[20000:20040], 0), 8000))
 
