@@ -5,7 +5,15 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from tests.support.golden_trials import HARMLESS, catch_trial, lossy_trial
+from tests.support.golden_trials import HARMLESS, catch_trial, click_trial, lossy_trial, naming_trial
+
+# Each with its number of clips, and of harmless changes to each.
+TRIALS = {
+    "strict": (catch_trial, 45, len(HARMLESS)),
+    "click": (click_trial, 210, 2 * (len(HARMLESS) + 2)),
+    "lossy": (lossy_trial, 90, 1),
+    "naming": (naming_trial, 12, 0),
+}
 
 
 def run(title, trial, seeds, harmless_per_trial):
@@ -26,8 +34,9 @@ def run(title, trial, seeds, harmless_per_trial):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1000)
-    parser.add_argument("--clips", type=int, default=90)
+    parser.add_argument("--clips", type=int, help="for each trial")
+    parser.add_argument("trials", nargs="*", default=TRIALS, help=f"of {', '.join(TRIALS)}")
     options = parser.parse_args()
-    seeds = range(options.seed, options.seed + options.clips)
-    run("strict", catch_trial, seeds, len(HARMLESS))
-    run("lossy", lossy_trial, seeds, 1)
+    for title in options.trials:
+        trial, clips, harmless = TRIALS[title]
+        run(title, trial, range(options.seed, options.seed + (options.clips or clips)), harmless)

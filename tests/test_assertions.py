@@ -51,7 +51,7 @@ def test_a_high_score_does_not_hide_timing(clean):
     check = kudio.assert_si_sdr_at_least
     fails("lags by 1 sample .*\n.*pass delay=1", check, clean, delayed(clean, 1), 0, SR)
     fails("polarity inverted\n.*pass inverted=True", check, clean, -clean, 0, SR)
-    fails(r"tail of 36000 samples .2.25 s. is lost", check, clean, clean[:12000], 0, SR)
+    fails(r"tail of 36000 samples .2.25 s. is lost", check, clean, clean[:12000].copy(), 0, SR)
     fails("3 samples .* of padding\n.*length_tolerance=3", check, clean, np.pad(clean, (0, 3)), 0, SR)
     fails("is on time", check, clean, clean.copy(), -100, SR, delay=128)
     fails("reference's polarity", check, clean, clean.copy(), 0, SR, inverted=True)
@@ -150,7 +150,7 @@ def test_audio_close(clean):
     kudio.assert_audio_close(clean, clean * 1.01, rtol=0.011)
     fails("48000 of 48000 samples differ", kudio.assert_audio_close, clean, clean + 2e-5)
     fails("0.09 dB higher", kudio.assert_audio_close, clean, clean * 1.01)
-    fails("47999 samples", kudio.assert_audio_close, clean, clean[:-1])
+    fails("47999 samples", kudio.assert_audio_close, clean, clean[:-1].copy())
     fails("NaN", kudio.assert_audio_close, clean * np.nan, clean * np.nan)
     fails("differ", kudio.assert_audio_close, clean * 0, clean, SR)
 

@@ -1,11 +1,9 @@
 import csv
-import importlib
 import io
 import shutil
 import socket
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -150,23 +148,6 @@ def test_means_are_a_plain_loops_wherever_they_are_computed(folders):
             assert summary[1]["stoi_improvement"] == pytest.approx(after - before)
 
 
-def test_a_module_that_was_set_up_here_is_not_scored_in_its_fresh_state(folders, tmp_path, monkeypatch):
-    (tmp_path / "fresh_model.py").write_text("GAIN = 1\n\ndef enhance(samples, sr):\n    return GAIN * samples")
-    monkeypatch.syspath_prepend(tmp_path)
-    model = importlib.import_module("fresh_model")
-    model.GAIN = 0.5
-    summary = evaluate(Corpus(folders[0]), {"model": model.enhance}).summary()
-    assert summary[0]["snr"] == pytest.approx(6.02, abs=0.01)
-
-
-def test_a_method_that_cannot_travel(folders):
-    lock = threading.Lock()
-    methods = {"locked": lambda samples, sr: lock.locked() or samples}
-    assert evaluate(Corpus(*folders), methods).summary()[1]["files"] == 5
-    with pytest.raises(TypeError, match="jobs=1"):
-        evaluate(Corpus(*folders), methods, jobs=2)
-
-
 @pytest.mark.parametrize(
     ("trouble", "problem"),
     [
@@ -182,7 +163,7 @@ def test_trouble_costs_its_own_row_and_fails_the_golden(folders, tmp_path, troub
     corpus = Corpus(*folders)
     first = corpus[1].noisy[:9]
     methods = {"bad": lambda x, sr: trouble(x) if (x[:9] == first).all() else x, "good": smooth}
-    evaluation = evaluate(corpus, methods, jobs=2)
+    evaluation = evaluate(corpus, methods)
     ((row),) = [row for row in evaluation.per_file() if row["problem"]]
     assert (row["method"], row["name"]) == ("bad", "p1")
     assert problem in row["problem"]

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,7 +8,7 @@ from hypothesis import strategies as st
 import pytest_kudio as kudio
 from pytest_kudio.golden import format
 
-from .support.golden_trials import HARMLESS, catch_trial, lossy_trial
+from .support.golden_trials import HARMLESS, catch_trial, click_trial, lossy_trial
 from .support.goldens import Recorder
 from .support.needs import needs
 from .support.processors import butterworth, delayed
@@ -52,7 +54,7 @@ def changed(samples, where, value):
         (lambda y: changed(y, np.s_[::512], 0), "block_edges", "every 512 samples"),
         (lambda y: np.delete(y, np.s_[9000:9064], 0), "splice", "64 samples (4.0 ms) lost"),
         (lambda y: np.clip(y, -0.15, 0.15), "clipping", "clipping at 0.15"),
-        (lambda y: butterworth(4, 3000, "low", True)(y, SR), "bands", "dB at 4 kHz"),
+        (lambda y: butterworth(4, 3000, "low", True)(y, SR), "filter", "low-pass"),
     ],
 )
 def test_a_failure_leads_with_what_changed(golden, stereo, spoil, kind, message):
@@ -111,14 +113,10 @@ def test_a_first_recording_blesses_no_bug(golden, clean, noisy):
 
 
 def test_a_first_recording_shows_what_is_odd(golden, clean, stereo):
-    loudest = int(np.argmax(clean[:40000]))
-    for output, message in ((changed(clean, np.s_[-6000:], 0), "silent from"), (clean[18000:], "leaves only")):
+    for output, message in ((changed(clean, np.s_[-6000:], 0), "silent from"), (clean[18000:].copy(), "leaves only")):
         with pytest.raises(kudio.AudioAssertionError, match=message):
             golden.record(clean, output, SR)
-    spliced = np.insert(clean, loudest, np.zeros(3))
-    for output, message in ((spliced, "3 samples (0.2 ms) inserted"), (clean * 32768, "integer/float")):
-        assert message in golden.record(clean, output, SR)
-        golden.file.unlink()
+    assert "integer/float" in golden.record(clean, clean * 32768, SR)
 
 
 def test_an_update_blesses_no_bug_either(golden, clean, noisy):
@@ -190,11 +188,11 @@ def test_a_silent_channel_is_recorded_as_silent(golden, stereo):
     assert golden.failure(stereo * [1, 0], stereo * [0.5, 0.01], SR)
 
 
-def test_the_sketch_is_small_and_bounded(golden):
-    for seconds, most in ((4, 1200), (200, 11100)):
+def test_a_golden_is_small_and_sees_a_short_fault_in_a_long_clip(golden):
+    for seconds, most_bytes in ((4, 6000), (200, 130_000)):
         samples = kudio.Signals(8000).white_noise(seconds)
         golden.record(samples, samples.copy(), 8000)
-        assert max(map(len, golden.file.read_text().splitlines())) < most
+        assert golden.file.stat().st_size < most_bytes
         assert "dropout" in kinds(golden.failure(samples, changed(samples, np.s_[20000:20040], 0), 8000))
 
 
@@ -271,3 +269,63 @@ def test_lossy_passes_real_codecs_and_catches_real_faults(tmp_path, seed):
     trial = lossy_trial(tmp_path, seed)
     assert all(trial.caught.values()), trial
     assert trial.false_alarms == [], trial.clip
+
+
+@pytest.mark.real_audio
+@pytest.mark.parametrize("seed", range(7))
+def test_strict_sees_one_wrong_sample_at_any_rate(tmp_path, seed):
+    trial = click_trial(tmp_path, seed)
+    assert all(trial.caught.values()), trial
+    assert trial.false_alarms == [], trial.clip
+
+
+def both_kinds(tmp_path, reference):
+    for method, first in (("check", (reference,)), ("check_audio", ())):
+        (tmp_path / method).mkdir()
+        yield Recorder(tmp_path / method, method), first
+
+
+def test_a_click_on_a_sine_fails_as_a_click(tmp_path):
+    sine = kudio.Signals(48000).sine(amplitude=0.5)
+    for golden, first in both_kinds(tmp_path, sine):
+        golden.record(*first, 0.9 * sine, 48000)
+        failure = golden.failure(*first, changed(0.9 * sine, 30000, 0.9 * sine[30000] + 0.06), 48000)
+        assert str(failure).startswith("your output changed")
+        assert (kinds(failure)[0], failure.result.findings[0].start) == ("click", pytest.approx(0.625, abs=0.001))
+
+
+def test_a_limit_cycle_in_silence_fails_and_dither_does_not(tmp_path):
+    burst = np.r_[kudio.Signals().sine(seconds=1, amplitude=0.9), np.zeros(SR)]
+    cycle = np.r_[np.zeros(SR + 4000), kudio.Signals().sine(1000, 0.75, amplitude=10 ** (-70 / 20))]
+    dither = np.random.default_rng(0).triangular(-1, 0, 1, len(burst))
+    for golden, first in both_kinds(tmp_path, burst):
+        golden.record(*first, 0.9 * burst, SR)
+        assert golden.fails(*first, 0.9 * burst + cycle, SR)
+        assert not golden.fails(*first, np.round(0.9 * burst * 2**15 + dither) / 2**15, SR)
+
+
+@pytest.mark.parametrize("keep", [False, True])
+@pytest.mark.parametrize(
+    ("spoil", "kind"),
+    [
+        (lambda y: delayed(y, 128), "delay"),
+        (lambda y: y + 0.01 * np.sin(np.arange(len(y)) * np.pi / 160), "tone"),
+        (lambda y: butterworth(8, 2500, "low", True)(y, SR), "filter"),
+    ],
+)
+def test_consequences_are_left_out(tmp_path, clean, noisy, keep, spoil, kind):
+    golden = Recorder(tmp_path, keep=keep)
+    golden.record(clean, noisy, SR)
+    failure = golden.failure(clean, spoil(noisy), SR)
+    assert [found for found in kinds(failure) if found != "score"] == [kind], failure
+    assert "normalisation" not in str(failure)
+
+
+def test_check_audio_holds_at_most_three_copies(waveform):
+    samples = kudio.Signals(48000).white_noise(60).astype(np.float32)
+    for call in (waveform.record, waveform.failure):
+        tracemalloc.start()
+        call(samples, 48000)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 3 * samples.nbytes

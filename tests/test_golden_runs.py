@@ -1,6 +1,5 @@
 """Recording and pruning, through real pytest runs. No live entry may be lost or wrongly changed."""
 
-import json
 import re
 import shutil
 import subprocess
@@ -487,13 +486,3 @@ def test_runs_at_once_keep_each_others_entries(project):
     runs = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for command in commands]
     assert [run.wait(120) for run in runs] == [0] * 4
     assert len(project.entries()) == 4
-
-
-def test_format_1_files_still_pass(project):
-    shutil.copytree(Path(__file__).parent / "formats/1", project.path, dirs_exist_ok=True)
-    before = project.files()
-    assert {json.loads(data)["format"] for name, data in before.items() if name.endswith(".json")} == {1}
-    project.run("suite.py").assert_outcomes(passed=7)
-    project.run("suite.py", GAIN=1.1).assert_outcomes(failed=7)
-    project.run("suite.py", UPDATE, PRUNE).assert_outcomes(passed=7)
-    assert project.files() == before

@@ -143,6 +143,8 @@ def _root_causes(sides: Sides, policy: Policy, mismatches: Iterable[Finding]) ->
         findings = diagnose(sides.pair, BUILTIN["snr"], policy.expecting(0), by_design=True).findings
     except AudioError:
         return ()
+    if mismatches and any(finding.kind == "different_recording" for finding in findings):
+        return ()  # whatever else was fitted to other audio means nothing
     roots = (f for f in findings if f.has(Trait.BREAKS_PAIR) or any(_fills(f, place) for place in mismatches))
     return tuple(replace(finding, undone="") for finding in roots)
 

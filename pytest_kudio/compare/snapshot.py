@@ -29,10 +29,12 @@ class Definition:
     options: Mapping[str, Any] = field(default_factory=dict)
     backend: str = ""
     sr: int | None = None
+    lower_is_better: bool = False
 
     @classmethod
     def of(cls, metric: Metric) -> Definition:
-        return cls(json.loads(json.dumps(dict(metric.options), default=_plain)), backend_version(metric), metric.sr)
+        options = json.loads(json.dumps(dict(metric.options), default=_plain))
+        return cls(options, backend_version(metric), metric.sr, metric.direction == "lower")
 
 
 def _plain(option: Any) -> Any:

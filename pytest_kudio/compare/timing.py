@@ -7,6 +7,7 @@ from ..alignment.confirm import confirmed
 from ..alignment.delay import Alignment, max_lag, measure_alignment
 from ..alignment.findings import delay_findings, length_finding, polarity_finding
 from ..alignment.identity import Mismatch, find_mismatch
+from ..alignment.parts import Spliced
 from ..alignment.phase import Expected
 from ..alignment.spectrum import match_spectrum
 from ..alignment.warping import match_content
@@ -37,13 +38,17 @@ def align_channels(pair: Pair, policy: Policy) -> tuple[dict[int, Alignment], li
 
 
 def _align(x: Track, y: Track, sr: int | None, expected: Expected, policy: Policy) -> tuple[Alignment, Mismatch | None]:
-    if policy.match != "waveform":
-        return (match_spectrum if policy.match == "spectrum" else match_content)(x, y, sr, expected)
+    if policy.match == "content":
+        return match_content(x, y, sr, expected)
+    if policy.match == "spectrum":
+        rough, lost = match_spectrum(x, y, sr, expected)
+        # A tail that is cut off is a matter of length, which a test can declare.
+        is_tail = isinstance(lost, Spliced) and lost.stop == len(x) and len(y) - rough.delay < (lost.start + len(x)) / 2
+        return rough, None if is_tail else lost
     whole = round(expected.low)
     # For a verdict in whole samples, confirming the declared delay is enough.
     quick = policy.delays == (whole, whole) and policy.delay_tolerance >= WHOLE_SAMPLE and policy.stored_delays is None
-    found = confirmed(x, y, sr, whole, expected.inverted) if quick else None
-    found = found or measure_alignment(x, y, sr, expected)
+    found = (quick and confirmed(x, y, sr, whole, expected.inverted)) or measure_alignment(x, y, sr, expected)
     # Unrelated audio has a best lag too, which must be neither reported nor compensated.
     moved = policy.delays is None or expected.distance(found.delay) > 0 or found.inverted != expected.inverted
     in_doubt = moved and found.correlation < policy.min_correlation

@@ -24,8 +24,6 @@ def mean_lost(gains: Sequence[float], tests: int, least_loss: float, large_loss:
 
 def smallest_visible_loss(gains: Sequence[float], tests: int, least_loss: float) -> float:
     """The true mean loss that `mean_lost` catches with probability POWER, at the scatter that these gains show."""
-    if len(gains) < 2:
-        return math.inf
     from scipy.special import chdtri, stdtrit
 
     freedom = len(gains) - 1

@@ -15,13 +15,17 @@ from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
-from ..errors import CorpusError, DependencyError
+from ..errors import DependencyError
 from .rows import Row, Scorer, Task
 
 TASKS_IN_FLIGHT = 64  # unless `jobs` says otherwise
 
 _scorers: dict[str, Scorer] = {}  # that this process has, by their parcel's file
 _unpacking = threading.Lock()
+
+
+class _UnsendableError(TypeError):
+    pass
 
 
 def run_on(
@@ -50,7 +54,7 @@ class _Parcel:
         """If a worker dies on a clip, each method is tried alone, so that only the guilty one loses its row."""
         try:
             return self._run(task)
-        except (DependencyError, CorpusError):
+        except (DependencyError, _UnsendableError):
             raise
         except Exception as error:  # each executor has its own exception for this
             if len(task.outputs) > 1:
@@ -101,7 +105,9 @@ def _pack(scorer: Scorer, path: Path) -> None:
             cloudpickle.dump(scorer, stack.enter_context(path.with_suffix(".part").open("wb")))
         except (pickle.PicklingError, TypeError, RuntimeError) as error:
             remedy = "make what it holds inside the function, or leave executor= out"
-            raise CorpusError(f"a method or a metric cannot be sent to another process ({error}): {remedy}") from error
+            raise _UnsendableError(
+                f"a method or a metric cannot be sent to another process ({error}): {remedy}"
+            ) from error
     path.with_suffix(".part").rename(path)
 
 

@@ -19,7 +19,7 @@ from ..compare.comparison import Comparison, UnusableError, compare
 from ..compare.failures import advice
 from ..compare.policy import Policy
 from ..compare.snapshot import Scores, Snapshot, scores_of
-from ..errors import AudioError, CorpusError, DependencyError
+from ..errors import AudioError, DependencyError
 from ..findings import Finding
 from ..metrics.measurement import Measurement
 from ..metrics.record import BlockwiseMetric, Metric
@@ -150,7 +150,7 @@ def _output_of(function: Function, task: Task) -> Audio:
 def _problems(outputs: dict[str, Source | list[Comparison] | Row | None], task: Task, method: str) -> Iterator[None]:
     try:
         yield
-    except (DependencyError, CorpusError):
+    except DependencyError:
         raise
     except (Exception, SystemExit) as error:  # a method may raise anything
         findings = error.findings if isinstance(error, UnusableError) else ()

@@ -30,6 +30,7 @@ from .sketch_fit import SketchFit, fit_sketches
 CHANGED = "your output changed since its golden was recorded"
 MOST_MOVES = 4
 MOST_PLACES = 3  # a change in more places is spread over the clip
+CUTOFF_DB = -12.0  # an equaliser seldom takes this much from an octave
 OCTAVE_REACH = 1.5  # how far from a band's centre a tone or a cutoff can account for it
 
 
@@ -99,28 +100,25 @@ def _from_sketches(
     other_reference: bool,
 ) -> Verdict:
     """What can be told without the old output: from its sketch, and from faults that lie where that changed."""
-    fit = fit_sketches(old, new, comparison.sides.processed, settings) if old.is_comparable(new) else SketchFit()
+    processed = comparison.sides.processed
+    fit = fit_sketches(old, new, processed, settings) if old.is_comparable(new) else SketchFit()
     faults = _new_faults(comparison, fit, facts) if any(fit.spans.values()) and not other_reference else []
     places = fit.places if settings.judges("waveform") else []
-    if settings.judges("waveform") and (faults or places or fit.causes):
-        # The sketches' fit has found any plain gain. Otherwise the level only follows from the rest.
-        facts = [finding for finding in facts if finding.kind not in ("gain", "waveform")]
-    elif not settings.judges("waveform"):  # the output may differ anywhere, so only what failed can be blamed
+    if not settings.judges("waveform"):  # the output may differ anywhere, so only what failed can be blamed
         faults = [fault for fault in faults if fault.kind in {f.kind for f in (*facts, *comparison.findings)}]
+    elif faults or places or fit.causes:
+        # The sketches' fit has found any plain gain. Otherwise the level only follows from the rest.
+        facts = [f for f in facts if f.kind not in ("gain", "waveform")]
+        facts = [finding for finding in facts if finding.start is None or fit.covers(finding, processed)]
+    shape = [finding for finding in facts if finding.has(Trait.TIMING) and finding.kind != "polarity"]
+    fitted = fit.causes if facts or settings.judges("waveform") else []
     causes: list[Finding] = []
-    timing = [finding for finding in facts if finding.kind == "delay"]
-    for group in (
-        timing,
-        fit.causes if facts or settings.judges("waveform") else [],
-        faults,
-        comparison.findings,
-        facts,
-        places,
-    ):
+    for group in (shape, fitted, faults, comparison.findings, list(map(_as_cutoff, facts)), places):
         said = {finding.kind for finding in causes}
         causes += [finding for finding in group if finding.kind not in said]
-    named = any(finding.has(Trait.GLITCH) for finding in causes)
-    findings = causes_first(f for f in causes if not (named and f.has(Trait.VAGUE)))
+    if any(finding.has(Trait.GLITCH) for finding in causes):
+        causes = [finding for finding in causes if not finding.has(Trait.VAGUE)]
+    findings = causes_first(causes)
     verdict = failed(CHANGED, evidence_of(comparison), findings, next_step(findings))
     if not places:
         return verdict
@@ -141,7 +139,7 @@ def _new_faults(comparison: Comparison, fit: SketchFit, facts: list[Finding]) ->
     for found in (against_reference, blind):
         named = {finding.kind for finding in faults}
         new = [f for f in found if f.has(Trait.GLITCH) and (is_spread or not f.has(Trait.SPREAD))]
-        faults += [finding for finding in new if finding.kind not in named and fit.covers(finding, sides.sr)]
+        faults += [finding for finding in new if finding.kind not in named and fit.covers(finding, sides.processed)]
     return [replace(finding, undone="") for finding in faults]
 
 
@@ -154,3 +152,13 @@ def _moves_bands(finding: Finding, bands: list[tuple[float, float]]) -> bool:
     if finding.kind == "tone":
         return change_db > 0 and centre in near
     return finding.kind == "filter" and bool(near)
+
+
+def _as_cutoff(finding: Finding) -> Finding:
+    """Octave bands that fall ever further towards one end of the spectrum."""
+    changes_db = [change for _, change in finding.value] if finding.kind == "bands" and finding.value else []
+    if len(changes_db) < 2 or max(changes_db) > 0 or min(changes_db) > CUTOFF_DB:
+        return finding
+    shapes = {"low-pass": sorted(changes_db, reverse=True), "high-pass": sorted(changes_db)}
+    names = [name for name, falling in shapes.items() if falling == changes_db]
+    return replace(finding, kind="filter", message=f"{finding}, as by a {names[0]}") if names else finding

@@ -36,12 +36,13 @@ class SketchFit:
     spans: dict[int, list[tuple[int, int]]] = field(default_factory=dict)  # by channel, in new samples
     errors: Floats = field(default_factory=lambda: np.zeros(1))
 
-    def covers(self, finding: Finding, sr: int | None) -> bool:
+    def covers(self, finding: Finding, audio: Audio) -> bool:
         """Whether the waveform changed where this finding lies."""
         spans = [span for index, found in self.spans.items() if finding.channel in (None, index) for span in found]
-        if finding.start is None or finding.end is None or sr is None:
+        if finding.start is None or finding.end is None or audio.sr is None:
             return bool(spans)
-        return any(start <= finding.end * sr and finding.start * sr <= stop for start, stop in spans)
+        first, last = (time * audio.sr - audio.origin for time in (finding.start, finding.end))
+        return any(start <= last and first <= stop for start, stop in spans)
 
 
 def fit_sketches(old: Snapshot, new: Snapshot, processed: Audio, settings: Settings) -> SketchFit:
@@ -66,7 +67,14 @@ def fit_sketches(old: Snapshot, new: Snapshot, processed: Audio, settings: Setti
         single = np.count_nonzero(mixes[index]) == 1
         gains.append([gain_finding(gain)] if single and abs(amplitude_db(gain)) > 0.01 else [])
         places.append(
-            _places(change.spans[index], errors, changed, allowance.power * min(cell, frames), track, processed.sr)
+            _places(
+                change.spans[index],
+                errors,
+                changed,
+                allowance.power * min(cell, frames),
+                track,
+                Clock(processed.sr, processed.origin),
+            )
         )
     change.causes = [*_routing(mixes), *merged(gains)]
     change.places = merged(places)
@@ -132,11 +140,11 @@ def _places(
     changed: Array,
     cell_energy: float,
     track: Track,
-    sr: int | None,
+    clock: Clock,
 ) -> list[Finding]:
     if not spans:
         return []
-    clock, level_db = Clock(sr), power_db(errors.max()) - power_db(cell_energy)
+    level_db = power_db(errors.max()) - power_db(cell_energy)
     size = f"by up to {level_db:+.0f} dB against the clip's level"
     start, stop = spans[0][0], spans[-1][1]
     if changed.mean() > LOCAL_SHARE and start < 0.15 * len(track) and stop > 0.85 * len(track):

@@ -141,14 +141,15 @@ class AverageTrend(Trend):
             message += f"; the mean is worse {beyond}; worst: {self.worst(list(self.moves))}"
         return Finding("score", message, value=self.metric.name)
 
-    def remark(self) -> str:
+    @property
+    def visible_loss(self) -> float:
         gains = list(self.gains.values())
-        visible = min(
-            smallest_visible_loss(gains, self.tests, self._least_loss), self._large_loss if len(gains) < 2 else math.inf
-        )
+        return smallest_visible_loss(gains, self.tests, self._least_loss) if len(gains) > 1 else self._large_loss
+
+    def remark(self) -> str:
         lost = [clip for clip, gain in self.gains.items() if gain < -self.metric.tolerance]
         losers = f"{wording.count(len(lost), 'file')} lost: {self.worst(lost)}" if lost else "no file lost"
-        seen = f"the smallest mean loss that it could have seen is {self.metric.format(visible)}"
+        seen = f"the smallest mean loss that it could have seen is {self.metric.format(self.visible_loss)}"
         return f"{self.finding()}; {losers}; {seen}"
 
 
