@@ -111,9 +111,9 @@ def test_wet_reverb_is_the_same_take():
 
 
 @pytest.mark.real_audio
-@pytest.mark.parametrize("clip", [*SPEECH, *MUSIC[:2], MUSIC[3]])
+@pytest.mark.parametrize("clip", [*SPEECH, *MUSIC[1:]])
 def test_wrong_takes_are_refused(clip):
-    source, other = excerpt(clip, SR, 8)[-4 * SR :], excerpt(SPEECH[clip == SPEECH[0]], SR)
+    source, other = excerpt(clip, SR), excerpt(SPEECH[clip == SPEECH[0]], SR)
     half, other = len(source) // 2, np.resize(other, len(source)) * source.std() / other.std()
     hum = SIGNALS.sine(50, len(source) / SR, amplitude=2.5 * source.std())
     for reference, wrong in (

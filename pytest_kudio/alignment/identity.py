@@ -15,12 +15,14 @@ from .. import wording
 from ..audio.spectra import NOMINAL_RATE, is_sweep, runs, weighted_median
 from ..audio.track import Array, Track, shared_part
 from ..findings import Finding
-from .survey import Segments, Survey, survey
+from .survey import BACKGROUND_SWING, ERROR_RISE, SURE_SIGMAS, Segments, Survey, survey
 
 MIN_CORRELATION = 0.5  # presence meets a `min_correlation` up to this
 PRESENT_SIGMAS = 4.0  # unrelated audio gets this far once in 30,000 segments
 LIKELY_SIGMAS = 3.0  # enough for a stretch of a clip that is present elsewhere
 NEAR_COPY = 0.9  # two vowels often correlate by chance, but not this well
+FEWEST_SURE = 3  # segments that show what is usual: an echo or a reverb leaves the first two dry
+SWEEP_SAMPLES = 1 << 20  # bounds the memory
 LEAK_SHARE = 0.3  # of `min_correlation`: under it the reference is a leak into other audio
 LOUD_SHARE = 0.1  # of a side's usual level: what comes within 10 dB is no tail and no residue
 INTRUDER_SECONDS = 0.4  # a reverb keeps a short pause as loud as the sound before it
@@ -74,15 +76,21 @@ def find_mismatch(
     surveyed = survey(reference, processed, sr, delay)
     found = surveyed.segments
     lenient = min_correlation <= MIN_CORRELATION
-    shown = (found.correlation >= min_correlation) | (lenient & (found.presence > PRESENT_SIGMAS))
+    present = found.presence > PRESENT_SIGMAS
+    # Other bars in the same key correlate too, but leave far more error than the rest of the clip has.
+    sure = found.sound & (found.presence > SURE_SIGMAS)
+    usual_error = np.median(found.error[sure]) if np.count_nonzero(sure) >= FEWEST_SURE else np.inf
+    foreign = ~present & (found.error > ERROR_RISE * usual_error) & (found.correlation < NEAR_COPY)
+    shown = ((found.correlation >= min_correlation) | (lenient & present)) & ~(lenient & foreign)
     overall = weighted_median(found.correlation, found.wanted)
     if not shown.any() or not _is_take(surveyed, overall, min_correlation):
         return Mismatch(offset, offset + len(x), overall, whole=True)
     missing = [slice(*run) for run in runs(~shown, shortest=2)]
-    missing = [run for run in missing if not (lenient and _sigmas(found.presence[run]) > LIKELY_SIGMAS)]
+    missing = [run for run in missing if not (lenient and _sigmas((found.presence * ~foreign)[run]) > LIKELY_SIGMAS)]
     lost = [run for run in missing if np.count_nonzero(found.sound[run]) > 1]
-    if lost and is_sweep(x.read(0, min(len(x), 1 << 20))):
-        lost = []  # a filter may take away any stretch of a sweep, and a reverb may smear any
+    if lost and is_sweep(x.read(0, min(len(x), SWEEP_SAMPLES))):
+        # A filter may take away any stretch of a sweep, and a reverb may smear any.
+        lost, missing = [], [run for run in missing if np.median(found.correlation[run]) < min_correlation / 2]
     missing = lost + [run for run in missing if _intrudes(found, run, shown, rate)]
     muted = _muted(x, y, rate, found)
     if not missing:
@@ -99,7 +107,7 @@ def _is_take(surveyed: Survey, overall: float, min_correlation: float) -> bool:
     """Whether the clip as a whole shows more of the reference than chance or a leak would."""
     found, response = surveyed.segments, surveyed.response
     explained = response.power_gain() @ response.input_power / max(response.output_power.sum(), 1e-100)
-    beyond_chance = _sigmas(found.presence) > PRESENT_SIGMAS or (found.correlation > NEAR_COPY).any()
+    beyond_chance = _sigmas(found.presence) > PRESENT_SIGMAS or found.correlation.max() > NEAR_COPY
     return bool(beyond_chance and max(overall, float(explained) ** 0.5) >= LEAK_SHARE * min_correlation)
 
 
@@ -109,7 +117,7 @@ def _sigmas(presence: Array) -> float:
 
 def _intrudes(found: Segments, run: slice, shown: Array, sr: int) -> bool:
     """Whether processed is loud there, whatever the reference is, and louder than its noise elsewhere."""
-    noise = np.median((found.heard * (1 - found.correlation**2))[shown])
+    noise = np.median(found.error[shown])
     usual = weighted_median(found.heard[shown], found.wanted[shown])
     loud = found.heard[run] > max(LOUD_SHARE * usual, NOISE_SWING * noise)
     return bool((found.stop - found.start)[run] @ loud > INTRUDER_SECONDS * sr)
@@ -133,7 +141,9 @@ def _muted(x: Track, y: Track, sr: int, found: Segments) -> tuple[int, int] | No
     for start, stop in runs(heard < MUTED_SHARE, shortest=MUTED_CELLS):
         abrupt = heard[start - 2 if start > 1 else min(stop + 1, len(heard) - 1)] > ABRUPT_SHARE
         wanted = x.cut(start * cell, stop * cell).cell_energies(cell) / (cell * x.power)
-        foreground = found.sound[(found.stop > start * cell) & (found.start < stop * cell)].mean() >= 0.5
-        if abrupt and foreground and 2 * np.count_nonzero(wanted > LOUD_SHARE) >= MUTED_CELLS:
+        loud = LOUD_SHARE
+        if found.sound[(found.stop > start * cell) & (found.start < stop * cell)].mean() < 0.5:
+            loud = max(loud, BACKGROUND_SWING * found.wanted.min() / found.wanted.mean())  # mostly room tone or noise
+        if abrupt and 2 * np.count_nonzero(wanted > loud) >= MUTED_CELLS:
             return start * cell, min(stop * cell, len(x))
     return None

@@ -10,14 +10,13 @@ from .. import wording
 from ..audio.spectra import NOMINAL_RATE, convolve_centred, hann, moving_mean
 from ..audio.track import Array, Track, shared_part
 from ..findings import Finding
-from .phase import Response
-from .survey import NEAR_LAG, SURE_SIGMAS, Segments, survey
+from .phase import RIVAL_HEIGHT, Response
+from .survey import NEAR_LAG, SAME_LAG, SURE_SIGMAS, survey
 
 DRIFT_SEGMENTS, DRIFT_SECONDS = 5, 1.0  # over less, a phaser's sweep is a straight line too
 DRIFT_SCATTER = 0.06  # of the whole change: a step leaves three times as much around a line
 SMALLEST_STEP = 0.7  # samples: a slip is a whole one
-STEP_SCATTER = 0.1  # of a step: a lag that wanders more on either side belongs to an effect
-STEADY_SEGMENTS, NEAR_COPY = 3, 0.995  # either shows that a small step is no wander
+WHOLE_SHARE = 0.8  # of the segments; the others may straddle a step, or be noisy
 LOCATED_SAMPLES = 1 << 18  # a splice in a longer pause has no one place
 
 
@@ -32,13 +31,16 @@ def slips(reference: Track, processed: Track, sr: int | None, delay: int, allowe
         slope = float(np.polyfit(places, lags, 1)[0])
         if np.std(lags - slope * places) < DRIFT_SCATTER * abs(slope) * np.ptp(places):
             return [drift_finding(slope, len(reference))] if abs(slope) * len(x) >= allowed else []
-    # One segment proves nothing: a click beside a drum hit has a lag of its own.
-    joined = np.abs(np.diff(lags)) <= SMALLEST_STEP
-    sure = sure[np.r_[False, joined] | np.r_[joined, False]]
+    # A segment needs a neighbour at its lag: it may straddle a step, and a click beside a drum hit has a lag too.
+    joined = np.abs(np.diff(lags)) < SMALLEST_STEP / 2
+    clear_ends = found.peak[sure[[0, -1]]] > RIVAL_HEIGHT * np.median(found.peak[sure])
+    sure = sure[np.r_[clear_ends[0], joined] | np.r_[joined, clear_ends[1]]]
     plateaus, findings = np.split(sure, np.flatnonzero(np.abs(np.diff(found.lag[sure])) > SMALLEST_STEP) + 1), []
+    # A phaser, a reverb or a codec moves the lag by a few samples too, but not by whole ones.
+    whole = np.quantile(np.abs(lags - lags.round()), WHOLE_SHARE) < SAME_LAG
     for before, after in itertools.pairwise(plateaus):
         old, new = (float(np.median(found.lag[side])) for side in (before, after))
-        if abs(new - old) >= max(allowed, SMALLEST_STEP) and _is_step(found, before, after, abs(new - old)):
+        if abs(new - old) >= max(allowed, SMALLEST_STEP if whole and min(len(before), len(after)) > 1 else NEAR_LAG):
             span = int(found.start[before[-1]]), int(found.stop[after[0]])
             jump, late = round(new - old), max(delay, 0)
             what = f"{wording.samples_and_time(abs(jump), sr)} {'inserted' if jump > 0 else 'lost'}"
@@ -55,16 +57,6 @@ def slips(reference: Track, processed: Track, sr: int | None, delay: int, allowe
 def drift_finding(slope: float, length: int) -> Finding:
     pace = f"it runs {'slow' if slope > 0 else 'fast'}, by {abs(slope) * length:.4g} samples over the clip"
     return Finding("drift", f"processed drifts by {slope * 1e6:+.4g} ppm: {pace}", value=slope * 1e6)
-
-
-def _is_step(found: Segments, before: Array, after: Array, step: float) -> bool:
-    """Whether the lag is steady on both sides. A phaser, a reverb or a codec moves it by a few samples too."""
-    sides = before, after
-    if max(np.median(np.abs(found.lag[side] - np.median(found.lag[side]))) for side in sides) > STEP_SCATTER * step:
-        return False
-    return step > NEAR_LAG or all(
-        len(side) >= STEADY_SEGMENTS or found.correlation[side].max() > NEAR_COPY for side in sides
-    )
 
 
 def _joint(x: Track, y: Track, lead: int, start: int, stop: int, lag: int, jump: int) -> int:

@@ -33,6 +33,7 @@ SOUND_SHARE = 0.01  # of the loud foreground: what is 20 dB quieter is a pause, 
 SURE_SIGMAS = 6.0  # chance stays under this at the best of all lags, in all the segments of an hour
 SAME_LAG = 0.2  # samples: less blurs nothing
 NEAR_LAG = 8  # samples: a lag further off has to win clearly, or each period of a tone would do
+ERROR_RISE = 30.0  # over a clip's usual error: noise, codecs and compressors stay under it
 TINY = 1e-30
 
 
@@ -49,6 +50,10 @@ class Segments:
     presence: Floats  # in standard deviations of chance
     lag: Floats  # where it agrees best with the other segments
     peak: Floats  # how well it agrees there, in standard deviations
+
+    @property
+    def error(self) -> Floats:
+        return self.heard * (1 - self.correlation**2)
 
     @property
     def sound(self) -> Array:

@@ -15,7 +15,7 @@ from ..alignment.delay import Alignment
 from ..alignment.identity import MIN_CORRELATION, is_impulse
 from ..alignment.phase import Expected
 from ..alignment.slips import slips
-from ..alignment.survey import NEAR_LAG, SURE_SIGMAS, Segments, survey
+from ..alignment.survey import ERROR_RISE, NEAR_LAG, SURE_SIGMAS, Segments, survey
 from ..audio.pair import Pair
 from ..audio.track import Floats, Track, shared_part
 from ..findings import Finding, Trait
@@ -25,7 +25,6 @@ from .scene import Clock, Scene
 EXCERPT_SAMPLES = 1 << 18  # what the diagnosis can take within the memory of the other checks
 MOST_EXCERPTS = 3  # an effect can make every place suspect
 CLOSE_MATCH = 0.99  # where a quarter of a clip matches this well, its error stands out
-ERROR_RISE = 30.0  # over the usual error of such a clip; codecs and compressors stay under it
 
 
 def structure_findings(
@@ -68,8 +67,7 @@ def _moves(reference: Track, processed: Track, sr: int | None, delay: int, allow
 
 def _suspect_places(found: Segments) -> list[int]:
     """Segments with sound that fit worse than a steady lag would let them, the worst first, an excerpt apart."""
-    sound = found.sound
-    error = found.heard * (1 - found.correlation**2)
+    sound, error = found.sound, found.error
     sure = found.peak > SURE_SIGMAS
     suspect = np.where(sure, np.abs(found.lag) > NEAR_LAG, found.correlation < MIN_CORRELATION)
     if sound.any() and np.quantile(found.correlation[sound], 0.75) > CLOSE_MATCH:
