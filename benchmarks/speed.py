@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+import time
 import warnings
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 
 import pytest_kudio as ours
 from tests.support.processors import delayed
-from tests.support.recordings import SPEECH, excerpt, with_noise
+from tests.support.recordings import MUSIC, SPEECH, excerpt, with_noise
 
 from .timing import in_turn, python, write_corpus
 
@@ -32,8 +33,8 @@ def run(x, y):
  return pystoi.stoi(x, y, 16000)"""
 
 
-def compare(title, peer, rounds, our_call, their_call):
-    our_time, their_time = in_turn(rounds, our_call, their_call)
+def compare(title, peer, rounds, our_call, their_call, clock=time.process_time):
+    our_time, their_time = in_turn(rounds, our_call, their_call, clock=clock)
     print(
         f"{title:42} {our_time * 1000:8.1f} ms   {peer:14} {their_time * 1000:8.1f} ms   {their_time / our_time:5.2f}x",
         flush=True,
@@ -55,6 +56,13 @@ def metrics():
         lambda: ours.score(x, y, SR, ["stoi", "estoi"]),
         lambda: (stoi(x, y, SR), stoi(x, y, SR, True)),
     )
+    compare(
+        "a passing assert_aligned",
+        "find_delay",
+        15,
+        lambda: ours.assert_aligned(x, y, SR),
+        lambda: ours.find_delay(x, y, SR),
+    )
     compare("SDR", "mir_eval", 15, lambda: ours.sdr(x, y), lambda: bss_eval_sources(x[None], y[None]))
     compare("SDR", "fast_bss_eval", 15, lambda: ours.sdr(x, y), lambda: fast_bss_eval.sdr(x[None], y[None]))
 
@@ -71,8 +79,8 @@ def runs(folder):
         arguments = ["-m", "pytest", "-q", f"test_{name}.py", *["-p", "pytest_kudio.plugin"] * plugin]
         return lambda: python(*arguments, cwd=folder, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTHONDONTWRITEBYTECODE="")
 
-    compare("a one-test pytest run", "kudio", 9, run("ours", True), run("theirs", False))
-    compare("an empty pytest run", "no plugin", 61, run("empty", True), run("empty", False))
+    compare("a one-test pytest run", "kudio", 9, run("ours", True), run("theirs", False), time.perf_counter)
+    compare("an empty pytest run", "no plugin", 61, run("empty", True), run("empty", False), time.perf_counter)
 
 
 def corpus(folder):
@@ -90,12 +98,13 @@ def corpus(folder):
         0,
         lambda: ours.evaluate(pairs, {"out": paths["out"]}, metrics=["stoi", "sdr"], jobs=2),
         theirs,
+        time.perf_counter,
     )
 
 
 def diagnosis():
     for seconds, rounds in ((10, 3), (100, 0)):
-        x = np.tile(excerpt("music/strings.ogg", 48000, min(seconds, 45), stereo=True), (3, 1))[: seconds * 48000]
+        x = np.tile(excerpt(MUSIC[3], 48000, min(seconds, 45), stereo=True), (3, 1))[: seconds * 48000]
         broken = 0.7 * delayed(x, 128)
         broken[48000:49000] = 0
         for name, y in (

@@ -12,14 +12,15 @@ import soundfile
 from tests.support.recordings import SPEECH, excerpt, with_noise
 
 
-def in_turn(rounds, *functions):
+def in_turn(rounds, *functions, clock=time.perf_counter):
     """Each function's median time. They take turns, so that a busy moment slows all alike."""
     times = [[] for _ in functions]
     for turn in range(rounds + 1):
         for function, taken in zip(functions, times, strict=True):
-            start = time.perf_counter()
+            start = clock()
             function()
-            taken += [time.perf_counter() - start] * (turn > 0 or rounds == 0)  # the first round warms up
+            if turn > 0 or rounds == 0:  # the first round warms up
+                taken.append(clock() - start)
     return [statistics.median(taken) for taken in times]
 
 

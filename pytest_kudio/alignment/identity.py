@@ -7,7 +7,7 @@ phase being present across the spectrum, which survives reverberation, noise and
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,6 +40,9 @@ class Mismatch:
     correlation: float
     whole: bool = False
     silent: bool = False
+
+    def shifted(self, samples: int) -> Mismatch:
+        return replace(self, start=self.start + samples, stop=self.stop + samples)
 
     def describe(self, sr: int | None, subject: str = "processed") -> str:
         if self.whole:
@@ -95,7 +98,11 @@ def find_mismatch(
     muted = _muted(x, y, rate, found)
     if not missing:
         return muted and Mismatch(offset + muted[0], offset + muted[1], 0.0, silent=True)
-    worst = max(missing, key=lambda run: run.stop - run.start)
+    failing = np.zeros_like(shown)
+    for run in missing:
+        failing[run] = True
+    # In a long stretch of other audio, a segment now and then correlates by chance.
+    worst = slice(*max(runs(failing, bridge=2), key=lambda run: run[1] - run[0]))
     start, stop = int(found.start[worst][0]), int(found.stop[worst][-1])
     if muted and 2 * (min(stop, muted[1]) - max(start, muted[0])) > stop - start:
         return Mismatch(offset + muted[0], offset + muted[1], 0.0, silent=True)

@@ -8,10 +8,10 @@ import numpy as np
 
 from .. import wording
 from ..audio.spectra import NOMINAL_RATE, convolve_centred, hann, moving_mean
-from ..audio.track import Array, Track, shared_part
+from ..audio.track import Array, Track
 from ..findings import Finding
 from .phase import RIVAL_HEIGHT, Response
-from .survey import NEAR_LAG, SAME_LAG, SURE_SIGMAS, survey
+from .survey import NEAR_LAG, SAME_LAG, SURE_SIGMAS, Segments
 
 DRIFT_SEGMENTS, DRIFT_SECONDS = 5, 1.0  # over less, a phaser's sweep is a straight line too
 DRIFT_SCATTER = 0.06  # of the whole change: a step leaves three times as much around a line
@@ -20,9 +20,8 @@ WHOLE_SHARE = 0.8  # of the segments; the others may straddle a step, or be nois
 LOCATED_SAMPLES = 1 << 18  # a splice in a longer pause has no one place
 
 
-def slips(reference: Track, processed: Track, sr: int | None, delay: int, allowed: float) -> list[Finding]:
-    """Changes of `allowed` samples or more. It takes sound with a wide spectrum, and a step within a frame."""
-    found, (x, y) = survey(reference, processed, sr, delay).segments, shared_part(reference, processed, delay)
+def slips(x: Track, y: Track, found: Segments, sr: int | None, origin: int, allowed: float) -> list[Finding]:
+    """Changes of `allowed` samples or more. It takes sound with a wide spectrum, and a step well within a frame."""
     sure = np.flatnonzero(found.peak > SURE_SIGMAS)
     lags, places = found.lag[sure], (found.start + found.stop)[sure] / 2
     if len(sure) < 2 or np.ptp(lags) < allowed / 2:
@@ -30,7 +29,7 @@ def slips(reference: Track, processed: Track, sr: int | None, delay: int, allowe
     if len(sure) >= DRIFT_SEGMENTS and np.ptp(places) > DRIFT_SECONDS * (sr or NOMINAL_RATE):
         slope = float(np.polyfit(places, lags, 1)[0])
         if np.std(lags - slope * places) < DRIFT_SCATTER * abs(slope) * np.ptp(places):
-            return [drift_finding(slope, len(reference))] if abs(slope) * len(x) >= allowed else []
+            return [_drift(slope, len(x))] if abs(slope) * len(x) >= allowed else []
     # A segment needs a neighbour at its lag: it may straddle a step, and a click beside a drum hit has a lag too.
     joined = np.abs(np.diff(lags)) < SMALLEST_STEP / 2
     clear_ends = found.peak[sure[[0, -1]]] > RIVAL_HEIGHT * np.median(found.peak[sure])
@@ -42,19 +41,19 @@ def slips(reference: Track, processed: Track, sr: int | None, delay: int, allowe
         old, new = (float(np.median(found.lag[side])) for side in (before, after))
         if abs(new - old) >= max(allowed, SMALLEST_STEP if whole and min(len(before), len(after)) > 1 else NEAR_LAG):
             span = int(found.start[before[-1]]), int(found.stop[after[0]])
-            jump, late = round(new - old), max(delay, 0)
+            jump = round(new - old)
             what = f"{wording.samples_and_time(abs(jump), sr)} {'inserted' if jump > 0 else 'lost'}"
             if span[1] - span[0] > LOCATED_SAMPLES:
-                start, stop = span[0] + late, span[1] + late
+                start, stop = span[0] + origin, span[1] + origin
                 what += f" between {wording.moment(start, sr)} and {wording.moment(stop, sr)}"
             else:
-                start = late + _joint(x, y, int(found.start[before[-4:][0]]), *span, round(old), jump)
+                start = origin + _joint(x, y, int(found.start[before[-4:][0]]), *span, round(old), jump)
                 stop, what = start + max(jump, 0), f"{what} at {wording.moment(start, sr)}"
             findings.append(Finding("splice", what, None, sr and start / sr, sr and stop / sr, jump))
     return findings
 
 
-def drift_finding(slope: float, length: int) -> Finding:
+def _drift(slope: float, length: int) -> Finding:
     pace = f"it runs {'slow' if slope > 0 else 'fast'}, by {abs(slope) * length:.4g} samples over the clip"
     return Finding("drift", f"processed drifts by {slope * 1e6:+.4g} ppm: {pace}", value=slope * 1e6)
 

@@ -8,6 +8,7 @@ is a whitened cross-correlation without the filter, whose height is known in sta
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from weakref import WeakKeyDictionary, ref
 
 import numpy as np
@@ -22,10 +23,11 @@ SEGMENT_SECONDS = 0.25
 FEWEST_FRAMES = 12  # a short clip gets shorter frames, so that it still has several segments
 FEWEST_SEGMENTS = 6
 CHAPTER_SEGMENTS = 32  # compared with each other; memory does not grow with the clip
-BATCH_SAMPLES = 1 << 14  # transformed at once: the temporaries stay in the processor's cache
+BATCH_SAMPLES = 1 << 15  # transformed at once: the temporaries stay in the processor's cache
 LEAKAGE = 1e-9  # of a segment's strongest bin: below lies the window's own skirt, alike in any two tones
 CHANCE_VARIANCE = 1.5  # of a sum of unit votes: a half for the real part, times three bins that share a line
 HUM_PROMINENCE = 10.0  # a line that stands 10 dB over its neighbours in every segment
+HUM_STEADINESS = 0.7  # and never falls under this share of its mean, as a played note does
 HUM_ONLY = 0.003  # with less power than this beside the lines, they are the signal
 BACKGROUND_SWING = 4.0  # steady noise stays within 6 dB of its quietest segment
 STEADY_SHARE = 0.15  # with less power than this above the background, the background is the signal
@@ -51,11 +53,11 @@ class Segments:
     lag: Floats  # where it agrees best with the other segments
     peak: Floats  # how well it agrees there, in standard deviations
 
-    @property
+    @cached_property
     def error(self) -> Floats:
         return self.heard * (1 - self.correlation**2)
 
-    @property
+    @cached_property
     def sound(self) -> Array:
         return self.foreground > SOUND_SHARE * weighted_median(self.foreground, self.foreground)
 
@@ -113,7 +115,9 @@ def _spectra(x: Track, y: Track, starts: Array, size: int) -> list[Array]:
 def _without_hum(power: Array) -> Array:
     """The bins to judge by: two takes that share a hum are still two takes."""
     steady = power.min(axis=0) + TINY
-    lines = (steady > HUM_PROMINENCE * np.exp(moving_mean(np.log(steady), 33))) & (steady > 0.3 * power.mean(axis=0))
+    lines = (steady > HUM_PROMINENCE * np.exp(moving_mean(np.log(steady), 33))) & (
+        steady > HUM_STEADINESS * power.mean(axis=0)
+    )
     kept = np.convolve(lines, np.ones(5))[2:-2] == 0
     return kept if power.sum(axis=0) @ kept > HUM_ONLY * power.sum() else np.ones_like(kept)
 

@@ -57,10 +57,10 @@ def moving_mean(values: Array, width: int) -> Floats:
 
 def runs(mask: Array, bridge: int = 0, shortest: int = 1) -> list[tuple[int, int]]:
     """The (start, stop) of each run of True, joining runs at most `bridge` apart."""
+    if not mask.any():
+        return []
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
     starts, stops = edges[::2], edges[1::2]
-    if len(starts) == 0:
-        return []
     apart = starts[1:] - stops[:-1] > bridge
     starts, stops = starts[np.r_[True, apart]], stops[np.r_[apart, True]]
     kept = stops - starts >= shortest
