@@ -26,6 +26,9 @@ STEADY_SHARE = 0.4  # of the mean power: a sound whose quiet frames have this mu
 LOUD_SHARE = 0.05  # of the mean power: what is quieter, a gate may empty and noise may cover
 LEAST_AGREEMENT = 0.15  # unrelated clips of any length share this much, by their key or their voice
 CHANCE_AGREEMENT = 0.2  # what chance adds to that in a clip of one second
+SHORT_SECONDS = 0.4  # a shorter clip is one syllable or hit, and asking more of it would refuse its own reverb
+HELD_WEIGHT = 0.3
+CHANGING_SHARE = 0.3  # of the energy in the partials that are held throughout
 RIPPLE = 0.02  # in a frame's squared features: a steady tone's ripple stays under it, and so correlates with nothing
 
 
@@ -91,14 +94,7 @@ class Envelopes:
 
     @cached_property
     def onsets(self) -> tuple[Array, Array]:
-        """How far each band has risen within one frame's length. A reverb smears the falls, but not these."""
-
-        def rises(levels: Array) -> Array:
-            before = levels[:, np.maximum(np.arange(levels.shape[1]) - HOPS_PER_FRAME, 0)]
-            rise = np.maximum(levels - before, 0)
-            return rise - rise.mean(axis=1, keepdims=True)
-
-        return rises(self.levels[0]), rises(self.levels[1])
+        return _rises(self.levels[0]), _rises(self.levels[1])
 
     @cached_property
     def partials(self) -> tuple[Array, Array]:
@@ -107,6 +103,13 @@ class Envelopes:
             moving_mean(levels - across_bands(levels, PARTIAL_BANDS), 2 * HOPS_PER_FRAME).astype(np.float32)
             for levels in self._levels(FILTER_BANDS)
         )
+        # Two recordings may share a hum or a drone, so what never changes counts only where little else does.
+        held = np.median(first[:, ::HOPS_PER_FRAME], axis=1, keepdims=True)
+        if first.var(axis=1).sum() > CHANGING_SHARE * (held**2).sum():
+            first, second = (
+                side - np.median(side[:, ::HOPS_PER_FRAME], axis=1, keepdims=True) * (1 - HELD_WEIGHT)
+                for side in (first, second)
+            )
         return first, second
 
     @cached_property
@@ -120,7 +123,7 @@ class Envelopes:
 
     def chance(self, frames: int) -> float:
         """The agreement that unrelated audio stays under, at its best lag."""
-        return LEAST_AGREEMENT + CHANCE_AGREEMENT * (self.frames(1) / max(frames, 1)) ** 0.5
+        return LEAST_AGREEMENT + CHANCE_AGREEMENT * min(self.frames(1) / max(frames, 1), 1 / SHORT_SECONDS) ** 0.5
 
     def _levels(self, smoothing_bands: int) -> tuple[Array, Array]:
         """Against each band's mean, above one floor for both: what either side cannot show, neither does."""
@@ -135,6 +138,13 @@ class Envelopes:
             floor = np.maximum(floor, np.maximum(quiet, EMPTY_SHARE * mean.max()) / mean)
         first, second = (np.log1p(s / (m * floor).astype(np.float32)) for s, m in zip(sides, means, strict=True))
         return first, second
+
+
+def _rises(levels: Array) -> Array:
+    """How far each band has risen within one frame's length. A reverb smears the falls, but not these."""
+    before = levels[:, np.maximum(np.arange(levels.shape[1]) - HOPS_PER_FRAME, 0)]
+    rise = np.maximum(levels - before, 0)
+    return rise - rise.mean(axis=1, keepdims=True)
 
 
 def loudness(bands: Array) -> Floats:

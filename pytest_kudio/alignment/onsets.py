@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ..audio.spectra import fast_length
+from ..audio.spectra import fast_length, moving_mean
 from ..audio.track import Array, Floats
 from .delay import Alignment
 from .envelopes import Envelopes, likeness, overlap
@@ -14,7 +14,9 @@ from .phase import Expected
 
 BIAS_SHARE = 0.03  # of the misfit: what a reverb or a filter can move between lags, however long the clip
 GRID_MISFIT = 0.03  # what a lag halfway between two frames loses
-FINEST_SECONDS = 0.002  # a filter's group delay moves envelopes this far
+FINEST_SECONDS = 0.003  # a filter's group delay moves envelopes this far
+BUILD_UP_SECONDS = 0.1  # of a reverb, at most
+BUILD_UP_FACTOR = 1.5  # onsets trail a reverb's first sound by up to this, times what its syllables trail the onsets
 
 
 def envelope_delay(envelopes: Envelopes, sr: int | None, expected: Expected) -> Alignment:
@@ -36,7 +38,16 @@ def envelope_delay(envelopes: Envelopes, sr: int | None, expected: Expected) -> 
         another_peak = ambiguous or sums[slice(*np.searchsorted(lags, sorted((rival, best))))].min(initial=1) < 0
         if another_peak and 2 * shared[0].shape[1] >= shortest and likeness(*shared) > height - slack - GRID_MISFIT:
             delay, ambiguous = expected.nearest(rival * hop), True
+    if delay > 0 and expected.distance(0) == 0 and delay <= (wider := doubt + _build_up(envelopes, best)):
+        doubt = wider  # a reverb's build-up is no latency
     return Alignment(round(delay), float(round(delay)), max(height, 0.0), False, ambiguous, doubt, sr)
+
+
+def _build_up(envelopes: Envelopes, lag: int) -> float:
+    """How many samples of the delay a reverb may account for. It makes whole syllables later than their onsets."""
+    a, b = (levels - moving_mean(levels, envelopes.frames(3 * BUILD_UP_SECONDS)) for levels in envelopes.levels)
+    later = max(range(envelopes.frames(BUILD_UP_SECONDS)), key=lambda step: float(likeness(*overlap(a, b, lag + step))))
+    return BUILD_UP_FACTOR * later * envelopes.hop
 
 
 def _cross_correlation(a: Array, b: Array) -> Floats:

@@ -9,13 +9,13 @@ from __future__ import annotations
 import numpy as np
 
 from ..audio.pair import describe_silence
-from ..audio.spectra import moving_mean, runs
-from ..audio.track import Track
+from ..audio.spectra import moving_mean, power_of_two, runs
+from ..audio.track import Track, shared_part
 from .delay import Alignment, measure_alignment
-from .envelopes import LOUD_SHARE, Envelopes, loudness, overlap
+from .envelopes import LOUD_SHARE, Envelopes, loudness, overlap, power_spectra
 from .identity import MIN_CORRELATION, Mismatch, find_mismatch
 from .moves import find_moves
-from .onsets import envelope_delay
+from .onsets import FINEST_SECONDS, envelope_delay
 from .parts import Spliced
 from .phase import Expected
 
@@ -23,6 +23,11 @@ STRETCH_SECONDS = 0.6  # a few syllables, which another sentence rarely matches
 LOST_SECONDS = 0.25  # a shorter gap is a dropout, and a shorter tail is the length's business
 MUTED_SHARE = 0.03  # of the reference's log levels
 CERTAIN_AGREEMENT = 0.75  # no stretch of unrelated audio has this much, however short
+LEAST_SHARED = 0.6  # of the shorter clip: some part of any waveform matches
+STEADY_FRAME_SECONDS = 0.25  # five periods of the lowest note
+STEADY_CHANGE = 0.05  # of the power: a spectrum that never changes by more has no envelope
+NEAR_SECONDS = 0.12  # from the expected delay
+NEAR_CHANCE, FAR_CHANCE = 0.85, 1.2  # there are few lags near it to be lucky at, and many far from it
 KEPT_SHARE = 0.35  # of the clip's good stretches' agreement: a stretch with less holds other audio
 
 
@@ -34,16 +39,22 @@ def match_spectrum(
         return Alignment(0, 0.0, 0.0, False, sr=sr), Mismatch(0, len(reference), 0.0, whole=True)
     envelopes = Envelopes.of(reference, processed, sr)
     alignment = envelope_delay(envelopes, sr, expected)
+    if alignment.delay != round(expected.nearest(0)) and not envelopes.lead and _is_steady(reference, envelopes.rate):
+        # What was timed is the phase of a low note, whose periods an envelope's frame is too short to hide.
+        delay = round(expected.nearest(0))
+        alignment = Alignment(delay, delay, alignment.correlation, False, True, len(reference), sr)
     lag = round(alignment.delay / envelopes.hop)
     if moves := find_moves(envelopes, lag):
         return alignment, moves[0]
-    mismatch = other_audio(envelopes, lag)
-    if mismatch or expected.distance(alignment.delay) > 0.5:
+    mismatch = _other_audio(envelopes, lag, expected.distance(alignment.delay) < NEAR_SECONDS * envelopes.rate)
+    if mismatch or expected.distance(alignment.delay) > alignment.uncertainty:
         # A shared waveform is the stronger evidence: it shows under noise, and in a clip too short for an envelope.
         exact = measure_alignment(reference, processed, sr, expected)
-        on_time = expected.distance(exact.delay) <= 1 and exact.correlation > MIN_CORRELATION
-        if (mismatch or on_time) and not find_mismatch(reference, processed, sr, exact.delay, MIN_CORRELATION):
-            doubt = max(exact.uncertainty, 1.0)
+        on_time = expected.distance(exact.delay) <= 1 and (bool(mismatch) or exact.correlation > MIN_CORRELATION)
+        shared = len(shared_part(reference, processed, exact.delay)[0]) / min(len(reference), len(processed))
+        worth_asking = on_time or (mismatch and shared > LEAST_SHARED)
+        if worth_asking and not find_mismatch(reference, processed, sr, exact.delay, MIN_CORRELATION):
+            doubt = max(exact.uncertainty, FINEST_SECONDS * envelopes.rate)
             alignment = Alignment(exact.delay, exact.delay, exact.correlation, False, exact.ambiguous, doubt, sr)
             mismatch = None
     return alignment, mismatch or _lost_tail(envelopes, len(reference), len(processed), alignment)
@@ -53,7 +64,14 @@ def has_sound(reference: Track, processed: Track) -> bool:
     return bool(len(reference) and len(processed) and not (reference.silent or describe_silence(reference, processed)))
 
 
-def other_audio(envelopes: Envelopes, lag: int) -> Mismatch | None:
+def _is_steady(track: Track, rate: int) -> bool:
+    size = power_of_two(STEADY_FRAME_SECONDS * rate)
+    spectra = np.concatenate(list(power_spectra(track, size, max(size // 2, len(track) // 64))))
+    mean = spectra.mean(axis=0)
+    return len(spectra) > 2 and bool(np.abs(spectra - mean).sum(axis=1).max() < STEADY_CHANGE * mean.sum())
+
+
+def _other_audio(envelopes: Envelopes, lag: int, as_expected: bool) -> Mismatch | None:
     """Where processed, taken `lag` frames late, is silent or has another sound."""
     due, output = overlap(envelopes.loudness, loudness(envelopes.processed), lag)
     first, count, end = max(-lag, 0), len(due), envelopes.sample(len(envelopes.loudness))
@@ -64,7 +82,7 @@ def other_audio(envelopes: Envelopes, lag: int) -> Mismatch | None:
     around, output = moving_mean(due, width), moving_mean(output, width)
     judged = around >= min(2 * LOUD_SHARE, around.max())
     good = float(np.quantile(local[judged], 0.75))
-    if overall < envelopes.chance(count) and good < CERTAIN_AGREEMENT:
+    if overall < envelopes.chance(count) * (NEAR_CHANCE if as_expected else FAR_CHANCE) and good < CERTAIN_AGREEMENT:
         return Mismatch(0, end, overall, whole=True)
 
     wanted, heard = (levels.sum(axis=0) for levels in overlap(*envelopes.levels, lag))

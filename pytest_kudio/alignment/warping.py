@@ -30,6 +30,7 @@ STRETCH_SECONDS = 0.3  # of sound: about two syllables
 LEAST_LIKENESS = 0.45  # warping gives long unrelated clips this much
 CHANCE_LIKENESS = 0.15  # what chance adds to that in a clip of one second
 KEPT_SHARE = 0.55  # of the good stretches' likeness: a stretch with less holds other audio
+EARLY_END = 0.8  # of processed's length: a sound that is over by then leaves room for a lost part
 SQUEEZED_PACE = 0.5  # of the usual pace: a stretch that gets less time than this, and
 SQUEEZED_SHARE = 0.75  # has less than this share of the likeness, is not there
 
@@ -71,6 +72,10 @@ def match_content(
         added = _sound_outside(envelopes, rigid.delay, len(reference))
         if not wrong and max(lost, added) < min(LOST_SECONDS * envelopes.rate, len(reference) / 4):
             likeness, mismatch = rigid.correlation, None
+    elif warped.ratio < EARLY_END * len(processed) / len(reference):
+        # Any part of a steady sound is the whole of it at a faster pace, so silence in its place has to be looked for.
+        _, wrong = match_spectrum(reference, processed, sr, expected)
+        mismatch = wrong if wrong and wrong.silent else None
     return Alignment(0, 0.0, likeness, False, True, float(max(len(reference), len(processed))), sr), mismatch
 
 

@@ -58,7 +58,7 @@ def rebuilt_findings(pair: Pair, match: str) -> list[Finding]:
         by_channel[index], alignment = _channel_findings(*tracks, pair.sr, match)
         if alignment and match == "spectrum":
             alignments[index] = alignment
-    late = {index: alignment for index, alignment in alignments.items() if alignment.delay}
+    late = {index: alignment for index, alignment in alignments.items() if abs(alignment.delay) > alignment.uncertainty}
     findings = merged(by_channel) + delay_findings(late, len(sounding), pair.channels) + _length(pair, alignments)
     return sorted(findings, key=lambda f: (not f.has(Trait.BREAKS_PAIR), not f.has(Trait.BUG), not f.has(Trait.TIMING)))
 
@@ -92,7 +92,7 @@ def _timing(x: Track, y: Track, sr: int | None, envelopes: Envelopes, match: str
     """At one delay if that holds, and else along the warping path."""
     alignment, mismatch = match_spectrum(x, y, sr, Expected())
     lag = round(alignment.delay / envelopes.hop)
-    rows, columns = overlap(*(np.arange(side.shape[1]) for side in (envelopes.reference, envelopes.processed)), lag)
+    rows, columns = overlap(np.arange(envelopes.reference.shape[1]), np.arange(envelopes.processed.shape[1]), lag)
     if mismatch is None:
         return _Timing(rows, columns, [], alignment)
     warped = warp_envelopes(envelopes)
