@@ -20,6 +20,7 @@ STEP_COST = 0.05  # of one frame, between cells
 MOVED_MISFIT = 0.8  # of its misfit at the clip's lag: a stretch that fits this much better elsewhere has moved
 CREDIBLE_SHARE = 0.6  # of the best stretch's agreement: with less, a stretch only has a lucky lag
 COVERED_SHARE = 0.7  # of the sound, which credible stretches must hold for it to be the same sound
+GONE_SHARE = 0.35  # of a stretch's likeness at its own lag
 SMALLEST_MOVE = 1.5  # frames
 
 
@@ -39,6 +40,7 @@ def find_moves(envelopes: Envelopes, lag: int) -> list[Paced] | list[Spliced]:
     cell, reach = envelopes.frames(CELL_SECONDS), min(envelopes.frames(REACH_SECONDS), a.shape[1])
     table = np.stack([_cell_scores(a[:, i:j], b, i + lag - reach, 2 * reach + 1) for i, j in spans(a.shape[1], cell)])
     weights = (cell_means(envelopes.loudness, cell) / LOUD_SHARE).clip(0, 1)
+    weights[-1] *= ((a.shape[1] - 1) % cell + 1) / cell  # a few frames fit anywhere
     table *= weights[:, None]
     table[:, reach] += 1e-3  # a tie is no move
     rows = np.arange(len(table))
@@ -62,6 +64,7 @@ def find_moves(envelopes: Envelopes, lag: int) -> list[Paced] | list[Spliced]:
 
 
 def _credible(envelopes: Envelopes, pieces: list[_Piece]) -> list[_Piece]:
+    pieces = [piece for piece in pieces if piece.stop - piece.start > envelopes.frames(CELL_SECONDS)]
     least = CREDIBLE_SHARE * max((piece.agreement for piece in pieces), default=0)
     kept = [piece for piece in pieces if piece.agreement > max(least, envelopes.chance(piece.stop - piece.start))]
     loud = envelopes.loudness > LOUD_SHARE
@@ -79,7 +82,7 @@ def _splices(envelopes: Envelopes, pieces: list[_Piece]) -> list[Spliced]:
             float(likeness(*overlap(a[:, piece.start : piece.stop], b, piece.start + at))) for at in (piece.lag, lag)
         )
         # A bar that the music repeats may fit better there, but it still fits here.
-        gone = abs(piece.lag - lag) <= HOPS_PER_FRAME or other < CREDIBLE_SHARE * own
+        gone = abs(piece.lag - lag) <= HOPS_PER_FRAME or other < GONE_SHARE * own
         return gone and 1 - own + GRID_MISFIT < MOVED_MISFIT * (1 - other)
 
     splices = []
