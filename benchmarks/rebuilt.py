@@ -124,10 +124,10 @@ def reruns(clips):
         print(f"{metric} of {system}: median {np.median(values):.3f} dB, most {max(values):.3f} dB, of {len(values)}")
 
 
-def count(trial, clips, rng):
+def count(trial, clips, seed):
     right, total = Counter(), Counter()
     for take in clips:
-        for title, case, verdict in trial(take, rng):
+        for title, case, verdict in trial(take, np.random.default_rng([seed, len(take.samples), len(take.name)])):
             right[take.family, title] += verdict
             total[take.family, title] += 1
             if not verdict:
@@ -148,7 +148,7 @@ def main():
         if name == "reruns":
             reruns(clips[::3])
         else:
-            count(parts[name], clips[:: 2 if name == "diagnosis" else 1], np.random.default_rng(arguments.seed))
+            count(parts[name], clips[:: 2 if name == "diagnosis" else 1], arguments.seed)
 
 
 if __name__ == "__main__":

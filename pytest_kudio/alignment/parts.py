@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .. import wording
 from ..findings import Finding
@@ -15,6 +15,9 @@ class Spliced(Mismatch):
 
     at: int = 0
     jump: int = 0
+
+    def shifted(self, samples: int) -> Spliced:
+        return replace(self, start=self.start + samples, stop=self.stop + samples, at=self.at + samples)
 
     def describe(self, sr: int | None, subject: str = "processed") -> str:
         length, place = wording.duration(abs(self.jump), sr), wording.moment(self.at, sr)

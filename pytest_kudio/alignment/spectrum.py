@@ -6,10 +6,12 @@ drums have the first, and a held chord has the second. They are asked of the who
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 
 from ..audio.pair import describe_silence
-from ..audio.spectra import moving_mean, power_of_two, runs
+from ..audio.spectra import NOMINAL_RATE, is_sweep, moving_mean, power_of_two, runs
 from ..audio.track import Track, shared_part
 from .delay import Alignment, measure_alignment
 from .envelopes import LOUD_SHARE, Envelopes, loudness, overlap, power_spectra
@@ -23,6 +25,7 @@ STRETCH_SECONDS = 0.6  # a few syllables, which another sentence rarely matches
 LOST_SECONDS = 0.25  # a shorter gap is a dropout, and a shorter tail is the length's business
 MUTED_SHARE = 0.03  # of the reference's log levels
 CERTAIN_AGREEMENT = 0.75  # no stretch of unrelated audio has this much, however short
+SURE_ONSETS = 0.6  # with this correlation the waveform has nothing to add about the delay
 LEAST_SHARED = 0.6  # of the shorter clip: some part of any waveform matches
 STEADY_FRAME_SECONDS = 0.25  # five periods of the lowest note
 STEADY_CHANGE = 0.05  # of the power: a spectrum that never changes by more has no envelope
@@ -47,21 +50,35 @@ def match_spectrum(
     if moves := find_moves(envelopes, lag):
         return alignment, moves[0]
     mismatch = _other_audio(envelopes, lag, expected.distance(alignment.delay) < NEAR_SECONDS * envelopes.rate)
-    if mismatch or expected.distance(alignment.delay) > alignment.uncertainty:
-        # A shared waveform is the stronger evidence: it shows under noise, and in a clip too short for an envelope.
-        exact = measure_alignment(reference, processed, sr, expected)
-        on_time = expected.distance(exact.delay) <= 1 and (bool(mismatch) or exact.correlation > MIN_CORRELATION)
-        shared = len(shared_part(reference, processed, exact.delay)[0]) / min(len(reference), len(processed))
-        worth_asking = on_time or (mismatch and shared > LEAST_SHARED)
-        if worth_asking and not find_mismatch(reference, processed, sr, exact.delay, MIN_CORRELATION):
-            doubt = max(exact.uncertainty, FINEST_SECONDS * envelopes.rate)
-            alignment = Alignment(exact.delay, exact.delay, exact.correlation, False, exact.ambiguous, doubt, sr)
-            mismatch = None
+    in_doubt = alignment.correlation < SURE_ONSETS and expected.distance(alignment.delay) > alignment.uncertainty
+    if (mismatch or in_doubt) and (exact := _by_waveform(reference, processed, sr, expected, mismatch)):
+        alignment, mismatch = exact, None
     return alignment, mismatch or _lost_tail(envelopes, len(reference), len(processed), alignment)
 
 
 def has_sound(reference: Track, processed: Track) -> bool:
     return bool(len(reference) and len(processed) and not (reference.silent or describe_silence(reference, processed)))
+
+
+def _by_waveform(
+    reference: Track, processed: Track, sr: int | None, expected: Expected, mismatch: Mismatch | None
+) -> Alignment | None:
+    """A shared waveform is the stronger evidence: it shows under noise, and in a clip too short for an envelope."""
+    exact, rate = measure_alignment(reference, processed, sr, expected), sr or NOMINAL_RATE
+    on_time = expected.distance(exact.delay) <= 1
+    shared = len(shared_part(reference, processed, exact.delay)[0]) / min(len(reference), len(processed))
+    worth_asking = (on_time or shared > LEAST_SHARED) if mismatch else on_time and exact.correlation > MIN_CORRELATION
+    if not worth_asking or find_mismatch(reference, processed, sr, exact.delay, MIN_CORRELATION):
+        return None
+    # It has to show just where the envelopes did not. A filter may take away any stretch of a sweep, though.
+    if mismatch and len(reference) > rate and not is_sweep(reference.read(0, min(len(reference), 1 << 20))):
+        cuts = np.linspace(mismatch.start, mismatch.stop, 3 if mismatch.whole else 2).astype(int).tolist()
+        for start, stop in itertools.pairwise(cuts):
+            x, y = shared_part(reference.cut(start, stop), processed, start + exact.delay)
+            if len(x) and x.variance > LOUD_SHARE * reference.variance and find_mismatch(x, y, sr, 0, MIN_CORRELATION):
+                return None
+    doubt = max(exact.uncertainty, FINEST_SECONDS * rate)
+    return Alignment(exact.delay, exact.delay, exact.correlation, False, exact.ambiguous, doubt, sr)
 
 
 def _is_steady(track: Track, rate: int) -> bool:
