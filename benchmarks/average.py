@@ -4,7 +4,7 @@ import numpy as np
 
 from tests.support.averages import SCATTERS, average_trial
 
-TRIALS = {10: 3000, 30: 2000, 100: 1000, 1000: 300}
+TRIALS = {10: 2000, 30: 1000, 100: 1000, 1000: 200}
 
 if __name__ == "__main__":
     rng = np.random.default_rng(2026)

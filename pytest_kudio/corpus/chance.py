@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from statistics import fmean, stdev
 
 MEAN_ALARM_RATE = 0.002  # shared by all the means of one check
-FILE_ALARM_RATE = 0.002  # for each metric and method
+FILE_ALARM_RATE = 0.001  # for each metric and method
 POWER = 0.95  # with which the stated smallest loss is caught
 SCATTER_CONFIDENCE = 0.85  # a few files may understate their own scatter
 GAIN_FACTOR = 3.0  # heavy tails show on the gaining side too, so a loser must lie this much further out

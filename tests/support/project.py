@@ -56,6 +56,7 @@ class Project:
 
     def files(self):
         paths = (path for path in self.path.rglob("*") if "__kudio__" in path.parts and path.is_file())
+        paths = (path for path in paths if path.name != ".gitattributes")
         return {path.relative_to(self.path).as_posix(): path.read_bytes() for path in paths}
 
     def entries(self):

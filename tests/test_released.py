@@ -1,0 +1,53 @@
+"""The two promises: a release's programs keep working, and its goldens open whole.
+
+tests/released holds each release's examples and the programs of its manual, with the goldens that it recorded.
+tests/formats holds a sample of each golden format. Neither may ever be edited or recorded again.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from .support.needs import needs
+from .support.project import PRUNE, UPDATE
+
+TESTS = Path(__file__).parent
+
+
+def formats(project):
+    return {json.loads(data)["format"] for name, data in project.files().items() if name.endswith(".json")}
+
+
+@needs("ffmpeg", "torch")
+@pytest.mark.parametrize("release", sorted(path.name for path in (TESTS / "released").iterdir()))
+def test_the_programs_of_a_release_pass_unchanged(project, release):
+    shutil.copytree(TESTS / "released" / release, project.path, dirs_exist_ok=True)
+    before = project.files()
+    outcomes = project.run().parseoutcomes()
+    assert outcomes.keys() == {"passed"}
+    assert project.files() == before
+
+
+def test_format_1_passes_as_it_is_and_an_update_adds_what_it_lacks(project):
+    shutil.copytree(TESTS / "formats/1", project.path, dirs_exist_ok=True)
+    before, entries = project.files(), project.entries()
+    assert formats(project) == {1}
+    project.run("suite.py", PRUNE).assert_outcomes(passed=7)
+    project.run("suite.py", GAIN=1.1).assert_outcomes(failed=7)
+    assert project.files() == before
+
+    project.run("suite.py", UPDATE).stdout.fnmatch_lines(["4 goldens changed:", "*adds the fingerprint*"])
+    project.run("suite.py").assert_outcomes(passed=7)
+    assert formats(project) == {1, 2}  # a stored waveform lacks nothing
+    for key, entry in project.entries().items():
+        for metric, values in entries[key].get("scores", {}).items():
+            assert entry["scores"][metric] == [value and pytest.approx(value, rel=1e-6) for value in values]
+        assert entry.get("delay") == entries[key].get("delay")
+
+
+def test_a_format_1_golden_is_scored_at_its_whole_delay(project):
+    shutil.copytree(TESTS / "formats/1", project.path, dirs_exist_ok=True)
+    project.run("half_sample.py").assert_outcomes(passed=2)
+    project.run("half_sample.py", "-o", "kudio_mode=no_worse", NOISE=0.05).assert_outcomes(failed=2)
