@@ -12,9 +12,10 @@ from typing import Any, TypeAlias
 
 from ..errors import GoldenError
 from . import folder_of
-from .lines import from_lines, to_lines
+from .lines import TwoRecordings, as_one_document, from_lines, to_lines
 
 FORMAT = 2
+LFS_POINTER = b"version https://git-lfs"
 WAVEFORM_NAME = re.compile(r"[a-z0-9_-]+\.[0-9a-f]{16}\.(wav|flac)")
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
@@ -58,21 +59,27 @@ def parse(data: bytes, path: Path | str) -> Tests:
         raise GoldenError(
             f"{path} has an unresolved merge conflict, and is left alone: resolve it by keeping both sides, {again}"
         )
-    if data.startswith(b"version https://git-lfs"):
+    if data.startswith(LFS_POINTER):
         raise GoldenError(f"{path} is a Git LFS pointer, and is left alone: run `git lfs pull`")
     try:
-        document = json.loads(data, object_pairs_hook=_without_duplicates)
+        document = json.loads(as_one_document(data), object_pairs_hook=_without_duplicates)
         _require(isinstance(document, dict) and type(document.get("format")) is int, "it has no format version")
         if document["format"] > FORMAT:
             raise GoldenError(
                 f"{path} has the newer format {document['format']}, and this release reads up to {FORMAT}. "
                 "It is left alone: upgrade pytest-kudio"
             )
-        tests = document.get("tests") if document["format"] == 1 else from_lines(document)
+        tests = document.get("tests") if document["format"] == 1 else from_lines(document.get("lines"))
         _check(tests, {str: {str: dict}}, "the file")
         for entries in tests.values():
             for entry in entries.values():
                 check_entry(entry)
+    except TwoRecordings as mixed:
+        raise GoldenError(
+            f"{path} holds two recordings of one golden (near {mixed}), as after merging branches that both changed "
+            "it, and is left alone: take one side with `git checkout BRANCH -- FILE`, then run its tests with "
+            "--kudio-update-golden"
+        ) from None
     except (ValueError, RecursionError) as error:
         raise GoldenError(
             f"{path} is corrupt ({error}), and is left alone: restore it from version control, {again}"

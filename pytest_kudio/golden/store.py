@@ -16,7 +16,7 @@ from .format import Entry, Tests
 from .paths import shown
 
 ATTRIBUTES = ".gitattributes"
-MERGE_RULE = b"# Each line of a golden stands alone, so a merge can keep both sides.\n*.json merge=union\n"
+MERGE_RULE = b"# Each item of a golden stands alone, so a merge can keep both sides.\n*.json merge=union\n"
 STAGED = ".kudio-staged"
 LOWERS_BAR = "it lowers the bar, which needs --kudio-allow-worse"
 
