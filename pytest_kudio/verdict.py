@@ -30,6 +30,7 @@ class Evidence:
     before_delay: int = 0  # how much later processed is than that
     name: str = ""  # of a corpus's file, with its method
     findings: tuple[Finding, ...] = ()  # of that file alone
+    plots: tuple[Plot, ...] = ()  # likewise
 
 
 class Timeline(Protocol):

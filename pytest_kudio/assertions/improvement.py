@@ -99,4 +99,4 @@ def _over_one_span(baseline: Comparison, output: Comparison) -> tuple[Comparison
     first, last = round(start * scale), round(stop * scale)
     cut = Sides(baseline.sides.pair.reference.cut(first, last), baseline.sides.processed.cut(first, last))
     covered = replace(output.sides, reference=output.sides.pair.reference.cut(0, stop))
-    return replace(baseline, sides=cut), replace(output, sides=covered)
+    return baseline.over(cut), output.over(covered)

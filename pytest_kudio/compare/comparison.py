@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ..alignment.delay import Alignment, refuse_past_bound
 from ..alignment.phase import Expected
@@ -16,7 +16,7 @@ from ..diagnosis.structure import structure_findings
 from ..errors import AudioError
 from ..findings import Finding, Trait, causes_first
 from ..metrics.measurement import Measurement, channels_of, measure
-from ..metrics.record import Metric
+from ..metrics.record import Channel, Metric
 from ..metrics.registry import BUILTIN
 from .policy import Policy
 from .timing import align_channels, declared_delays, timing_findings
@@ -35,6 +35,8 @@ class Comparison:
     delays: dict[int, float]
     findings: tuple[Finding, ...] = ()
     measurements: tuple[Measurement, ...] = ()
+    # Whole, and as the sides share them. Metrics leave their common work there.
+    _channels: dict[bool, dict[int, Channel]] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def delay(self) -> int:
@@ -47,22 +49,25 @@ class Comparison:
 
     def scored(self, metrics: Iterable[Metric]) -> Comparison:
         """With these scores added, of what the sides share once the declared delay and inversion are undone."""
-        sides, count, found = self.sides, self.sides.processed.channels, list(self.measurements)
-        shared = None
-        for metric in metrics:
-            if metric.needs == "nothing":
-                channels = channels_of({i: (sides.processed.tracks[i],) * 2 for i in self.delays}, sides.sr)
-            elif self.alignments:
-                channels = shared = shared or channels_of(self.tracks(), sides.sr)
-            else:
-                raise AudioError(f"the reference is silent, so {metric.title} cannot be measured: check the input")
-            found.append(measure(metric, channels, count))
-        return replace(self, measurements=tuple(found))
+        found = [measure(metric, self._channels_for(metric), self.sides.processed.channels) for metric in metrics]
+        return replace(self, measurements=(*self.measurements, *found))
+
+    def _channels_for(self, metric: Metric) -> dict[int, Channel]:
+        if not ((alone := metric.needs == "nothing") or self.alignments):
+            raise AudioError(f"the reference is silent, so {metric.title} cannot be measured: check the input")
+        if alone not in self._channels:
+            whole = {index: (self.sides.processed.tracks[index],) * 2 for index in self.delays}
+            self._channels[alone] = channels_of(whole if alone else self.tracks(), self.sides.sr)
+        return self._channels[alone]
 
     def at(self, delays: Mapping[int, float], inverted: bool | None = None) -> Comparison:
         """To be scored at other delays."""
         policy = self.policy if inverted is None else replace(self.policy, inverted=inverted)
-        return replace(self, policy=policy, delays={**self.delays, **delays}, measurements=())
+        return replace(self, policy=policy, delays={**self.delays, **delays}, measurements=(), _channels={})
+
+    def over(self, sides: Sides) -> Comparison:
+        """To be scored on a part of the audio."""
+        return replace(self, sides=sides, measurements=(), _channels={})
 
     def as_measured(self) -> Comparison:
         """To be scored with the measured delays, and the loudest channel's polarity, undone."""
@@ -97,16 +102,17 @@ def compare(sides: Sides, policy: Policy, reference_may_be_silent: bool = False)
     except AudioError as error:
         raise UnusableError(str(error), _root_causes(sides, policy, ())) from None
     comparison = Comparison(sides, policy, alignments, declared_delays(alignments, policy))
-    findings = mismatches
-    if not findings and policy.throughout and policy.match == "waveform":
+    findings = []
+    if policy.throughout and policy.match == "waveform":
         findings = structure_findings(sides.pair, alignments, comparison.expected, policy.delay_tolerance)
+    if mismatches and not findings:  # a wrong rate, a gap or mixed channels may lie behind what looks like other audio
+        findings = list(_root_causes(sides, policy, mismatches)) or mismatches
     if not findings:
         for found in alignments.values():
             refuse_past_bound(found, policy.max_seconds)
         findings = timing_findings(sides, alignments, policy)
-    # Other audio, or one odd channel, may have a deeper cause: a wrong rate, a gap, mixed channels.
-    if mismatches or any(finding.channel is not None for finding in findings):
-        findings = list(_root_causes(sides, policy, mismatches)) or findings
+        if any(finding.channel is not None for finding in findings) and policy.match == "waveform":
+            findings = list(_root_causes(sides, policy, ())) or findings  # and behind one odd channel
     return replace(comparison, findings=causes_first(findings))
 
 

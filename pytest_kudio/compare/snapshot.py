@@ -24,17 +24,19 @@ SCORE_DIGITS = 7  # these hold any useful tolerance, and hide what differs betwe
 
 @dataclass(frozen=True)
 class Definition:
-    """What a score depends on besides the audio."""
+    """What a score means, and what it depends on besides the audio."""
 
     options: Mapping[str, Any] = field(default_factory=dict)
     backend: str = ""
     sr: int | None = None
-    lower_is_better: bool = False
+    # For people who read the golden; a change of these two is no change of the score.
+    direction: str = ""
+    unit: str = ""
 
     @classmethod
     def of(cls, metric: Metric) -> Definition:
         options = json.loads(json.dumps(dict(metric.options), default=_plain))
-        return cls(options, backend_version(metric), metric.sr, metric.direction == "lower")
+        return cls(options, backend_version(metric), metric.sr, metric.direction, metric.unit)
 
 
 def _plain(option: Any) -> Any:

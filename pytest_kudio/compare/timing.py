@@ -16,10 +16,11 @@ from ..audio.sides import Sides
 from ..audio.spectra import NOMINAL_RATE
 from ..audio.track import Track
 from ..findings import Finding
-from .policy import WHOLE_SAMPLE, Policy
+from .policy import Policy
 
 # What a delay that nobody declared may push out of the output: any common latency, but not a part of the take.
 LOSS_SECONDS, LOSS_SHARE, LEAST_LOSS_SECONDS = 0.25, 0.1, 0.05
+CONFIRMED_SAMPLES = 0.25  # confirming an expected delay is good to this, and costs a tenth of a search
 VOCODER_FRAME_SECONDS = 0.04  # vocoders and speech codecs give whole frames, of up to this length
 
 
@@ -33,7 +34,7 @@ def align_channels(pair: Pair, policy: Policy) -> tuple[dict[int, Alignment], li
         expected = policy.expecting((policy.stored_delays or {}).get(index, leader))
         alignments[index], mismatch = _align(x, y, pair.sr, expected, policy)
         if mismatch:
-            mismatches[index] = mismatch.finding(pair.sr, index, pair.channels)
+            mismatches[index] = mismatch.shifted(pair.origin).finding(pair.sr, index, pair.channels)
     return alignments, [mismatches[index] for index in sorted(mismatches)]
 
 
@@ -46,8 +47,7 @@ def _align(x: Track, y: Track, sr: int | None, expected: Expected, policy: Polic
         is_tail = isinstance(lost, Spliced) and lost.stop == len(x) and len(y) - rough.delay < (lost.start + len(x)) / 2
         return rough, None if is_tail else lost
     whole = round(expected.low)
-    # For a verdict in whole samples, confirming the declared delay is enough.
-    quick = policy.delays == (whole, whole) and policy.delay_tolerance >= WHOLE_SAMPLE and policy.stored_delays is None
+    quick = expected.low == expected.high == whole and policy.delay_tolerance >= CONFIRMED_SAMPLES
     found = (quick and confirmed(x, y, sr, whole, expected.inverted)) or measure_alignment(x, y, sr, expected)
     # Unrelated audio has a best lag too, which must be neither reported nor compensated.
     moved = policy.delays is None or expected.distance(found.delay) > 0 or found.inverted != expected.inverted

@@ -69,8 +69,7 @@ def explain_change(
         verdict = explain_against(before, evidence_of(comparison), [*facts, *comparison.findings], settings)
     else:
         verdict = _from_sketches(old, new, comparison, settings, facts, other_reference)
-        channel = next((finding.channel for finding in verdict.result.findings if finding.channel is not None), 0)
-        verdict = verdict.showing(level_plots(old, new, channel))
+        verdict = verdict.showing(level_plots(old, new, verdict.result.findings, comparison.sides.processed.origin))
     causes, notes = verdict.result.findings, verdict.result.notes
     if other_reference:
         headline = "your reference changed since its golden was recorded" + (

@@ -63,7 +63,7 @@ def check_values(entry: Entry | None, new: Values, better: Better, settings: Set
         return failed(f"{bad[0]} is {_shown(new[bad[0]])}, and a golden takes finite numbers only", None)
     if entry is None:
         listed = wording.listed([f"{name} {_shown(values)}" for name, values in new.items()], MOST_SHOWN)
-        return Judgement.missing(Update(_entry(new), listed), scores)
+        return Judgement.missing(Update(_entry(new, better), listed), scores)
     changes = [Finding("vanished", f"{name} is in the golden, but missing") for name in old if name not in new]
     gains, kept, lowers_bar = [], dict(new), False
     for name, values in new.items():
@@ -84,7 +84,7 @@ def check_values(entry: Entry | None, new: Values, better: Better, settings: Set
     summary = "; ".join([*map(str, changes), *gains])
 
     def update() -> Update:
-        return Update(_entry(kept), summary, lowers_bar=lowers_bar)
+        return Update(_entry(kept, better), summary, lowers_bar=lowers_bar)
 
     if changes:
         headline = "your values changed since their golden was recorded"
@@ -92,8 +92,8 @@ def check_values(entry: Entry | None, new: Values, better: Better, settings: Set
     return Judgement(scores, None, update, f"better than its golden: {summary}") if gains else Judgement(scores)
 
 
-def _entry(values: Values) -> Entry:
-    return {"kind": "values", "scores": stored_scores(values, DIGITS)}
+def _entry(values: Values, better: Better) -> Entry:
+    return {"kind": "values", "scores": stored_scores(values, DIGITS), **({"better": dict(better)} if better else {})}
 
 
 def _share(settings: Settings) -> float:

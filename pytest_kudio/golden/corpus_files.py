@@ -14,6 +14,7 @@ from ..verdict import Evidence
 from .causes import explain_against
 from .entries import Snapshots
 from .kept import KeptOutputs
+from .plots import band_plots, level_plots
 from .settings import Settings
 from .trends import Trend
 
@@ -52,6 +53,13 @@ def worst_files(
             evidence = replace(
                 verdict.evidence[0], findings=evidence.findings if row.problem else verdict.result.findings
             )
+        if key in old and row.snapshot:
+            levels = (
+                ()
+                if evidence.before
+                else level_plots(old[key], row.snapshot, evidence.findings, sides.processed.origin)
+            )
+            evidence = replace(evidence, plots=(*levels, *band_plots(old[key], row.snapshot)))
         heard[key] = evidence
     return heard
 

@@ -70,10 +70,8 @@ def _fields(snapshot: Snapshot, bits: int) -> Entry:
 
 
 def _snapshot(fields: Entry, reference: Entry | None, metrics: Mapping[str, Entry]) -> Snapshot:
-    definitions = {
-        name: Definition(d.get("options", {}), d.get("backend", ""), d.get("sr"), bool(d.get("lower_is_better")))
-        for name, d in metrics.items()
-    }
+    known = Definition.__dataclass_fields__.keys()
+    definitions = {name: Definition(**{key: d[key] for key in d.keys() & known}) for name, d in metrics.items()}
     return Snapshot(
         sr=fields["sr"],
         output=_outline(fields),

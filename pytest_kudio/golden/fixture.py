@@ -77,7 +77,7 @@ class Golden:
 
             return judge_pair(reference, processed, sr, judge_sides, policy.resample)
 
-        self._run("scores", name, judge)
+        self._run("scores", name, settings, judge)
 
     def check_audio(
         self,
@@ -99,7 +99,7 @@ class Golden:
 
             return judge_audio(audio, sr, judge_converted)
 
-        self._run("audio", name, judge)
+        self._run("audio", name, settings, judge)
 
     def check_corpus(
         self,
@@ -122,7 +122,7 @@ class Golden:
             record["corpus"] = table(evaluation, old)
             return check_corpus(old, evaluation, settings, self._kept)
 
-        self._run("corpus", name, judge, record)
+        self._run("corpus", name, settings, judge, record)
 
     def check_values(
         self,
@@ -143,7 +143,7 @@ class Golden:
         for direction in {*(better or {}).values()} - {"higher", "lower"}:
             raise ValueError(f"better maps a name to 'higher' or 'lower', not to {direction!r}")
         directions = {key: better[own] for key in numbers for own in (groups[key], key) if better and own in better}
-        self._run("values", name, lambda entry: check_values(entry, numbers, directions, settings))
+        self._run("values", name, settings, lambda entry: check_values(entry, numbers, directions, settings))
 
     def _settled(
         self, mode: str | None, tolerance: Mapping[str, float] | None, metrics: Sequence[Metric] | None
@@ -162,6 +162,7 @@ class Golden:
         self,
         kind: str,
         name: str,
+        settings: Settings,
         judge: Callable[[Entry | None], Judgement | Verdict],
         record: Mapping[str, Any] | None = None,
     ) -> None:
@@ -175,7 +176,7 @@ class Golden:
         if isinstance(verdict, Judgement):
             verdict, update = verdict.decide(ledger.updating, ledger.allow_worse)
         verdict = replace(verdict, result=replace(verdict.result, **record or {}))
-        ledger.conclude(f"kudio_golden.{METHODS[kind]}", name, verdict, update)
+        ledger.conclude(f"kudio_golden.{METHODS[kind]}", name, verdict, update and replace(update, mode=settings.mode))
 
 
 def _for_one(mode: str | None) -> str | None:

@@ -29,6 +29,7 @@ class Update:
     change: str
     waveform: bytes | None = None
     lowers_bar: bool = False  # a score gets worse under `no_worse` or `on_average`
+    mode: str = "strict"
 
 
 @dataclass(frozen=True)

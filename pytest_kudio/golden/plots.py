@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from .. import wording
 from ..audio.facts import SILENT_DB, octave_centres
 from ..audio.spectra import NOMINAL_RATE
 from ..compare.snapshot import Snapshot
+from ..findings import Finding
 from ..results import Curve, Plot
 
 MOST_POINTS = 500
@@ -30,13 +33,14 @@ def band_plots(old: Snapshot, new: Snapshot) -> tuple[Plot, ...]:
     return (Plot("Change of each octave band since the golden", "Hz", "dB", curves, log_x=True),) if curves else ()
 
 
-def level_plots(old: Snapshot, new: Snapshot, channel: int) -> tuple[Plot, ...]:
+def level_plots(old: Snapshot, new: Snapshot, findings: Iterable[Finding], origin: int) -> tuple[Plot, ...]:
     """For a failure whose old output is not at hand."""
     if not (old.is_comparable(new) and old.fingerprints and new.fingerprints):
         return ()
-    curves = []
+    curves, channel = [], next((finding.channel for finding in findings if finding.channel is not None), 0)
     for label, side in (("Before, as the golden stores it", old), ("Now", new)):
         times, levels_db = side.fingerprints[channel].levels_db()
+        times = times + origin / (new.sr or NOMINAL_RATE)
         starts = np.arange(0, len(times), -(-len(times) // MOST_POINTS))
         lowest_db = np.maximum(np.minimum.reduceat(levels_db, starts), LOWEST_DB)  # so that a short gap still shows
         curves.append(Curve(label, tuple(times[starts].round(3).tolist()), tuple(lowest_db.round(1).tolist())))
