@@ -28,10 +28,6 @@ class Shift:
         factor = float(stdtrit(files - 1, (1 + CONFIDENCE) / 2))
         return cls(files, fmean(differences), factor * stdev(differences) / math.sqrt(files))
 
-    @property
-    def is_significant(self) -> bool:
-        return abs(self.mean) > self.margin
-
     def describe(self, unit: str) -> str:
         change = f"mean change {self.mean:+.3g} {unit}".rstrip()
         if self.files < 2:

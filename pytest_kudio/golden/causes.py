@@ -30,6 +30,7 @@ from .sketch_fit import SketchFit, fit_sketches
 CHANGED = "your output changed since its golden was recorded"
 MOST_MOVES = 4
 MOST_PLACES = 3  # a change in more places is spread over the clip
+EXPLAINED_DB = -40.0  # reruns of a chaotic system differ by more
 CUTOFF_DB = -12.0  # an equaliser seldom takes this much from an octave
 OCTAVE_REACH = 1.5  # how far from a band's centre a tone or a cutoff can account for it
 
@@ -41,13 +42,15 @@ def explain_against(before: Audio, evidence: Evidence, changes: Sequence[Finding
         with suppress(AudioError):
             explanation = diagnose(Pair(before, now), BUILTIN["snr"])
     findings, notes = failing, tuple[str, ...]()
-    if explanation and any(finding.has(Trait.VAGUE) for finding in explanation.findings):
-        # Beside a difference by design, as from another model or seed, what failed the check comes first.
-        named = {finding.kind for finding in explanation.findings}
-        if settings.judges("waveform"):
-            findings = (*(f for f in failing if f.has(Trait.GLITCH) and f.kind not in named), *explanation.findings)
-    elif explanation and explanation.findings:
-        findings, notes = explanation.findings, explanation.remainder_note()
+    if explanation and (named := explanation.findings):
+        left_db = explanation.unexplained_db
+        # Beside a difference by design, as from another model or seed, only what failed the check can be blamed.
+        if settings.judges("waveform") or not failing or (left_db is not None and left_db < EXPLAINED_DB):
+            kinds, vague = {finding.kind for finding in named}, any(finding.has(Trait.VAGUE) for finding in named)
+            missed = (
+                finding for finding in failing if vague and finding.has(Trait.GLITCH) and finding.kind not in kinds
+            )
+            findings, notes = (*missed, *named), explanation.remainder_note()
     evidence = replace(evidence, before=before, before_delay=explanation.delay if explanation else 0)
     return failed(CHANGED, evidence, findings, (*notes, *next_step(findings)), explanation=explanation)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from .. import wording
@@ -22,6 +22,7 @@ FACT_TOLERANCES = {
 }
 FACTS = tuple(FACT_TOLERANCES["strict"])
 JUDGED = {"strict": {"waveform", "bands"}, "no_worse": set[str](), "on_average": set[str](), "lossy": {"bands"}}
+INPUT_WAVEFORM_DB = -40.0  # inputs that are rounded to bfloat16 are still the same inputs
 FINE_SKETCH_DB = -70  # a 16-bit sketch is good to about -80 dB
 LOSSY_DB_FACTOR, LOSSY_FACTOR = 20, 10  # of a metric's own tolerance: 1 dB, 0.01 STOI, 0.1 PESQ
 
@@ -54,7 +55,7 @@ class Settings:
 
     def for_inputs(self) -> Settings:
         """A corpus's inputs may move neither way, since easier ones are no gain."""
-        return replace(self, mode="strict") if self.is_ratchet else self
+        return Settings("strict", {"waveform": INPUT_WAVEFORM_DB, **self.tolerance}) if self.is_ratchet else self
 
     @property
     def sketch_bits(self) -> int:

@@ -20,6 +20,7 @@ from .moves import Move
 from .settings import Settings, chaos_of
 
 SHIFT_SHARE = 0.2  # of the tolerance: a smaller shift of the mean is harmless, however consistent
+LOSSY_MARGINS = 2.5  # a chaotic system leaves its 95% interval once in 20 reruns, and this far once in 1,000
 MOST_NAMED = 3
 
 
@@ -46,7 +47,8 @@ class Trend:
 
     @property
     def has_shifted(self) -> bool:
-        return self.shift.is_significant and abs(self.shift.mean) > SHIFT_SHARE * self.settings.of_metric(self.metric)
+        chance = self.shift.margin * (LOSSY_MARGINS if self.settings.mode == "lossy" else 1)
+        return abs(self.shift.mean) > max(chance, SHIFT_SHARE * self.settings.of_metric(self.metric))
 
     @property
     def has_risen(self) -> bool:
