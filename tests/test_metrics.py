@@ -114,6 +114,7 @@ def test_the_back_ends_agree(clean, noisy):
     ("metric", "frames"), [("stoi", 400), ("estoi", 6500), ("sdr", 100), ("segsnr", 511), ("pesq", 3000)]
 )
 def test_too_short_is_nan_with_the_reason(clean, noisy, metric, frames, backend):
+    clean, noisy = (side[np.argmax(clean > 0.1) :] for side in (clean, noisy))  # the clip starts with a pause
     with pytest.warns(kudio.UnmeasurableWarning, match="too short"):
         assert np.isnan(kudio.score(clean[:frames], noisy[:frames], SR, [metric], backend=backend)[metric])
     with pytest.raises(kudio.AudioAssertionError, match=r"too short.*pass at least"):
@@ -163,12 +164,12 @@ def test_pesq_matches_its_package_and_stays_in_its_safe_range(clean, noisy, capf
 
 def test_unknown_names_and_missing_packages(clean, monkeypatch):
     with pytest.raises(ValueError, match=r"did you mean 'si_sdr'.*estoi"):
-        kudio.score(clean, clean, SR, ["sisdr"])
+        kudio.score(clean, clean.copy(), SR, ["sisdr"])
     assert "pesq" in kudio.available_metrics()
     monkeypatch.setitem(sys.modules, "pesq", None)
     assert "pesq" not in kudio.available_metrics()
     with pytest.raises(kudio.DependencyError, match=r"pytest-kudio\[pesq\]"):
-        kudio.pesq(clean, clean, SR)
+        kudio.pesq(clean, clean.copy(), SR)
 
 
 def test_a_record_stands_in_for_a_name(clean, noisy):

@@ -81,10 +81,11 @@ def assert_pesq_at_least(
     *,
     mode: str = "auto",
     scale: str = "lqo",
+    split: bool = False,
     **keywords: Unpack[ScoreKeywords],
 ) -> None:
-    """The pair lines up, and the worst channel's PESQ reaches `minimum`. `mode` and `scale` are as in `pesq`."""
-    options = {"pesq_mode": mode, "pesq_scale": scale, **keywords}
+    """The pair lines up, and the worst channel's PESQ reaches `minimum`. The options are as in `pesq`."""
+    options = {"pesq_mode": mode, "pesq_scale": scale, "pesq_split": split, **keywords}
     _assert("assert_pesq_at_least", reference, processed, sr, "pesq", _minimum(minimum), options)
 
 

@@ -20,7 +20,9 @@ from .cores import allowed_threads
 from .record import BlockwiseMetric, Channel, Unmeasurable
 
 SR = 16000
-PARTS = ("ovrl", "sig", "bak", "p808")
+# About twice the most that saving as 16-bit moved a score, and at least 0.01.
+TOLERANCES = {"ovrl": 0.03, "sig": 0.02, "bak": 0.05, "p808": 0.01}
+PARTS = tuple(TOLERANCES)
 MIN_SECONDS = 0.25  # a clip is repeated to fill 9 s, and less than a syllable becomes a buzz
 _PACKAGES = ("speechmos", "librosa", "onnxruntime", "requests")
 

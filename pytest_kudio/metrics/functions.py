@@ -31,6 +31,7 @@ def score(
     *,
     pesq_mode: str = "auto",
     pesq_scale: str = "lqo",
+    pesq_split: bool = False,
     backend: str | None = None,
     resample: bool = False,
     max_length_mismatch: float = 0.5,
@@ -41,7 +42,9 @@ def score(
             "the default metrics need a reference: pass one, or metrics that need none, as metrics=['dnsmos_ovrl']"
         )
     names = SCORE_METRICS if metrics is None else metrics
-    records = resolve(names, pesq_mode=pesq_mode, pesq_scale=pesq_scale, backend=backend, resample=resample)
+    records = resolve(
+        names, pesq_mode=pesq_mode, pesq_scale=pesq_scale, pesq_split=pesq_split, backend=backend, resample=resample
+    )
     return _values(records, reference, processed, sr, max_length_mismatch, resample)
 
 
@@ -102,11 +105,15 @@ def pesq(
     *,
     mode: str = "auto",
     scale: str = "lqo",
+    split: bool = False,
     resample: bool = False,
     max_length_mismatch: float = 0.5,
 ) -> Value:
-    """PESQ at 8 or 16 kHz, for up to 18.8 s. `mode` is nb, wb or auto; `scale` is lqo or raw."""
-    records = resolve("pesq", pesq_mode=mode, pesq_scale=scale, resample=resample)
+    """PESQ. `mode` is nb, wb or auto; `scale` is lqo or raw.
+
+    Rates other than 8 and 16 kHz need `resample`. Clips past 18.8 s need `split`, and get a mean of pieces.
+    """
+    records = resolve("pesq", pesq_mode=mode, pesq_scale=scale, pesq_split=split, resample=resample)
     return _values(records, reference, processed, sr, max_length_mismatch, resample)["pesq"]
 
 

@@ -142,7 +142,8 @@ class Metric:
         )
 
     def measure(self, channel: Channel) -> float:
-        channel, key = channel.at(self.sr, self.title), (id(self.function), repr(self.options))
+        identity = self.function if inspect.ismethod(self.function) else id(self.function)  # each `a.b` is a new object
+        channel, key = channel.at(self.sr, self.title), (identity, repr(self.options))
         result = channel.memo[key] if key in channel.memo else self._call(channel)
         if isinstance(result, Mapping):
             channel.memo[key] = result

@@ -19,6 +19,7 @@ MetricLike: TypeAlias = str | Metric
 class MetricKeywords(TypedDict, total=False):
     pesq_mode: str
     pesq_scale: str
+    pesq_split: bool
     backend: str | None
     resample: bool
 
@@ -44,7 +45,7 @@ def _dnsmos(part: str) -> BlockwiseMetric:
     return dnsmos.DnsmosMetric(
         f"dnsmos_{part}",
         _PublicFunction("dnsmos"),
-        tolerance=0.01,
+        tolerance=dnsmos.TOLERANCES[part],
         label=f"DNSMOS {part.upper()}",
         package="speechmos",
         needs="nothing",
@@ -76,7 +77,7 @@ BUILTIN = {
             "zimtohrli",
             "Zimtohrli",
             zimtohrli.zimtohrli,
-            tolerance=0.01,
+            tolerance=zimtohrli.TOLERANCE,
             package="zimtohrli",
             needs="spectrum",
             sr=zimtohrli.SR,
@@ -96,18 +97,17 @@ def resolve(
     *,
     pesq_mode: str = "auto",
     pesq_scale: str = "lqo",
+    pesq_split: bool = False,
     backend: str | None = None,
     resample: bool = False,
 ) -> list[Metric]:
     """Records for names, with their options applied."""
-    pesq.check_options(pesq_mode, pesq_scale)
+    pesq_options = pesq.checked_options(pesq_mode, pesq_scale, pesq_split)
     backend = backend or (hookspec.runs[-1].backend if hookspec.runs else "builtin")
     if backend not in hookspec.BACKENDS:
         raise ValueError(wording.unknown("backend", backend, hookspec.BACKENDS))
     known: dict[str, Metric] = {**BUILTIN, **(_REFERENCE if backend == "reference" else {})}
-    known["pesq"] = replace(
-        BUILTIN["pesq"], options={"mode": pesq_mode, "scale": pesq_scale}, sr=16000 if resample else None
-    )
+    known["pesq"] = replace(BUILTIN["pesq"], options=pesq_options, sr=16000 if resample else None)
     wanted = [metrics] if isinstance(metrics, (str, Metric)) else list(metrics)
     if not all(isinstance(metric, (str, Metric)) for metric in wanted):
         raise TypeError(f"metrics are names or Metric records, not {metrics!r}")

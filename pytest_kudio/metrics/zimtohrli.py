@@ -1,4 +1,4 @@
-"""Zimtohrli (Alakuijala et al. 2025) as a mean opinion score, through Google's package."""
+"""Zimtohrli as a mean opinion score, through Google's package."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from ..errors import require
 from .record import Channel, Unmeasurable
 
 SR = 48000
+TOLERANCE = 0.005  # saving as 16-bit moves it by up to 0.0013
 MIN_SECONDS = 0.25  # under about 0.1 s the package corrupts the heap
 MAX_SECONDS = 120  # its time warping takes memory by the square of the length: 0.8 GB here
 

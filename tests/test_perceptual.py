@@ -1,0 +1,154 @@
+"""DNSMOS and Zimtohrli. A clip of 5 s fills one of DNSMOS's windows, which takes half a second."""
+
+import json
+import os
+import subprocess
+import sys
+from importlib.metadata import version
+
+import numpy as np
+import pytest
+import soxr
+
+import pytest_kudio as kudio
+from pytest_kudio.metrics import cores, dnsmos
+
+from .support.processors import butterworth
+from .support.project import UPDATE
+from .support.recordings import MUSIC, SPEECH, excerpt, with_noise
+
+SR = 16000
+DNSMOS = ["dnsmos_ovrl", "dnsmos_sig", "dnsmos_bak", "dnsmos_p808"]
+MONO = kudio.Signals(SR).speech(5)
+HISSY = MONO + kudio.Signals(SR).white_noise(5, rms=0.02)
+
+
+def speechmos(samples):
+    assert "dnsmos_ovrl" in kudio.available_metrics()  # which also turns onnxruntime's telemetry off
+    from speechmos.dnsmos import run
+
+    scores = run(samples, SR)
+    return {name: scores[f"{name.removeprefix('dnsmos_')}_mos"] for name in DNSMOS}
+
+
+@pytest.mark.real_audio
+def test_dnsmos_equals_its_package_on_each_channel_and_converts_other_rates():
+    clean = 0.5 * excerpt(SPEECH[1], SR, 5)
+    noisy = with_noise(clean, SR, 5, np.random.default_rng(0))
+    ours, theirs = kudio.score(None, np.c_[clean, noisy], SR, DNSMOS), (speechmos(clean), speechmos(noisy))
+    for name in DNSMOS:
+        assert ours[name] == pytest.approx([channel[name] for channel in theirs], abs=1e-4)
+        assert ours[name][0] > ours[name][1]
+    assert kudio.score(None, soxr.resample(noisy, SR, 44100), 44100, DNSMOS) == pytest.approx(theirs[1], abs=0.1)
+
+
+@pytest.mark.real_audio
+def test_zimtohrli_equals_its_package_on_each_channel_and_converts_other_rates():
+    from zimtohrli import mos_from_signals
+
+    music = excerpt(MUSIC[1], 48000, 2, stereo=True)
+    music *= 1.2 / np.abs(music).max()  # decoded music has overs
+    output = np.c_[butterworth(4, 3000, "low")(music[:, 0], 48000), np.round(music[:, 1] * 64) / 64]
+    theirs = [mos_from_signals(music[:, index], output[:, index]) for index in range(2)]
+    assert kudio.score(music, output, 48000, "zimtohrli")["zimtohrli"] == pytest.approx(theirs, abs=1e-4)
+    lower = (soxr.resample(side, 48000, 44100) for side in (music, output))
+    assert kudio.score(*lower, 44100, "zimtohrli")["zimtohrli"] == pytest.approx(theirs, abs=0.02)
+
+
+def test_one_pass_gives_all_four_scores_in_a_corpus(monkeypatch):
+    kudio.available_metrics()
+    model, passes = dnsmos._model(), []
+    monkeypatch.setattr(dnsmos, "_scores_by_digest", {})
+    monkeypatch.setattr(dnsmos, "_model", lambda: lambda *arguments: passes.append(1) or model(*arguments))
+    (row,) = kudio.evaluate(None, {"voice": [kudio.Audio(HISSY, SR)]}, metrics=DNSMOS).per_file()
+    assert len({row[name] for name in DNSMOS}) == 4
+    assert passes == [1]
+
+
+def test_the_pool_gives_the_same_scores():
+    corpus, metrics = kudio.Corpus([MONO, -MONO], [HISSY, -HISSY], sr=SR), ["dnsmos_ovrl", "zimtohrli"]
+    row = kudio.evaluate(corpus, {}, metrics=metrics, jobs=2).per_file()[0]
+    assert {name: row[name] for name in metrics} == pytest.approx(kudio.score(MONO, HISSY, SR, metrics), abs=1e-4)
+
+
+@pytest.mark.parametrize("sr", [SR, 96000])
+@pytest.mark.parametrize("frames", [2, 1000, 3999])
+@pytest.mark.parametrize("metric", ["dnsmos_ovrl", "zimtohrli"])
+def test_very_short_audio_has_a_reason(metric, frames, sr):
+    noise = kudio.Signals().white_noise(1)[:frames]
+    with pytest.warns(kudio.UnmeasurableWarning, match=r"too short.*at least 0\.25 s"):
+        assert np.isnan(kudio.score(noise, noise / 2, sr, metric)[metric])
+
+
+@pytest.mark.parametrize("metric", ["dnsmos_ovrl", "zimtohrli"])
+def test_empty_silent_and_broken_output_has_a_reason(metric):
+    reference = None if metric in DNSMOS else MONO
+    for output, reason in ((MONO[:0], "empty"), (MONO * np.nan, "NaN")):
+        with pytest.raises(kudio.AudioError, match=reason):
+            kudio.score(reference, output, SR, metric)
+    for side in (reference, MONO):
+        with pytest.warns(kudio.UnmeasurableWarning, match="silent"):
+            assert np.isnan(kudio.score(side, MONO * 0, SR, metric)[metric])
+        with pytest.raises(kudio.AudioAssertionError, match="silent"):
+            kudio.assert_score(side, MONO * 0, SR, metric=metric, at_least=1)
+
+
+def test_silence_is_scored_where_the_clip_was_noise_alone():
+    assert kudio.score(MONO * 0, MONO * 0, SR, DNSMOS) == pytest.approx(speechmos(MONO * 0), abs=1e-4)
+    kudio.assert_score(MONO * 0, MONO * 0, SR, metric="dnsmos_bak", at_least=3)
+
+
+def test_dnsmos_refuses_overs_but_not_those_of_its_own_conversion():
+    with pytest.raises(kudio.AudioAssertionError, match=r"peaks at 1\.5.*within ±1"):
+        kudio.assert_score(None, MONO * 1.5 / np.abs(MONO).max(), SR, metric="dnsmos_sig", at_least=1)
+    clipped = np.clip(20 * kudio.Signals(48000).speech(5), -1, 1)
+    assert np.abs(soxr.resample(clipped, 48000, SR)).max() > 1
+    kudio.assert_score(None, clipped, 48000, metric="dnsmos_sig", at_least=1)
+
+
+def test_zimtohrli_refuses_what_would_take_gigabytes():
+    long = np.tile(MONO, 25)
+    with pytest.warns(kudio.UnmeasurableWarning, match="past 120 s"):
+        assert np.isnan(kudio.score(long, long / 2, SR, "zimtohrli")["zimtohrli"])
+
+
+@pytest.mark.parametrize("package", ["speechmos", "librosa", "onnxruntime", "requests", "zimtohrli"])
+def test_a_missing_package_names_its_extra(package, monkeypatch):
+    extra, metrics = ("zimtohrli", ["zimtohrli"]) if package == "zimtohrli" else ("dnsmos", DNSMOS)
+    available = set(kudio.available_metrics())
+    monkeypatch.setitem(sys.modules, package, None)
+    assert available - set(kudio.available_metrics()) == set(metrics)
+    with pytest.raises(kudio.DependencyError, match=rf"{package} package.*pytest-kudio\[{extra}\]"):
+        kudio.score(MONO, HISSY, SR, metrics)
+
+
+@pytest.mark.parametrize(("asked", "threads"), [("3", 3), ("2,1", 2), ("", 4), ("0", 4), ("many", 4)])
+def test_threads_follow_the_environment_or_the_share_of_an_xdist_worker(asked, threads, monkeypatch):
+    monkeypatch.setattr("loky.cpu_count", lambda: 16)
+    monkeypatch.setenv("PYTEST_XDIST_WORKER_COUNT", "4")
+    monkeypatch.setenv("OMP_NUM_THREADS", asked)
+    assert cores.allowed_threads() == threads
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_onnxruntime_starts_no_thread_for_work_or_telemetry():
+    code = (
+        "import os, pytest_kudio as kudio; from pytest_kudio.metrics import dnsmos; kudio.available_metrics();"
+        "dnsmos._model(); print(len(os.listdir('/proc/self/task')))"
+    )
+    environment = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    environment.pop("ORT_DISABLE_TELEMETRY", None)
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).strip() == "1"
+
+
+def test_a_golden_records_the_versions_and_no_warning_escapes(project):
+    project.write("""
+        def test_it(kudio_golden):
+            speech = kudio.Signals().speech(5)
+            noisy = speech + kudio.Signals().white_noise(5, rms=0.01)
+            kudio_golden.check(speech, noisy, 16000, metrics=["dnsmos_p808", "zimtohrli"])
+    """)
+    assert project.run(UPDATE).ret == 0
+    stored = json.dumps(list(project.entries().values()))
+    for package in ("speechmos", "librosa", "onnxruntime", "zimtohrli"):
+        assert f"{package} {version(package)}" in stored
