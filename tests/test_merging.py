@@ -106,7 +106,7 @@ def test_a_merge_loses_neither_side(repository, build, kind, way, story):
         (repository.path / ".git/info/attributes").write_text("*.json merge=text\n")
     if repository.git(command, "other", check=False).returncode:
         assert "by hand" in way
-        with pytest.raises(GoldenError, match="keep.* both sides"):
+        with pytest.raises(GoldenError, match="keeping both sides"):
             format.read(repository.path / FILE)
         keep_both_sides(repository.path / FILE)
     assert (b"\r\n" in (repository.path / FILE).read_bytes()) == ("crlf" in way)

@@ -21,7 +21,7 @@ class _Parser(argparse.ArgumentParser):
 
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
-        prog="pytest-kudio", description="Compare audio files, score a corpus, or accept a CI run's goldens."
+        prog="pytest-kudio", description="Compare audio files, score a corpus, or review and accept goldens."
     )
     parser.add_argument("--version", action="version", version=f"pytest-kudio {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
@@ -32,7 +32,7 @@ def _parser() -> argparse.ArgumentParser:
         if module == "pairs":
             sub.add_argument("reference")
             sub.add_argument("processed")
-        if module != "goldens":
+        if module in ("pairs", "corpora"):
             sub.add_argument(
                 "--match",
                 default="waveform",
@@ -84,6 +84,11 @@ def _parser() -> argparse.ArgumentParser:
     accept.add_argument(
         "--allow-worse", "--kudio-allow-worse", action="store_true", help="take losses under no_worse or on_average too"
     )
+    diff = command(
+        "diff", "review", "list what the goldens say now against a git revision; exit 1 if one is unreadable"
+    )
+    diff.add_argument("revision", nargs="?", default="HEAD", metavar="REV", help="a commit or a branch (default: HEAD)")
+    diff.add_argument("--markdown", action="store_true", help="print Markdown, for a pull request")
     return parser
 
 

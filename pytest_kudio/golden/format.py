@@ -110,11 +110,12 @@ _SCORED = {
     "resampled_from?": int,
     "reference?": _OUTLINE,
 }
+_METRICS = {str: {"options?": dict, "backend?": str, "sr?": int, "direction?": str, "unit?": str}}
 _SHAPES: dict[str, Any] = {
-    "scores": {**_SCORED, "metrics": {str: dict}},
-    "values": {"scores": {str: [float]}},
+    "scores": {**_SCORED, "metrics": _METRICS},
+    "values": {"scores": {str: [float]}, "better?": {str: str}},
     "audio": {"sr": (int, _NONE), "frames": int, "channels": int, "file": str},
-    "corpus": {"metrics?": {str: dict}, "references?": {str: _OUTLINE}, "methods": {str: {str: _SCORED}}},
+    "corpus": {"metrics?": _METRICS, "references?": {str: _OUTLINE}, "methods": {str: {str: _SCORED}}},
 }
 
 

@@ -35,6 +35,9 @@ class Proposal:
     lowers_bar: bool = False
     mode: str = "strict"  # of the check
 
+    def place(self, module: Path) -> Stored:
+        return Stored(format.file_of(module, self.function), self.test, self.name, self.replaces)
+
 
 @dataclass(frozen=True)
 class Stored:

@@ -44,6 +44,15 @@ class ModuleRun:
             elif passed_whole(function_of(stored.test)):
                 yield stored
 
+    def uncollected(self) -> Iterator[Stored]:
+        """Parameters that a living function did not have in this run, whichever of its cases were selected."""
+        cases_of = cache(lambda function: set(self._cases(function.split("::"))))
+        for stored in self._stored:
+            function = function_of(stored.test)
+            case = function.split("::")[-1] + stored.test.removeprefix(function)
+            if cases_of(function) and case not in cases_of(function):
+                yield stored
+
     def _cases(self, chain: list[str]) -> list[str]:
         return [child for child in self.collected.get("::".join(chain[:-1]), ()) if function_of(child) == chain[-1]]
 

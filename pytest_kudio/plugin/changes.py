@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -22,8 +22,19 @@ from ..report.terminal import Line, listing
 from .collection import locate, shares_our_files
 from .options import Options
 
+if TYPE_CHECKING:
+    from .renames import Succession
+
 PRUNE_FLAG = "--kudio-prune-golden"
 DISPUTED = "tests that share it disagree: give each its own golden, or record from one alone"
+WRITTEN = {
+    "recorded": "green",
+    "renamed": "green",
+    "changed": "yellow",
+    "renamed with a change": "yellow",
+    "recorded with a LOSS against an unused one": "purple",
+    "renamed with a LOSS": "purple",
+}
 
 
 class GoldenChanges:
@@ -32,6 +43,7 @@ class GoldenChanges:
         self._modules: dict[Path, ModuleRun] = {}
         self._directories: set[Path] = set()
         self._tests: dict[tuple[Path, str, Any], FinishedTest] = {}
+        self._successions: dict[Stored, Succession] = {}  # by new golden
         self.unsettled: list[tuple[Path, Unsettled]] = []  # what `settle` left, with its test module
 
     def _module(self, path: Path) -> ModuleRun:
@@ -57,18 +69,25 @@ class GoldenChanges:
 
     def settle(self, interrupted: bool) -> list[Line]:
         """Writes and prunes as the flags say. Whatever was changed is listed in full."""
-        options, ready = self._options, []
-        for module, test, golden in self._without_disputes():
-            if interrupted:
-                golden = replace(golden, obstacle=golden.obstacle or "the run was interrupted")
-            if options.update and test.outcome == "passed" and golden.proposal and not golden.obstacle:
+        options, ready, goldens = self._options, [], list(self._without_disputes())
+        if interrupted:
+            self.unsettled += [(m, replace(g, obstacle=g.obstacle or "the run was interrupted")) for m, _, g in goldens]
+            changing = options.update or options.prune
+            return [("The run was interrupted, so no golden was changed.", "yellow")] if changing else []
+        (unused, kept), bars = self._unused(), set[Stored]()
+        self._find_successions([(module, g.proposal) for module, _, g in goldens if g.proposal], unused)
+        for module, test, golden in goldens:
+            is_ready = options.update and test.outcome == "passed" and not golden.obstacle
+            if golden.proposal and (found := self._succession(module, golden.proposal)):
+                golden = replace(golden, proposal=found.told_in(golden.proposal))
+                if found.lowers_bar and not (is_ready and options.allow_worse):
+                    bars.update(found.olds)
+            if is_ready and golden.proposal:
                 ready.append((module, golden.proposal))
             else:
                 self.unsettled.append((module, golden))
-        if interrupted:
-            changing = options.update or options.prune
-            return [("The run was interrupted, so no golden was changed.", "yellow")] if changing else []
-        unused, kept = self._unused()
+        kept += [f"{self._label(s.module, s)}: it is the bar for a renamed test" for s in bars.intersection(unused)]
+        unused = [stored for stored in unused if stored not in bars]
         applied = store.apply(ready, unused if options.prune else (), options.allow_worse)
         self.unsettled += [(module, Unsettled(p.test, p.name, p, reason)) for module, p, reason in applied.refused]
         lines = self._recorded(applied) if options.update else self._moved()
@@ -115,15 +134,34 @@ class GoldenChanges:
             unused = [stored for stored in unused if stored not in shared]
         return unused, kept
 
+    def _find_successions(self, proposals: list[tuple[Path, store.Proposal]], unused: list[Stored]) -> None:
+        """Naming a rename needs less proof than pruning, so it also works in a run of the renamed test alone."""
+        new = {proposal.place(module): proposal for module, proposal in proposals if not proposal.replaces}
+        if not new:
+            return
+        folders = {stored.module.parent for stored in new}
+        idle = {*unused, *(stored for folder in folders if (folder / FOLDER).is_dir() for stored in orphans(folder))}
+        idle.update(stored for run in self._modules.values() for stored in (*run.unchecked(), *run.uncollected()))
+        if idle:
+            from .renames import successions  # it loads numpy
+
+            self._successions = successions(idle, new, lambda stored: self._label(stored.module, stored))
+
+    def _succession(self, module: Path, proposal: store.Proposal) -> Succession | None:
+        return self._successions.get(proposal.place(module))
+
     def _recorded(self, applied: store.Applied) -> list[Line]:
-        written = [(p.replaces, f"{self._label(module, p)}: {p.change}") for module, p in applied.written]
-        lines = listing("recorded", [text for replaces, text in written if not replaces], "green")
-        lines += listing("changed", [text for replaces, text in written if replaces], "yellow")
+        written: dict[str, list[str]] = {state: [] for state in WRITTEN}
+        for module, proposal in applied.written:
+            found = self._succession(module, proposal)
+            state = found.state if found else "changed" if proposal.replaces else "recorded"
+            written[state].append(f"{self._label(module, proposal)}: {proposal.change}")
+        lines = [line for state, colour in WRITTEN.items() for line in listing(state, written[state], colour)]
         left = []
         for module, golden in self.unsettled:
             lowers_bar = golden.proposal and golden.proposal.lowers_bar and not self._options.allow_worse
             reason = golden.obstacle or (store.LOWERS_BAR if lowers_bar else "another check of its test failed")
-            left.append(f"{self._label(module, golden)}: {reason}")
+            left.append(f"{self._label(module, golden)}: {reason}{self._if_renamed(module, golden)}")
         is_error = any(not golden.expected for _, golden in self.unsettled)
         lines += self._some("not recorded", left, "red" if is_error else "yellow")
         return lines or [("No golden was changed.", "")]
@@ -139,9 +177,13 @@ class GoldenChanges:
             elif golden.proposal.replaces:
                 moved.append(f"{label}: {golden.proposal.change}")
             else:
-                missing.append(label)
+                missing.append(label + self._if_renamed(module, golden))
         lines = self._some("moved", moved) + self._some("missing (record with --kudio-update-golden)", missing)
         return lines + self._some("not compared", others)
+
+    def _if_renamed(self, module: Path, golden: Unsettled) -> str:
+        found = golden.proposal and self._succession(module, golden.proposal)
+        return f"; {found.change}" if found else ""
 
     def _some(self, state: str, goldens: list[str], colour: str = "yellow", most: int = 20) -> list[Line]:
         return listing(state, goldens, colour, None if self._config.getoption("verbose", 0) > 0 else most)

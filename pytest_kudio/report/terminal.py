@@ -17,12 +17,17 @@ MOST_WORST = 3
 Line = tuple[str, str]  # the text and its colour; red fails the run
 
 
+def printable(text: str) -> str:
+    """A test id or a downloaded report must not steer the terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
 def listing(state: str, goldens: list[str], colour: str, most: int | None = None) -> list[Line]:
     items = sorted(goldens)[:most]
     if len(items) < len(goldens):
         items.append(f"and {len(goldens) - len(items)} more (-v lists all)")
     heading = f"{wording.count(len(goldens), 'golden')} {state}:"
-    return [(heading, colour), *((f"  {item}", "") for item in items)] if goldens else []
+    return [(heading, colour), *((f"  {printable(item)}", "") for item in items)] if goldens else []
 
 
 class ClipScores:

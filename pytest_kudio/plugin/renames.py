@@ -1,0 +1,59 @@
+"""New goldens that take the place of unused ones. Without this, a new name would start a new bar unseen."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from ..errors import GoldenError
+from ..golden import format
+from ..golden.renames import find_renames
+from ..golden.review import Change, entry_change, score_changes, snapshots_of
+from ..golden.store import Proposal, Stored
+from ..report.review import MOST_RIVALS, in_one_line
+
+MOST_COMPARED = 50  # rivals of one golden; a thousand on each side would take minutes
+
+
+@dataclass(frozen=True)
+class Succession:
+    olds: list[Stored]
+    is_certain: bool
+    change: str  # against the old ones, with their names
+    state: str  # the heading that the summary lists it under
+    lowers_bar: bool
+
+    def told_in(self, proposal: Proposal) -> Proposal:
+        """So that `accept` says and refuses the same as an update."""
+        change = self.change if self.is_certain else f"{proposal.change}; {self.change}"
+        return replace(proposal, change=change, lowers_bar=self.lowers_bar)
+
+
+def successions(
+    unused: Iterable[Stored], new: Mapping[Stored, Proposal], label: Callable[[Stored], str]
+) -> dict[Stored, Succession]:
+    read, old = functools.cache(format.read), {}
+    for stored in sorted(unused, key=label):
+        with suppress(GoldenError, KeyError):  # damaged, or another run has just removed it
+            snapshots_of(entry := read(stored.path)[stored.test][stored.name])
+            old[stored] = entry
+    renames, found = find_renames(old, {key: proposal.entry for key, proposal in new.items()}), {}
+    for key, was in renames.certain.items():
+        change = entry_change(old[was], new[key].entry)
+        text, lowers_bar = f"renamed from {label(was)}: {in_one_line(change)}", change.lowers_bar(new[key].mode)
+        state = "renamed" if change.is_empty else "renamed with a change"
+        state = "renamed with a LOSS" if change.is_worse or lowers_bar else state
+        found[key] = Succession([was], True, text, state, lowers_bar)
+    for key, rivals in renames.rivals.items():
+        changes = {was: Change(score_changes(old[was], new[key].entry)) for was in rivals[:MOST_COMPARED]}
+        worst = sorted(changes, key=lambda was: -changes[was].loss)
+        text = ", or ".join(f"{label(was)} [{in_one_line(changes[was])}]" for was in worst[:MOST_RIVALS])
+        more = f", or {len(rivals) - MOST_RIVALS} more" if len(rivals) > MOST_RIVALS else ""
+        state = "recorded with a LOSS against an unused one" if changes[worst[0]].is_worse else "recorded"
+        # Without a reference, the same names of scores are too little to refuse it on.
+        has_reference = any(snapshot.reference for snapshot in snapshots_of(new[key].entry).values())
+        lowers_bar = has_reference and all(change.lowers_bar(new[key].mode) for change in changes.values())
+        found[key] = Succession(rivals, False, f"it may replace {text}{more}", state, lowers_bar)
+    return found

@@ -1,0 +1,160 @@
+"""Changes of goldens in words: for a terminal, and as Markdown for a pull request."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import wording
+from ..compare.snapshot import ByChannel
+from ..corpus.shift import Shift
+from ..golden.review import Change, ScoreChange
+from ..golden.revision_diff import Item
+from ..golden.store import Stored, label
+from ..results import channel_mean
+from .markdown import MOST_CHARACTERS, escaped
+from .terminal import MOST_WORST, printable
+
+MOST_NUMBERS, MOST_RIVALS = 8, 3
+REWRITTEN = "rewritten with no change of the audio"
+
+
+@dataclass(frozen=True)
+class _Row:
+    label: str
+    old: str
+    new: str
+    change: str
+
+    def __str__(self) -> str:
+        values = " -> ".join(filter(None, [self.old, self.new]))
+        return f"{self.label} {values}" + (f" ({self.change})" if self.change else "")
+
+
+def in_one_line(change: Change) -> str:
+    """Only what moved."""
+    rows = [_row(score) for score in _worst_first(change) if score.has_moved]
+    return "; ".join(map(str, [*rows, *change.findings])) or "no change"
+
+
+def as_text(items: Sequence[Item], problems: Sequence[str], revision: str) -> str:
+    blocks = [[_headline(items, problems, revision)], [f"unreadable: {problem}" for problem in problems]]
+    for item in items:
+        if item.state != "rewritten":
+            lines = [*_notes(item), *_rows(item)]
+            blocks.append([f"{item.state}: {_label(item.golden)}", *(f"  {line}" for line in lines)])
+    return "\n\n".join("\n".join(map(printable, block)) for block in blocks if block)
+
+
+def as_markdown(items: Sequence[Item], problems: Sequence[str], revision: str) -> str:
+    blocks = [f"## {_plain(_headline(items, problems, revision))}"]
+    blocks += [f"**Unreadable:** {_plain(problem)}" for problem in problems]
+    for item in items:
+        if item.state != "rewritten":
+            notes = [f"- {_plain(note)}" for note in _notes(item)]
+            table = [f"| {' | '.join(map(_plain, vars(row).values()))} |" for row in _rows(item)]
+            if table:
+                table.insert(0, "| Score | Old | New | Change |\n|---|--:|--:|---|")
+            title = f"### {item.state.capitalize()}: {_plain(_label(item.golden))}"
+            blocks.append("\n\n".join(filter(None, [title, "\n".join(notes), "\n".join(table)])))
+    length = 0
+    for count, block in enumerate(blocks):
+        if (length := length + len(block) + 2) > MOST_CHARACTERS:
+            blocks[count:] = [f"And {len(blocks) - count} more, which `pytest-kudio diff` lists."]
+            break
+    return "\n\n".join(blocks)
+
+
+def _plain(text: str) -> str:
+    return escaped(printable(text))
+
+
+def _label(golden: Stored) -> str:
+    return label(golden.module, golden.test, golden.name, Path())
+
+
+def _headline(items: Sequence[Item], problems: Sequence[str], revision: str) -> str:
+    counts = [
+        f"{n} {REWRITTEN if state == 'rewritten' else state}" for state, n in Counter(i.state for i in items).items()
+    ]
+    if problems:
+        counts.insert(0, f"{wording.count(len(problems), 'file')} unreadable")
+    return f"Goldens against {revision}: {', '.join(counts) or 'no change'}"
+
+
+def _notes(item: Item) -> Iterator[str]:
+    if item.renamed_from:
+        yield f"renamed from {_label(item.renamed_from)}"
+    if rivals := item.rivals:
+        more = f", or {len(rivals) - MOST_RIVALS} more" if len(rivals) > MOST_RIVALS else ""
+        yield f"it may replace {' or '.join(map(_label, rivals[:MOST_RIVALS]))}{more}"
+    if item.entry["kind"] == "audio" and item.state in ("added", "removed"):
+        length = wording.duration(item.entry["frames"], item.entry["sr"])
+        yield f"a waveform of {length} in {wording.count(item.entry['channels'], 'channel')}"
+    yield from (f"{finding.kind.replace('_', ' ')}: {finding}" for finding in item.change.findings)
+
+
+def _rows(item: Item) -> list[_Row]:
+    return [_row(score, alone=item.state in ("added", "removed")) for score in _worst_first(item.change)]
+
+
+def _worst_first(change: Change) -> list[ScoreChange]:
+    return sorted(change.scores, key=lambda score: score.gain if score.direction else -abs(score.gain))
+
+
+def _row(score: ScoreChange, alone: bool = False) -> _Row:
+    title = score.metric.title if score.metric else score.name
+    old, new = _numbers(score, score.old), _numbers(score, score.new)
+    if score.old and score.new and old == new and any(score.steps):
+        old, new = _numbers(score, score.old, ".12g"), _numbers(score, score.new, ".12g")
+    if not (score.old and score.new):
+        files = wording.count(len(score.old or score.new), "file") if score.method else ""
+        change = ", ".join(filter(None, ["" if alone else "added" if score.new else "removed", files]))
+    elif score.method:
+        change = _corpus_change(score)
+    else:
+        change = _channel_changes(score) if score.has_moved else "same"
+    return _Row(f"{score.method}: mean {title}" if score.method else title, old, new, change)
+
+
+def _numbers(score: ScoreChange, side: Mapping[str, ByChannel], form: str = "") -> str:
+    if not side:
+        return ""
+    return _joined(score, (channel_mean(map(channel_mean, side.values())),) if score.method else side[""], form=form)
+
+
+def _joined(score: ScoreChange, values: Sequence[float | None], sign: str = "", form: str = "") -> str:
+    def shown(value: float) -> str:
+        if score.metric and not form and float(text := score.metric.format(value, sign, unit=False)):
+            return text
+        return format(value, sign + (form or (".3g" if sign else ".8g")))
+
+    numbers = " / ".join("-" if value is None else shown(value) for value in values[:MOST_NUMBERS])
+    more = " ..." if len(values) > MOST_NUMBERS else ""
+    return f"{numbers}{more} {score.metric.unit if score.metric else ''}".rstrip()
+
+
+def _channel_changes(score: ScoreChange) -> str:
+    old, new = score.old[""], score.new[""]
+    if len(old) != len(new):
+        return f"{wording.count(len(new), 'number')}, and had {len(old)}"
+    changes = [None if a is None or b is None else b - a for a, b in zip(old, new, strict=True)]
+    if len(changes) <= MOST_NUMBERS:
+        return _joined(score, changes, "+")
+    index = max(range(len(changes)), key=lambda index: abs(changes[index] or 0))
+    return f"most at index {index}: {_joined(score, [old[index]])} -> {_joined(score, [new[index]])}"
+
+
+def _corpus_change(score: ScoreChange) -> str:
+    differences = score.differences
+    if not differences:
+        return "no file is on both sides"
+    if not any(differences.values()):
+        return f"same on {wording.count(len(differences), 'file')}"
+    gains = dict(zip(differences, score.steps, strict=True))
+    ranked = sorted(gains, key=lambda clip: gains[clip] if score.direction else -abs(gains[clip]))
+    moved = [f"{clip} {_joined(score, [differences[clip]], '+')}" for clip in ranked[:MOST_WORST] if gains[clip]]
+    shift = Shift.of(list(differences.values())).describe(score.metric.unit if score.metric else "")
+    return f"{shift}; {'worst' if score.direction else 'most'}: {', '.join(moved)}" if moved else shift
