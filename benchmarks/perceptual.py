@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+import noisereduce
 import numpy as np
 
 import pytest_kudio as kudio
@@ -17,15 +18,17 @@ HARMLESS = {
 
 
 def clips(sr, *families):
-    """Each recording, and an output made from it: noisy, nearly clean, or without its upper band."""
+    """Each recording, and an output made from it: noisy, denoised, or without its upper band."""
     rng = np.random.default_rng(0)
     long_enough = (x for name in names(*families) if len(x := excerpt(name, sr, SECONDS)) == SECONDS * sr)
     for index, clean in enumerate(list(long_enough)[::2][:12]):
         clean = 0.5 * clean / np.abs(clean).max()
-        if index % 3 == 2:
+        if index % 4 == 0:
+            yield "noisy", clean, with_noise(clean, sr, 40, rng)
+        elif index % 4 == 1:
             yield "low-passed", clean, butterworth(8, sr / 5, "low")(clean, sr)
         else:
-            yield "full-band", clean, with_noise(clean, sr, (10, 40)[index % 3], rng)
+            yield "denoised", clean, noisereduce.reduce_noise(with_noise(clean, sr, 15, rng), sr, stationary=True)
 
 
 def main():

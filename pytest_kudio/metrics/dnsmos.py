@@ -20,14 +20,14 @@ from .cores import allowed_threads
 from .record import BlockwiseMetric, Channel, Unmeasurable
 
 SR = 16000
-# About twice the most that saving as 16-bit moved a score, and at least 0.01.
-TOLERANCES = {"ovrl": 0.03, "sig": 0.02, "bak": 0.05, "p808": 0.01}
+# Above what saving as 16-bit does: P.835 hears the rounding in a denoiser's quiet pauses, and P.808 hardly does.
+TOLERANCES = {"ovrl": 0.05, "sig": 0.05, "bak": 0.07, "p808": 0.01}
 PARTS = tuple(TOLERANCES)
 MIN_SECONDS = 0.25  # a clip is repeated to fill 9 s, and less than a syllable becomes a buzz
 _PACKAGES = ("speechmos", "librosa", "onnxruntime", "requests")
 
 _one_at_a_time = threading.Lock()  # warning filters are global
-_scores_by_digest: dict[bytes, dict[str, float]] = {}  # a pass takes seconds, and serves all four scores
+_scores_by_digest: dict[bytes, dict[str, float]] = {}  # a pass takes seconds, and serves later checks of that audio
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from ..errors import require
 from .record import Channel, Unmeasurable
 
 SR = 48000
-TOLERANCE = 0.005  # saving as 16-bit moves it by up to 0.0013
+TOLERANCE = 0.01  # saving as 16-bit moves it by up to 0.005
 MIN_SECONDS = 0.25  # under about 0.1 s the package corrupts the heap
 MAX_SECONDS = 120  # its time warping takes memory by the square of the length: 0.8 GB here
 
