@@ -36,7 +36,7 @@ _MODULES = {
     ),
     "findings": "Finding",
     "golden.fixture": "Golden",
-    "metrics.functions": "estoi lsd mcd pesq score sdi sdr segmental_snr si_sdr snr stoi",
+    "metrics.functions": "dnsmos estoi lsd mcd pesq score sdi sdr segmental_snr si_sdr snr stoi zimtohrli",
     "measure.loudness": "loudness true_peak",
     "metrics.record": "Metric",
     "metrics.registry": "available_metrics",
@@ -87,6 +87,7 @@ if TYPE_CHECKING:
     from .measure.loudness import loudness as loudness
     from .measure.loudness import true_peak as true_peak
     from .measure.response import frequency_response as frequency_response
+    from .metrics.functions import dnsmos as dnsmos
     from .metrics.functions import estoi as estoi
     from .metrics.functions import lsd as lsd
     from .metrics.functions import mcd as mcd
@@ -98,6 +99,7 @@ if TYPE_CHECKING:
     from .metrics.functions import si_sdr as si_sdr
     from .metrics.functions import snr as snr
     from .metrics.functions import stoi as stoi
+    from .metrics.functions import zimtohrli as zimtohrli
     from .metrics.record import Metric as Metric
     from .metrics.registry import available_metrics as available_metrics
     from .metrics.separation import SeparationScores as SeparationScores

@@ -8,6 +8,7 @@ from pytest_kudio import Signals
 from .support.project import Project
 from .support.recordings import MUSIC, PACKAGES, names, path_of
 
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # onnxruntime reports home by default
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -10,6 +10,7 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from typing import Any
 
+from ..metrics.cores import spare_cores
 from .rows import Row, Scorer, Task
 
 FEWEST_TASKS = 16  # fewer are scored before a pool has started
@@ -20,7 +21,7 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 
 def run_here(scorer: Scorer, tasks: Sequence[Task], jobs: int | None) -> Generator[list[Row], None, None]:
     """Each task's rows, in order."""
-    size = min(jobs or (_spare_cores() if len(tasks) >= FEWEST_TASKS else 1), len(tasks))
+    size = min(jobs or (spare_cores() if len(tasks) >= FEWEST_TASKS else 1), len(tasks))
     if size == 1:
         yield from (scorer.finish(scorer.run_user_code(task)) for task in tasks)
         return
@@ -36,12 +37,6 @@ def run_here(scorer: Scorer, tasks: Sequence[Task], jobs: int | None) -> Generat
         finished = True
     finally:
         pool.workers.shutdown(kill_workers=not finished)
-
-
-def _spare_cores() -> int:
-    import loky
-
-    return max(1, loky.cpu_count() // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
 
 
 class _Pool:
@@ -73,7 +68,7 @@ class _Pool:
 def _start(size: int) -> Any:
     import loky
 
-    threads = str(max(1, _spare_cores() // size))
+    threads = str(max(1, spare_cores() // size))
     environment = {name: os.environ.get(name, threads) for name in THREAD_VARIABLES}
     return loky.ProcessPoolExecutor(size, initializer=_end_with_parent, initargs=(os.getpid(),), env=environment)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ JUDGED = {"strict": {"waveform", "bands"}, "no_worse": set[str](), "on_average":
 INPUT_WAVEFORM_DB = -40.0  # inputs that are rounded to bfloat16 are still the same inputs
 FINE_SKETCH_DB = -70  # a 16-bit sketch is good to about -80 dB
 LOSSY_DB_FACTOR, LOSSY_FACTOR = 20, 10  # of a metric's own tolerance: 1 dB, 0.01 STOI, 0.1 PESQ
+MOST_MOS = 0.2  # listeners hear more than this on a scale of 1 to 5
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,11 @@ class Settings:
 
 def chaos_of(metric: Metric) -> float:
     """How far a chaotic system moves this score by itself."""
-    return (LOSSY_DB_FACTOR if metric.unit == "dB" else LOSSY_FACTOR) * metric.tolerance
+    from ..metrics.registry import BUILTIN  # here, because reading the configuration must not load numpy
+
+    if metric.unit == "dB":
+        return LOSSY_DB_FACTOR * metric.tolerance
+    return min(LOSSY_FACTOR * metric.tolerance, MOST_MOS if metric.name in BUILTIN else math.inf)
 
 
 def _checked(key: str, value: Any) -> float:
