@@ -25,7 +25,7 @@ class Controller:
     def __init__(self, config: pytest.Config, options: Options, collection: Collection) -> None:
         self._config, self._options, self._collection = config, options, collection
         self._interrupted = self._tests_were_lost = False
-        self._failed_tests: set[str] = set()
+        self._errors: dict[str, str] = {}  # of each test that failed, for the report
         self._lines: list[Line] = []
 
     # These three are made on first need, so that a run without audio imports none of them.
@@ -50,7 +50,7 @@ class Controller:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.failed:
-            self._failed_tests.add(report.nodeid)
+            self._note_failure(report)
             self._tests_were_lost |= report.when not in ("setup", "call", "teardown")  # a worker crashed
         if sent := vars(report).pop("kudio", None):  # popped, because pytest keeps every report
             from ..report.records import FinishedTest, decode
@@ -63,8 +63,14 @@ class Controller:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self._failed_tests.add(report.nodeid)
+            self._note_failure(report)
             self._tests_were_lost = True
+
+    def _note_failure(self, report: pytest.TestReport | pytest.CollectReport) -> None:
+        if self._options.report:
+            from .messages import failure_message
+
+            self._errors.setdefault(report.nodeid, failure_message(report))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
@@ -97,15 +103,15 @@ class Controller:
         from ..report.proposals import Offers
         from ..report.write import write_report
 
+        command = accept_command(folder, self._config.invocation_params.dir)
         try:
             complete = not (self._interrupted or self._tests_were_lost)
             offers = Offers.of(self._goldens.unsettled, self._config.rootpath, complete)
-            write_report(folder, self._gathering, self._failed_tests, offers, self._interrupted)
+            write_report(folder, self._gathering, self._errors, offers, self._interrupted, command)
         except (OSError, ValueError) as error:
             return [(f"ERROR: the report could not be written to {folder}: {error}", "red")]
         lines = [(f"Report: {folder / 'index.html'}", "")]
         if offers.proposed:
-            command = accept_command(folder, self._config.invocation_params.dir)
             lines.append((f"To take its {wording.count(offers.proposed, 'proposed golden')}: {command}", ""))
         return lines
 

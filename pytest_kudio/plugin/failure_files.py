@@ -2,9 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
 import pytest
 
+from ..audio.track import Array, Floats
+from ..audio.wav import wav_bytes
 from ..golden.format import slug
+from ..report.lineup import Lineup
+from ..report.passages import faults, passages
 from ..results import CheckResult
 from ..verdict import Evidence
 
@@ -19,26 +27,42 @@ class FailureFiles:
         self._bytes_left = RUN_BYTES // getattr(config, "workerinput", {}).get("workercount", 1)
         self._written = 0
 
-    def write(self, function: str, result: CheckResult, evidence: Evidence) -> str | None:
-        """The line that says where they are."""
-        from ..audio.wav import wav_bytes
-        from ..report.excerpt import Excerpt
-
-        if self._factory is None:
+    def write(self, function: str, result: CheckResult, heard: Sequence[tuple[Evidence, Lineup]]) -> str | None:
+        """The line that says where they are. A corpus's files, and faults far apart, get a folder each."""
+        if self._factory is None or not heard:
             return None
-        if self._bytes_left > 0:
-            excerpt = Excerpt.of(result, evidence, FILE_SAMPLES // evidence.processed.channels)
-            files = {name: wav_bytes(samples, excerpt.sr) for name, samples in excerpt.signals.items()}
-            self._bytes_left -= sum(map(len, files.values()))
+        parts = [part for evidence, lineup in heard for part in _parts(result, evidence, lineup, len(heard))]
+        files: dict[Path, bytes] = {}
+        for number, (label, lineup, span) in enumerate(parts if self._bytes_left > 0 else (), 1):
+            inner = Path(f"{number}-{slug(label)[:40]}" if len(parts) > 1 else "")
+            for name in lineup.names:
+                files[inner / f"{name}.wav"] = wav_bytes(_float32(lineup.unshifted(name, *span)), lineup.rate(name))
+        self._bytes_left -= sum(map(len, files.values()))
         if self._bytes_left <= 0:
             return f"No audio files were written: this run has reached its limit of {RUN_BYTES // 10**6} MB."
         self._written += 1
         try:
             folder = self._factory.getbasetemp() / "kudio" / f"{slug(function)[:40]}-{self._written}"
-            folder.mkdir(parents=True, exist_ok=True)
-            for name, data in files.items():
-                (folder / f"{name}.wav").write_bytes(data)
+            for path, data in files.items():
+                (folder / path.parent).mkdir(parents=True, exist_ok=True)
+                (folder / path).write_bytes(data)
         except OSError as error:
             return f"No audio files were written ({error.strerror})."
-        span, names = f" ({excerpt.span})" * bool(excerpt.span), ", ".join(f"{name}.wav" for name in files)
-        return f"Listen{span}: {names} in {folder}"
+        labels = "; ".join(label for label, _, _ in parts)
+        which = f" ({labels}, a folder each)" if len(parts) > 1 else f" ({labels})" if labels else ""
+        return f"Listen{which}: {', '.join(dict.fromkeys(path.name for path in files))} in {folder}"
+
+
+def _parts(
+    result: CheckResult, evidence: Evidence, lineup: Lineup, shared_by: int
+) -> list[tuple[str, Lineup, tuple[int, int]]]:
+    most_frames = FILE_SAMPLES // lineup.now.channels // shared_by
+    if lineup.frames <= most_frames:
+        return [(evidence.name, lineup, (0, lineup.frames))]
+    spans = passages(faults(lineup, evidence.findings or result.findings, result.timeline), lineup.frames, most_frames)
+    return [(f"{evidence.name} {lineup.describe(*span)}".strip(), lineup, span) for span in spans]
+
+
+def _float32(samples: Floats) -> Array:
+    with np.errstate(over="ignore"):
+        return samples.astype(np.float32)

@@ -112,8 +112,8 @@ def _report_folder(config: pytest.Config, name: str | None) -> Path | None:
         return None
     from ..report.folder import claim
 
-    if missing := [package for package in ("jinja2", "matplotlib") if not importlib.util.find_spec(package)]:
-        raise ValueError(f"--kudio-report needs {wording.listed(missing)}: pip install 'pytest-kudio[report]'")
+    if not importlib.util.find_spec("jinja2"):
+        raise ValueError("--kudio-report needs jinja2: pip install 'pytest-kudio[report]'")
     folder = config.invocation_params.dir / Path(name).expanduser()
     if not hasattr(config, "workerinput"):
         claim(folder)

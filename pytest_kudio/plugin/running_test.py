@@ -16,11 +16,13 @@ from ..errors import GoldenError
 from ..golden.format import Tests
 from ..golden.ledger import Ledger
 from ..report.commands import pytest_command
+from ..report.lineup import Lineup, has_samples
 from ..report.records import Check, FinishedTest, Unsettled
 from ..results import CheckResult
 from .blame import origins
 from .collection import class_chain
 from .failure_files import FailureFiles
+from .messages import failure_message
 from .options import Options
 
 if TYPE_CHECKING:
@@ -39,6 +41,7 @@ class RunningTest:
     ) -> None:
         self._item, self._options, self._failure_files = item, options, failure_files
         self._checks: list[Check] = []
+        self._failures: list[CheckResult] = []  # as their exceptions hold them
         self._ledger = Ledger(
             module=item.path,
             function=getattr(item, "originalname", item.name),
@@ -60,13 +63,20 @@ class RunningTest:
         return pytest_command(self._item.path, self._ledger.test, self._item.config.invocation_params.dir, *flags)
 
     def collect(self, result: CheckResult, heard: tuple[Evidence, ...]) -> CheckResult:
-        if result.passed or not heard or heard[0].processed.frames * heard[0].processed.channels == 0:
-            self._checks.append(Check(result))
-            return result
-        from ..report.excerpt import for_report
+        self._checks.append(check := Check(result))
+        if not result.passed:
+            result = self._with_audio(check, heard)
+            self._failures.append(result)
+        return result
 
-        self._checks.append(Check(result, for_report(result, heard[0]) if self._options.report else None))
-        note = self._failure_files.write(self._ledger.function, result, heard[0])
+    def _with_audio(self, check: Check, heard: tuple[Evidence, ...]) -> CheckResult:
+        result = check.result
+        lineups = [(evidence, Lineup.of(result, evidence)) for evidence in heard if has_samples(evidence.processed)]
+        if self._options.report:
+            from ..report.players import players
+
+            check.players, check.brief_players = players(result, lineups)
+        note = self._failure_files.write(self._ledger.function, result, lineups)
         return replace(result, notes=(*result.notes, note)) if note else result
 
     def finish(self, phases: Phases) -> FinishedTest:
@@ -85,7 +95,13 @@ class RunningTest:
             checks=tuple(self._checks) if self._options.report or clip is not None else (),
             clip=clip,
             remarks=tuple(note for c in self._checks if c.result.passed and c.result.corpus for note in c.result.notes),
+            other_error=self._other_error(phases) if self._options.report else "",
         )
+
+    def _other_error(self, phases: Phases) -> str:
+        failures = set(map(id, self._failures))
+        others = (report for report, error in phases if report.failed and error and None in origins(error, failures))
+        return next(map(failure_message, others), "")
 
     def _concluded(self, phases: Phases) -> Iterator[Unsettled]:
         """A proposal stands if nothing but its test's golden checks went wrong, and the test did not catch it."""

@@ -2,48 +2,73 @@
 
 from __future__ import annotations
 
+import functools
 import json
-from dataclasses import asdict, replace
-from typing import Any
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from ..results import to_json
-from .records import FinishedTest
+from ..results import CheckResult
+from .records import FinishedTest, Player, decode, encode
 
-HELD_CHARACTERS = 400_000_000  # of encoded audio: about what fills the report's own limit
+HELD_BYTES = 100_000_000  # of full players, and of brief ones: more than a report has room for
+
+Outcome = Literal["failed", "passed", "expected"]
+
+
+@dataclass
+class Entry:
+    """One check, as the report shows it."""
+
+    nodeid: str
+    test: FinishedTest
+    outcome: Outcome
+    result: CheckResult
+    players: tuple[Player, ...]
+    brief_players: tuple[Player, ...]
+    sizes: tuple[int, int]  # of the two, also once they have been let go
+
+    @property
+    def title(self) -> str:
+        return self.nodeid if self.result.name in ("", "default") else f"{self.nodeid} ({self.result.name})"
+
+
+@functools.cache
+def natural(text: str) -> tuple[list[str | int], str]:
+    """A key that sorts [2] before [10]."""
+    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]{1,18})", text))], text
 
 
 class Gathering:
     """Audio is kept for the first failures by test id, so the report does not depend on the order of the run."""
 
     def __init__(self) -> None:
-        self._tests: dict[str, FinishedTest] = {}
-        self._held: dict[tuple[str, int], int] = {}  # each excerpt's size, by test and position
-        self._shed: set[tuple[str, int]] = set()
+        self._entries: dict[str, list[Entry]] = {}
 
     def add(self, nodeid: str, test: FinishedTest) -> None:
-        if nodeid in self._tests:  # a rerun
-            self._held = {key: size for key, size in self._held.items() if key[0] != nodeid}
-        self._tests[nodeid] = replace(test, unsettled=())
-        for position, check in enumerate(test.checks):
-            if check.excerpt and test.outcome == "failed":
-                self._held[nodeid, position] = sum(map(len, check.excerpt["signals"].values()))
-            else:
-                check.excerpt = None
-        while self._held and (
-            sum(self._held.values()) > HELD_CHARACTERS or (self._shed and max(self._held) >= min(self._shed))
-        ):
-            nodeid, position = last = max(self._held)
-            self._tests[nodeid].checks[position].excerpt = None
-            self._shed.add(last)
-            del self._held[last]
+        entries = self._entries[nodeid] = []  # a rerun replaces the run before it
+        for check in test.checks:
+            outcome: Outcome = "passed" if check.result.passed else "failed" if test.outcome == "failed" else "expected"
+            full, brief = (check.players, check.brief_players) if outcome == "failed" else ((), ())
+            check.players = check.brief_players = ()  # others hold on to the test
+            result = decode(CheckResult, json.loads(encode(check.result)))  # the same numbers as from another process
+            sizes = sum(player.size for player in full), sum(player.size for player in brief)
+            entries.append(Entry(nodeid, replace(test, unsettled=(), checks=()), outcome, result, full, brief, sizes))
+        if any(entry.players for entry in entries):
+            self._let_go()
 
-    def as_json(self) -> list[dict[str, Any]]:
-        """The checks, failures first and then by test id. An `excerpt` of None was left out for size."""
-        checks = []
-        for nodeid, test in sorted(self._tests.items()):
-            for position, check in enumerate(test.checks):
-                outcome = "passed" if check.result.passed else "failed" if test.outcome == "failed" else "expected"
-                checks.append(json.loads(to_json(asdict(check.result))) | {"test": nodeid, "outcome": outcome})
-                if check.excerpt or (nodeid, position) in self._shed:
-                    checks[-1]["excerpt"] = check.excerpt
-        return sorted(checks, key=lambda check: check["outcome"] != "failed")
+    def _let_go(self) -> None:
+        holding = [entry for entries in self._entries.values() for entry in entries if any(entry.sizes)]
+        if sum(entry.sizes[0] for entry in holding) <= HELD_BYTES:
+            return
+        full_bytes = brief_bytes = 0
+        for entry in sorted(holding, key=lambda entry: natural(entry.nodeid)):
+            if (full_bytes := full_bytes + entry.sizes[0]) > HELD_BYTES:
+                entry.players = ()
+            if (brief_bytes := brief_bytes + entry.sizes[1]) > HELD_BYTES:
+                entry.brief_players = ()
+
+    def entries(self) -> list[Entry]:
+        """Failures first, and then by test id."""
+        entries = [entry for nodeid in sorted(self._entries, key=natural) for entry in self._entries[nodeid]]
+        return sorted(entries, key=lambda entry: entry.outcome != "failed")

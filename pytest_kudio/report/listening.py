@@ -6,36 +6,53 @@ import math
 
 import numpy as np
 
-from ..audio.track import Array, amplitude_db
+from ..audio.track import Floats, amplitude_db
 from ..audio.wav import flac_bytes
 
 HIGHEST_PEAK = 0.98
 DIFFERENCE_PEAK = 0.5
-MOST_GAIN_DB = 80
+LEAST_GAIN_DB, MOST_GAIN_DB = 6, 120  # of the difference: less is not worth saying, and more is only rounding
+QUIETEST_RMS = 1e-3  # what a difference is raised to beside silence
+BURYING_GAIN_DB = -20
+QUIET_PEAK = 0.03  # below this, 16 bits would show as steps when zoomed in
+BROWSER_RATES = 8000, 192000
 
 
-def finite(samples: Array) -> Array:
-    return np.nan_to_num(samples.astype(float), nan=0.0, posinf=0.0, neginf=0.0)
+def finite(samples: Floats) -> Floats:
+    return np.nan_to_num(samples, nan=0.0, posinf=0.0, neginf=0.0)
 
 
-def gains_db(signals: dict[str, Array]) -> dict[str, int]:
-    peaks = {name: float(np.abs(finite(samples)).max(initial=0)) for name, samples in signals.items()}
-    gains = {name: math.floor(amplitude_db(HIGHEST_PEAK / peak)) if peak > 1 else 0 for name, peak in peaks.items()}
-    # One gain for both sides keeps a change of level audible, unless it would bury one of them.
+def gains_db(signals: dict[str, Floats]) -> dict[str, int]:
+    """For finite samples."""
+    peaks = {name: float(np.abs(samples).max()) for name, samples in signals.items()}
+    gains = {name: math.floor(20 * math.log10(HIGHEST_PEAK / peak)) if peak > 1 else 0 for name, peak in peaks.items()}
+    # One gain for all sides keeps a change of level audible, unless it would bury one of them.
     sides = [name for name in gains if name != "difference"]
-    if min(gains[name] for name in sides) > -20:
-        gains.update(dict.fromkeys(sides, min(gains[name] for name in sides)))
-    if peaks.get("difference"):
-        rms, loudest = (float(np.sqrt(np.mean(finite(signals[name]) ** 2))) for name in ("difference", sides[0]))
+    if (shared := min(gains[name] for name in sides)) > BURYING_GAIN_DB:
+        gains.update(dict.fromkeys(sides, shared))
+    if 0 < peaks.get("difference", 0) < DIFFERENCE_PEAK:
+        heard_rms = _rms(signals["processed"] * 10 ** (gains["processed"] / 20))
         room_db = min(
-            amplitude_db(DIFFERENCE_PEAK / peaks["difference"]),
-            amplitude_db(max(loudest, 1e-3) / rms),
+            amplitude_db(DIFFERENCE_PEAK) - amplitude_db(peaks["difference"]),
+            amplitude_db(max(heard_rms, QUIETEST_RMS)) - amplitude_db(_rms(signals["difference"])),
             MOST_GAIN_DB,
         )
-        gains["difference"] = math.floor(room_db) if room_db >= 6 else gains["difference"]
+        gains["difference"] = math.floor(room_db) if room_db >= LEAST_GAIN_DB else 0
     return gains
 
 
-def playable(samples: Array, sr: int, gain_db: int) -> bytes:
-    samples = finite(samples) if len(samples) else np.zeros((1, 1))
-    return flac_bytes(samples * 10 ** (gain_db / 20), sr if sr < 65536 else round(min(sr, 655350), -1), 16)
+def _rms(samples: Floats) -> float:
+    return float(np.sqrt(np.mean(samples**2)))
+
+
+def file_rate(sr: int) -> int:
+    """The nearest rate that both FLAC and browsers take. The player makes up for the rest."""
+    rate = min(max(sr, BROWSER_RATES[0]), BROWSER_RATES[1])
+    return rate if rate < 65536 else round(rate, -1)
+
+
+def playable(samples: Floats, sr: int, gain_db: int) -> tuple[bytes, ...]:
+    """One FLAC file for mono or stereo, and else one for each channel."""
+    samples = samples * 10 ** (gain_db / 20)
+    parts = [samples] if samples.shape[1] <= 2 else np.hsplit(samples, samples.shape[1])
+    return tuple(flac_bytes(part, file_rate(sr), 24 if np.abs(part).max() < QUIET_PEAK else 16) for part in parts)

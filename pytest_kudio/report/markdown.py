@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING
 
 from .. import wording
+from ..results import Score
+from ..text import MOST_FINDINGS
 from .folder import SIGNATURE
-from .numbers import changes, joined
+from .numbers import Figures
+
+if TYPE_CHECKING:
+    from .gathering import Entry
+    from .summary import Summary
 
 MOST_CHARACTERS = 60_000  # a GitHub comment holds 65,536
 
@@ -18,18 +24,17 @@ def escaped(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("@", "@&#8203;")
 
 
-def summary(results: dict[str, Any]) -> str:
-    blocks = [f"<!-- {SIGNATURE} -->\n## Audio checks: {results['verdict']}\n"]
-    blocks += [f"{escaped(remark)}\n" for remark in results["remarks"]]
-    for check in results["checks"]:
-        if check["outcome"] == "failed":
-            causes = "".join(
-                f"- **{finding['kind'].replace('_', ' ')}**: {escaped(finding['message'])}\n"
-                for finding in check["findings"][:6]
-            )
-            blocks.append(f"### {_title(check)}\n\nFailed: {escaped(check['headline'])}\n\n{causes}")
-    blocks += [f"- Failed outside an audio check: {escaped(test)}\n" for test in results["other_failures"]]
-    rows = [_row(check, score) for check in results["checks"] for score in check["scores"]]
+def markdown(summary: Summary) -> str:
+    blocks = [f"<!-- {SIGNATURE} -->\n## Audio checks: {summary.verdict}\n"]
+    blocks += [f"{escaped(remark)}\n" for remark in summary.remarks]
+    for entry in summary.failures:
+        causes = "".join(
+            f"- **{finding.kind.replace('_', ' ')}**: {escaped(finding.message)}\n"
+            for finding in entry.result.findings[:MOST_FINDINGS]
+        )
+        blocks.append(f"### {escaped(entry.title)}\n\nFailed: {escaped(entry.result.headline)}\n\n{causes}")
+    blocks += [f"- Failed outside an audio check: {escaped(test)}\n" for test in summary.other_failures]
+    rows = [_row(entry, score) for entry in summary.entries for score in entry.result.scores]
     blocks += ["| Test | Metric | Score | Golden | Change | Limit |\n|---|---|--:|--:|--:|---|", *rows] if rows else []
     length = 0
     for count, block in enumerate(blocks):
@@ -43,11 +48,8 @@ def summary(results: dict[str, Any]) -> str:
     return "\n".join(blocks) + "\n"
 
 
-def _row(check: dict[str, Any], score: dict[str, Any]) -> str:
-    value = f"{joined(score['values'])} {escaped(score['unit'])}"
-    against = joined(score["golden"]), joined(changes(score), "+"), escaped(score["limit"])
-    return f"| {' | '.join([_title(check), escaped(score['label']), value, *against])} |"
-
-
-def _title(check: dict[str, Any]) -> str:
-    return escaped(check["test"] + ("" if check["name"] in ("", "default") else f" ({check['name']})"))
+def _row(entry: Entry, score: Score) -> str:
+    figures = Figures.of(score)
+    value = f"{figures.now.text} {escaped(score.unit)}"
+    against = figures.golden.text, figures.change.text, escaped(score.limit)
+    return f"| {' | '.join([escaped(entry.title), escaped(score.label), value, *against])} |"

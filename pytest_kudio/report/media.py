@@ -1,80 +1,106 @@
-"""A failed check's pictures and audio, as files and their descriptions."""
+"""The failures' charts and audio as files, within the room that the report has."""
 
 from __future__ import annotations
 
+import base64
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from .. import wording
-from . import plots
-from .excerpt import Excerpt
+from .charts import Chart
 from .folder import asset_name
-from .listening import gains_db, playable
+from .gathering import Entry
+from .records import Player
 
-MOST_CORPUS_PLOTS = 9
+SCRIPT_GROWTH = 1.4  # base64, and the statement around it
 
 
+@dataclass(frozen=True)
+class Loadable:
+    player: Player
+    scripts: list[list[str]]  # by passage and signal
+
+
+@dataclass
 class Media:
-    def __init__(self, check: dict[str, Any], excerpt: dict[str, Any] | None) -> None:
+    """What one failure got."""
+
+    charts: list[tuple[Chart, str]] = field(default_factory=list)
+    players: list[Loadable] = field(default_factory=list)
+    signals: list[dict[str, Any]] = field(default_factory=list)  # plain audio files, as results.json lists them
+    is_shortened: bool = False
+    is_incomplete: bool = False
+
+    def as_json(self) -> dict[str, Any] | None:
+        if not (self.charts or self.players):
+            return None
+        return {
+            "signals": self.signals,
+            "charts": [{"caption": chart.plot.title, "image": image} for chart, image in self.charts],
+            "remarks": [remark for loadable in self.players for remark in loadable.player.remarks],
+        }
+
+
+class Assets:
+    """Named by content, so that a reference which many tests share is stored once."""
+
+    def __init__(self, room_bytes: int) -> None:
         self.files: dict[str, bytes] = {}
-        self.description: dict[str, Any] = {"signals": [], "charts": [], "remarks": []}
-        with plots.style():
-            if excerpt:
-                self._add_audio(excerpt, check["findings"])
-            if check["response"]:
-                self._add_chart(
-                    "Measured response, with the allowed gains in green",
-                    plots.response_plot(check["response"]),
-                )
-            if check["corpus"]:
-                self._add_corpus(check["corpus"])
+        self.room_bytes = room_bytes
 
-    def _file(self, data: bytes, suffix: str) -> str:
-        self.files[name := asset_name(data, suffix)] = data
-        return name
+    def add(self, contents: Sequence[bytes], suffix: str, spare_bytes: float = 0) -> list[str] | None:
+        """All of them or none."""
+        names = [asset_name(data, suffix) for data in contents]
+        new = {name: data for name, data in zip(names, contents, strict=True) if name not in self.files}
+        if (size := sum(map(len, new.values()))) > max(self.room_bytes - spare_bytes, 0):
+            return None
+        self.files |= new
+        self.room_bytes -= size
+        return names
 
-    def _add_chart(self, caption: str, png: bytes | None) -> None:
-        if png:
-            self.description["charts"].append({"caption": caption, "image": self._file(png, ".png")})
 
-    def _add_audio(self, data: dict[str, Any], findings: list[dict[str, Any]]) -> None:
-        excerpt = Excerpt.decode(data)
-        drawn = {
-            name: samples[:, min(data["channel"], samples.shape[1] - 1)] for name, samples in excerpt.signals.items()
-        }
-        marked = [finding for finding in findings if finding["channel"] in (None, data["channel"])]
-        panels, gains = (
-            plots.signal_panels(drawn, excerpt.sr, excerpt.start, marked),
-            gains_db(excerpt.signals),
-        )
-        for name, samples in excerpt.signals.items():
-            audio = self._file(playable(samples, excerpt.sr, gains[name]), ".flac")
-            self.description["signals"].append(
-                {
-                    "name": name,
-                    "image": self._file(panels[name], ".png"),
-                    "audio": audio,
-                    "gain_db": gains[name],
-                }
-            )
-        if "reference" in drawn:
-            self._add_chart(
-                "Change in each band", plots.band_changes(drawn["reference"], drawn["processed"], excerpt.sr)
-            )
-        remarks = {
-            f"An excerpt: {excerpt.span}.": excerpt.span,
-            f"The pictures show the {data['channel_name']}.".replace("the ch", "ch"): data["channel_name"],
-            f"The difference is taken after lining up by {wording.count(abs(data['delay']), 'sample')}.": data["delay"]
-            and "difference" in drawn,
-            f"The check had no sample rate, so {excerpt.sr} Hz is assumed.": not data["has_rate"],
-        }
-        self.description["remarks"] = [remark for remark, applies in remarks.items() if applies]
+def share_out(failures: Sequence[Entry], assets: Assets) -> list[Media]:
+    """Charts and brief audio for all come before full audio for any, and the page before plain files."""
+    media = [Media() for _ in failures]
+    for entry, own in zip(failures, media, strict=True):
+        charts = [Chart.of(plot) for plot in entry.result.plots]
+        images = assets.add([chart.svg() for chart in charts], ".svg")
+        own.charts, own.is_incomplete = list(zip(charts, images or (), strict=False)), images is None
+    spare_bytes = SCRIPT_GROWTH * sum(entry.sizes[1] for entry in failures)
+    for entry, own in zip(failures, media, strict=True):
+        spare_bytes -= SCRIPT_GROWTH * entry.sizes[1]
+        full = _loadable(entry.players, assets, spare_bytes)
+        own.players = full or _loadable(entry.brief_players, assets, 0)
+        own.is_shortened = bool(own.players) and not full and entry.sizes[1] < entry.sizes[0]
+        own.is_incomplete |= any(entry.sizes) and not own.players
+    for own in media:
+        own.signals = [signal for loadable in own.players for signal in _plain_files(loadable.player, assets)]
+    return media
 
-    def _add_corpus(self, corpus: dict[str, Any]) -> None:
-        for method in dict.fromkeys(row["method"] for row in corpus["rows"]):
-            for at, metric in enumerate(corpus["metrics"]):
-                pairs = [(row["values"][at], row["golden"][at]) for row in corpus["rows"] if row["method"] == method]
-                changes = [new - old for new, old in pairs if new is not None and old is not None]
-                if max(map(abs, changes), default=0) > 1e-4 and len(self.description["charts"]) < MOST_CORPUS_PLOTS:
-                    label = f"change ({metric['unit']})" if metric["unit"] == "dB" else "change"
-                    png = plots.change_plot(changes, label, metric["direction"] == "higher")
-                    self._add_chart(f"{method}: {metric['label']} of each file against its golden", png)
+
+def _loadable(players: Sequence[Player], assets: Assets, spare_bytes: float) -> list[Loadable]:
+    scripts = [_script(files) for player in players for passage in player.passages for files in passage.files]
+    if not (added := assets.add(scripts, ".js", spare_bytes)):
+        return []
+    names = iter(added)
+    return [Loadable(p, [[next(names) for _ in passage.files] for passage in p.passages]) for p in players]
+
+
+def _script(files: Sequence[bytes]) -> bytes:
+    """A page that is opened from a file may not read other files, but it may run them."""
+    return f"document.currentScript.flac={json.dumps([base64.b64encode(file).decode() for file in files])}\n".encode()
+
+
+def _plain_files(player: Player, assets: Assets) -> list[dict[str, Any]]:
+    parts = [
+        (signal, passage, file)
+        for passage in player.passages
+        for signal, files in zip(player.signals, passage.files, strict=True)
+        for file in files
+    ]
+    names = assets.add([file for _, _, file in parts], ".flac") or ()
+    return [
+        {"name": signal.name, "audio": name, "gain_db": signal.gain_db, "start": passage.start, "file": player.name}
+        for (signal, passage, _), name in zip(parts, names, strict=False)
+    ]

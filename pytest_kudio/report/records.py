@@ -10,14 +10,56 @@ from dataclasses import dataclass, fields, is_dataclass
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
+from ..findings import Finding
 from ..golden.store import Proposal
 from ..results import CheckResult
+
+
+@dataclass(frozen=True)
+class Signal:
+    name: str  # reference, before, processed or difference
+    label: str
+    meaning: str
+    sr: int
+    file_sr: int
+    gain_db: int  # that its files are written with
+
+
+@dataclass(frozen=True)
+class Passage:
+    start: float
+    end: float
+    label: str
+    files: tuple[tuple[bytes, ...], ...]  # FLAC, by signal; the channels of a signal's files follow each other
+
+
+@dataclass(frozen=True)
+class Player:
+    """A failure's audio, or that of one file of a corpus. Times are seconds on the whole clip's clock."""
+
+    name: str
+    findings: tuple[Finding, ...]  # of a corpus's file
+    signals: tuple[Signal, ...]
+    passages: tuple[Passage, ...]
+    channels: tuple[str, ...]
+    start: float
+    end: float
+    focus: float  # the first fault
+    has_rate: bool
+    lacks_before: bool
+    outline: tuple[int, ...]  # the last signal's level along the whole clip, from 0 to 100
+    remarks: tuple[str, ...]
+
+    @property
+    def size(self) -> int:
+        return sum(len(file) for passage in self.passages for files in passage.files for file in files)
 
 
 @dataclass
 class Check:
     result: CheckResult
-    excerpt: dict[str, Any] | None = None  # a failure's audio, already as JSON
+    players: tuple[Player, ...] = ()
+    brief_players: tuple[Player, ...] = ()  # with shorter passages
 
 
 @dataclass(frozen=True)
@@ -42,6 +84,7 @@ class FinishedTest:
     checks: tuple[Check, ...]
     clip: str | None  # the corpus's file that it is parametrised with
     remarks: tuple[str, ...] = ()  # of corpus checks that passed
+    other_error: str = ""  # what failed it besides its audio checks
 
 
 def encode(record: object) -> str:

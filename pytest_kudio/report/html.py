@@ -1,0 +1,79 @@
+"""index.html: the records as its templates need them."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from dataclasses import dataclass
+
+from .. import __version__
+from ..findings import Finding
+from .accepting import Acceptance, Acceptances
+from .file_table import FileTable
+from .folder import SIGNATURE
+from .gathering import Entry
+from .media import Loadable, Media
+from .numbers import Figures
+from .proposals import Offers
+from .summary import Summary
+from .templates import render
+
+MOST_TABLE_ROWS = 5000
+_ESCAPE = re.compile(r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})")
+
+
+@dataclass(frozen=True)
+class Card:
+    entry: Entry
+    media: Media
+    acceptance: Acceptance | None
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.entry.result.findings
+
+    @property
+    def is_one_clip(self) -> bool:
+        """Whether its findings and charts are on one player's clock."""
+        return bool(self.media.players) and self.entry.result.corpus is None
+
+
+def page(summary: Summary, offers: Offers, accept: str) -> str:
+    acceptances = Acceptances(offers)
+    return render(
+        "index.html",
+        signature=SIGNATURE,
+        version=__version__,
+        summary=summary,
+        cards=[Card(e, media, acceptances.of(e)) for e, media in zip(summary.failures, summary.media, strict=True)],
+        accept=accept,
+        most_rows=MOST_TABLE_ROWS,
+        figures=Figures.of,
+        file_table=FileTable.of,
+        player_json=_player_json,
+        unescaped=_unescaped,
+    )
+
+
+def _unescaped(test: str) -> str:
+    """An id as its author wrote it: pytest spells naïve as na\\xefve."""
+    return _ESCAPE.sub(lambda match: chr(min(int(match[0][2:], 16), sys.maxunicode)), test)
+
+
+def _player_json(loadable: Loadable) -> str:
+    player = loadable.player
+    return json.dumps(
+        {
+            "start": player.start,
+            "end": player.end,
+            "focus": player.focus,
+            "hasRate": player.has_rate,
+            "channels": len(player.channels),
+            "signals": [{"name": s.name, "sr": s.sr, "fileSr": s.file_sr, "gainDb": s.gain_db} for s in player.signals],
+            "passages": [
+                {"start": passage.start, "end": passage.end, "scripts": scripts}
+                for passage, scripts in zip(player.passages, loadable.scripts, strict=True)
+            ],
+        }
+    )

@@ -1,0 +1,121 @@
+"""A failure's signals on one clock, and their difference."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .. import wording
+from ..audio.container import Audio
+from ..audio.spectra import NOMINAL_RATE
+from ..audio.track import BLOCK_SAMPLES, Array, Floats, spans
+from ..results import CheckResult
+from ..verdict import Evidence
+
+CELLS = 200  # along the whole clip: a few pixels each
+
+
+@dataclass(frozen=True)
+class Side:
+    audio: Audio
+    delay: int = 0  # how much later processed is
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """`sides` are among reference, before and processed. Frames are counted as in processed."""
+
+    sides: dict[str, Side]
+    against: str | None  # the side that the difference is taken from
+
+    @classmethod
+    def of(cls, result: CheckResult, evidence: Evidence) -> Lineup:
+        now = evidence.processed
+        given = {
+            "reference": (evidence.reference, evidence.delay),
+            "before": (evidence.before, evidence.before_delay),
+            "processed": (now, 0),
+        }
+        sides = {name: Side(audio, delay) for name, (audio, delay) in given.items() if has_samples(audio) and audio}
+        # A golden's output differs from its reference by design, which would bury the change.
+        against = "before" if is_golden(result) else "reference"
+        other = sides.get(against)
+        return cls(
+            sides, against if other and (other.audio.sr, other.audio.channels) == (now.sr, now.channels) else None
+        )
+
+    @property
+    def now(self) -> Audio:
+        return self.sides["processed"].audio
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.sides, "difference"] if self.against else [*self.sides]
+
+    def audio(self, name: str) -> Audio:
+        """What has that signal's rate and channels."""
+        return self.sides[name].audio if name in self.sides else self.now
+
+    def rate(self, name: str = "processed") -> int:
+        return self.audio(name).sr or self.now.sr or NOMINAL_RATE
+
+    @property
+    def frames(self) -> int:
+        return max(side.audio.frames * self.rate() // self.rate(name) for name, side in self.sides.items())
+
+    @property
+    def origin(self) -> int:
+        """As the findings count it."""
+        other = self.sides.get("before") or self.sides.get("reference")
+        return self.now.origin or (other.audio.origin if other and other.audio.sr == self.now.sr else 0)
+
+    def seconds(self, frame: int) -> float:
+        return (self.origin + frame) / self.rate()
+
+    def describe(self, start: int, stop: int) -> str:
+        return " to ".join(wording.moment(self.origin + frame, self.now.sr) for frame in (start, stop))
+
+    def lined_up(self, name: str, start: int, stop: int) -> Floats:
+        """(frames, channels) that sound together with these frames of processed."""
+        if name == "difference" and self.against:
+            with np.errstate(over="ignore", invalid="ignore"):
+                return self.lined_up("processed", start, stop) - self.lined_up(self.against, start, stop)
+        start, stop = self._own_span(name, start - self.sides[name].delay, stop - self.sides[name].delay)
+        return np.stack([track.read(start, stop) for track in self.audio(name).tracks], axis=1)
+
+    def unshifted(self, name: str, start: int, stop: int) -> Floats:
+        """A side as the test gave it. Only the difference is lined up."""
+        if name == "difference" and self.against:
+            return self.lined_up(
+                name, start, max(start, min(stop, max(self.now.frames, self.audio(self.against).frames)))
+            )
+        start, stop = self._own_span(name, start, stop)
+        stop = self.audio(name).frames if stop >= self._own_span(name, 0, self.frames)[1] else stop
+        return np.stack([track.cut(start, stop).read() for track in self.audio(name).tracks], axis=1)
+
+    def _own_span(self, name: str, start: int, stop: int) -> tuple[int, int]:
+        ratio = self.rate(name) / self.rate()
+        return round(start * ratio), max(round(stop * ratio), round(start * ratio) + 1)
+
+    @cached_property
+    def peaks(self) -> tuple[Array, Floats]:
+        """Where the difference (or else processed) peaks in each cell, and how high. NaN counts as infinite."""
+        cell, places, heights = -(-self.frames // CELLS), [], []
+        for start, stop in spans(self.frames, cell * max(1, BLOCK_SAMPLES // self.now.channels // cell)):
+            sizes = np.zeros(-(-(stop - start) // cell) * cell)
+            for channel in self.lined_up(self.names[-1], start, stop).T:
+                np.maximum(sizes[: stop - start], np.abs(channel), out=sizes[: stop - start])
+            cells = sizes.reshape(-1, cell)
+            places.append(start + cell * np.arange(len(cells)) + cells.argmax(axis=1))
+            heights.append(cells.max(axis=1))
+        return np.concatenate(places), np.nan_to_num(np.concatenate(heights), nan=np.inf, posinf=np.inf)
+
+
+def has_samples(audio: Audio | None) -> bool:
+    return audio is not None and audio.frames * audio.channels > 0
+
+
+def is_golden(result: CheckResult) -> bool:
+    return result.check.startswith("kudio_golden.")
