@@ -1,11 +1,23 @@
+import io
 import json
 import re
-import shutil
+from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
 
-from .support.needs import needs
+import pytest_kudio as kudio
+from pytest_kudio.report.charts import Chart
+from pytest_kudio.report.lineup import Lineup
+from pytest_kudio.report.numbers import Figures
+from pytest_kudio.report.passages import passages
+from pytest_kudio.report.players import players
+from pytest_kudio.results import CheckResult, Curve, Plot, Score
+from pytest_kudio.verdict import Evidence
+
 from .support.project import UPDATE
 
 REPORT = "--kudio-report=report"
@@ -76,11 +88,13 @@ def test_the_files_of_a_report(red):
     assert document["other_failures"] == ["test_others.py::test_plain"]
     assert [bool(check["media"]) for check in document["checks"]] == [True] * 8 + [False] * 2
     (long,) = [check for check in document["checks"] if "test_long" in check["test"]]
-    assert re.fullmatch(r"An excerpt: 38\.\d+ s to 43\.\d+ s of 60.00 s\.", long["media"]["remarks"][0])
+    assert re.fullmatch(r"The page holds 33\.\d+ s to 53\.\d+ s, of a clip of 60.00 s\.", long["media"]["remarks"][0])
     (wave,) = [check for check in document["checks"] if "test_wave" in check["test"]]
     gains = {signal["name"]: signal["gain_db"] for signal in wave["media"]["signals"]}
-    assert gains["reference"] == gains["processed"] < 0
-    assert all(abs(soundfile.read(path)[0]).max() < 0.99 for path in red.path.glob("report/assets/*.flac"))
+    assert gains["before"] == gains["processed"] < 0
+    assert all(abs(soundfile.read(red.path / "report" / s["audio"])[0]).max() < 0.99 for s in wave["media"]["signals"])
+    assert all(ElementTree.parse(red.path / "report" / chart["image"]) for chart in wave["media"]["charts"])
+    assert document["other_messages"] == {"test_others.py::test_plain": "assert False"}
     for name in ("index.html", "summary.md"):
         assert "<img src=x" not in (red.path / "report" / name).read_text()
     assert r"&gt;\|\`\*\[a\](//b)\*/" in (red.path / "report/summary.md").read_text()
@@ -89,68 +103,8 @@ def test_the_files_of_a_report(red):
     red.run(REPORT, "-n2", GAIN=0.9)
     assert report_files(red) == serial
 
-
-@needs("chromium")
-def test_the_page_in_a_browser(red):
-    from playwright.sync_api import expect, sync_playwright
-
-    problems = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page()
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", problems.append)
-        page.on("dialog", problems.append)
-        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url))
-        page.goto((red.path / "report/index.html").as_uri())
-        failures, rows = page.locator("article:visible"), page.locator("#checks tbody tr:visible")
-        expect(failures).to_have_count(8)
-        assert NASTY in page.locator("article", has_text="test_named").locator("h2").inner_text()
-
-        page.select_option("#outcome", "passed")
-        expect(failures).to_have_count(0)
-        expect(rows).to_have_count(1)
-        page.select_option("#outcome", "")
-        page.locator("#checks th", has_text="Score").locator("button").press("Enter")
-        scores = [float(text) for text in rows.locator("td:nth-child(4)").all_inner_texts() if text]
-        assert len(set(scores)) > 5
-        assert scores == sorted(scores)
-        corpus = page.locator("article table.sortable")
-        for _ in range(2):
-            corpus.locator("th", has_text="File").locator("button").click()
-        assert corpus.locator("td:nth-child(2)").all_inner_texts() == list("221100")
-
-        page.keyboard.press("/")
-        page.keyboard.type("LONG\n")
-        expect(failures).to_have_count(1)
-        page.keyboard.type("jp")
-        audio = failures.locator("audio").element_handle()
-        page.wait_for_function("audio => audio.currentTime > 0.1", arg=audio)
-        audio.evaluate("audio => { audio.pause(); audio.currentTime = 3; }")
-        for key, button in zip("123", failures.locator("[data-audio]").all(), strict=True):
-            page.keyboard.press(key)
-            page.wait_for_function("audio => audio.readyState >= 2 && !audio.seeking", arg=audio)
-            state = audio.evaluate("a => [a.currentSrc.slice(-25), a.currentTime, a.duration]")
-            assert state == [button.get_attribute("data-audio")[-25:], 3, 5]
-        assert (
-            failures.locator("img").evaluate_all(
-                "all => Promise.all(all.map(i => i.decode().then(() => i.naturalWidth)))"
-            )
-            == [572] * 4
-        )
-
-        light = page.evaluate("getComputedStyle(document.body).backgroundColor")
-        page.click("#theme")
-        assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
-        page.fill("#search", "")
-        page.set_viewport_size({"width": 375, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") == 375
-        browser.close()
-    assert problems == []
-
-
-def test_a_report_removes_only_its_own_files(red):
-    edited = next(red.path.glob("report/assets/*.png"))
+    # It removes only its own files.
+    edited = next(red.path.glob("report/assets/*.svg"))
     mine = [red.path / "report/notes.txt", red.path / "report/assets/mine.png", edited]
     for path in mine:
         path.write_text("mine")
@@ -167,22 +121,151 @@ def test_a_report_removes_only_its_own_files(red):
     assert (red.path / "report/index.html").read_text() == "my site"
 
 
-def test_what_is_left_out_for_size_is_stated(project):
-    project.pytester.makeconftest("from pytest_kudio.report import write\nwrite.FOLDER_BYTES = 300_000")
+def test_a_report_that_is_short_of_room_shortens_audio_before_it_drops_any(project):
+    project.pytester.makeconftest("""
+        import os
+        from pytest_kudio.report import gathering, players, write
+
+        write.FOLDER_BYTES = gathering.HELD_BYTES = int(os.environ["ROOM"])
+        players.BRIEF_SAMPLES = 3000
+    """)
     project.write("""
-        @pytest.mark.parametrize("case", range(6))
+        @pytest.mark.parametrize("case", range(8))
         def test_it(case):
             kudio.assert_aligned(CLEAN, -OUT / (case + 1), SR)
     """)
-    project.run(REPORT)
+    project.run(REPORT, ROOM=130_000)
+    assert all(check["media"] for check in results(project)["checks"])
+    assert re.search("cut shorter for [2-7] failures", results(project)["remarks"][0])
+    assert sum(path.stat().st_size for path in project.path.glob("report/assets/*")) < 130_000
+    project.run(REPORT, ROOM=50_000)
     bare = [check for check in results(project)["checks"] if not check["media"]]
-    assert 0 < len(bare) < 6
+    assert 0 < len(bare) < 8
     assert f"left out for {len(bare)} failure" in (project.path / "report/index.html").read_text()
-    assert sum(path.stat().st_size for path in project.path.glob("report/assets/*")) < 300_000
+
+
+def test_other_errors_keep_their_message_and_matplotlib_is_not_needed(project):
+    project.pytester.makeconftest("import sys\nsys.modules['matplotlib'] = None")
+    project.write("import no_such_module", "test_broken.py")
+    project.write("""
+        def test_caught():
+            with pytest.raises(kudio.AudioAssertionError):
+                kudio.assert_silent(CLEAN)
+            raise KeyError("the real cause")
+
+        def test_failed():
+            kudio.assert_silent(CLEAN)
+    """)
+    project.run(REPORT, "--continue-on-collection-errors", "--color=yes")
+    page = (project.path / "report/index.html").read_text()
+    assert results(project)["other_messages"]["test_broken.py"].endswith("No module named 'no_such_module'")
+    assert page.count("also failed outside") == page.count("the real cause") == 1
+    assert "\x1b" not in page
 
 
 def test_without_the_extra_the_flag_fails_at_start_up(project):
-    project.pytester.makeconftest("import sys\nsys.modules['matplotlib'] = None")
+    project.pytester.makeconftest("import sys\nsys.modules['jinja2'] = None")
     result = project.run(REPORT)
     assert result.ret == pytest.ExitCode.USAGE_ERROR
-    result.stderr.fnmatch_lines(["*needs matplotlib: pip install 'pytest-kudio[[]report]'"])
+    result.stderr.fnmatch_lines(["*needs jinja2: pip install 'pytest-kudio[[]report]'"])
+
+
+def test_faults_far_apart_get_failure_files_each(project, tmp_path):
+    project.pytester.makeconftest("from pytest_kudio.plugin import failure_files\nfailure_files.FILE_SAMPLES = 1000")
+    project.write("""
+        def test_it():
+            broken = CLEAN.copy()
+            broken[[400, 3600]] += 0.75, 0.5
+            kudio.assert_audio_close(CLEAN, broken)
+    """)
+    project.run(f"--basetemp={tmp_path}").stdout.fnmatch_lines(["*Listen (sample * to *; sample *, a folder each)*"])
+    peaks = [kudio.load(path).samples.max() for path in sorted(tmp_path.rglob("difference.wav"))]
+    assert peaks == pytest.approx([0.75, 0.5])
+
+
+def player_of(evidence, check="kudio_golden.check"):
+    result = CheckResult(check, False, "")
+    (player,), _ = players(result, [(evidence, Lineup.of(result, evidence))])
+    return player
+
+
+def as_played(player, passage=0):
+    return {
+        signal.name: np.hstack([soundfile.read(io.BytesIO(file), always_2d=True)[0] for file in files])
+        for signal, files in zip(player.signals, player.passages[passage].files, strict=True)
+    }
+
+
+def test_before_is_lined_up_and_a_faint_change_survives(noisy):
+    now = np.pad(noisy, (40, 0))
+    now[9040] += 1e-5
+    player = player_of(Evidence(None, kudio.Audio(now, 16000), before=kudio.Audio(noisy, 16000), before_delay=40))
+    played = as_played(player)
+    assert np.flatnonzero(played["difference"]).tolist() == [9040]
+    assert played["difference"].max() == pytest.approx(1e-5 * 10 ** (player.signals[-1].gain_db / 20), rel=1e-3)
+    assert np.allclose(played["before"], played["processed"], atol=1e-4)
+    assert player.remarks == ("Before is moved 40 samples later, to line up with Now.",)
+
+
+AUDIO = st.builds(
+    lambda frames, channels, sr, scale, odd: kudio.Audio(
+        np.r_[np.full((1, channels), odd), scale * np.random.default_rng(frames).normal(size=(frames, channels))],
+        sr,
+        time_axis=0,
+    ),
+    st.sampled_from([0, 1, 700]),
+    st.sampled_from([1, 1, 2, 10]),
+    st.sampled_from([None, 100, 16000, 16000, 88205, 768000]),
+    st.sampled_from([0, 1e-300, 0.1, 32768, 1e300]),
+    st.sampled_from([0, np.nan, np.inf, -1.7e308]),
+)
+
+
+@given(AUDIO, AUDIO, st.integers(-900, 900), st.booleans())
+def test_any_audio_plays_below_full_scale(now, other, delay, alike):
+    before = kudio.Audio(-now.samples, now.sr, time_axis=0) if alike else other
+    evidence = Evidence(other, now, delay, before, -delay)
+    player = player_of(evidence)
+    for name, samples in as_played(player).items():
+        assert abs(samples).max() <= 0.99
+        assert samples.shape[1] == {"reference": other, "before": before}.get(name, now).channels
+    assert all(0 <= level <= 100 for level in player.outline)
+
+
+@given(
+    st.integers(1, 10**6).flatmap(
+        lambda n: st.tuples(st.just(n), st.lists(st.integers(0, n - 1), min_size=1, max_size=32))
+    ),
+    st.integers(500, 10**5),
+)
+def test_passages_hold_every_fault_within_their_room(clip, room):
+    frames, faults = clip
+    spans = passages(faults, frames, room)
+    assert all(any(start <= fault < stop for start, stop in spans) for fault in faults)
+    assert sum(stop - start for start, stop in spans) <= room
+    assert np.all(np.diff([-1, *np.ravel(spans), frames + 1]) > 0)
+
+
+NUMBERS = st.floats(-1e9, 1e9) | st.sampled_from([np.nan, -np.inf])
+
+
+@given(st.lists(st.tuples(NUMBERS, NUMBERS), max_size=20), st.booleans(), st.text())
+def test_any_plot_is_a_picture_with_its_points_inside(points, log_x, text):
+    curve = Curve(text, tuple(x for x, _ in points), tuple(y for _, y in points))
+    plot = Plot(text, text, text, (curve,), ((0, 5, None, 1),), ((1, 2, text),), log_x)
+    (line,) = ElementTree.fromstring(Chart.of(plot).svg()).iter("{http://www.w3.org/2000/svg}polyline")
+    assert all(0 <= float(place) <= 100 for place in line.get("points").replace(",", " ").split())
+
+
+@pytest.mark.parametrize(
+    ("values", "golden", "direction", "expected"),
+    [
+        ((12.00001,), (12.0,), "higher", ("12.000", "+0.000", "unchanged")),
+        ((3.0, 1.0), (2.0, 1.5), "higher", ("3.000 / 1.000", "+1.000 / -0.500", "worse")),
+        ((2e-5,), (3e-5,), "lower", ("0.0000200", "-0.0000100", "better")),
+        ((float("nan"),), (1.0,), "higher", ("–", "–", "")),
+    ],
+)
+def test_a_score_beside_its_golden(values, golden, direction, expected):
+    figures = Figures.of(Score("m", "m", "", values, "", golden, direction))
+    assert (figures.now.text, figures.change.text, figures.trend) == expected

@@ -53,7 +53,9 @@ class Browser:
         """At a share of the element's width."""
         self.each(selector, "void e.scrollIntoView({block: 'nearest'})")
         self.settle()
-        ((left, top, width, height),) = self.each(selector, "(r => [r.x, r.y, r.width, r.height])(e.getBoundingClientRect())")
+        ((left, top, width, height),) = self.each(
+            selector, "(r => [r.x, r.y, r.width, r.height])(e.getBoundingClientRect())"
+        )
         self.mouse(*(round(left + width * at) for at in (share, drag_to or share)), round(top + height / 2))
 
 
@@ -154,5 +156,3 @@ def served(folder, ranges):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
-
-
