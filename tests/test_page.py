@@ -167,6 +167,7 @@ def test_a_corpus_shows_its_worst_files(page):
     assert page.each(f"{card} .tabs button") == ["model, 3", "model, 1"]
     page.click(f"{card} .tabs button:last-child")
     assert page.each(f"{card} .lane b") == ["Reference", "Before", "Now", "Difference"]
+    assert len(page.each(f"{card} .clip .chart")) == 1
     page.type("4")
     page.click(f"{card} .clip .findings button")
     assert np.flatnonzero(abs(last_heard(page)) > 0.01).tolist() == [2000]

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ..audio.track import Floats, amplitude_db
+from ..audio.track import Floats
 from ..audio.wav import flac_bytes
 
 HIGHEST_PEAK = 0.98
@@ -23,21 +23,19 @@ def finite(samples: Floats) -> Floats:
 
 
 def gains_db(signals: dict[str, Floats]) -> dict[str, int]:
-    """For finite samples."""
+    """For finite samples. A faint difference is raised until it is as loud as the output."""
     peaks = {name: float(np.abs(samples).max()) for name, samples in signals.items()}
     gains = {name: math.floor(20 * math.log10(HIGHEST_PEAK / peak)) if peak > 1 else 0 for name, peak in peaks.items()}
     # One gain for all sides keeps a change of level audible, unless it would bury one of them.
     sides = [name for name in gains if name != "difference"]
     if (shared := min(gains[name] for name in sides)) > BURYING_GAIN_DB:
         gains.update(dict.fromkeys(sides, shared))
-    if 0 < peaks.get("difference", 0) < DIFFERENCE_PEAK:
-        heard_rms = _rms(signals["processed"] * 10 ** (gains["processed"] / 20))
-        room_db = min(
-            amplitude_db(DIFFERENCE_PEAK) - amplitude_db(peaks["difference"]),
-            amplitude_db(max(heard_rms, QUIETEST_RMS)) - amplitude_db(_rms(signals["difference"])),
-            MOST_GAIN_DB,
-        )
-        gains["difference"] = math.floor(room_db) if room_db >= LEAST_GAIN_DB else 0
+    if peak := peaks.get("difference"):
+        heard_rms = max(_rms(signals["processed"] * 10 ** (gains["processed"] / 20)), QUIETEST_RMS)
+        wanted_peak = min(DIFFERENCE_PEAK, heard_rms / _rms(signals["difference"] / peak))
+        room_db = min(20 * (math.log10(wanted_peak) - math.log10(peak)), MOST_GAIN_DB)
+        if room_db >= LEAST_GAIN_DB or min(gains.values()) < 0:
+            gains["difference"] = math.floor(room_db)
     return gains
 
 

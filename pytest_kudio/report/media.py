@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..results import Plot
 from .charts import Chart
 from .folder import asset_name
 from .gathering import Entry
@@ -20,6 +21,7 @@ SCRIPT_GROWTH = 1.4  # base64, and the statement around it
 class Loadable:
     player: Player
     scripts: list[list[str]]  # by passage and signal
+    charts: list[tuple[Chart, str]]
 
 
 @dataclass
@@ -35,9 +37,10 @@ class Media:
     def as_json(self) -> dict[str, Any] | None:
         if not (self.charts or self.players):
             return None
+        charts = [*self.charts, *(chart for loadable in self.players for chart in loadable.charts)]
         return {
             "signals": self.signals,
-            "charts": [{"caption": chart.plot.title, "image": image} for chart, image in self.charts],
+            "charts": [{"caption": chart.plot.title, "image": image} for chart, image in charts],
             "remarks": [remark for loadable in self.players for remark in loadable.player.remarks],
         }
 
@@ -64,9 +67,8 @@ def share_out(failures: Sequence[Entry], assets: Assets) -> list[Media]:
     """Charts and brief audio for all come before full audio for any, and the page before plain files."""
     media = [Media() for _ in failures]
     for entry, own in zip(failures, media, strict=True):
-        charts = [Chart.of(plot) for plot in entry.result.plots]
-        images = assets.add([chart.svg() for chart in charts], ".svg")
-        own.charts, own.is_incomplete = list(zip(charts, images or (), strict=False)), images is None
+        own.charts = _charts(entry.result.plots, assets)
+        own.is_incomplete = len(own.charts) < len(entry.result.plots)
     spare_bytes = SCRIPT_GROWTH * sum(entry.sizes[1] for entry in failures)
     for entry, own in zip(failures, media, strict=True):
         spare_bytes -= SCRIPT_GROWTH * entry.sizes[1]
@@ -79,12 +81,20 @@ def share_out(failures: Sequence[Entry], assets: Assets) -> list[Media]:
     return media
 
 
+def _charts(plots: Sequence[Plot], assets: Assets) -> list[tuple[Chart, str]]:
+    charts = [Chart.of(plot) for plot in plots]
+    return list(zip(charts, assets.add([chart.svg() for chart in charts], ".svg") or (), strict=False))
+
+
 def _loadable(players: Sequence[Player], assets: Assets, spare_bytes: float) -> list[Loadable]:
     scripts = [_script(files) for player in players for passage in player.passages for files in passage.files]
     if not (added := assets.add(scripts, ".js", spare_bytes)):
         return []
     names = iter(added)
-    return [Loadable(p, [[next(names) for _ in passage.files] for passage in p.passages]) for p in players]
+    return [
+        Loadable(p, [[next(names) for _ in passage.files] for passage in p.passages], _charts(p.plots, assets))
+        for p in players
+    ]
 
 
 def _script(files: Sequence[bytes]) -> bytes:

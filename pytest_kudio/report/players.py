@@ -54,6 +54,7 @@ def _player(
     return Player(
         name=evidence.name,
         findings=evidence.findings,
+        plots=evidence.plots,
         signals=tuple(
             Signal(name, LABELS[name], _meaning(lineup, name), lineup.rate(name), file_rate(lineup.rate(name)), gain)
             for name, gain in gains.items()

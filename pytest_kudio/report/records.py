@@ -12,7 +12,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from ..findings import Finding
 from ..golden.store import Proposal
-from ..results import CheckResult
+from ..results import CheckResult, Plot
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Player:
 
     name: str
     findings: tuple[Finding, ...]  # of a corpus's file
+    plots: tuple[Plot, ...]  # likewise
     signals: tuple[Signal, ...]
     passages: tuple[Passage, ...]
     channels: tuple[str, ...]

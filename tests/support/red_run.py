@@ -67,7 +67,8 @@ def test_case(kudio_golden, case):
     kudio_golden.check(CLEAN[:SR], NOISY[:SR] * (0.4 if BROKEN else 0.5), SR, metrics=["si_sdr", "snr"])
 
 def test_response():
-    kudio.assert_frequency_response(lambda x: low_pass(x, 2400 if BROKEN else 2000), SR, {{1000: 0, (4000, 7000): (None, -40)}})
+    limits = {{1000: 0, (4000, 7000): (None, -40)}}
+    kudio.assert_frequency_response(lambda x: low_pass(x, 2400 if BROKEN else 2000), SR, limits)
 
 def test_plain():
     assert not BROKEN, "the model's weights are <b>missing</b>"

@@ -1,0 +1,94 @@
+"""What a report costs: CPU for each failure, the folder's size, and the time until its page can be used.
+
+To set another release beside this one, name its checkout: python -m benchmarks.report PATH
+"""
+
+import json
+import resource
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from tests.support.browsers import Chromium
+from tests.support.recordings import MUSIC, SPEECH, recording
+
+from .timing import python
+
+SUITE = """
+import os
+import numpy as np, pytest, pytest_kudio as kudio
+SR, SOURCE = {sr}, np.load("source.npy")
+
+@pytest.mark.parametrize("case", range({checks}))
+def test_many(kudio_golden, case):
+    clean = SOURCE[case * 101 :][: 4 * SR]
+    output = clean + np.random.default_rng(case).normal(0, 0.01, clean.shape)
+    if "BROKEN" in os.environ and case % {every} == 0:
+        output[SR + case] += 0.5
+    kudio_golden.check(clean, output, SR)
+"""
+CONFTEST = "def pytest_sessionfinish(session):\n    session.exitstatus = 0"
+HERE = Path(__file__).parents[1]
+MATERIAL = {"16 kHz speech": (SPEECH[2], 16000, 0), "48 kHz stereo music": (MUSIC[0], 48000, slice(None))}
+
+
+def cpu_seconds(folder, checkout, *arguments, **environment):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    environment |= {"PYTHONPATH": str(checkout), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    python("-m", "pytest", "-q", "-p", "pytest_kudio.plugin", "--basetemp=temp", *arguments, cwd=folder, **environment)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def run(folder, checkout, material, checks, failures):
+    """Goldens of 4 s each, of which some get a click. Returns the CPU that a failure adds to a green run."""
+    name, sr, channels = MATERIAL[material]
+    source = recording(name, sr)[0][:, channels]
+    np.save(folder / "source.npy", 0.4 * source / np.abs(source).max())
+    (folder / "test_many.py").write_text(SUITE.format(sr=sr, checks=checks, every=checks // failures))
+    (folder / "conftest.py").write_text(CONFTEST)
+    cpu_seconds(folder, checkout, "--kudio-update-golden")
+    green = cpu_seconds(folder, checkout)
+    red = cpu_seconds(folder, checkout, "--kudio-report=report", BROKEN="1")
+    assert json.loads((folder / "report/results.json").read_text())["totals"]["failed"] == failures
+    return (red - green) / failures
+
+
+def seconds_until_usable(browser, page):
+    """From asking for the page until the last failure has been chosen from the list, and is drawn."""
+    browser.open("about:blank")
+    start = time.perf_counter()
+    browser.open(page.as_uri())
+    browser.click("#failures li:last-child a")
+    browser.until("document.querySelector('article:last-of-type canvas').width")
+    return time.perf_counter() - start
+
+
+def large_report(folder):
+    run(folder, HERE, "16 kHz speech", 1000, 200)
+    results = json.loads((folder / "report/results.json").read_text())
+    size = sum(path.stat().st_size for path in (folder / "report").rglob("*"))
+    heard = (folder / "report/index.html").read_text().count("data-player=")
+    print(f"200 of 1,000 checks fail: {size / 1e6:.0f} MB, with audio for {heard}.", *results["remarks"])
+    browser = Chromium()
+    try:
+        times = [seconds_until_usable(browser, folder / "report/index.html") for _ in range(5)]
+    finally:
+        browser.close()
+    print(
+        f"Its last failure is drawn after {statistics.median(times):.2f} s (the median of 5; at most {max(times):.2f})"
+    )
+
+
+if __name__ == "__main__":
+    for material in MATERIAL:
+        for checkout in (HERE, *(Path(path).resolve() for path in sys.argv[1:])):
+            with tempfile.TemporaryDirectory() as scratch:
+                taken = run(Path(scratch), checkout, material, 20, 20)
+            print(f"{checkout.name}, {material}: {taken:.2f} s of CPU for a failure with its report", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        large_report(Path(scratch))
