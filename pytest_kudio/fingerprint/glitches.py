@@ -6,16 +6,16 @@ from dataclasses import replace
 
 from .. import wording
 from ..findings import Finding
-from ..glitches.glitch import Glitch
-from .envelope import lag_samples, level_changes
+from ..glitches.glitch import Glitch, is_plain
+from .envelope import Envelopes
 from .record import Fingerprint
 
-# How strong a suspect must be to count, where the golden shows what was there before, and where it cannot.
-LEAST_DB = {"click": 14.0, "dropout": 22.0, "repeat": 15.0, "clipping": 5.0, "block_edges": 15.0}
-LEAST_UNTIMED_DB = {"click": 24.0, "dropout": 30.0, "repeat": 25.0, "clipping": 6.0, "block_edges": 16.0}
-GROWTH_DB = {"click": 8.0, "dropout": 10.0, "repeat": 10.0, "clipping": 5.0, "block_edges": 4.0}
+# How strong a suspect must be where the golden cannot show what was in its place.
+LEAST_UNTIMED_DB = {"click": 24.0, "dropout": 32.0, "repeat": 25.0, "clipping": 6.0, "block_edges": 16.0}
+# By how much it must outdo the golden's own, which rounding or another seed moves by less.
+GROWTH_DB = {"click": 6.0, "dropout": 10.0, "repeat": 10.0, "clipping": 5.0, "block_edges": 4.0}
 SAME_PLACE_SECONDS = 0.02
-PADDING_SECONDS = 0.04
+HELD_SECONDS = 0.04  # about as much as a streaming model holds back
 MOST_LISTED = 5
 
 
@@ -23,39 +23,49 @@ def new_glitches(old: Fingerprint, new: Fingerprint, sr: int | None, same_timing
     """Without `same_timing` the two share no clock, and a fault is new if the golden has none as strong."""
     if old.rate != new.rate:
         return []
-    lag = lag_samples(old, new) if same_timing else 0
-    own = [glitch for glitch in new.glitches if glitch not in new.inherited and not _is_padding(glitch, new)]
+    pair, within = Envelopes(old, new), SAME_PLACE_SECONDS * new.rate
+    suspects = [glitch for glitch in new.glitches if is_plain(glitch)]
+    excused = [*new.inherited, *(gap for gap in new.glitches if _is_early_stop(gap, pair, same_timing))]
     if same_timing:
-        found = [glitch for glitch in own if _is_new(glitch, old, new, lag)] + level_changes(old, new, lag)
+        found = [glitch for glitch in suspects if _is_new(glitch, pair)] + pair.bursts()
     else:
-        found = [glitch for glitch in own if _outdoes(glitch, old)]
-    return [_finding(glitch, new, sr) for glitch in _named_once(found, SAME_PLACE_SECONDS * new.rate)[:MOST_LISTED]]
+        found = [glitch for glitch in suspects if _outdoes(glitch, old.strongest(glitch.kind))]
+        found = [glitch for glitch in found if glitch.strength_db >= LEAST_UNTIMED_DB[glitch.kind]]
+    found = [glitch for glitch in found if not any(_is_part_of(glitch, other, within / 10) for other in excused)]
+    if same_timing:
+        found += pair.level_changes()
+    return [_finding(glitch, new, sr) for glitch in _named_once(found, within)]
 
 
-def _is_padding(glitch: Glitch, new: Fingerprint) -> bool:
-    """Many models lose their last frames, and their callers fill up with zeros."""
-    return glitch.kind in ("dropout", "click") and glitch.start > new.length - PADDING_SECONDS * new.rate
-
-
-def _outdoes(glitch: Glitch, old: Fingerprint) -> bool:
-    bars = [before.strength_db + GROWTH_DB[glitch.kind] for before in old.strongest(glitch.kind)]
-    return glitch.strength_db >= max([LEAST_UNTIMED_DB[glitch.kind], *bars])
-
-
-def _is_new(glitch: Glitch, old: Fingerprint, new: Fingerprint, lag: int) -> bool:
-    if glitch.strength_db < LEAST_DB[glitch.kind]:
+def _is_early_stop(gap: Glitch, pair: Envelopes, same_timing: bool) -> bool:
+    """Many models lose the frames that they hold when their input ends or falls silent."""
+    if gap.kind != "dropout":
         return False
+    resumed = gap.start + round(HELD_SECONDS * pair.new.rate)
+    return resumed >= pair.new.length or (same_timing and pair.had_a_pause(resumed, gap.stop))
+
+
+def _is_part_of(glitch: Glitch, other: Glitch, within: float) -> bool:
+    if glitch.kind != "click":
+        return glitch == other
+    return any(glitch.start - within <= edge <= glitch.stop + within for edge in (other.start, other.stop))
+
+
+def _outdoes(glitch: Glitch, rivals: list[Glitch]) -> bool:
+    return all(glitch.strength_db > rival.strength_db + GROWTH_DB[glitch.kind] for rival in rivals)
+
+
+def _is_new(glitch: Glitch, pair: Envelopes) -> bool:
     if glitch.kind == "click":
-        cell, reach = old.grid.peak_cell, old.grid.peak_cell // 4
-        before = old.peaks_db[max(glitch.start - lag - reach, 0) // cell : (glitch.start - lag + reach) // cell + 1]
-        return len(before) > 0 and glitch.height_db + old.rms_db > before.max() + GROWTH_DB["click"]
-    stored = old.strongest(glitch.kind)
-    moved = replace(glitch, start=glitch.start - lag, stop=glitch.stop - lag)
-    everywhere = glitch.kind in ("clipping", "block_edges")
-    rivals = [before for before in stored if everywhere or before.is_near(moved, SAME_PLACE_SECONDS * old.rate)]
-    if len(stored) == old.most_stored:
+        return pair.growth_db(glitch) > GROWTH_DB["click"]
+    stored = pair.old.strongest(glitch.kind)
+    if glitch.kind in ("clipping", "block_edges"):
+        return _outdoes(glitch, stored)
+    moved = replace(glitch, start=glitch.start - pair.lag, stop=glitch.stop - pair.lag)
+    rivals = [rival for rival in stored if rival.is_near(moved, SAME_PLACE_SECONDS * pair.old.rate)]
+    if len(stored) == pair.old.most_stored:
         rivals.append(stored[-1])  # it may have had one here that was too weak to store
-    return all(glitch.strength_db > before.strength_db + GROWTH_DB[glitch.kind] for before in rivals)
+    return _outdoes(glitch, rivals)
 
 
 def _named_once(glitches: list[Glitch], within: float) -> list[Glitch]:

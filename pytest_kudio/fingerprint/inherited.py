@@ -8,18 +8,17 @@ from ..audio.track import Track
 from ..glitches.clicks import find_clicks
 from ..glitches.flat_tops import find_flat_tops
 from ..glitches.gaps import find_gaps
-from ..glitches.glitch import Glitch
+from ..glitches.glitch import Glitch, is_plain
 from ..glitches.scan import scaled_block, scan
 from ..glitches.whitening import Whitened
 
 CONTEXT_SECONDS = 0.04
 SAME_PLACE_SECONDS = 0.002
-WORTH_A_LOOK_DB = {"click": 14.0, "dropout": 22.0, "repeat": 15.0, "clipping": 5.0, "block_edges": 15.0}
 HIGHER_DB = 9.0  # a click that has grown by this much is not the input's own
 
 
 def inherited(glitches: Sequence[Glitch], inputs: Sequence[Track], delay: int, sr: int) -> frozenset[Glitch]:
-    suspects = [glitch for glitch in glitches if glitch.strength_db >= WORTH_A_LOOK_DB[glitch.kind]]
+    suspects = [glitch for glitch in glitches if is_plain(glitch)]
     return frozenset(glitch for glitch in suspects if any(_has(track, glitch, delay, sr) for track in inputs))
 
 

@@ -11,6 +11,7 @@ from .whitening import Whitened
 OWN_CELLS = 3  # each way; a click may be a burst, or have two edges
 SIDE_CELLS = 16  # a low voice's next pulse is within reach
 QUIETEST_SIDE = 0.003  # of the clip's RMS, so that nothing inaudible towers over silence
+LOWEST_AT_AN_END = 3.0  # times the clip's RMS; where sound is cut off, any processor leaves a smaller spike
 WEAKEST_DB = 9.0
 
 
@@ -21,6 +22,8 @@ def find_clicks(whitened: Whitened) -> list[Glitch]:
     padded[reach:-reach] = peaks
     power = np.convolve(padded**2, np.full(SIDE_CELLS, 1 / SIDE_CELLS), "valid")
     towers = peaks / np.sqrt(np.maximum(power[: len(peaks)], power[-len(peaks) :]) + QUIETEST_SIDE**2)
+    for end in (slice(OWN_CELLS), slice(-SIDE_CELLS, None)):
+        towers[end] *= peaks[end] > LOWEST_AT_AN_END
     cells = np.flatnonzero(towers > 10 ** (WEAKEST_DB / 20))
     highest = frames_of(padded[SIDE_CELLS:], 2 * OWN_CELLS + 1, 1)[cells].argmax(axis=1) == OWN_CELLS
     return [

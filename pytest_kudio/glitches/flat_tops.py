@@ -11,6 +11,7 @@ from .glitch import Glitch
 FLAT_DEPTHS = (0.001, 0.01)  # as shares of the top: a clean cut, and one with noise on it
 COARSEST_STEP = 2.0**-7  # bfloat16's
 FEWEST_VALUES = 24  # a tone with a short period has fewer in its upper half, and one of them is the top
+CHANCE_COUNT = 3  # a few samples can share the top by chance
 QUIETEST_TOP = 0.3  # of the clip's RMS
 WEAKEST_DB = 0.0  # a rounded peak gives −3
 
@@ -30,7 +31,7 @@ def _flat_top(side: Array) -> Glitch | None:
 
     def pile_up(depth: float) -> float:
         flat = np.count_nonzero(depths <= depth)
-        return flat / (np.count_nonzero(depths <= 10 * depth) - flat + 1)
+        return flat / (np.count_nonzero(depths <= 10 * depth) - flat + CHANCE_COUNT)
 
     depth = max((max(depth, 0.6 * step) for depth in FLAT_DEPTHS), key=pile_up)
     if (strength_db := power_db(pile_up(depth))) <= WEAKEST_DB:

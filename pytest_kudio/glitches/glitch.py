@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+# Healthy speech and music seldom reach these strengths, but for the clicks of drums, plosives and buzzy voices.
+PLAIN_DB = {"click": 9.0, "dropout": 25.0, "repeat": 15.0, "clipping": 4.0, "block_edges": 15.0}
+QUIET_CLICK_DB = -12.0  # a lower click must tower more, by half of what it lacks
+
 
 @dataclass(frozen=True)
 class Glitch:
@@ -18,3 +22,9 @@ class Glitch:
 
     def is_near(self, other: Glitch, within: float) -> bool:
         return self.start - within <= other.stop and other.start - within <= self.stop
+
+
+def is_plain(glitch: Glitch) -> bool:
+    """Whether it is worth a closer look. Weaker suspects only show that a stronger one in their place is not new."""
+    lacking_db = max(QUIET_CLICK_DB - glitch.height_db, 0) if glitch.kind == "click" else 0
+    return glitch.strength_db >= PLAIN_DB[glitch.kind] + lacking_db / 2

@@ -13,6 +13,7 @@ HOP_SECONDS = 0.016
 CELL_SECONDS = 0.001
 EMPTY_SHARE = 1e-4  # of a frame's mean power: an empty band is not raised further, or rounding would fill it
 SILENT_POWER = 1e-7
+FLATTENING = 0.75  # 0.5 whitens, and 1 is the matched filter of an impulse, which misses clicks of other shapes
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,6 @@ def _flattened(samples: Array, hop: int) -> Array:
     floor = EMPTY_SHARE * power.mean(axis=1, keepdims=True) + SILENT_POWER * hop
     for reach in (1, 2):  # a smooth filter is a short one
         power[:, reach:-reach] += power[:, : -2 * reach] + power[:, 2 * reach :]
-    weights = 1 / np.sqrt(power + 9 * floor)
+    weights = (power + 9 * floor) ** -FLATTENING
     frames = np.fft.irfft(spectra * (weights / weights.mean(axis=1, keepdims=True)))
     return (frames[:-1, hop:] + frames[1:, :hop]).ravel()[: len(samples)]
