@@ -17,20 +17,23 @@ from .record import WIDE_STEP_DB, Fingerprint
 FAINT, CLEAR = 1e-5, 1e-3
 BASS_HZ = 60.0  # hearing fades below it, and so the floors rise
 NEIGHBOUR_SHARE = 0.03  # a rebuilt phase smears each partial into the bands beside it
+FEW_FRAMES = 6  # cannot show their own scatter, so a band that sounds no longer gets a wider limit
 FRAME_SHARE = 0.01
-HIGHEST_ROUNDING = 1e-3  # of the clip's power, or nothing could fail on a very quiet clip
+HIGHEST_ROUNDING = 1e-2  # of the clip's power, or nothing could fail on a very quiet clip
 
 
 @dataclass(frozen=True)
 class Change:
-    """In dB for each band, with its standard error."""
+    """In dB for each band, with its standard error, and the number of frames that hold the band's sound."""
 
     db: Array
     error_db: Array
+    frames: Array
 
     def beyond(self, least_db: float, errors: float) -> Array:
         """The change where it is over the limit, and zero elsewhere."""
-        return np.where(np.abs(self.db) > least_db + errors * self.error_db, self.db, 0)
+        limit_db = least_db * np.sqrt(1 + FEW_FRAMES / self.frames) + errors * self.error_db
+        return np.where(np.abs(self.db) > limit_db, self.db, 0)
 
 
 @dataclass(frozen=True)
@@ -54,14 +57,16 @@ class Bands:
     def _rounding(self) -> Floats:
         """The power of 16-bit rounding in each narrow band."""
         power = min(PCM16_POWER / 10 ** (self.old.rms_db / 10), HIGHEST_ROUNDING)
-        return 2 * power * np.diff(self.old.grid.edges) / self.old.grid.hop
+        return 4 * power * np.diff(self.old.grid.edges) / self.old.grid.hop
 
     def _narrow_floor(self, share: float) -> Floats:
         return share * self._floors + self._rounding
 
     def _wide_floor(self, share: float) -> Floats:
         grid = self.old.grid
-        return np.maximum.reduceat(np.minimum(self._floors, 10), grid.wide_starts) * share + grid.widened(self._rounding)
+        return np.maximum.reduceat(np.minimum(self._floors, 10), grid.wide_starts) * share + grid.widened(
+            self._rounding
+        )
 
     @cached_property
     def frames(self) -> tuple[Floats, Floats]:
@@ -77,12 +82,16 @@ class Bands:
     def wide_mean(self, floor: float) -> Change:
         before, now = (self.old.grid.widened(side) for side in self._powers(self.old.mean_db, self.new.mean_db))
         floors = self._wide_floor(floor)
-        return Change(decibels((now + floors) / (before + floors)), _error_db(*(side + floors for side in self.frames)))
+        error_db = np.hypot(_error_db(*(side + floors for side in self.frames)), self.gain_error_db)
+        sound = np.maximum(*self.frames) + floors
+        frames = sound.sum(axis=0) ** 2 / (sound**2).sum(axis=0)
+        return Change(decibels((now + floors) / (before + floors)), error_db, frames)
 
     def narrow_mean(self) -> Change:
         before, now = self._powers(self.old.mean_db, self.new.mean_db)
         floors = self._narrow_floor(FAINT) + NEIGHBOUR_SHARE * _loudest_neighbour(np.minimum(before, now))
-        return Change(decibels((now + floors) / (before + floors)), self._narrowed(self.wide_mean(FAINT).error_db))
+        wide = self.wide_mean(FAINT)
+        return Change(decibels((now + floors) / (before + floors)), *map(self._narrowed, (wide.error_db, wide.frames)))
 
     @cached_property
     def _quiet_error_db(self) -> Floats:
@@ -93,12 +102,14 @@ class Bands:
     def wide_quiet(self) -> Change:
         before, now = (self.old.grid.widened(side) for side in self._powers(self.old.quiet_db, self.new.quiet_db))
         floors = self._wide_floor(FAINT)
-        return Change(decibels((now + floors) / (before + floors)), self._quiet_error_db)
+        return Change(decibels((now + floors) / (before + floors)), self._quiet_error_db, np.array(np.inf))
 
     def narrow_quiet(self) -> Change:
         before, now = self._powers(self.old.quiet_db, self.new.quiet_db)
         floors = self._narrow_floor(FAINT) + NEIGHBOUR_SHARE * _loudest_neighbour(np.minimum(before, now))
-        return Change(decibels((now + floors) / (before + floors)), self._narrowed(self._quiet_error_db))
+        return Change(
+            decibels((now + floors) / (before + floors)), self._narrowed(self._quiet_error_db), np.array(np.inf)
+        )
 
     def _narrowed(self, wide: Array) -> Array:
         return np.repeat(wide, np.diff(self.old.grid.wide_starts, append=len(self.old.mean_db)))

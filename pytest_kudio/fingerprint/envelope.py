@@ -16,14 +16,19 @@ from .record import Fingerprint
 # Levels are against each clip's RMS.
 LEVEL_FLOOR_DB, PEAK_FLOOR_DB = -20.0, -40.0  # what happens below them is left to the detectors and the spectrum
 PAUSE_DB = -35.0
+FALL_DB = 18.0  # within 20 ms
 END_CELLS = 4  # models differ in how they start, and in whether they give up their last frames
 LONGEST_LAG_CELLS = 25
 STEADY_MISFIT_DB = 0.6  # storing the levels leaves 0.3
 CLEARLY_BETTER = 0.6  # a steady sound fits about as well at any lag
+LINED_UP = 0.45  # of the misfit at a wrong lag
 USUAL_SHARE = 0.8  # the scatter is the change that this share of the cells stays within
+FAULT_CELLS = 2  # left out of it, or a click in silence would be its own scatter
 STORED_SCATTER_DB = 0.4
 LEAST_DIP_DB, LEAST_RISE_DB = 9.0, 14.0  # rounding a denoiser's input has moved one syllable by 7 and 11 dB
 LIMIT_PER_SCATTER = 25.0  # another model can agree within 1 dB on most of a clip, and still mute a syllable
+OLD_FAULT_DB = {"click": 20.0, "dropout": 25.0, "repeat": 15.0}
+LONGEST_CLICK_CELLS, LONGEST_BURST_CELLS = 2, 5
 LEAST_BURST_DB, BURST_PER_SCATTER, QUIETEST_BURST_DB = 10.0, 3.0, -15.0
 
 
@@ -37,8 +42,8 @@ def _overlap(old: Array, new: Array, lag: int) -> tuple[Array, Array]:
 
 
 def _scatter_db(before: Array, now: Array, floor_db: float) -> float:
-    sounding = np.maximum(before, now) > floor_db + 3
-    return float(np.quantile(np.abs(now - before)[sounding], USUAL_SHARE)) if sounding.any() else 0.0
+    changes_db = np.sort(np.abs(now - before)[np.maximum(before, now) > floor_db + 3])[:-FAULT_CELLS]
+    return float(changes_db[int(USUAL_SHARE * len(changes_db))]) if len(changes_db) else 0.0
 
 
 @dataclass(frozen=True)
@@ -47,26 +52,43 @@ class Envelopes:
     new: Fingerprint
 
     @cached_property
+    def _contours(self) -> tuple[Floats, Floats]:
+        """How each level moves from cell to cell."""
+        before, now = (np.diff(_floored(side.cells_db - side.rms_db, LEVEL_FLOOR_DB)) for side in (self.old, self.new))
+        return before, now
+
+    def _misfit_db(self, lag: int) -> float:
+        before, now = _overlap(*self._contours, lag)
+        return float(np.abs(now - before).sum()) / max(len(now), 1)
+
+    @cached_property
+    def _misfits_db(self) -> dict[int, float]:
+        reach = min(LONGEST_LAG_CELLS, min(map(len, self._contours)) // 8)
+        return {lag: self._misfit_db(lag) for lag in range(-reach, reach + 1)}
+
+    @cached_property
     def lag(self) -> int:
         """By how many samples the new output is later, in whole cells, where that is beyond doubt."""
-        levels = [_floored(side.cells_db - side.rms_db, LEVEL_FLOOR_DB) for side in (self.old, self.new)]
-        reach = min(LONGEST_LAG_CELLS, min(map(len, levels)) // 8)
-
-        def misfit_db(lag: int) -> float:
-            before, now = _overlap(levels[0], levels[1], lag)
-            return float(np.abs(np.diff(now - before)).sum()) / len(now)
-
-        if misfit_db(0) < STEADY_MISFIT_DB:
+        if (unmoved_db := self._misfit_db(0)) < STEADY_MISFIT_DB:
             return 0
-        best = min(range(-reach, reach + 1), key=misfit_db)
-        return best * self.old.grid.level_cell if misfit_db(best) < CLEARLY_BETTER * misfit_db(0) else 0
+        misfit_db, best = min((misfit_db, lag) for lag, misfit_db in self._misfits_db.items())
+        return best * self.old.grid.level_cell if misfit_db < CLEARLY_BETTER * unmoved_db else 0
+
+    @property
+    def line_up(self) -> bool:
+        """Whether the two plainly have the same sounds at the same times, after `lag`."""
+        if abs(self.old.length - self.new.length) > LONGEST_LAG_CELLS * self.old.grid.level_cell:
+            return False
+        misfit_db = self._misfit_db(self.lag // self.old.grid.level_cell)
+        return misfit_db < STEADY_MISFIT_DB or misfit_db < LINED_UP * float(np.median([*self._misfits_db.values()]))
 
     @cached_property
     def gain_db(self) -> float:
         """Of most of the sound, so that a local fault does not move it."""
         before, now = _overlap(self.old.cells_db, self.new.cells_db, self.lag // self.old.grid.level_cell)
-        sounding = (before > self.old.rms_db + LEVEL_FLOOR_DB / 2) & (now > self.new.rms_db + LEVEL_FLOOR_DB)
-        return float(np.median((now - before)[sounding])) if sounding.any() else 0.0
+        loud = before > self.old.rms_db + LEVEL_FLOOR_DB / 2
+        shared = loud & (now > self.new.rms_db + LEVEL_FLOOR_DB)
+        return float(np.median((now - before)[shared])) if shared.sum() > loud.sum() / 4 else 0.0
 
     def _lanes(self, before_db: Array, now_db: Array, cell: int, floor_db: float) -> tuple[Floats, Floats]:
         """On the new output's clock, with the gain taken out. Where the old one has ended, the two are equal."""
@@ -93,10 +115,18 @@ class Envelopes:
         return height_db - float(before.max()) - self.peak_scatter_db
 
     def had_a_pause(self, start: int, stop: int) -> bool:
-        """Whether the old output was quiet, or over, for most of this stretch of the new one."""
+        """Whether the old output was quiet for most of this stretch of the new one."""
         cell = self.old.grid.level_cell
         before = self.old.cells_db[max(start - self.lag, 0) // cell : max(stop - self.lag, 0) // cell]
-        return len(before) > 0 and np.median(before) < self.old.rms_db + PAUSE_DB
+        return len(before) > 0 and bool(np.median(before) < self.old.rms_db + PAUSE_DB)
+
+    def fell_too(self, gap: Glitch) -> bool:
+        """Whether the old output's level dropped at the start of this gap in the new one, if not as far."""
+        cell, levels_db = self.old.grid.level_cell, self.old.cells_db
+        edge = (gap.start - self.lag) // cell
+        if gap.stop - self.lag < (edge + 2) * cell or not 0 < edge < len(levels_db) - 1:
+            return False
+        return bool(levels_db[edge - 1] - levels_db[edge + 1] > FALL_DB)
 
     def level_changes(self) -> list[Glitch]:
         """Deep dips and rises, where the two outputs agree elsewhere. `height_db` is the change."""
@@ -108,19 +138,31 @@ class Envelopes:
             change = sign * (now - before)
             change[:END_CELLS] = change[-END_CELLS:] = 0
             for first, last in runs(change > least_db / 2):
-                if (largest := float(change[first:last].max())) > least_db + margin_db:
+                largest, cells = float(change[first:last].max()), slice(first, last)
+                if largest > least_db + margin_db and not self._is_mended(cells, before[cells], now[cells]):
                     found.append(Glitch(kind, first * cell, last * cell, largest, height_db=sign * largest))
         return found
 
+    def _is_mended(self, cells: slice, before: Floats, now: Floats) -> bool:
+        """Whether the level moved towards the reference's, or the golden had a plain fault there."""
+        if self.new.reference_db is not None:
+            due = _floored(self.new.reference_db[cells], LEVEL_FLOOR_DB)
+            if np.abs(now - due).sum() < np.abs(before - due).sum() / 2:
+                return True
+        cell = self.old.grid.level_cell
+        first, last = (cells.start + 1) * cell - self.lag, (cells.stop - 1) * cell - self.lag
+        faults = (fault for fault in self.old.glitches if fault.strength_db >= OLD_FAULT_DB.get(fault.kind, np.inf))
+        return any(fault.start - cell <= first and last <= fault.stop + cell for fault in faults)
+
     def bursts(self) -> list[Glitch]:
-        """Clicks too long or too ragged to tower over their surroundings."""
+        """Clicks too long or too ragged to tower over their surroundings, and frames of garbage."""
         (before, now), cell = self.peaks_db, self.old.grid.peak_cell
         padded = np.pad(before, 1, "edge")
         growth = now - np.maximum(before, np.maximum(padded[:-2], padded[2:]))
         limit_db = LEAST_BURST_DB + BURST_PER_SCATTER * self.peak_scatter_db
         return [
-            Glitch("click", first * cell, last * cell, 0.0)
+            Glitch("click" if last - first <= LONGEST_CLICK_CELLS else "noise", first * cell, last * cell, 0.0)
             for first, last in runs(now - before > LEAST_BURST_DB / 2)
-            if first > 0 and last < len(now) and last - first <= 2
+            if first > 0 and last < len(now) and last - first <= LONGEST_BURST_CELLS
             if ((growth[first:last] > limit_db) & (now[first:last] > QUIETEST_BURST_DB)).any()
         ]

@@ -2,39 +2,52 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+import math
 
 from .. import wording
 from ..findings import Finding
 from ..glitches.glitch import Glitch, is_plain
+from ..glitches.scan import BLOCK_CELLS
+from ..glitches.whitening import cell_size
 from .envelope import Envelopes
 from .record import Fingerprint
 
 # How strong a suspect must be where the golden cannot show what was in its place.
-LEAST_UNTIMED_DB = {"click": 24.0, "dropout": 32.0, "repeat": 25.0, "clipping": 6.0, "block_edges": 16.0}
+LEAST_UNTIMED_DB = {"click": 20.0, "dropout": 32.0, "repeat": 25.0, "clipping": 6.0, "block_edges": 16.0}
 # By how much it must outdo the golden's own, which rounding or another seed moves by less.
 GROWTH_DB = {"click": 6.0, "dropout": 10.0, "repeat": 10.0, "clipping": 5.0, "block_edges": 4.0}
-SAME_PLACE_SECONDS = 0.02
+SAME_PLACE_SECONDS, SAME_EDGE_SECONDS = 0.02, 0.002
 HELD_SECONDS = 0.04  # about as much as a streaming model holds back
+DEEPER_CLIPPING_DB = 1.5
 MOST_LISTED = 5
 
 
-def new_glitches(old: Fingerprint, new: Fingerprint, sr: int | None, same_timing: bool = True) -> list[Finding]:
-    """Without `same_timing` the two share no clock, and a fault is new if the golden has none as strong."""
+def new_glitches(
+    old: Fingerprint, new: Fingerprint, sr: int | None, same_timing: bool = True, origin: int = 0
+) -> list[Finding]:
+    """Without `same_timing`, unless the two line up anyway, a fault is new only if the golden has none as strong.
+
+    `origin` is the sample of a longer clip at which the output starts.
+    """
     if old.rate != new.rate:
         return []
     pair, within = Envelopes(old, new), SAME_PLACE_SECONDS * new.rate
+    same_timing = same_timing or pair.line_up
     suspects = [glitch for glitch in new.glitches if is_plain(glitch)]
-    excused = [*new.inherited, *(gap for gap in new.glitches if _is_early_stop(gap, pair, same_timing))]
+    excused = [*new.inherited, *(gap for gap in suspects if _is_early_stop(gap, pair, same_timing))]
     if same_timing:
         found = [glitch for glitch in suspects if _is_new(glitch, pair)] + pair.bursts()
     else:
         found = [glitch for glitch in suspects if _outdoes(glitch, old.strongest(glitch.kind))]
         found = [glitch for glitch in found if glitch.strength_db >= LEAST_UNTIMED_DB[glitch.kind]]
-    found = [glitch for glitch in found if not any(_is_part_of(glitch, other, within / 10) for other in excused)]
+    found = [
+        glitch
+        for glitch in found
+        if not any(_is_part_of(glitch, other, SAME_EDGE_SECONDS * new.rate) for other in excused)
+    ]
     if same_timing:
         found += pair.level_changes()
-    return [_finding(glitch, new, sr) for glitch in _named_once(found, within)]
+    return [_finding(glitch.later(origin), new, sr) for glitch in _named_once(found, within)]
 
 
 def _is_early_stop(gap: Glitch, pair: Envelopes, same_timing: bool) -> bool:
@@ -42,7 +55,9 @@ def _is_early_stop(gap: Glitch, pair: Envelopes, same_timing: bool) -> bool:
     if gap.kind != "dropout":
         return False
     resumed = gap.start + round(HELD_SECONDS * pair.new.rate)
-    return resumed >= pair.new.length or (same_timing and pair.had_a_pause(resumed, gap.stop))
+    if resumed >= pair.new.length:
+        return True
+    return same_timing and pair.had_a_pause(resumed, gap.stop) and not pair.had_a_pause(gap.start, resumed)
 
 
 def _is_part_of(glitch: Glitch, other: Glitch, within: float) -> bool:
@@ -58,19 +73,33 @@ def _outdoes(glitch: Glitch, rivals: list[Glitch]) -> bool:
 def _is_new(glitch: Glitch, pair: Envelopes) -> bool:
     if glitch.kind == "click":
         return pair.growth_db(glitch) > GROWTH_DB["click"]
-    stored = pair.old.strongest(glitch.kind)
-    if glitch.kind in ("clipping", "block_edges"):
-        return _outdoes(glitch, stored)
-    moved = replace(glitch, start=glitch.start - pair.lag, stop=glitch.stop - pair.lag)
-    rivals = [rival for rival in stored if rival.is_near(moved, SAME_PLACE_SECONDS * pair.old.rate)]
-    if len(stored) == pair.old.most_stored:
+    if glitch.kind == "dropout" and pair.fell_too(glitch):
+        return False
+    old, moved = pair.old, glitch.later(-pair.lag)
+    stored = old.strongest(glitch.kind)
+    if glitch.kind in ("dropout", "repeat"):
+        if _had_its_edges(moved, old, SAME_EDGE_SECONDS * old.rate + old.grid.level_cell * bool(pair.lag)):
+            return False
+        within = SAME_PLACE_SECONDS * old.rate
+    else:
+        within = BLOCK_CELLS * cell_size(old.rate)
+    rivals = [rival for rival in stored if rival.is_near(moved, within)]
+    if glitch.kind == "clipping":  # noise blurs flat tops, but leaves their height
+        return all(glitch.height_db < rival.height_db - DEEPER_CLIPPING_DB for rival in rivals)
+    if len(stored) == old.most_stored:
         rivals.append(stored[-1])  # it may have had one here that was too weak to store
     return _outdoes(glitch, rivals)
 
 
+def _had_its_edges(glitch: Glitch, old: Fingerprint, within: float) -> bool:
+    """Noise that half hid a gap or a repeat leaves its ends where they were, if only as clicks."""
+    edges = [edge for rival in old.glitches for edge in (rival.start, rival.stop)]
+    return all(any(abs(end - edge) <= within for edge in edges) for end in (glitch.start, glitch.stop))
+
+
 def _named_once(glitches: list[Glitch], within: float) -> list[Glitch]:
     """A gap or a repeat has clicks at its ends and changes the level, so each place gets its most telling name."""
-    order = ["clipping", "block_edges", "repeat", "dropout", "click", "unexplained"]
+    order = ["clipping", "block_edges", "repeat", "dropout", "click", "noise", "unexplained"]
     kept: list[Glitch] = []
     for glitch in sorted(glitches, key=lambda glitch: (order.index(glitch.kind), -glitch.strength_db)):
         if not any(glitch.is_near(other, within) for other in kept):
@@ -87,7 +116,10 @@ def _finding(glitch: Glitch, new: Fingerprint, sr: int | None) -> Finding:
     if glitch.kind == "click":
         message = f"click at {at}"
     elif glitch.kind == "dropout":
-        message = f"{size} dropout at {at}"
+        whole_ms = math.ceil(1000 * value - 1e-6)  # a gap is measured in cells that lie wholly inside it
+        message = f"{wording.duration(whole_ms * sr / 1000, sr) if sr else size} dropout at {at}"
+    elif glitch.kind == "noise":
+        message = f"a burst of noise of about {size} at {at}"
     elif glitch.kind == "repeat":
         message = f"{size} at {at} repeats the audio before it"
     elif glitch.kind == "clipping":

@@ -13,6 +13,7 @@ from ..glitches.whitening import cell_size
 
 LEVEL_CELLS, PEAK_CELLS, HOP_CELLS = 10, 20, 64  # in cells of about 1 ms
 NARROW_PER_WIDE = 6
+TREBLE_BIN = 1024  # 8 kHz, from where the bands are twice as wide
 QUIET_SHARE = 0.25
 
 
@@ -33,6 +34,10 @@ class Grid:
     def frames(self, length: int) -> int:
         return -(-length // self.hop) + 1
 
+    def cell_powers(self, track: Track) -> Floats:
+        sizes = np.minimum(self.level_cell, np.arange(len(track), 0, -self.level_cell))
+        return track.cell_energies(self.level_cell) / sizes
+
     def narrow_powers(self, track: Track) -> Floats:
         """(frames, narrow bands). A frame's powers add up to the mean square under its window."""
         window, scale, parts = hann(2 * self.hop).astype(np.float32), track.peak or 1.0, []
@@ -50,7 +55,7 @@ class Grid:
 def grid_at(sr: int) -> Grid:
     cell = cell_size(sr)
     hop, edges = fast_length(HOP_CELLS * cell), [0]
-    while (edge := edges[-1] + max(2, edges[-1] // 11)) < 0.96 * hop:
+    while (edge := edges[-1] + max(2, edges[-1] // (11 if edges[-1] < TREBLE_BIN else 5))) * 25 < 24 * hop:
         edges.append(edge)
     return Grid(LEVEL_CELLS * cell, PEAK_CELLS * cell, hop, np.array([*edges, hop]))
 

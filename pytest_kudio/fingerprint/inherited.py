@@ -14,6 +14,7 @@ from ..glitches.whitening import Whitened
 
 CONTEXT_SECONDS = 0.04
 SAME_PLACE_SECONDS = 0.002
+SAME_HEIGHT_DB = 0.3
 HIGHER_DB = 9.0  # a click that has grown by this much is not the input's own
 
 
@@ -33,7 +34,8 @@ def _has(track: Track, glitch: Glitch, delay: int, sr: int) -> bool:
     elif glitch.kind == "dropout":
         found = find_gaps(scaled_block(track, first, last), sr)
     elif glitch.kind == "clipping":
-        return any(top.strength_db > glitch.strength_db / 2 for top in find_flat_tops(scaled_block(track, first, last)))
+        tops = find_flat_tops(scaled_block(track, first, last))
+        return any(is_plain(top) and abs(top.height_db - glitch.height_db) < SAME_HEIGHT_DB for top in tops)
     else:
         found = list(scan(track.cut(first, last), sr).glitches)
         return any(own.kind == glitch.kind and own.period == glitch.period for own in found)

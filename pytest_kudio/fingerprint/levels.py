@@ -25,10 +25,10 @@ def powers(levels_db: Array) -> Array:
 
 def encode(levels_db: Array, step_db: float, digits: int) -> str:
     """`top:step:digits`. A level that lies too far down is stored as the lowest that fits."""
-    top = math.ceil(levels_db.max())
+    top = round(float(levels_db.max()), 2)
     steps = np.minimum(np.round((top - levels_db.ravel()) / step_db), 64**digits - 1).astype(int)
     places = steps[:, None] >> 6 * np.arange(digits)[::-1] & 63
-    return f"{top}:{step_db:g}:{DIGITS[places].tobytes().decode()}"
+    return f"{top:.2f}:{step_db:g}:{DIGITS[places].tobytes().decode()}"
 
 
 def decode(text: str, digits: int, shape: tuple[int, ...]) -> Array:
@@ -38,8 +38,8 @@ def decode(text: str, digits: int, shape: tuple[int, ...]) -> Array:
         len(places) != digits * math.prod(shape)
         or (places < 0).any()
         or not 0 < float(step) < 10
-        or abs(int(top)) > 999
+        or not abs(float(top)) < 999
     ):
         raise ValueError("a list of levels is damaged")
     steps = places.reshape(-1, digits) @ 64 ** np.arange(digits)[::-1]
-    return (int(top) - float(step) * steps).astype(np.float32).reshape(shape)
+    return (float(top) - float(step) * steps).astype(np.float32).reshape(shape)

@@ -34,6 +34,7 @@ class Fingerprint:
     quiet_db: Array  # of each narrow band, in its quietest frames
     glitches: tuple[Glitch, ...]  # only the strongest of each kind are stored
     inherited: frozenset[Glitch] = frozenset()  # those that the reference or the source has too; not stored
+    reference_db: Array | None = None  # its cells on the output's clock, against its own RMS; not stored
 
     @classmethod
     def of(
@@ -42,22 +43,22 @@ class Fingerprint:
         """`output` must be finite and not empty. It is `delay` samples later than `reference` and `source`."""
         rate = sr or NOMINAL_RATE
         grid, found = grid_at(rate), scan(output, rate)
-        rms_db = power_db(max(output.variance, 0) + SILENT_POWER)
+        rms_db = power_db(output.power + SILENT_POWER)
         narrow = grid.narrow_powers(output)
-        sizes = np.minimum(grid.level_cell, np.arange(len(output), 0, -grid.level_cell))
         peaks = np.maximum.reduceat(found.peaks, np.arange(0, len(found.peaks), PEAK_CELLS))
         inputs = [track for track in (reference, source) if track is not None]
         return cls(
             rate,
             len(output),
             rms_db,
-            decibels(output.cell_energies(grid.level_cell) / sizes),
-            decibels(peaks.astype(np.float64) ** 2 * output.variance),
+            decibels(grid.cell_powers(output)),
+            decibels(peaks.astype(np.float64) ** 2 * output.power),
             decibels(grid.widened(narrow)),
             decibels(narrow.sum(axis=0) * grid.hop / len(output)),
             decibels(quiet_powers(narrow)),
             found.glitches,
             inherited(found.glitches, inputs, delay, rate),
+            None if reference is None else _relative_cells_db(reference, grid, len(output), delay),
         )
 
     @classmethod
@@ -106,7 +107,7 @@ class Fingerprint:
     @property
     def most_stored(self) -> int:
         """How many glitches of one kind the text holds."""
-        return 2 + self.length // (2 * self.rate)
+        return 2 + self.length // (3 * self.rate)
 
     def strongest(self, kind: str) -> list[Glitch]:
         found = [glitch for glitch in self.glitches if glitch.kind == kind]
@@ -118,10 +119,19 @@ class Fingerprint:
         return times, self.cells_db.astype(np.float64)
 
 
+def _relative_cells_db(reference: Track, grid: Grid, length: int, delay: int) -> Array:
+    first = max(-(-delay // grid.level_cell), 0)
+    shared = reference.cut(first * grid.level_cell - delay, length - delay)
+    cells = np.zeros(-(-length // grid.level_cell))
+    if len(shared) and (cell_powers := grid.cell_powers(shared)).any():
+        cells[first:][: len(cell_powers)] = cell_powers / cell_powers.mean()
+    return decibels(cells)
+
+
 def _glitch_text(glitch: Glitch) -> str:
-    return f"{glitch.start}:{glitch.stop - glitch.start}:{round(glitch.strength_db)}"
+    return f"{glitch.start}:{glitch.stop - glitch.start}:{round(glitch.strength_db)}:{round(glitch.height_db)}"
 
 
 def _parse_glitch(kind: str, text: str) -> Glitch:
-    start, length, strength_db = map(int, text.split(":"))
-    return Glitch(kind, start, start + length, strength_db)
+    start, length, strength_db, height_db = map(int, text.split(":"))
+    return Glitch(kind, start, start + length, strength_db, height_db=height_db)

@@ -13,13 +13,14 @@ from ..audio.track import Array, frames_of
 from ..findings import Finding
 from .bands import CLEAR, FAINT, Bands
 from .envelope import Envelopes
+from .levels import decibels
 from .record import Fingerprint
 
 TOLERANCE_DB = 1.0  # of the level, and of a wide band that can be heard clearly
 # Less certain measures get this much more than the tolerance. Reruns of Griffin-Lim on held notes come closest.
-FAINT_EXTRA_DB, NARROW_EXTRA_DB, QUIET_EXTRA_DB, TONE_EXTRA_DB = 1.5, 4.0, 2.5, 5.0
+FAINT_EXTRA_DB, NARROW_EXTRA_DB, QUIET_EXTRA_DB, TONE_EXTRA_DB = 1.0, 3.0, 1.8, 5.0
 LASTING_EXTRA_DB, BRIEF_EXTRA_DB, SCATTER_EXTRA_DB = 5.0, 12.0, 2.0
-GAIN_ERRORS, BAND_ERRORS = 2.5, 5.0  # standard errors; neighbouring frames overlap, so these understate the scatter
+ERRORS, WIDE_ERRORS = 2.5, 4.0  # standard errors added to a limit; the tightest limits need the most
 LASTING_FRAMES = 5
 USUAL_SHARE = 0.7  # the scatter is the change that this share of the sounding cells stays within
 STEP_EXTRA_DB, STEP_SPREAD_DB, FEWEST_STEP_CELLS = 1.0, 1.5, 8
@@ -28,7 +29,7 @@ SILENT_DB = -90.0
 
 
 def spectral_changes(
-    old: Fingerprint, new: Fingerprint, sr: int | None, tolerance_db: float | None = None
+    old: Fingerprint, new: Fingerprint, sr: int | None, tolerance_db: float | None = None, origin: int = 0
 ) -> list[Finding]:
     """`tolerance_db` is how far a wide band may move over the whole clip. The other limits move with it."""
     if old.rate != new.rate:
@@ -37,9 +38,9 @@ def spectral_changes(
     if pair.lag:
         message = f"it {wording.lag(pair.lag, sr)} against the golden, to the nearest 10 ms"
         return [Finding("delay", message, value=pair.lag)]
-    judge = _Judge(Bands(old, new, pair.gain_db), sr, TOLERANCE_DB if tolerance_db is None else tolerance_db)
+    judge = _Judge(Bands(old, new, pair.gain_db), sr, origin, TOLERANCE_DB if tolerance_db is None else tolerance_db)
     found = list(judge.throughout())[:MOST_LISTED] or list(judge.local())[:MOST_LISTED] or list(judge.scattered())
-    limit_db = max(TOLERANCE_DB, judge.tolerance_db) + GAIN_ERRORS * judge.bands.gain_error_db
+    limit_db = max(TOLERANCE_DB, judge.tolerance_db) + ERRORS * judge.bands.gain_error_db
     if abs(level_db) > limit_db and (not found or abs(level_db - pair.gain_db) < TOLERANCE_DB / 2):
         found.append(Finding("gain", f"the level is {_moved(level_db)}, throughout", value=level_db))
     return found
@@ -63,22 +64,23 @@ def _stretches(changes_db: Array) -> list[tuple[int, int]]:
 class _Judge:
     bands: Bands
     sr: int | None
+    origin: int
     tolerance_db: float
 
     def throughout(self) -> Iterator[Finding]:
         bands, tolerance_db = self.bands, self.tolerance_db
         faint, quiet, narrow_quiet = bands.wide_mean(FAINT), bands.wide_quiet(), bands.narrow_quiet()
-        wide = np.where(bands.wide_mean(CLEAR).beyond(tolerance_db, BAND_ERRORS), faint.db, 0)
-        wide = np.where(wide, wide, faint.beyond(tolerance_db + FAINT_EXTRA_DB, BAND_ERRORS))
-        floor = quiet.beyond(tolerance_db + QUIET_EXTRA_DB, BAND_ERRORS)
-        steady = narrow_quiet.beyond(tolerance_db + TONE_EXTRA_DB, BAND_ERRORS)
-        narrow = bands.narrow_mean().beyond(tolerance_db + NARROW_EXTRA_DB, BAND_ERRORS)
+        wide = np.where(bands.wide_mean(CLEAR).beyond(tolerance_db, WIDE_ERRORS), faint.db, 0)
+        wide = np.where(wide, wide, faint.beyond(tolerance_db + FAINT_EXTRA_DB, WIDE_ERRORS))
+        floor = quiet.beyond(tolerance_db + QUIET_EXTRA_DB, ERRORS)
+        steady = narrow_quiet.beyond(tolerance_db + TONE_EXTRA_DB, ERRORS)
+        narrow = bands.narrow_mean().beyond(tolerance_db + NARROW_EXTRA_DB, ERRORS)
         # Only what is added lifts the quiet frames more than the loud ones, or fills a band that was empty.
         is_added = (floor > 0) & ((quiet.db > faint.db + TOLERANCE_DB) | (faint.db > 10))
         if tones := [span for span in _stretches(steady) if self._is_tone(narrow_quiet.db, *span)]:
             for first, last in tones:
-                where = f"{self._narrow(first, last)}, {_moved(_largest(steady[first:last]))} in the quietest frames"
-                yield Finding("tone", f"a steady tone {where}", value=self._frequency(first, last))
+                what = f"{self._narrow(first, last)}, {_moved(_largest(steady[first:last]))} in the quietest frames"
+                yield Finding("tone", f"a steady tone {what}", value=self._frequency(first, last))
         elif is_added.any():
             first, last = np.flatnonzero(is_added)[[0, -1]]
             change_db = _largest(floor[is_added])
@@ -108,10 +110,10 @@ class _Judge:
         margin_db = self.tolerance_db + 2 * self._scatter_db()
         beyond = np.abs(change_db) > margin_db + BRIEF_EXTRA_DB
         for sign in (1, -1):
-            for band, over in enumerate((sign * change_db > margin_db + LASTING_EXTRA_DB).T):
-                for first, last in runs(over, shortest=LASTING_FRAMES):
+            for band, over in enumerate(sign * change_db.T):
+                for first, last in runs(over > margin_db + LASTING_EXTRA_DB, shortest=LASTING_FRAMES):
                     beyond[first:last, band] = True
-        for first, last in runs(beyond.any(axis=1), bridge=2):
+        for first, last in runs(beyond.sum(axis=1) > 0, bridge=2):
             lowest, highest = np.flatnonzero(beyond[first:last].any(axis=0))[[0, -1]]
             largest_db = _largest(change_db[first:last][beyond[first:last]])
             what = f"up to {_moved(largest_db)} {self._wide(lowest, highest + 1)}"
@@ -129,8 +131,10 @@ class _Judge:
         spread_db = np.sqrt(np.maximum(square - mean_db**2, 0))
         is_step = (np.abs(mean_db) > self.tolerance_db + STEP_EXTRA_DB / 2 + spread_db) & (weights >= FEWEST_STEP_CELLS)
         for first, last in _stretches(mean_db * (is_step & (spread_db < 0.3 * np.abs(mean_db)))):
-            step_db = _largest(mean_db[first:last])
-            yield self._during("gain", f"the level is {_moved(step_db)}", first, last + LASTING_FRAMES - 1, step_db)
+            stop = last + LASTING_FRAMES - 1
+            before, now = (side[first:stop].sum(axis=1) + FAINT for side in self.bands.frames)
+            step_db = float(np.median(decibels(now / before)))
+            yield self._during("gain", f"the level is {_moved(step_db)}", first, stop, step_db)
 
     def scattered(self) -> Iterator[Finding]:
         """Scatter widens every other limit, so it has a limit of its own."""
@@ -144,9 +148,11 @@ class _Judge:
 
     def _during(self, kind: str, what: str, first: int, last: int, change_db: float) -> Finding:
         hop, sr = self.bands.old.grid.hop, self.sr
-        start, stop = max((first - 0.5) * hop, 0), min((last - 0.5) * hop, self.bands.new.length)
+        start, stop = self.origin + np.clip([(first - 0.5) * hop, (last - 0.5) * hop], 0, self.bands.new.length)
         message = f"{what}, from {wording.moment(start, sr)} to {wording.moment(stop, sr)}"
-        return Finding(kind, message, None, start / sr if sr else None, stop / sr if sr else None, change_db)
+        return Finding(
+            kind, message, None, float(start / sr) if sr else None, float(stop / sr) if sr else None, change_db
+        )
 
     def _frequency(self, first: int, last: int) -> float:
         grid = self.bands.old.grid

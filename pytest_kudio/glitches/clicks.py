@@ -11,7 +11,7 @@ from .whitening import Whitened
 OWN_CELLS = 3  # each way; a click may be a burst, or have two edges
 SIDE_CELLS = 16  # a low voice's next pulse is within reach
 QUIETEST_SIDE = 0.003  # of the clip's RMS, so that nothing inaudible towers over silence
-LOWEST_AT_AN_END = 3.0  # times the clip's RMS; where sound is cut off, any processor leaves a smaller spike
+LOWEST_AT_AN_END = 8.0  # times the clip's RMS; where sound is cut off, any processor leaves a smaller spike
 WEAKEST_DB = 9.0
 
 

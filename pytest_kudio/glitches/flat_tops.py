@@ -10,7 +10,7 @@ from .glitch import Glitch
 
 FLAT_DEPTHS = (0.001, 0.01)  # as shares of the top: a clean cut, and one with noise on it
 COARSEST_STEP = 2.0**-7  # bfloat16's
-FEWEST_VALUES = 24  # a tone with a short period has fewer in its upper half, and one of them is the top
+FEWEST_SPACINGS = 6  # a steady wave reaches the same top again and again, but at regular times
 CHANCE_COUNT = 3  # a few samples can share the top by chance
 QUIETEST_TOP = 0.3  # of the clip's RMS
 WEAKEST_DB = 0.0  # a rounded peak gives −3
@@ -26,8 +26,7 @@ def _flat_top(side: Array) -> Glitch | None:
         return None
     places = np.flatnonzero(side > top / 2)
     depths = 1 - side[places] / top
-    values = np.unique(depths[:4096])
-    step = float(np.diff(values).min(initial=COARSEST_STEP))
+    step = float(np.diff(np.unique(depths[:4096])).min(initial=COARSEST_STEP))
 
     def pile_up(depth: float) -> float:
         flat = np.count_nonzero(depths <= depth)
@@ -37,6 +36,8 @@ def _flat_top(side: Array) -> Glitch | None:
     if (strength_db := power_db(pile_up(depth))) <= WEAKEST_DB:
         return None
     flat = places[depths <= depth]
-    if len(np.unique(values.round(3))) < FEWEST_VALUES and not runs(np.diff(flat) == 1, shortest=2):
+    spacings = np.diff(flat)
+    is_regular = len(np.unique(spacings)) < FEWEST_SPACINGS or np.gcd.reduce(spacings) > 2
+    if is_regular and not runs(spacings == 1, shortest=2):
         return None
     return Glitch("clipping", int(flat[0]), int(flat[-1]) + 1, strength_db, height_db=amplitude_db(top))

@@ -13,6 +13,7 @@ CELL_SECONDS = 0.0005
 WINDOW_CELLS = 3  # fits into any gap of 2 ms
 PAST_CELLS = 27  # the period of a very low voice
 BRIEF_HANDICAP = 4.0  # one window alone is often low by chance
+CLICK_RISE = 30.0  # what rose by this much just before it stopped was a click
 QUIETEST_POWER = 1e-6  # of the clip's
 LONGEST_SECONDS = 2.0
 WEAKEST_DB = 15.0
@@ -28,11 +29,12 @@ def find_gaps(samples: Array, sr: int) -> list[Glitch]:
     gaps, stop = [], 0
     for start in np.flatnonzero(falls > 10 ** (WEAKEST_DB / 10)).tolist():
         if start >= stop:
-            start += int(falls[start : start + WINDOW_CELLS].argmax())
-            halfway = power[start] * max(falls[start], power[start - WINDOW_CELLS - 1] / power[start]) ** 0.5
-            back = power[start : start + round(LONGEST_SECONDS / CELL_SECONDS)] > halfway
-            stop = start + (int(back.argmax()) if back.any() else len(back)) + WINDOW_CELLS - 1
-            gaps.append(Glitch("dropout", start * cell, stop * cell, power_db(falls[start])))
+            deepest = start + int(falls[start : start + WINDOW_CELLS].argmax())
+            halfway = (power[deepest] * power[max(deepest - 2 * WINDOW_CELLS, 0) : deepest].max(initial=0)) ** 0.5
+            back = power[deepest : deepest + round(LONGEST_SECONDS / CELL_SECONDS)] > halfway
+            stop = deepest + (int(back.argmax()) if back.any() else len(back)) + WINDOW_CELLS - 1
+            first = start + int(np.argmax(power[start : deepest + 1] < halfway))
+            gaps.append(Glitch("dropout", first * cell, stop * cell, power_db(falls[deepest])))
     return gaps
 
 
@@ -43,10 +45,11 @@ def _falls(power: Array) -> Array:
     def window(later: int) -> Array:
         return padded[PAST_CELLS + 1 + later * WINDOW_CELLS - (later < 0) :][: len(power)]
 
-    before = np.minimum(window(-1), np.maximum(window(-2), window(-3)))  # a click is too short to count as sound
-    lasting = before / np.maximum(power, np.maximum(window(1), window(2)))
-    valley = reduce(np.minimum, map(window, range(-PAST_CELLS // WINDOW_CELLS, 0)))
-    return np.maximum(lasting, valley / power / BRIEF_HANDICAP)
+    past = [window(later) for later in range(-1, -PAST_CELLS // WINDOW_CELLS - 1, -1)]
+    is_click = past[0] > CLICK_RISE * reduce(np.maximum, past[2:])
+    lasting = np.minimum(past[0], np.maximum(past[1], past[2])) / reduce(np.maximum, map(window, range(3)))
+    brief = reduce(np.minimum, past) / power / BRIEF_HANDICAP
+    return np.where(is_click, 1.0, np.maximum(lasting, brief))
 
 
 def _window_variances(samples: Array, cell: int) -> Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 # Healthy speech and music seldom reach these strengths, but for the clicks of drums, plosives and buzzy voices.
 PLAIN_DB = {"click": 9.0, "dropout": 25.0, "repeat": 15.0, "clipping": 4.0, "block_edges": 15.0}
@@ -19,6 +19,9 @@ class Glitch:
     strength_db: float
     period: int = 0  # of block edges, and how far back a repeat reaches
     height_db: float = 0.0  # of a click or of flat tops, against the clip's RMS
+
+    def later(self, by: int) -> Glitch:
+        return replace(self, start=self.start + by, stop=self.stop + by) if by else self
 
     def is_near(self, other: Glitch, within: float) -> bool:
         return self.start - within <= other.stop and other.start - within <= self.stop

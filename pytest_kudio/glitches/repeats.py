@@ -13,6 +13,8 @@ SHORTEST_SECONDS, LONGEST_SECONDS = 0.002, 0.26
 EXACT_DB = 60.0
 QUIETEST_POWER = 1e-4  # of the clip's
 SPLICE_HEIGHT = 3.0  # times the RMS of the whitened frame
+QUIETEST_SPLICE = 0.005  # of the clip's RMS; rounding to bfloat16 stays below it
+ONCE = 1.1  # frames
 MOST_LAGS = 8
 PROBE_SECONDS = 0.004
 NEAR_SHARE = 0.03  # of a frame's power, by which its copy may differ
@@ -26,10 +28,9 @@ def exact_repeats(samples: Array, whitened: Whitened, sr: int) -> list[Glitch]:
         same = samples[lag:] == samples[:-lag]
         for first, last in runs(same, shortest=max(lag // 2, round(SHORTEST_SECONDS * sr), 16)):
             start, stop = first + lag, last + lag
-            frame = samples[start:stop][:lag]
-            # A steady tone repeats too, but over and over, and runs into its next period with no splice.
-            is_cut = stop - start < 1.1 * lag or _is_splice(whitened.samples, start, lag)
-            if is_cut and frame.var() > QUIETEST_POWER and np.count_nonzero(np.diff(frame)) > len(frame) / 4:
+            sounds = np.count_nonzero(np.diff(samples[start:stop][:lag])) > lag / 8
+            begins_here = np.count_nonzero(~same[max(first - lag, 0) : first]) > lag / 2
+            if sounds and begins_here and _is_spliced(whitened.samples, start, stop, lag):
                 repeats.append(Glitch("repeat", start, stop, EXACT_DB, lag))
     return repeats
 
@@ -46,19 +47,16 @@ def _lags_of_copies(samples: Array, sr: int) -> list[int]:
     return [int(lags[best]) for best in np.argsort(-shares)[:MOST_LAGS] if counts[best] > 1 and shares[best] > 1 / 40]
 
 
-def _is_splice(whitened: Array, start: int, lag: int) -> bool:
-    return bool(np.abs(whitened[start - 2 : start + 2]).max() > SPLICE_HEIGHT * whitened[start : start + lag].std())
+def _is_spliced(whitened: Array, start: int, stop: int, lag: int) -> bool:
+    """A steady tone repeats too, but runs smoothly into each next period."""
+    first, second = (float(np.abs(whitened[at - 2 : at + 2]).max()) for at in (start, min(start + lag, stop)))
+    if stop - start < ONCE * lag:
+        return max(first, second) > QUIETEST_SPLICE
+    return min(first, second) > max(QUIETEST_SPLICE, SPLICE_HEIGHT * float(whitened[start : start + lag].std()))
 
 
 def near_repeat(samples: Array, splice: int, sr: int) -> Glitch | None:
-    """The repeat that starts or ends at a click. Its strength is how much better it fits than what is beside it."""
-    if after := _copy_from(samples, splice, sr):
-        lag, strength_db = after
-        return Glitch("repeat", splice, splice + lag, strength_db, lag)
-    return None
-
-
-def _copy_from(samples: Array, splice: int, sr: int) -> tuple[int, float] | None:
+    """The repeat that starts at a click. Its strength is how much better it fits than the frame before it does."""
     size, start = max(16, round(PROBE_SECONDS * sr)), splice + 2
     probe, past = samples[start : start + size], samples[max(start - round(LONGEST_SECONDS * sr), 0) : start]
     if len(probe) < size or len(past) < 2 * size:
@@ -76,4 +74,4 @@ def _copy_from(samples: Array, splice: int, sr: int) -> tuple[int, float] | None
     if power < QUIETEST_POWER or inside > NEAR_SHARE * power or splice - 2 <= lag or stop + 4 >= len(samples):
         return None
     strength_db = power_db(misfit(max(splice - lag, lag), splice - 2) / inside)
-    return (lag, min(strength_db, EXACT_DB)) if strength_db > WEAKEST_DB else None
+    return Glitch("repeat", splice, splice + lag, min(strength_db, EXACT_DB), lag) if strength_db > WEAKEST_DB else None
