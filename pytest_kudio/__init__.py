@@ -13,15 +13,22 @@ _MODULES = {
     "compare.trim": "align",
     "assertions.blocks": "assert_block_invariant",
     "assertions.clean": "assert_clean",
+    "assertions.decay": "assert_decay",
+    "assertions.differs": "assert_differs",
+    "assertions.dynamics": "assert_dynamics",
     "assertions.improvement": "assert_improves",
+    "assertions.length": "assert_length",
+    "assertions.level": "assert_level",
     "assertions.loudness": "assert_loudness",
     "assertions.null": "assert_audio_close assert_silent",
+    "assertions.resampler": "assert_resampler",
     "assertions.response": "assert_frequency_response",
     "assertions.scores": (
         "assert_pesq_at_least assert_score assert_si_sdr_at_least assert_snr_at_least assert_stoi_at_least"
     ),
     "assertions.separation": "assert_separation",
     "assertions.timing": "assert_aligned assert_same_recording",
+    "assertions.tone": "assert_tone",
     "audio.container": "Audio",
     "audio.files": "load",
     "audio.signals": "Signals",
@@ -37,10 +44,14 @@ _MODULES = {
     "findings": "Finding",
     "golden.fixture": "Golden",
     "metrics.functions": "dnsmos estoi lsd mcd pesq score sdi sdr segmental_snr si_sdr snr stoi zimtohrli",
+    "measure.decay": "decay_time",
+    "measure.dynamics": "Dynamics dynamics",
+    "measure.level": "Level level",
     "measure.loudness": "loudness true_peak",
     "metrics.record": "Metric",
     "metrics.registry": "available_metrics",
     "measure.response": "frequency_response",
+    "measure.tone": "Tone tone",
     "metrics.separation": "SeparationScores separation_scores",
     "results": "CheckResult Score",
 }
@@ -50,10 +61,16 @@ if TYPE_CHECKING:
     from .alignment.delay import find_delay as find_delay
     from .assertions.blocks import assert_block_invariant as assert_block_invariant
     from .assertions.clean import assert_clean as assert_clean
+    from .assertions.decay import assert_decay as assert_decay
+    from .assertions.differs import assert_differs as assert_differs
+    from .assertions.dynamics import assert_dynamics as assert_dynamics
     from .assertions.improvement import assert_improves as assert_improves
+    from .assertions.length import assert_length as assert_length
+    from .assertions.level import assert_level as assert_level
     from .assertions.loudness import assert_loudness as assert_loudness
     from .assertions.null import assert_audio_close as assert_audio_close
     from .assertions.null import assert_silent as assert_silent
+    from .assertions.resampler import assert_resampler as assert_resampler
     from .assertions.response import assert_frequency_response as assert_frequency_response
     from .assertions.scores import assert_pesq_at_least as assert_pesq_at_least
     from .assertions.scores import assert_score as assert_score
@@ -63,6 +80,7 @@ if TYPE_CHECKING:
     from .assertions.separation import assert_separation as assert_separation
     from .assertions.timing import assert_aligned as assert_aligned
     from .assertions.timing import assert_same_recording as assert_same_recording
+    from .assertions.tone import assert_tone as assert_tone
     from .audio.container import Audio as Audio
     from .audio.files import load as load
     from .audio.signals import Signals as Signals
@@ -84,9 +102,16 @@ if TYPE_CHECKING:
     from .errors import UnmeasurableWarning as UnmeasurableWarning
     from .findings import Finding as Finding
     from .golden.fixture import Golden as Golden
+    from .measure.decay import decay_time as decay_time
+    from .measure.dynamics import Dynamics as Dynamics
+    from .measure.dynamics import dynamics as dynamics
+    from .measure.level import Level as Level
+    from .measure.level import level as level
     from .measure.loudness import loudness as loudness
     from .measure.loudness import true_peak as true_peak
     from .measure.response import frequency_response as frequency_response
+    from .measure.tone import Tone as Tone
+    from .measure.tone import tone as tone
     from .metrics.functions import dnsmos as dnsmos
     from .metrics.functions import estoi as estoi
     from .metrics.functions import lsd as lsd

@@ -1,5 +1,7 @@
 """A streaming resampler, from 48 to 16 kHz."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import soxr
@@ -7,8 +9,8 @@ import soxr
 import pytest_kudio as kudio
 
 
-def downsample(samples):
-    return soxr.resample(samples, 48000, 16000, "VHQ")
+def downsample(samples, quality="VHQ"):
+    return soxr.resample(samples, 48000, 16000, quality)
 
 
 def test_stream_equals_one_call(kudio_signals):
@@ -19,13 +21,26 @@ def test_stream_equals_one_call(kudio_signals):
     )
 
 
-def test_passband_is_flat():
-    kudio.assert_frequency_response(downsample, 48000, {(20, 7000): (-0.02, 0.02)}, output_sr=16000)
+@pytest.mark.parametrize(
+    ("quality", "bits", "passband"),
+    [("LQ", 16, (5000, 0.35)), ("MQ", 16, (7200, 0.35)), ("HQ", 20, (7200, 0.01)), ("VHQ", 28, (7200, 0.01))],
+)
+def test_stated_quality(quality, bits, passband):
+    """soxr states each quality in bits, of 6 dB each, and lets nothing alias from half the new rate on."""
+    kudio.assert_resampler(
+        partial(downsample, quality=quality),
+        48000,
+        16000,
+        passband=passband,
+        stopband_db=6 * bits,
+        stopband_hz=8000,
+        min_snr=6 * bits,
+    )
 
 
-def test_nothing_aliases(kudio_signals):
-    too_high = kudio_signals.sweep(1, 48000, low=8200) * np.hanning(48000)
-    kudio.assert_silent(downsample(too_high), 16000, below_db=-120)
+def test_dropping_samples_is_no_resampler():
+    with pytest.raises(kudio.AudioAssertionError, match="no low-pass filter"):
+        kudio.assert_resampler(lambda samples: samples[::3], 48000, 16000, stopband_db=60)
 
 
 @pytest.mark.kudio(tolerance={"waveform": -120})

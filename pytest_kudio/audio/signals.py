@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,6 +35,65 @@ class Signals:
         _check_frequency(frequency, rate)
         return amplitude * np.sin(2 * np.pi * frequency * time)
 
+    def square(
+        self,
+        frequency: float = 440.0,
+        seconds: float = 1.0,
+        sr: int | None = None,
+        *,
+        amplitude: float = 0.5,
+        band_limited: bool = True,
+    ) -> Floats:
+        """The odd harmonics below half the rate, so it has no aliases, and overshoots `amplitude` by 18% or more.
+
+        With `band_limited=False` every sample is ±`amplitude`, and it aliases.
+        """
+        time, rate = self._time(seconds, sr)
+        _check_frequency(frequency, rate)
+        if not band_limited:
+            return np.where(np.arange(len(time)) * frequency % rate < rate / 2, 1.0, -1.0) * amplitude
+        phase = 2 * np.pi * frequency * time
+        harmonic, turn, total = np.exp(1j * phase), np.exp(2j * phase), np.zeros(len(time))
+        for order in range(1, int(np.ceil(rate / 2 / frequency)), 2):
+            total += harmonic.imag / order
+            harmonic *= turn
+        return amplitude * 4 / np.pi * total
+
+    def multitone(
+        self,
+        frequencies: Iterable[float] = (101, 317, 997, 3163),
+        seconds: float = 1.0,
+        sr: int | None = None,
+        *,
+        amplitude: float = 0.5,
+    ) -> Floats:
+        """Sines that share `amplitude` equally, so the sum never exceeds it, in Schroeder's phases (1970)."""
+        (time, rate), tones = self._time(seconds, sr), list(frequencies)
+        if not tones:
+            raise ValueError("multitone needs at least one frequency")
+        total = np.zeros(len(time))
+        for number, frequency in enumerate(tones):
+            _check_frequency(frequency, rate)
+            total += np.sin(2 * np.pi * frequency * time - np.pi * number * (number + 1) / len(tones))
+        return amplitude / len(tones) * total
+
+    def burst(
+        self,
+        frequency: float = 1000.0,
+        seconds: float = 1.0,
+        sr: int | None = None,
+        *,
+        at: float = 0.0,
+        duration: float = 0.05,
+        amplitude: float = 0.5,
+    ) -> Floats:
+        """Silence with a sine that starts `at` seconds in and lasts `duration`, without fades."""
+        time, rate = self._time(seconds, sr)
+        start, tone = _sample_at(at, len(time), rate), self.sine(frequency, duration, rate, amplitude=amplitude)
+        if start + len(tone) > len(time):
+            raise ValueError(f"a burst of {duration} s at {at} s does not fit into {seconds} s")
+        return np.pad(tone, (start, len(time) - start - len(tone)))
+
     def sweep(
         self,
         seconds: float = 1.0,
@@ -56,9 +116,16 @@ class Signals:
     ) -> Floats:
         """One sample, `at` seconds in."""
         time, rate = self._time(seconds, sr)
-        if not 0 <= round(at * rate) < len(time):
-            raise ValueError(f"at={at!r} lies outside a signal of {seconds} s")
-        return amplitude * (np.arange(len(time)) == round(at * rate)).astype(float)
+        return amplitude * (np.arange(len(time)) == _sample_at(at, len(time), rate)).astype(float)
+
+    def step(self, seconds: float = 1.0, sr: int | None = None, *, at: float = 0.0, amplitude: float = 1.0) -> Floats:
+        """Zero, and `amplitude` from `at` seconds on."""
+        time, rate = self._time(seconds, sr)
+        return amplitude * (np.arange(len(time)) >= _sample_at(at, len(time), rate)).astype(float)
+
+    def silence(self, seconds: float = 1.0, sr: int | None = None, *, channels: int = 1) -> Floats:
+        frames = len(self._time(seconds, sr)[0])
+        return np.zeros(frames if channels == 1 else (frames, channels))
 
     def white_noise(
         self,
@@ -121,6 +188,12 @@ class Signals:
 def _check_frequency(frequency: float, sr: int) -> None:
     if not 0 < frequency < sr / 2:
         raise ValueError(f"a frequency must lie between 0 and half the rate ({sr / 2:g} Hz), not at {frequency!r}")
+
+
+def _sample_at(at: float, frames: int, sr: int) -> int:
+    if not 0 <= round(at * sr) < frames:
+        raise ValueError(f"at={at!r} lies outside a signal of {frames / sr:g} s")
+    return round(at * sr)
 
 
 def _uniform(count: int, seed: tuple[int, ...]) -> Floats:

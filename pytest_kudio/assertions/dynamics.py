@@ -1,0 +1,136 @@
+"""`assert_dynamics`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from ..audio.track import Floats
+from ..measure.dynamics import LEAST_CHANGE_DB, READ_FROM, LevelProbe, Move
+from ..measure.probe import Process
+from ..results import Plot
+from ..verdict import Verdict, conclude, judged
+from .limits import Lane, Limit, LimitLike, Miss, checked_tolerance, lanes, score_of, verdict_on
+
+__tracebackhide__ = True
+
+CURVE_ADVICE = "Next: check the threshold, ratio, knee and make-up gain, and whether the detector reads peak or RMS."
+TIME_ADVICE = (
+    "Next: check the smoothing coefficient against the sample rate. The time is that in which the gain in dB covers "
+    "63% of its change, which is not what every processor's knob states."
+)
+SAME_DB = 0.1  # errors this alike at every level are one wrong gain
+
+
+def assert_dynamics(
+    process: Process,
+    sr: float,
+    curve: Mapping[Any, LimitLike],
+    *,
+    tolerance_db: float = 0.5,
+    attack_ms: LimitLike | None = None,
+    release_ms: LimitLike | None = None,
+) -> None:
+    """`process(samples)` takes a 1 kHz sine from each input level of `curve` to its output level, in dBFS.
+
+    An output level is a number ± `tolerance_db`, a time is a number ± 10%, and either may be `(low, high)`.
+    The times are those of `dynamics`, for a step between the curve's lowest and highest input level.
+    """
+    if not isinstance(curve, Mapping) or not curve:
+        raise ValueError("curve maps input levels to output levels in dBFS, as in {-40: -40, 0: (None, -10)}")
+    probe, tolerance = LevelProbe(process, sr, curve), checked_tolerance(tolerance_db, "tolerance_db")
+    limits = {
+        level: Limit.of(curve[level], f"the output at {level:g} dBFS", "dBFS", tolerance) for level in probe.levels
+    }
+    stated = {"attack": attack_ms, "release": release_ms}
+    times = {name: Limit.of_time(limit, f"{name}_ms", "ms") for name, limit in stated.items() if limit is not None}
+    if times and len(limits) < 2:
+        raise ValueError("attack and release are timed on a step from curve's lowest level to its highest: give two")
+
+    def judge() -> Verdict:
+        outputs = probe.curve()
+        channels = lanes(outputs[probe.levels[0]].tolist())
+        misses = [miss for lane in channels for miss in _curve_misses(outputs, limits, lane)]
+        scores = [score_of(f"curve.{at:g}", f"output at {at:g} dBFS", outputs[at], limits[at]) for at in limits]
+        plots: Iterator[Plot] = _curve_plot(outputs, limits, channels)
+        moves = dict(zip(stated, zip(*probe.moves(), strict=True), strict=True)) if times else {}
+        for name, limit in times.items():
+            misses += [miss for lane in channels for miss in _time_misses(name, moves[name][lane.index], limit, lane)]
+            if len(measured := [ms for move in moves[name] if (ms := move.ms) is not None]) == len(channels):
+                scores.append(score_of(f"{name}_ms", name, measured, limit))
+            plots = chain(plots, _time_plot(name, moves[name], limit))
+        note = f"Each level had up to {READ_FROM * probe.longest_hold:g} s to settle."
+        return verdict_on(misses, scores, plots, note)
+
+    conclude("assert_dynamics", judged(judge))
+
+
+def _curve_misses(outputs: dict[float, Floats], limits: dict[float, Limit], lane: Lane) -> Iterator[Miss]:
+    levels = {at: float(output[lane.index]) for at, output in outputs.items()}
+    missed = sorted((at for at in limits if limits[at].excess(levels[at]) > 0), key=lambda at: -abs(at))
+    if not missed:
+        return
+    inputs, gains_db = list(levels), np.array([output - at for at, output in levels.items()])
+    errors_db = np.array([levels[at] - (limit.low + limit.high) / 2 for at, limit in limits.items()])
+    if len(inputs) == 1:
+        message = f"the gain is {gains_db[0]:+.2f} dB"
+    elif np.isfinite(errors_db).all() and np.ptp(errors_db) < SAME_DB:
+        message = f"the whole curve is off by {errors_db.mean():+.2f} dB, as from a wrong make-up gain"
+    elif np.ptp(gains_db) < SAME_DB:
+        message = f"the gain is {gains_db.mean():+.2f} dB at every level, as if the processor were bypassed"
+    else:
+        upper = max(inputs.index(missed[-1]), 1)
+        low, high = inputs[upper - 1 : upper + 1]
+        rise_db = levels[high] - levels[low]
+        ratio = f", a ratio of {(high - low) / rise_db:.3g}:1" if rise_db > SAME_DB else ""
+        message = f"from {low:g} to {high:g} dBFS in, the output moves by {rise_db:+.2f} dB{ratio}"
+    for at in missed:
+        text = lane.outside(f"the output for {at:g} dBFS", levels[at], limits[at])
+        yield Miss(text, lane.finding("gain", message), CURVE_ADVICE)
+
+
+def _time_misses(name: str, move: Move, limit: Limit, lane: Lane) -> Iterator[Miss]:
+    if (ms := move.ms) is None:
+        advice = "Next: give curve a level on each side of the threshold, and check that the processor is not bypassed."
+        why = f"the gain changes by less than {LEAST_CHANGE_DB:g} dB between the lowest and the highest level"
+        yield Miss(f"there is no {name} to time{lane.on}", lane.finding("gain", why), advice)
+    elif limit.excess(ms) > 0:
+        start, mark, end = (round(float(gain_db), 1) + 0.0 for gain_db in (move.from_db, move.mark_db, move.to_db))
+        message = (
+            f"{name} too {'slow' if ms > limit.high else 'fast'}: "
+            f"on its way from {start:g} to {end:g} dB, the gain passes {mark:g} dB after {ms:.4g} ms"
+        )
+        yield Miss(lane.outside(f"the {name}", ms, limit, ".4g"), lane.finding("gain", message), TIME_ADVICE)
+
+
+def _curve_plot(outputs: dict[float, Floats], limits: dict[float, Limit], channels: list[Lane]) -> Iterator[Plot]:
+    inputs, levels = list(outputs), np.array(list(outputs.values()))
+    reach = max((inputs[-1] - inputs[0]) / 100, 0.1)
+    breaches = tuple(
+        (at, float(outputs[at][lane.index]), f"{outputs[at][lane.index]:.1f} dBFS for {at:g}{lane.on}")
+        for at, limit in limits.items()
+        for lane in channels
+        if limit.excess(outputs[at][lane.index]) > 0
+    )
+    curves = tuple(lane.curve("output", inputs, levels[:, lane.index]) for lane in channels)
+    allowed = tuple(limit.over(at - reach, at + reach) for at, limit in limits.items())
+    yield Plot("Static curve", "input, dBFS", "output, dBFS", curves, allowed, breaches)
+
+
+def _time_plot(name: str, moves: tuple[Move, ...], limit: Limit) -> Iterator[Plot]:
+    timed = [(lane, move, ms) for lane, move in zip(lanes(moves), moves, strict=True) if (ms := move.ms) is not None]
+    breaches = tuple(
+        (ms, move.mark_db, f"63% at {ms:.4g} ms{lane.on}") for lane, move, ms in timed if limit.excess(ms) > 0
+    )
+    if breaches:
+        end_ms = 4 * max(1, *(ms for _, _, ms in timed), limit.high if np.isfinite(limit.high) else limit.low)
+        ms_axis = np.arange(len(moves[0].gain_db)) * 1000 / moves[0].sr
+        shown = ms_axis < end_ms
+        curves = tuple(lane.curve("gain", ms_axis[shown], move.gain_db[shown]) for lane, move, _ in timed)
+        # The gain has to pass through this box.
+        mark_db, reach_db = timed[0][1].mark_db, abs(timed[0][1].to_db - timed[0][1].from_db) / 50
+        box = Limit(mark_db - reach_db, mark_db + reach_db, "dB").over(max(limit.low, 0), min(limit.high, end_ms))
+        yield Plot(f"Gain during the {name}", "ms after the step", "dB", curves, (box,), breaches)

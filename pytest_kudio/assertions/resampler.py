@@ -1,0 +1,212 @@
+"""`assert_resampler`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import wording
+from ..audio.container import checked_rate, needed_rate
+from ..findings import Finding
+from ..keywords import checked_number
+from ..measure.figures import FLOOR_DB
+from ..measure.probe import Process
+from ..measure.resampler import LOWEST_HZ, Reply, ResamplerProbe, interpolation_order
+from ..results import Plot, Score
+from ..verdict import Verdict, conclude, judged
+from .length import length_miss
+from .limits import Lane, Limit, LimitLike, Miss, checked_tolerance, hertz, lanes, score_of, verdict_on
+
+__tracebackhide__ = True
+
+USUAL_PASSBAND = 0.8  # of the lower half rate
+LATENCY_TOLERANCE = 0.49  # a latency may be rounded to whole samples, but half a sample is a fault
+MOST_DRIFT = 2e-5  # a sample a second at 48 kHz
+OTHER_RATE = 0.05  # with a length this far off, the tones cannot be found in the output
+UNFILTERED_DB = -1.0
+METHODS = (
+    "there is no low-pass filter, as with x[::n] or linear interpolation",
+    "the response is that of repeating the nearest sample",
+    "the response is that of linear interpolation",
+)
+FILTER_ADVICE = "Next: low-pass at half the lower rate, with a filter that is long and steep enough."
+BLOCK_ADVICE = "Next: carry the filter's state and the fractional position from one chunk to the next."
+
+
+@dataclass(frozen=True)
+class _Figure:
+    """A limit on what each tone gives."""
+
+    name: str
+    label: str
+    limit: Limit
+    read: Callable[[Reply], float]
+
+    @property
+    def is_gain(self) -> bool:
+        return self.name == "passband_db"
+
+    def worst(self, replies: list[Reply]) -> Reply:
+        return max(replies, key=lambda reply: self.limit.excess(self.read(reply)))
+
+
+def assert_resampler(
+    process: Process,
+    sr: float,
+    output_sr: float,
+    *,
+    passband: tuple[float, float] | None = None,
+    stopband_db: float | None = None,
+    min_snr: float | None = None,
+    latency: LimitLike = 0,
+    length_tolerance: float = 0,
+    stopband_hz: float | None = None,
+) -> None:
+    """`process(samples)` converts `sr` to `output_sr`, with the right length and pitch, `latency` output samples late.
+
+    `passband=(hz, ripple_db)` holds the gain up to `hz`, and `min_snr` the SNR of every tone there. Aliases and images
+    are at least `stopband_db` down. Tones between the passband and `stopband_hz` are not judged.
+    """
+    rate, output_rate = (needed_rate(checked_rate(given), "assert_resampler") for given in (sr, output_sr))
+    probe = ResamplerProbe(process, rate, output_rate)
+    late = Limit.of(latency, "latency", "samples", LATENCY_TOLERANCE)
+    spare = checked_tolerance(length_tolerance, "length_tolerance")
+    figures = _figures(passband, stopband_db, min_snr)
+    pass_hz = passband[0] if passband else USUAL_PASSBAND * probe.top_hz
+    if not LOWEST_HZ < checked_number(pass_hz, "the passband's edge") < probe.top_hz:
+        raise ValueError(f"the passband must end between {LOWEST_HZ:g} and {probe.top_hz:g} Hz, not at {pass_hz:g}")
+    stop_hz = _stopband_edge(probe, pass_hz, stopband_hz, stopband_db)
+
+    def judge() -> Verdict:
+        pulses = probe.pulse()
+        channels, latencies = lanes(pulses), [measured for measured, _ in pulses]
+        lag, (given, got) = max(round(max(latencies), 1), 0), probe.lengths[0]
+        if abs(got - given * output_rate / rate) > OTHER_RATE * got + 2 * lag + spare:
+            return verdict_on(_length_misses(probe, lag, spare), [], [])
+        passing = probe.passband(pass_hz, latencies)
+        stopped = probe.stopband(stop_hz, latencies) if stop_hz < rate / 2 else [[] for _ in channels]
+        both = [low + high for low, high in zip(passing, stopped, strict=True)]
+        tones = {figure: both if figure.name == "stopband_db" else passing for figure in figures}
+        misses = _length_misses(probe, lag, spare)
+        for lane in channels:
+            worst = {figure: figure.worst(replies[lane.index]) for figure, replies in tones.items()}
+            misses += _timing_misses(*pulses[lane.index], passing[lane.index], late, lane)
+            misses += _quality_misses(worst, passing[lane.index], probe, lane)
+        if misses and (size := probe.block_size()):
+            misses = _blamed_on_blocks(misses, size)
+        scores = [score_of("latency", "latency", latencies, late), *(_score(*item) for item in tones.items())]
+        free = f"Tones from {hertz(pass_hz)} to {hertz(stop_hz)} were not judged."
+        return verdict_on(misses, scores, _plots(tones), free if figures else "Only length and timing were judged.")
+
+    conclude("assert_resampler", judged(judge))
+
+
+def _figures(passband: tuple[float, float] | None, stopband_db: float | None, min_snr: float | None) -> list[_Figure]:
+    figures = []
+    if stopband_db is not None:
+        limit = Limit(-math.inf, -_depth(abs(checked_number(stopband_db, "stopband_db")), "stopband_db"), "dB")
+        figures.append(_Figure("stopband_db", "the strongest spurious tone", limit, lambda reply: reply.spur_db))
+    if min_snr is not None:
+        limit = Limit(_depth(min_snr, "min_snr"), math.inf, "dB")
+        figures.append(_Figure("snr", "the lowest SNR", limit, lambda reply: reply.snr_db))
+    if passband is not None:
+        if not isinstance(passband, (tuple, list)) or len(passband) != 2:
+            raise ValueError(f"passband is (hz, ripple_db), as in (20000, 0.1), not {passband!r}")
+        limit = Limit.of(0, "passband", "dB", checked_tolerance(passband[1], "the passband's ripple"))
+        figures.append(_Figure("passband_db", "the passband's gain", limit, lambda reply: reply.gain_db))
+    return figures
+
+
+def _depth(decibels: float, name: str) -> float:
+    if not 0 < checked_number(decibels, name) <= -FLOOR_DB:
+        raise ValueError(f"{name} is above 0 and up to {-FLOOR_DB:g} dB, such as 96, not {decibels:g}")
+    return float(decibels)
+
+
+def _stopband_edge(probe: ResamplerProbe, pass_hz: float, stated: float | None, depth: float | None) -> float:
+    """Half the input's rate where no tone has to be stopped."""
+    if stated is not None:
+        if depth is None or checked_number(stated, "stopband_hz") < probe.top_hz:
+            raise ValueError(f"stopband_hz goes with stopband_db, and is {probe.top_hz:g} Hz or more")
+        return min(stated, probe.sr / 2)
+    if depth is None:
+        return probe.sr / 2
+    # What would fold into the passband. Between close rates that is nothing, and a missing filter would pass.
+    mirror_hz = 2 * probe.top_hz - max(pass_hz, USUAL_PASSBAND * probe.top_hz)
+    return min(mirror_hz, (probe.top_hz + probe.sr / 2) / 2)
+
+
+def _score(figure: _Figure, channels: list[list[Reply]]) -> Score:
+    values = [max(map(figure.read, replies), key=figure.limit.excess) for replies in channels]
+    return score_of(figure.name, figure.label, values, figure.limit)
+
+
+def _length_misses(probe: ResamplerProbe, latency: float, tolerance: float) -> list[Miss]:
+    """A late output may be short by its latency, or hold the filter's whole ringing on both sides."""
+    # A ratio that is no whole number is inexact as a float, so even an exact length may be rounded off.
+    slack = tolerance + (1.001 if probe.output_sr % probe.sr else 1)
+    for given, got in probe.lengths:
+        wanted = given * probe.output_sr / probe.sr
+        if not -latency - slack < got - wanted < 2 * latency + slack:
+            return [length_miss(given, got, wanted, probe.output_sr)]
+    return []
+
+
+def _timing_misses(latency: float, inverted: bool, passing: list[Reply], late: Limit, lane: Lane) -> Iterator[Miss]:
+    if abs(drift := float(np.median([reply.pitch_ratio for reply in passing])) - 1) > MOST_DRIFT:
+        culprit = lane.finding("drift", f"the output runs {'fast' if drift > 0 else 'slow'}", 1e6 * drift)
+        yield Miss(f"tones come out {1e6 * drift:+.0f} ppm off their pitch{lane.on}", culprit)
+    elif late.excess(latency) > 0:
+        culprit = lane.finding("delay", f"the output {wording.lag(latency, None)}", latency)
+        advice = f"If this latency is intended, pass latency={round(latency, 2):g}."
+        yield Miss(lane.outside("the latency", latency, late), culprit, advice)
+    if inverted:
+        yield Miss(f"the output is inverted{lane.on}", lane.finding("polarity", "a positive pulse comes out negative"))
+
+
+def _quality_misses(worst: dict[_Figure, Reply], passing: list[Reply], probe: ResamplerProbe, lane: Lane) -> list[Miss]:
+    order, misses = interpolation_order(passing, probe.sr, probe.output_sr), []
+    for figure, reply in worst.items():
+        if figure.limit.excess(figure.read(reply)) > 0:
+            culprit = _culprit(figure, reply, lane)
+            if order is not None and (order or (reply.is_alias and reply.spur_db > UNFILTERED_DB)):
+                culprit = replace(culprit, message=f"{culprit.message}: {METHODS[order]}")
+            advice = FILTER_ADVICE if culprit.kind == "aliasing" else ""
+            if advice and not order and reply.hz > probe.top_hz and reply.spur_hz > passing[-1].hz:
+                advice += f" If aliases above the passband are intended, pass stopband_hz={probe.sr / 2:g}."
+            text = lane.outside(figure.label, figure.read(reply), figure.limit, ".3f" if figure.is_gain else ".1f")
+            misses.append(Miss(text, culprit, advice))
+    return misses
+
+
+def _culprit(figure: _Figure, reply: Reply, lane: Lane) -> Finding:
+    spur = f"at {hertz(reply.spur_hz)} from {hertz(reply.hz)}, at {reply.spur_db:.1f} dB"
+    if figure.is_gain:
+        return lane.finding("filter", f"{reply.gain_db:+.3g} dB at {hertz(reply.hz)}", reply.hz)
+    if reply.is_alias:
+        return lane.finding("aliasing", f"alias {spur}", -reply.spur_db)
+    if reply.is_harmonic:
+        return lane.finding("distortion", f"harmonic {spur}", -reply.spur_db)
+    return lane.finding("noise", f"noise beside a tone of {hertz(reply.hz)}, strongest at {hertz(reply.spur_hz)}")
+
+
+def _blamed_on_blocks(misses: list[Miss], size: int) -> list[Miss]:
+    """Edges spread energy everywhere, and rounding each block's length moves the pitch and the length."""
+    message = f"the error repeats every {size} input samples, as when each chunk is resampled on its own"
+    return [Miss(miss.text, Finding("block_edges", message, value=size), BLOCK_ADVICE) for miss in misses]
+
+
+def _plots(tones: dict[_Figure, list[list[Reply]]]) -> Iterator[Plot]:
+    for figure, channels in tones.items():
+        curves, breaches, hz = [], [], [reply.hz for reply in channels[0]]
+        for lane, replies in zip(lanes(channels), channels, strict=True):
+            curves.append(lane.curve("each tone", hz, [figure.read(reply) for reply in replies]))
+            if figure.limit.excess(figure.read(worst := figure.worst(replies))) > 0:
+                breaches.append((worst.hz, figure.read(worst), _culprit(figure, worst, lane).message))
+        if breaches:
+            allowed = (figure.limit.over(hz[0], hz[-1]),)
+            title = figure.label[0].upper() + figure.label[1:]
+            yield Plot(title, "input tone, Hz", "dB", tuple(curves), allowed, tuple(breaches))

@@ -1,0 +1,173 @@
+"""`assert_tone`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from .. import wording
+from ..audio.container import Audio, AudioLike, needed_rate
+from ..findings import Finding
+from ..keywords import checked_number
+from ..measure.figures import FLOOR_DB, floored_db
+from ..measure.sine import folded
+from ..measure.tone import ToneReading, read_tones
+from ..results import Plot
+from ..verdict import Evidence, Verdict, conclude, judge_audio
+from .limits import Lane, Limit, Miss, checked_tolerance, hertz, lanes, left_out, score_of, verdict_on
+
+__tracebackhide__ = True
+
+ORDINALS = dict(enumerate("second third fourth fifth sixth seventh eighth ninth tenth".split(), 2))  # noqa: SIM905
+LABELS = {"thd_db": "THD", "thd_n_db": "THD+N", "alias_db": "the strongest inharmonic component"}
+MAIN_SHARE = 0.25  # of the error. What holds less of it is not the culprit
+LEAST_BLOCKS = 4
+MOST_CLICKS = 20  # more, at no one period, are heard as noise
+PITCH_ADVICE = "Next: check the sample rate that is passed along, and any resampling ratio or phase increment."
+
+
+def assert_tone(
+    audio: AudioLike,
+    frequency: float,
+    sr: float | None = None,
+    *,
+    cents: float = 1,
+    max_thd_db: float | None = None,
+    max_thd_n_db: float | None = None,
+    max_alias_db: float | None = None,
+) -> None:
+    """Every channel holds an unbroken tone within `cents` of `frequency`, no less pure than the limits that are given.
+
+    They are in dB relative to the tone. `max_alias_db` is for the strongest component that is no harmonic.
+    """
+    ratio = 2 ** (checked_tolerance(cents, "cents") / 1200)
+    pitch = Limit(checked_number(frequency, "frequency") / ratio, frequency * ratio, "Hz")
+    stated = {"thd_db": max_thd_db, "thd_n_db": max_thd_n_db, "alias_db": max_alias_db}
+    limits = {name: _ceiling(most, f"max_{name}") for name, most in stated.items() if most is not None}
+
+    def judge(audio: Audio) -> Verdict:
+        rate = needed_rate(audio.sr, "assert_tone")
+        if not 0 < frequency < rate / 2:
+            raise ValueError(
+                f"frequency={frequency:g} is not between 0 and half the rate ({rate / 2:g} Hz): it comes before sr"
+            )
+        readings = read_tones(audio, rate)
+        scores = [score_of("frequency", "frequency", [reading.sine.hz for reading in readings], pitch)]
+        scores += [score_of(name, LABELS[name], [_figure(name, r) for r in readings], limits[name]) for name in limits]
+        misses = [
+            miss
+            for lane, reading in zip(lanes(readings), readings, strict=True)
+            for miss in _misses(reading, lane, frequency, pitch, limits, audio.origin)
+        ]
+        if not misses:
+            _require_visible(frequency, readings[0], limits)
+        note = left_out([(reading.start, reading.stop) for reading in readings], audio.frames, rate)
+        return verdict_on(misses, scores, _plots(readings, pitch, limits, audio.origin), note, Evidence(None, audio))
+
+    conclude("assert_tone", judge_audio(audio, sr, judge))
+
+
+def _ceiling(most_db: float, name: str) -> Limit:
+    if not FLOOR_DB <= checked_number(most_db, name) <= 0:
+        raise ValueError(f"{name} is in dB relative to the tone, from {FLOOR_DB:g} to 0, such as -80, not {most_db:g}")
+    return Limit(-math.inf, most_db, "dB")
+
+
+def _require_visible(frequency: float, reading: ToneReading, limits: dict[str, Limit]) -> None:
+    sr, lobe_hz = reading.sine.sr, reading.spectrum.lobe_hz
+    if "thd_db" in limits and not reading.harmonics:
+        raise ValueError(
+            f"{frequency:g} Hz has no harmonic below half the rate, so max_thd_db could not fail: use max_thd_n_db"
+        )
+    if "alias_db" in limits and folded(sr, frequency) <= lobe_hz:
+        raise ValueError(
+            f"at {sr} Hz, the aliases of {frequency:g} Hz fall on its harmonics, so max_alias_db could not fail: "
+            f"use a tone that does not divide it, such as {sr / (sr // frequency + 0.382):.0f} Hz, or a longer clip"
+        )
+
+
+def _figure(name: str, reading: ToneReading) -> float:
+    power = reading.inharmonic[1] if name == "alias_db" else reading.thd if name == "thd_db" else reading.thd_n
+    return float(floored_db(power))
+
+
+def _misses(
+    reading: ToneReading, lane: Lane, frequency: float, pitch: Limit, limits: dict[str, Limit], origin: int
+) -> Iterator[Miss]:
+    hz, sr = reading.sine.hz, reading.sine.sr
+    if pitch.excess(round(hz, 6)) > 0:
+        cents = 1200 * math.log2(hz / frequency)
+        off = f"{abs(cents):.2f} cents {'sharp' if cents > 0 else 'flat'}: {hz / frequency:.6g} times {frequency:g} Hz"
+        yield Miss(lane.outside("the tone", hz, pitch, ".3f"), lane.finding("tone", off, hz), PITCH_ADVICE)
+    gap = None
+    if lost := reading.lost():
+        start, stop = (origin + sample for sample in lost)
+        where = f"it is missing or out of phase between {wording.moment(start, sr)} and {wording.moment(stop, sr)}"
+        gap = lane.finding("dropout", where, None, start / sr, stop / sr)
+        advice = "Next: look for lost or unwritten samples. If the tone is meant to stop, pass its part with between()."
+        yield Miss(f"the tone is not steady{lane.on}", gap, advice)
+    for name, limit in limits.items():
+        if limit.excess(figure := _figure(name, reading)) > 0:
+            yield Miss(lane.outside(LABELS[name], figure, limit), gap or _culprit(name, reading, lane, origin))
+
+
+def _culprit(name: str, reading: ToneReading, lane: Lane, origin: int) -> Finding:
+    if name == "thd_db" or (name == "thd_n_db" and reading.thd > 2 * MAIN_SHARE * reading.thd_n):
+        order = max(reading.harmonics, key=reading.harmonics.__getitem__)
+        if reading.spectrum.stands_out(hz := order * reading.sine.hz):
+            what = f"{ORDINALS[order]} harmonic" if order in ORDINALS else f"harmonic {order}"
+            level_db = float(floored_db(reading.harmonics[order]))
+            return lane.finding("distortion", f"{what} at {level_db:.1f} dB ({hertz(hz)})", -level_db)
+    hz, power = reading.inharmonic
+    level_db, is_sine = float(floored_db(power)), reading.spectrum.stands_out(hz)
+    counts = is_sine and (name == "alias_db" or power > MAIN_SHARE**2 * reading.thd_n)
+    if counts and (harmonic := reading.folded_order(hz)):
+        source = f"{hertz(harmonic * reading.sine.hz)} (harmonic {harmonic})"
+        return lane.finding("aliasing", f"alias at {hertz(hz)} from {source}, at {level_db:.1f} dB", -level_db)
+    if not (is_sine and power > MAIN_SHARE * reading.thd_n) and (breaks := _breaks(reading, lane, origin)):
+        return breaks
+    if counts:
+        return lane.finding("tone", f"another tone at {hertz(hz)}, at {level_db:.1f} dB", hz)
+    level_db = float(floored_db(reading.thd_n - reading.thd))
+    return lane.finding("noise", f"noise, or a tone that is not steady, at {level_db:.1f} dB in all", -level_db)
+
+
+def _breaks(reading: ToneReading, lane: Lane, origin: int) -> Finding | None:
+    places, sr = [origin + kink for kink in reading.kinks()], reading.sine.sr
+    gaps = np.diff(places)
+    if len(gaps) >= LEAST_BLOCKS and np.mean(np.abs(gaps - (period := int(np.median(gaps)))) <= 1) > 0.75:
+        return lane.finding("block_edges", f"the waveform breaks every {wording.samples_and_time(period, sr)}", period)
+    if not 0 < len(places) <= MOST_CLICKS:
+        return None
+    message = f"the waveform breaks at {wording.listed([wording.moment(place, sr) for place in places], 3)}"
+    return lane.finding("click", message, None, places[0] / sr, (places[0] + 1) / sr)
+
+
+def _plots(readings: list[ToneReading], pitch: Limit, limits: dict[str, Limit], origin: int) -> Iterator[Plot]:
+    spectra, errors, peaks, places, sr = [], [], [], [], readings[0].sine.sr
+    for lane, reading in zip(lanes(readings), readings, strict=True):
+        spectrum, cells, hz = reading.spectrum, reading.cells, reading.sine.hz
+        levels_db = floored_db(spectrum.power)
+        levels_db[np.argmin(np.abs(spectrum.hz - hz))] = 0
+        spectra.append(lane.curve("spectrum", spectrum.hz, levels_db))
+        seconds = (origin + reading.start + cells.edges[:-1]) / sr
+        errors_db = floored_db(2 * cells.means(reading.rest**2))
+        errors.append(lane.curve("THD+N", seconds, errors_db))
+        if pitch.excess(hz) > 0:
+            peaks.append((hz, 0.0, f"the tone is at {hz:.2f} Hz"))
+        missed = [name for name, limit in limits.items() if limit.excess(_figure(name, reading)) > 0]
+        for name in missed:
+            culprit = _culprit(name, reading, lane, origin)
+            at_hz, power = spectrum.strongest() if culprit.kind == "distortion" else reading.inharmonic
+            peaks.append((at_hz, float(floored_db(power)), culprit.message))
+        if "thd_n_db" in missed or reading.lost():
+            places.append((float(seconds[np.argmax(errors_db)]), float(errors_db.max()), f"the worst place{lane.on}"))
+    clear_hz = readings[0].sine.hz + np.array([-1, 1]) * sr / 200
+    sides = ((0, max(clear_hz[0], 0)), (min(clear_hz[1], sr / 2), sr / 2))
+    allowed = tuple(limit.over(*side) for limit in sorted(limits.values(), key=lambda x: x.high)[:1] for side in sides)
+    yield Plot("Spectrum", "Hz", "dB relative to the tone", tuple(spectra), allowed, tuple(dict.fromkeys(peaks)))
+    if places:
+        allowed = (limits["thd_n_db"].over(errors[0].x[0], errors[0].x[-1]),) if "thd_n_db" in limits else ()
+        yield Plot("THD+N along the clip", "s", "dB relative to the tone", tuple(errors), allowed, tuple(places))

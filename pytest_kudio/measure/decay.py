@@ -1,0 +1,123 @@
+"""Reverberation time, from Schroeder's backward integral (1965) with the noise taken out, as in ISO 3382."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from .. import wording
+from ..audio.container import Audio, AudioLike
+from ..audio.pair import side
+from ..audio.spectra import fast_length
+from ..audio.track import Floats
+from ..errors import AudioError
+from ..keywords import checked_number
+from .figures import Value, by_channel, measurable
+
+Band: TypeAlias = float | tuple[float, float]
+
+ONSET_SHARE = 0.01  # of the highest power, as in ISO 3382
+HEAD_DB, SPAN_DB = 5.0, 30.0  # the line is fitted from -5 to -35 dB: T30
+CLEARANCE_DB = 10.0  # between the end of the fit and the noise, or the end of the clip
+LEAST_SPAN_DB = 15.0
+PAUSE_DB = 0.1  # starting this much lower skips the pause between a strong direct sound and its reverb
+NOISE_SHARE = 0.2  # the end of the clip that gives the noise floor. Long enough to outweigh a fade
+LEAST_SAMPLES = 16
+MOST_BEND_DB = 3.0  # the curve's RMS distance from its line. Rooms stay under 1, and a feedback delay's steps under 3
+ROUNDS = 5  # the slope and the noise floor are each found from the other
+BAND_ORDER = 3  # of the Butterworth band-pass, as in IEC 61260 octave filters
+LEAST_BANDWIDTH_TIMES_DECAY = 8.0  # below this, the band filter's own ringing is measured
+
+
+@dataclass(frozen=True)
+class Decay:
+    """One channel's energy that is still to come, in dB, from sample `start` until it meets the noise."""
+
+    curve_db: Floats
+    start: int
+    fitted: slice  # of the curve
+    seconds: float
+
+
+def band_edges(band: Band | None, sr: int) -> tuple[float, float] | None:
+    if band is None:
+        return None
+    if isinstance(band, (tuple, list)) and len(band) == 2:
+        low, high = (checked_number(hz, "a band's edge") for hz in band)
+    else:
+        centre = checked_number(band, "band")
+        low, high = centre / math.sqrt(2), centre * math.sqrt(2)
+    if not 0 < low < high or (low + high) / 2 > sr / 2:
+        raise ValueError(f"band is an octave's centre or (low, high), between 0 and {sr / 2:g} Hz, not {band!r}")
+    return low, high
+
+
+def read_decays(audio: Audio, sr: int, band: Band | None) -> list[Decay]:
+    edges, decays = band_edges(band, sr), []
+    for index, track in enumerate(audio.tracks):
+        role = side("the impulse response", index, audio.channels)
+        if track.silent:
+            raise AudioError(f"{role} is silent: check that the output is written")
+        samples = track.read(0, int(np.flatnonzero(track.read())[-1]) + 1)  # padding is no noise floor
+        decay = _decay((_band_passed(samples, sr, *edges) if edges else samples) ** 2, sr, role)
+        if edges and (edges[1] - edges[0]) * decay.seconds < LEAST_BANDWIDTH_TIMES_DECAY:
+            raise AudioError(f"{role} decays about as fast as the band's own filter rings: pass a wider band")
+        decays.append(decay)
+    return decays
+
+
+def _band_passed(samples: Floats, sr: int, low: float, high: float) -> Floats:
+    size = fast_length(2 * len(samples))
+    hz = np.maximum(np.fft.rfftfreq(size, 1 / sr), 1e-3)
+    gain = (1 + ((hz**2 - low * high) / (hz * (high - low))) ** (2 * BAND_ORDER)) ** -0.5
+    return np.fft.irfft(np.fft.rfft(samples, size) * gain, size)[: len(samples)]
+
+
+def _decay(power: Floats, sr: int, role: str) -> Decay:
+    start = int(np.argmax(power >= ONSET_SHARE * power.max()))
+    power = power[start:]
+    last = np.arange(int((1 - NOISE_SHARE) * len(power)), len(power))
+    noise = end_power = power[last].mean()
+    # From here on, the power averages less than twice that at the end.
+    stop = len(power) - 1 - int(np.argmin(np.cumsum(power[::-1] - 2 * end_power)))
+    if stop < LEAST_SAMPLES:
+        raise AudioError(
+            f"{role} has no decay to measure: it is a single click, a steady or growing sound, or too short. "
+            "Pass the response to an impulse, with its tail"
+        )
+    time_constant = 1.0  # of the power, in samples
+    for _ in range(ROUNDS):
+        beyond = (2 * end_power - noise) * time_constant
+        energy = np.cumsum(power[:stop][::-1] - noise)[::-1] + beyond
+        curve_db = 10 * np.log10(np.maximum(energy / energy[0], 1e-300))
+        top_db = curve_db[np.argmax(curve_db <= -HEAD_DB)]
+        span_db = min(SPAN_DB, top_db - curve_db[-1] - CLEARANCE_DB)
+        fitted = slice(*(int(np.argmax(curve_db <= top_db - drop)) for drop in (PAUSE_DB, span_db)))
+        if fitted.stop - fitted.start < LEAST_SAMPLES:
+            span_db = min(span_db, 0)
+            break
+        slope_db = np.polyfit(np.arange(fitted.stop - fitted.start), curve_db[fitted], 1)[0]
+        time_constant = 10 / np.log(10) / max(-slope_db, 1e-12)
+        still_decaying = min(np.exp(-np.maximum(last - stop, 0) / time_constant).mean(), 0.5)
+        noise = end_power * (1 - 2 * still_decaying) / (1 - still_decaying)
+    if span_db < LEAST_SPAN_DB:
+        raise AudioError(
+            f"{role} is too short or too noisy for a decay time: it has to fall by "
+            f"{HEAD_DB + LEAST_SPAN_DB + CLEARANCE_DB:g} dB to the level of its last fifth, and gets there after "
+            f"{wording.duration(stop, sr)} with less. Pass a longer tail, and check that nothing cuts it off"
+        )
+    line_db = slope_db * np.arange(fitted.stop - fitted.start)
+    if np.std(curve_db[fitted] - line_db) > MOST_BEND_DB:
+        raise AudioError(
+            f"{role} does not fall steadily, so it has no one decay time: look for a late echo or a click in its tail"
+        )
+    return Decay(curve_db, start, fitted, float(time_constant * 6 * np.log(10) / sr))
+
+
+def decay_time(impulse_response: AudioLike, sr: float | None = None, *, band: Band | None = None) -> Value:
+    """The seconds in which each channel falls by 60 dB. `band` is an octave's centre in Hz, or `(low, high)`."""
+    audio, rate = measurable(impulse_response, sr, "decay_time", "the impulse response")
+    return by_channel([decay.seconds for decay in read_decays(audio, rate, band)])

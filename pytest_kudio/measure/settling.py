@@ -1,0 +1,56 @@
+"""How much of each end of a steady signal is latency, a transient or padding."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..audio.track import Array, Floats, frames_of
+
+MOST_SHARE, MOST_SECONDS = 0.25, 1.0  # at each end. What lasts longer is part of the signal
+BRIEF_SECONDS = 0.05  # a filter's edge may have any shape. A longer one has to die away, or it is a fault
+CALM_CELLS = 3  # in a row, since ringing passes through zero
+SILENT_SHARE = 1e-4  # of the steady power, which leaves room for dither
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A clip in nearly equal parts."""
+
+    edges: Array
+
+    @classmethod
+    def of(cls, length: int, size: float) -> Cells:
+        return cls(np.linspace(0, length, max(int(length / size), 1) + 1).round().astype(int))
+
+    def means(self, values: Floats) -> Floats:
+        return np.add.reduceat(values, self.edges[:-1]) / np.diff(self.edges)
+
+
+def middle_half(values: Floats) -> Floats:
+    return values[len(values) // 4 : len(values) - len(values) // 4]
+
+
+def settled(cells: Cells, power: Floats, error: Floats, least_error: float, sr: int) -> tuple[int, int]:
+    """The start and stop of what to measure, from each cell's power and its squared distance from the steady state.
+
+    Only a stretch that is unbroken from an end is left out, so a click after the signal has settled stays in.
+    """
+    seconds = cells.edges[-1] / len(error) / sr
+    most = int(min(MOST_SHARE * len(error), MOST_SECONDS / seconds)) + 1
+    unsettled = error > max(2 * np.quantile(middle_half(error), 0.9), least_error)
+    silent = power < SILENT_SHARE * np.median(middle_half(power))
+    brief = int(BRIEF_SECONDS / seconds) + 2
+    lead, tail = (min(_leading(error[::way], unsettled[::way], silent[::way], brief), most) for way in (1, -1))
+    return int(cells.edges[lead]), int(cells.edges[-1 - tail])
+
+
+def _leading(error: Floats, unsettled: Array, silent: Array, brief: int) -> int:
+    start = int(np.argmin(silent))
+    length = int(np.argmin(frames_of(np.r_[unsettled[start:], [False] * CALM_CELLS], CALM_CELLS, 1).any(axis=1)))
+    if length > brief:
+        _, middle, inner = np.array_split(error[start : start + length], 3)
+        if inner.mean() > middle.mean() / 2:
+            return start + brief
+    return start + length + length // 4  # a transient goes on for a while under the noise
