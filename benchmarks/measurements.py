@@ -53,8 +53,11 @@ def compressors():
 def decays():
     for floor_db in (None, -60, -45, -35):
         errors = [
-            100 * (kudio.decay_time(bench.decaying_noise(seconds, sr, length * seconds, floor_db, seed), sr) / seconds - 1)
-            for seed, (sr, seconds, length) in enumerate(itertools.product((16000, 48000), (0.2, 0.5, 1, 3), (0.8, 1.5, 4)))
+            100
+            * (kudio.decay_time(bench.decaying_noise(seconds, sr, length * seconds, floor_db, seed), sr) / seconds - 1)
+            for seed, (sr, seconds, length) in enumerate(
+                itertools.product((16000, 48000), (0.2, 0.5, 1, 3), (0.8, 1.5, 4))
+            )
         ]
         report(f"decay time with noise at {floor_db} dB, %", errors)
     reverbs = [bench.pedalboard_reverb(44100, *knobs) for knobs in itertools.product((0.1, 0.5, 0.9), (0, 0.5, 1))]

@@ -72,7 +72,12 @@ def test_dynamics_that_prove_nothing_do_not_pass():
         (lambda x: x * np.exp(-np.arange(len(x)) / SR / 20), "still moves"),
     ):
         assert words in failure(kudio.assert_dynamics, process, SR, {0: (None, 0)})[1]
-    for curve, times in (({}, {}), ({0: (None, None)}, {}), ({0: 0}, {"attack_ms": 5}), (CURVE, {"attack_ms": (0, None)})):
+    for curve, times in (
+        ({}, {}),
+        ({0: (None, None)}, {}),
+        ({0: 0}, {"attack_ms": 5}),
+        (CURVE, {"attack_ms": (0, None)}),
+    ):
         with pytest.raises(ValueError, match=r"curve|no limit"):
             kudio.assert_dynamics(np.copy, SR, curve, **times)
 

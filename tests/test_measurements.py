@@ -37,7 +37,9 @@ def test_levels_are_those_of_a_sines_peak():
 def test_the_level_of_a_recording_is_soxs(tmp_path, name):
     samples, sr = recording(name)
     soundfile.write(tmp_path / "a.wav", samples[: 4 * sr].reshape(-1, samples[0].size)[:, 0] / 2, sr)
-    stats = subprocess.run(["sox", tmp_path / "a.wav", "-n", "stats"], capture_output=True, text=True, check=True).stderr
+    stats = subprocess.run(
+        ["sox", tmp_path / "a.wav", "-n", "stats"], capture_output=True, text=True, check=True
+    ).stderr
     peak, rms = (float(re.search(rf"{label} lev dB +(\S+)", stats)[1]) for label in ("Pk", "RMS"))
     kudio.assert_level(tmp_path / "a.wav", peak=peak, rms=rms + 3.01, tolerance_db=0.02)
 
@@ -91,7 +93,7 @@ def test_levels_that_prove_nothing_do_not_pass():
 def test_rounding_is_no_difference(clean):
     dither = np.random.default_rng(0).triangular(-1, 0, 1, len(clean))
     for same in (
-        clean.copy(),
+        clean,
         clean.astype("f4"),
         clean.astype("f2"),
         np.round(clean * 32767 + dither).astype("i2"),
@@ -106,7 +108,12 @@ def test_rounding_is_no_difference(clean):
 
 
 def test_the_smallest_real_change_is_a_difference(clean, stereo):
-    for changed in (clean * 1.01, clean + SIGNALS.impulse(3, at=1, amplitude=0.001), clean[:20000], np.r_[0, clean]):
+    for changed in (
+        clean * 1.01,
+        clean + SIGNALS.impulse(3, at=1, amplitude=0.001),
+        clean[:20000],
+        np.r_[0, clean],
+    ):
         kudio.assert_differs(clean, changed, SR)
     kudio.assert_differs(clean * 1e-5, clean * 2e-5)
     kudio.assert_differs(stereo, stereo * [1, 0.9], SR)

@@ -19,7 +19,14 @@ SINE, INDEX = SIGNALS.sine(997), np.arange(SR)
 @pytest.mark.parametrize("noise_db", [None, -75])
 @pytest.mark.parametrize(
     ("hz", "sr", "seconds"),
-    [(1000, 48000, 1), (997.37, 48000, 1), (20.5, 44100, 1), (440, 8000, 0.25), (4001.5, 44100, 0.5), (1e3, 16000, 0.05)],
+    [
+        (1000, 48000, 1),
+        (997.37, 48000, 1),
+        (20.5, 44100, 1),
+        (440, 8000, 0.25),
+        (4001.5, 44100, 0.5),
+        (1e3, 16000, 0.05),
+    ],
 )
 def test_figures_are_the_formulas(hz, sr, seconds, noise_db):
     harmonics = {2: -40, 3: -46, 5: -60}

@@ -44,7 +44,7 @@ def assert_decay(
         worst = max(decays, key=lambda decay: limit.excess(decay.seconds))
         first, last = (
             f"{worst.curve_db[at]:.0f} dB at {wording.moment(audio.origin + worst.start + at, rate)}"
-            for at in (worst.fitted.start, worst.fitted.stop)
+            for at in (worst.first, worst.last)
         )
         note = f"It is the slope from {first} to {last}. The direct sound and the rest of the tail were left out."
         scores = [score_of("decay_time", figure, [decay.seconds for decay in decays], limit)]
@@ -59,11 +59,11 @@ def _plots(decays: list[Decay], worst: Decay, limit: Limit, origin: int, sr: int
         seconds, shown = (origin + decay.start + np.arange(len(decay.curve_db))) / sr, decay.curve_db > -PLOTTED_DB
         curves.append(lane.curve("energy to come", seconds[shown], decay.curve_db[shown]))
         if limit.excess(decay.seconds) > 0:
-            end = decay.fitted.stop
+            end = decay.last
             breaches.append((float(seconds[end]), float(decay.curve_db[end]), f"{decay.seconds:.3g} s{lane.on}"))
     # The allowed slopes, from where the fit starts. The curve has to end between them.
-    start, top_db = (origin + worst.start + worst.fitted.start) / sr, float(worst.curve_db[worst.fitted.start])
-    end_db = float(worst.curve_db[worst.fitted.stop])
+    start, top_db = (origin + worst.start + worst.first) / sr, float(worst.curve_db[worst.first])
+    end_db = float(worst.curve_db[worst.last])
     earliest, latest = (start + max(time, 0) * (top_db - end_db) / 60 for time in (limit.low, limit.high))
     for label, time in (("fastest allowed", earliest), ("slowest allowed", latest)):
         if start < time < math.inf:

@@ -8,15 +8,13 @@ import numpy as np
 
 from .. import wording
 from ..audio.container import Audio, AudioLike
-from ..audio.pair import Pair, describe_silence, require_usable
+from ..audio.pair import Pair, as_audio, describe_silence, require_usable
 from ..audio.rounding import grid_of
-from ..audio.sides import Sides, needed_reference
 from ..audio.track import PCM16_STEP, Floats, Track, spans
-from ..compare.failures import judge_pair
 from ..errors import AudioError
 from ..measure.figures import floored_db
 from ..results import Plot
-from ..verdict import Evidence, Verdict, conclude, passed
+from ..verdict import Evidence, Verdict, conclude, judged, passed
 from .limits import PLOTTED_POINTS, Lane, Miss, verdict_on
 
 __tracebackhide__ = True
@@ -36,8 +34,11 @@ def assert_differs(reference: AudioLike, processed: AudioLike, sr: float | None 
     Silence that is added to the end or cut from it is no change, and neither is copying one channel to several.
     """
 
-    def judge(sides: Sides) -> Verdict:
-        pair = sides.pair
+    def judge() -> Verdict:
+        before, after = as_audio(reference, sr, "the reference"), as_audio(processed, sr, "processed")
+        if before.sr and after.sr and before.sr != after.sr:
+            raise AudioError(f"the reference is at {before.sr} Hz and processed at {after.sr} Hz: resample one of them")
+        pair = Pair.converted(before, after, sr)  # one buffer on both sides needs no warning, since it fails
         require_usable(pair.reference, "the reference")
         require_usable(pair.processed, "processed")
         loudest = (max(side.tracks, key=lambda track: track.variance) for side in (pair.reference, pair.processed))
@@ -55,7 +56,7 @@ def assert_differs(reference: AudioLike, processed: AudioLike, sr: float | None 
         miss = Miss(f"processed does not differ from the reference: {how}", advice=ADVICE)
         return verdict_on([miss], [], _plots(pair, lanes, changes), evidence=Evidence(pair.reference, pair.processed))
 
-    conclude("assert_differs", judge_pair(needed_reference(reference), processed, sr, judge))
+    conclude("assert_differs", judged(judge))
 
 
 def _change(pair: Pair, lane: Lane) -> tuple[Floats, Floats]:

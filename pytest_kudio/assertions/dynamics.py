@@ -117,7 +117,8 @@ def _curve_plot(outputs: dict[float, Floats], limits: dict[float, Limit], channe
     )
     curves = tuple(lane.curve("output", inputs, levels[:, lane.index]) for lane in channels)
     allowed = tuple(limit.over(at - reach, at + reach) for at, limit in limits.items())
-    yield Plot("Static curve", "input, dBFS", "output, dBFS", curves, allowed, breaches)
+    if breaches:
+        yield Plot("Static curve", "input, dBFS", "output, dBFS", curves, allowed, breaches)
 
 
 def _time_plot(name: str, moves: tuple[Move, ...], limit: Limit) -> Iterator[Plot]:

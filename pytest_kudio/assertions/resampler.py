@@ -146,8 +146,8 @@ def _score(figure: _Figure, channels: list[list[Reply]]) -> Score:
 
 def _length_misses(probe: ResamplerProbe, latency: float, tolerance: float) -> list[Miss]:
     """A late output may be short by its latency, or hold the filter's whole ringing on both sides."""
-    # A ratio that is no whole number is inexact as a float, so even an exact length may be rounded off.
-    slack = tolerance + (1.001 if probe.output_sr % probe.sr else 1)
+    # A ratio such as 160/147 is inexact as a float, so even a whole number of samples may be rounded off.
+    slack = tolerance + (1.001 if probe.output_sr % probe.sr and probe.sr % probe.output_sr else 1)
     for given, got in probe.lengths:
         wanted = given * probe.output_sr / probe.sr
         if not -latency - slack < got - wanted < 2 * latency + slack:

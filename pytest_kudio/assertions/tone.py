@@ -155,7 +155,7 @@ def _plots(readings: list[ToneReading], pitch: Limit, limits: dict[str, Limit], 
         seconds = (origin + reading.start + cells.edges[:-1]) / sr
         errors_db = floored_db(2 * cells.means(reading.rest**2))
         errors.append(lane.curve("THD+N", seconds, errors_db))
-        if pitch.excess(hz) > 0:
+        if pitch.excess(round(hz, 6)) > 0:
             peaks.append((hz, 0.0, f"the tone is at {hz:.2f} Hz"))
         missed = [name for name, limit in limits.items() if limit.excess(_figure(name, reading)) > 0]
         for name in missed:
@@ -167,7 +167,8 @@ def _plots(readings: list[ToneReading], pitch: Limit, limits: dict[str, Limit], 
     clear_hz = readings[0].sine.hz + np.array([-1, 1]) * sr / 200
     sides = ((0, max(clear_hz[0], 0)), (min(clear_hz[1], sr / 2), sr / 2))
     allowed = tuple(limit.over(*side) for limit in sorted(limits.values(), key=lambda x: x.high)[:1] for side in sides)
-    yield Plot("Spectrum", "Hz", "dB relative to the tone", tuple(spectra), allowed, tuple(dict.fromkeys(peaks)))
+    if peaks:
+        yield Plot("Spectrum", "Hz", "dB relative to the tone", tuple(spectra), allowed, tuple(dict.fromkeys(peaks)))
     if places:
         allowed = (limits["thd_n_db"].over(errors[0].x[0], errors[0].x[-1]),) if "thd_n_db" in limits else ()
         yield Plot("THD+N along the clip", "s", "dB relative to the tone", tuple(errors), allowed, tuple(places))

@@ -26,7 +26,7 @@ LEAST_SPAN_DB = 15.0
 PAUSE_DB = 0.1  # starting this much lower skips the pause between a strong direct sound and its reverb
 NOISE_SHARE = 0.2  # the end of the clip that gives the noise floor. Long enough to outweigh a fade
 LEAST_SAMPLES = 16
-MOST_BEND_DB = 3.0  # the curve's RMS distance from its line. Rooms stay under 1, and a feedback delay's steps under 3
+MOST_BEND_DB = 8.0  # between the curve and its line. A double slope or a feedback delay's steps stay under it
 ROUNDS = 5  # the slope and the noise floor are each found from the other
 BAND_ORDER = 3  # of the Butterworth band-pass, as in IEC 61260 octave filters
 LEAST_BANDWIDTH_TIMES_DECAY = 8.0  # below this, the band filter's own ringing is measured
@@ -38,7 +38,8 @@ class Decay:
 
     curve_db: Floats
     start: int
-    fitted: slice  # of the curve
+    first: int  # the points of the curve that the line was fitted from and to
+    last: int
     seconds: float
 
 
@@ -99,7 +100,7 @@ def _decay(power: Floats, sr: int, role: str) -> Decay:
         if fitted.stop - fitted.start < LEAST_SAMPLES:
             span_db = min(span_db, 0)
             break
-        slope_db = np.polyfit(np.arange(fitted.stop - fitted.start), curve_db[fitted], 1)[0]
+        slope_db, line_db = np.polyfit(np.arange(fitted.stop - fitted.start), curve_db[fitted], 1)
         time_constant = 10 / np.log(10) / max(-slope_db, 1e-12)
         still_decaying = min(np.exp(-np.maximum(last - stop, 0) / time_constant).mean(), 0.5)
         noise = end_power * (1 - 2 * still_decaying) / (1 - still_decaying)
@@ -109,12 +110,11 @@ def _decay(power: Floats, sr: int, role: str) -> Decay:
             f"{HEAD_DB + LEAST_SPAN_DB + CLEARANCE_DB:g} dB to the level of its last fifth, and gets there after "
             f"{wording.duration(stop, sr)} with less. Pass a longer tail, and check that nothing cuts it off"
         )
-    line_db = slope_db * np.arange(fitted.stop - fitted.start)
-    if np.std(curve_db[fitted] - line_db) > MOST_BEND_DB:
+    if np.abs(curve_db[fitted] - line_db - slope_db * np.arange(fitted.stop - fitted.start)).max() > MOST_BEND_DB:
         raise AudioError(
             f"{role} does not fall steadily, so it has no one decay time: look for a late echo or a click in its tail"
         )
-    return Decay(curve_db, start, fitted, float(time_constant * 6 * np.log(10) / sr))
+    return Decay(curve_db, start, fitted.start, fitted.stop - 1, float(time_constant * 6 * np.log(10) / sr))
 
 
 def decay_time(impulse_response: AudioLike, sr: float | None = None, *, band: Band | None = None) -> Value:

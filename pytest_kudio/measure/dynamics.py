@@ -10,7 +10,6 @@ import numpy as np
 from .. import wording
 from ..audio.container import checked_rate, needed_rate
 from ..audio.pair import side
-from ..audio.spectra import moving_mean
 from ..audio.track import Floats
 from ..errors import AudioError
 from ..keywords import checked_number
@@ -63,10 +62,9 @@ class Move:
     def ms(self) -> float | None:
         if abs(self.to_db - self.from_db) < LEAST_CHANGE_DB:
             return None
-        ahead, cycle = (self.gain_db - self.mark_db) * np.sign(self.to_db - self.from_db), self.sr // TONE_HZ
-        crossing = int(np.argmax(moving_mean(ahead, cycle) >= 0))
-        # The time spent short of the mark, since a fast detector's ripple crosses it several times.
-        return 1000 * int(np.count_nonzero(ahead[: crossing + cycle] < 0)) / self.sr
+        short = np.sign((self.mark_db - self.gain_db) * (self.to_db - self.from_db))
+        # The moment that best parts "short of the mark" from "past it": ripple and a filter's ringing cross it too.
+        return 1000 * int(np.argmax(np.cumsum(np.r_[0, short]))) / self.sr
 
 
 class LevelProbe:

@@ -82,7 +82,12 @@ class ResamplerProbe:
 
     def block_size(self) -> int | None:
         """The period, in input samples, of an error that comes in bursts. Channels share their blocks."""
-        hz = self.top_hz / (4 * np.pi)  # low, where images are weak, and in step with no block
+        # Low tones, where images are weak, in step with no block. An error that follows the tone has two periods.
+        size = self._error_period(self.top_hz / (4 * np.pi))
+        other = size and self._error_period(self.top_hz / (3 * np.e))
+        return size if size and other and abs(size - other) <= 1 + size / 1000 else None
+
+    def _error_period(self, hz: float) -> int | None:
         phase, envelope = 2 * np.pi * hz / self.sr * np.arange(BLOCK_PROBE_SECONDS * self.sr), np.zeros(1)
         for wave in (np.sin, np.cos):  # together, their error is the same at every edge, whatever the phase there
             output = self._run(AMPLITUDE * wave(phase))[0]

@@ -37,7 +37,7 @@ class Spectrum:
     def of(cls, samples: Floats, sr: int) -> Spectrum:
         size, window = fast_length(2 * len(samples)), kaiser(len(samples))
         power = squared(2 * np.fft.rfft((samples - samples @ window) * window, size))
-        return cls(np.arange(len(power)) * (sr / size), power, sr / len(samples))
+        return cls(np.linspace(0, sr / 2, len(power), dtype=np.float64), power, sr / len(samples))
 
     @property
     def lobe_hz(self) -> float:
