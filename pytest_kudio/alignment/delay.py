@@ -10,11 +10,13 @@ from ..audio.container import AudioLike, needed_rate, stacked
 from ..audio.pair import Pair
 from ..audio.track import Floats, Track, correlation, shared_part
 from ..errors import AlignmentError
-from .phase import Expected
+from .phase import GOOD_FIT, Expected
 from .search import read_timing
 
 SMALLEST_FRACTION = 0.02  # of a sample: less is not worth a word
 BEYOND_DOUBT = 3.0  # uncertainties: a filter's or a denoiser's phase wanders by up to this many
+PULL_SAMPLES = 2  # a click or clipping can fill an empty band, and pull the phase this far
+PULL_ERRORS = 0.5, 0.05  # the share of the error that the expected lag may leave to overrule a poor fit, and a good one
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,9 @@ def measure_alignment(
         return abs(correlation(*shared_part(reference, processed, round(at))))
 
     best = similarity(lag)
-    if round(lag) != round(wanted) and abs(lag - wanted) <= max(reading.uncertainty, 2):
-        # Distortion or a click can fill an empty band and pull the phase by a sample.
+    if round(lag) != round(wanted) and abs(lag - wanted) <= max(reading.uncertainty, PULL_SAMPLES):
         rival = similarity(wanted)
-        if abs(lag - wanted) <= reading.uncertainty or 1 - rival < (0.5 if reading.fit < 0.9 else 0.05) * (1 - best):
+        if abs(lag - wanted) <= reading.uncertainty or 1 - rival < PULL_ERRORS[reading.fit > GOOD_FIT] * (1 - best):
             lag, best = wanted, rival
     lag = round(lag, 4) + 0.0
     return Alignment(round(lag), lag, best, reading.inverted, reading.ambiguous, reading.uncertainty, sr)

@@ -27,6 +27,8 @@ LEAK_SHARE = 0.3  # of `min_correlation`: under it the reference is a leak into 
 LOUD_SHARE = 0.1  # of a side's usual level: what comes within 10 dB is no tail and no residue
 INTRUDER_SECONDS = 0.4  # a reverb keeps a short pause as loud as the sound before it
 NOISE_SWING = 2.5  # noise in a pause may be this much stronger than under the sound
+SHORTEST_IMPULSE = 16  # of fewer samples, one often holds half the energy
+IMPULSE_SECONDS, IMPULSE_RISE = 0.02, 3.0  # an impulse's response starts this soon, and this far above the usual level
 MUTED_SECONDS, MUTED_CELLS = 0.25, 20  # shorter silence is a dropout in the same take
 MUTED_SHARE, ABRUPT_SHARE = 1e-7, 1e-4  # a gate or a stopband takes more than two cells to fall from one to the other
 
@@ -131,14 +133,14 @@ def _intrudes(found: Segments, run: slice, shown: Array, sr: int) -> bool:
 
 
 def is_impulse(track: Track) -> bool:
-    return len(track) > 16 and track.peak**2 > 0.5 * track.power * len(track)
+    return len(track) > SHORTEST_IMPULSE and track.peak**2 > 0.5 * track.power * len(track)
 
 
 def _answers_impulse(x: Track, y: Track, sr: int) -> bool:
     """Any sound is a filtered impulse, so all that can be asked is that it gathers there."""
-    cell = max(min(round(0.02 * sr), len(x) // 8), 1)
+    cell = max(min(round(IMPULSE_SECONDS * sr), len(x) // 8), 1)
     at, energies = int(np.argmax(x.cell_energies(cell))), y.centred().cell_energies(cell)
-    return bool(energies[max(at - 1, 0) : at + 3].max() > 3 * np.median(energies))
+    return bool(energies[max(at - 1, 0) : at + 3].max() > IMPULSE_RISE * np.median(energies))
 
 
 def _muted(x: Track, y: Track, sr: int, found: Segments) -> tuple[int, int] | None:

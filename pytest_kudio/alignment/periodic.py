@@ -8,10 +8,17 @@ import numpy as np
 
 from ..audio.spectra import fast_length, squared
 from ..audio.track import Array, Floats, Track, dot, frames_of, shared_part
-from .phase import Expected, Reading, Response, read_phase
+from .phase import GOOD_FIT, ON_TIME, Expected, Reading, Response, read_phase
 
-ONSET_SAMPLES = 8192
+ONSET_SAMPLES = 8192  # holds a filter's start-up
 FADE_MISFIT = 5.0  # a fade-in fits a lag of half its length 4 times better than the true one
+TIE_SIGMAS = 8.0  # lags whose misfits differ by less than noise would make them are as good as each other
+CREST_HEIGHT = 0.2  # of the highest peak: lower ones are a harmonic's
+BETWEEN_SAMPLES_MISFIT = 1e-6  # a lag with a fraction is fitted only this well, so less means nothing
+ONSET_SHARE = 0.1  # of the peak, where the sound starts; and of the gain, under which the output has not started
+WINDOW_NEPERS = 24  # the decay that leaves nothing to cut off
+COPY_ERROR = 1e-4  # of the power: with more, the start may hide a filter's start-up
+START_SAMPLES, START_RISE = 128, 4.0  # a start-up leaves this much more error at the start than later
 
 
 def read_periodic(x: Floats, y: Floats, expected: Expected) -> Reading:
@@ -19,14 +26,14 @@ def read_periodic(x: Floats, y: Floats, expected: Expected) -> Reading:
     if len(peaks.lags) == 0:
         return Reading(expected.nearest(0), 0.0, expected.inverted, 0.0, ambiguous=True)
     reading = _settle(peaks, x, y, expected)
-    as_expected = expected.distance(reading.lag) <= 0.1 and reading.inverted == expected.inverted
+    as_expected = expected.distance(reading.lag) <= ON_TIME / 2 and reading.inverted == expected.inverted
     return reading if as_expected else _read_start_up(x, y, int(peaks.lags[peaks.best]), expected) or reading
 
 
 def _settle(peaks: _Peaks, x: Floats, y: Floats, expected: Expected) -> Reading:
     best = peaks.best
     apart = np.abs(peaks.lags - peaks.lags[best])
-    noise = 8 * np.sqrt(peaks.shared_misfit[best] * apart) / min(len(x), len(y)) + 1e-9
+    noise = TIE_SIGMAS * np.sqrt(peaks.shared_misfit[best] * apart) / min(len(x), len(y)) + 1e-9
     ties = peaks.shared_misfit <= peaks.shared_misfit[best] + noise
     # An onset refutes the lags on one side of it. Without one, they tie on both.
     steady = bool(ties[:best].any() and ties[best + 1 :].any())
@@ -55,7 +62,9 @@ class _Peaks:
         half = min(len(x), len(y)) // 4
         lags = np.arange(half - len(x), len(y) - half + 1)
         height = np.abs(circular[lags])
-        crest = (height[1:-1] >= height[:-2]) & (height[1:-1] > height[2:]) & (height[1:-1] > 0.2 * height.max())
+        crest = (
+            (height[1:-1] >= height[:-2]) & (height[1:-1] > height[2:]) & (height[1:-1] > CREST_HEIGHT * height.max())
+        )
         self.lags = lags = lags[1:-1][crest]
         centre, before, after = circular[lags], circular[lags - 1], circular[lags + 1]
         self.inverted = centre < 0
@@ -73,8 +82,7 @@ class _Peaks:
         sums = np.concatenate([[0], np.cumsum(y * y)])
         shared = sums[np.clip(len(x) + lags, 0, len(y))] - sums[np.clip(lags, 0, len(y))]
         exact = centre**2 / own >= shared * (1 - 1e-9)
-        # Between two samples the fit is only this good, so smaller differences mean nothing.
-        self.whole_misfit = np.maximum(1 - explained / sums[-1], np.where(exact, 1e-12, 1e-6))
+        self.whole_misfit = np.maximum(1 - explained / sums[-1], np.where(exact, 1e-12, BETWEEN_SAMPLES_MISFIT))
         self.shared_misfit = np.maximum(1 - explained / shared, 1e-12)
         omega = np.arccos(np.clip((before + after) / (2 * centre), -0.999, 1 - 1e-12))
         offset = np.arctan((after - before) / (2 * centre * np.sin(omega))) / omega
@@ -96,9 +104,9 @@ def _starts_late(x: Floats, y: Floats, early: int, late: int) -> bool:
     if late <= max(early, 0):
         return False
     a, b = (track.read() for track in shared_part(Track(x), Track(y), early))
-    onset = int(np.argmax(np.abs(a) > 0.1 * np.abs(a).max()))
+    onset = int(np.argmax(np.abs(a) > ONSET_SHARE * np.abs(a).max()))
     gap = slice(onset, onset + late - max(early, 0))
-    return abs(dot(a[gap], b[gap])) * dot(a, a) < 0.1 * abs(dot(a, b)) * dot(a[gap], a[gap])
+    return abs(dot(a[gap], b[gap])) * dot(a, a) < ONSET_SHARE * abs(dot(a, b)) * dot(a[gap], a[gap])
 
 
 def _read_start_up(x: Floats, y: Floats, lag: int, expected: Expected) -> Reading | None:
@@ -111,10 +119,10 @@ def _read_start_up(x: Floats, y: Floats, lag: int, expected: Expected) -> Readin
     if size < 256 or _is_steady_copy(x, y, lag):
         return None
     skipped = max(0, lag - size // 16)
-    window = np.exp(-24 * np.arange(size) / size)
+    window = np.exp(-WINDOW_NEPERS * np.arange(size) / size)
     a, b = (np.fft.rfft(window * Track(z).read(at, at + size)) for z, at in ((x, 0), (y, skipped)))
     reading = read_phase(Response(b * a.conj(), squared(a), squared(b)), expected.shifted(-skipped))
-    return reading.shifted(skipped) if reading.fit > 0.9 else None
+    return reading.shifted(skipped) if reading.fit > GOOD_FIT else None
 
 
 def _is_steady_copy(x: Floats, y: Floats, lag: int) -> bool:
@@ -123,7 +131,8 @@ def _is_steady_copy(x: Floats, y: Floats, lag: int) -> bool:
     # Three taps take up the gain and a fraction of a sample.
     taps = frames_of(a, 3, 1)
     left = (b[1:-1] - taps @ np.linalg.lstsq(taps, b[1:-1], rcond=1e-4)[0]) ** 2
-    head = min(len(left) // 4, 128)
+    head = min(len(left) // 4, START_SAMPLES)
     return bool(
-        left[:head].mean() <= 4 * left[head:].mean() + 1e-12 * np.mean(b**2) and left.mean() < 1e-4 * np.mean(b**2)
+        left[:head].mean() <= START_RISE * left[head:].mean() + 1e-12 * np.mean(b**2)
+        and left.mean() < COPY_ERROR * np.mean(b**2)
     )

@@ -19,6 +19,16 @@ MAX_FRAMES = 64  # more adds time, not accuracy
 SPECTRAL_FLOOR = 1e-13  # below this share of the strongest bin lies the window's own leakage
 STOPBAND_POWER = 0.03  # bins 15 dB under the passband count half: a stopband's phase says little
 FIT_BANDS = 40  # noise averages out inside a band, and a wrong model does not
+COHERENCE_CAP = 1.02  # no bin outweighs the rest, however clean it is
+SHARED_COHERENCE, SHARED_BINS, COMB_HEIGHT = 0.8, 0.15, 0.3  # broadband: this share of bins cohere, and form no comb
+TRUSTED_COHERENCE = 0.5  # below it a bin's gain is the noise's
+SKIRT_NEPERS = 0.5  # of frequency: the top of the trusted band, whose slope is taken to go on
+MODEL_ERROR = 1.5  # standard errors: a model's error does not average out over the bands
+SYMMETRIC_FIT = 0.97  # of the doubled phase, where lobes change sign; and the share of one sign, where none do
+CLOSE_FIT, CLOSE_MISFIT = 0.8, 2.0  # a plain and a causal reading this close to each other are both possible
+FLIP_MISFIT = 3.0  # the other polarity wins with this many times less misfit
+ON_TIME = 0.25  # samples
+EXACT_FIT = 1 - 1e-7  # a copy, to within rounding
 GOOD_FIT = 0.9  # filters, masks and codecs fit better; reverbs and distortion worse
 RIVAL_HEIGHT = 0.7  # in a poor fit, such as a reverb's, a peak this high is as good a reading
 
@@ -88,9 +98,9 @@ class Response:
 
     def is_broadband(self) -> bool:
         """Whether the two sides share more than a few spectral lines."""
-        shared = self.coherence() > 0.8
+        shared = self.coherence() > SHARED_COHERENCE
         comb = np.abs(np.fft.irfft(shared.astype(float)))
-        return bool(shared.mean() > 0.15 and comb[16:-16].max(initial=0) < 0.3 * comb[0])
+        return bool(shared.mean() > SHARED_BINS and comb[16:-16].max(initial=0) < COMB_HEIGHT * comb[0])
 
     def power_gain(self) -> Floats:
         return squared(self.cross / np.maximum(self.input_power, 1e-100))
@@ -100,7 +110,7 @@ def _phasors(response: Response) -> Array | None:
     coherence, gain = response.coherence(), response.power_gain()
     typical_gain = float(gain @ response.input_power) / max(float(response.input_power.sum()), 1e-100)
     # Each bin counts by the inverse variance of its phase (Knapp and Carter 1976), up to a cap.
-    weights = coherence**2 / (1.02 - coherence) * gain / (gain + STOPBAND_POWER * typical_gain + 1e-100)
+    weights = coherence**2 / (COHERENCE_CAP - coherence) * gain / (gain + STOPBAND_POWER * typical_gain + 1e-100)
     weights[[0, -1]] = 0
     return weights / weights.sum() * np.exp(1j * np.angle(response.cross)) if weights.any() else None
 
@@ -117,7 +127,7 @@ def read_phase(response: Response, expected: Expected) -> Reading:
     coherence, gain = response.coherence(), response.power_gain()
     linear = _Model(phasors)
     best = min(linear.peak(False), linear.peak(True), key=lambda peak: -peak.reading.fit)
-    if best.reading.fit > 1 - 1e-7:
+    if best.reading.fit > EXACT_FIT:
         return best.reading
     if symmetric := _read_symmetric(linear, response.output_power * coherence):
         return symmetric
@@ -162,18 +172,17 @@ class _Model:
         residual = sign * self.phasors * np.exp(1j * self.omega * lag)
         angles = np.arctan2(np.bincount(self.bands, residual.imag), np.bincount(self.bands, residual.real))
         misfit = float(np.bincount(self.bands, self.weights) @ angles**2)
-        # A model's error does not average out over the bands, so this is wider than a standard error.
-        uncertainty = 1.5 * (misfit / self.spread) ** 0.5
+        uncertainty = MODEL_ERROR * (misfit / self.spread) ** 0.5
         return _Peak(Reading(lag, uncertainty, inverted, float(residual.real.sum())), misfit, residual)
 
 
 def _read_symmetric(linear: _Model, passed_power: Floats) -> Reading | None:
     """A linear-phase FIR whose lobes change sign: doubling the phase leaves a straight line."""
     doubled = _Model(linear.phasors**2 / np.maximum(linear.weights, 1e-100)).peak(False).reading
-    if doubled.fit < 0.97:
+    if doubled.fit < SYMMETRIC_FIT:
         return None
     signs = np.cos(np.angle(linear.phasors) + linear.omega * doubled.lag / 2)
-    if abs(linear.weights @ signs) > 0.97:
+    if abs(linear.weights @ signs) > SYMMETRIC_FIT:
         return None
     return Reading(doubled.lag / 2, doubled.uncertainty / 2, bool(passed_power @ signs < 0), doubled.fit)
 
@@ -183,26 +192,26 @@ def _choose(linear: _Model, causal: _Model, unseen_delay: float, energy: Floats,
         plain, filtered = linear.peak(inverted), causal.peak(inverted)
         wider = replace(filtered.reading, uncertainty=filtered.reading.uncertainty + unseen_delay)
         peaks = [plain, replace(filtered, reading=wider)]
-        if min(peak.reading.fit for peak in peaks) < 0.8 * max(peak.reading.fit for peak in peaks):
+        if min(peak.reading.fit for peak in peaks) < CLOSE_FIT * max(peak.reading.fit for peak in peaks):
             return [max(peaks, key=lambda peak: peak.reading.fit)]
         least = min(peak.misfit for peak in peaks)
-        return sorted((peak for peak in peaks if peak.misfit <= 2 * least), key=lambda peak: peak.misfit)
+        return sorted((peak for peak in peaks if peak.misfit <= CLOSE_MISFIT * least), key=lambda peak: peak.misfit)
 
     wanted, other = best_of(expected.inverted), best_of(not expected.inverted)
     ours, theirs = wanted[0], other[0]
-    clearly_wins = ours.reading.fit < RIVAL_HEIGHT * theirs.reading.fit or 3 * theirs.misfit < ours.misfit
+    clearly_wins = ours.reading.fit < RIVAL_HEIGHT * theirs.reading.fit or FLIP_MISFIT * theirs.misfit < ours.misfit
     # An all-pass inverts only the top of the spectrum; a flipped wire inverts where the energy is too.
     energy_agrees = energy @ np.cos(np.angle(theirs.residual)) > 0
     peaks = other if clearly_wins and energy_agrees and theirs.reading.fit > ours.reading.fit else wanted
     for peak in peaks:
-        if expected.distance(peak.reading.lag) <= peak.reading.uncertainty + 0.25:
+        if expected.distance(peak.reading.lag) <= peak.reading.uncertainty + ON_TIME:
             return peak.reading
     best = peaks[0].reading
     if best.fit < GOOD_FIT and expected.distance(0) < linear.size / 4:
         near = [model.peak(flip, expected).reading for model in (linear, causal) for flip in (False, True)]
         rival = max(near, key=lambda reading: reading.fit)
         if rival.fit >= RIVAL_HEIGHT * best.fit and (
-            expected.distance(best.lag) > 1.5 or rival.inverted != best.inverted
+            expected.distance(best.lag) > 1 or rival.inverted != best.inverted
         ):
             return replace(rival, inverted=best.inverted, ambiguous=True)
     return best
@@ -211,14 +220,14 @@ def _choose(linear: _Model, causal: _Model, unseen_delay: float, energy: Floats,
 def _minimum_phases(power_gain: Floats, coherence: Floats) -> tuple[Floats, Floats]:
     """The minimum phase if the magnitude holds above the last bin that shows it, and if it falls on."""
     bins = np.arange(len(power_gain))
-    trusted = bins[(moving_mean(coherence, 9) > 0.5) & (coherence > 0.3)]
+    trusted = bins[np.minimum(moving_mean(coherence, 9), 2 * coherence) > TRUSTED_COHERENCE]
     if len(trusted) < 4:
         return np.zeros(len(bins)), np.zeros(len(bins))
     held = np.interp(bins, trusted, 0.5 * np.log(power_gain[trusted]))
     # On this axis the skirt of a filter made by the bilinear transform is a straight line.
     warped = np.log(np.tan(np.pi / 2 * np.clip(bins, 0.25, bins[-1] - 0.25) / bins[-1]))
     top = trusted[-1]
-    skirt = trusted[warped[trusted] > warped[top] - 0.5]
+    skirt = trusted[warped[trusted] > warped[top] - SKIRT_NEPERS]
     continued = held.copy()
     if len(skirt) > 2:
         slope = min(float(np.polyfit(warped[skirt], held[skirt], 1)[0]), 0.0)

@@ -9,21 +9,28 @@ import numpy as np
 from ..audio.spectra import fast_length, hann, moving_mean, squared
 from ..audio.track import Array, Floats, Track, correlation, dot, shared_part
 from .periodic import read_periodic
-from .phase import MAX_FRAME, RIVAL_HEIGHT, Expected, Reading, Response, read_phase
+from .phase import EXACT_FIT, MAX_FRAME, ON_TIME, RIVAL_HEIGHT, Expected, Reading, Response, read_phase
 
 WHOLE_SAMPLES = 1 << 20  # longer audio is searched by its envelope, then in an excerpt
 EXCERPT_SAMPLES = 1 << 19
 TAPER_SAMPLES = 128  # a cut is a click at every frequency, and would line up with the other cut
 WHITENING_FLOOR = 1e-4  # of the mean cross-spectrum: empty bands are not lifted to full weight
-PERIODIC_SIMILARITY = 0.97
-CURVE_SAMPLES = 4096
-CURVE_GAIN = 0.25
+ENVELOPE_CELLS = 1 << 17  # bounds the memory of searching a long clip
+ONSET_LEVEL = 0.1  # of the envelope's peak: where a long steady tone starts
+OFFSET_SHARE = 0.01  # of the variance: removing a smaller mean would turn the silence before an onset into signal
+ECHO_HEIGHT = 0.3  # of the highest peak: a lag this good may be the dry sound under an echo
+WINDOW_SLIP = 1 / 256  # of a frame: the window blurs the phase unless the frames hold the same sound
+LEAST_CORRELATION = 0.1  # added to each reading's, since a filter's phase can take all of it
+PERIODIC_SIMILARITY = 0.97  # a voiced sound or a bar of music stays under it
+SHORTEST_PERIOD = 16  # closer lags lead to one reading
+CURVE_SAMPLES = 4096  # enough to trace a waveshaper's curve
+CURVE_GAIN = 0.25  # of the error that a straight line or another lag leaves: what the curve must come under
 
 
 def read_timing(reference: Track, processed: Track, expected: Expected) -> Reading:
     if max(len(reference), len(processed)) <= WHOLE_SAMPLES:
         return _read_whole(reference, processed, expected)
-    cell = -(-max(len(reference), len(processed)) // (1 << 17))
+    cell = -(-max(len(reference), len(processed)) // ENVELOPE_CELLS)
     envelopes = [np.sqrt(track.cell_energies(cell)) for track in (reference, processed)]
     rough = _correlate(*(_tapered(envelope - envelope.mean()) for envelope in envelopes))[2] * cell
     guesses = _distinct([round(expected.nearest(rough)), rough], EXCERPT_SAMPLES // 8)
@@ -45,7 +52,7 @@ def _read_excerpt(
     loudest = low + int(np.argmax(moving_mean(envelope[low:high], EXCERPT_SAMPLES // cell)))
     reading = read_from(max(loudest * cell - EXCERPT_SAMPLES // 2, low * cell))
     if reading.ambiguous:  # only the onset can settle a steady tone
-        return read_from(int(np.argmax(envelope > 0.1 * envelope.max())) * cell - EXCERPT_SAMPLES // 4)
+        return read_from(int(np.argmax(envelope > ONSET_LEVEL * envelope.max())) * cell - EXCERPT_SAMPLES // 4)
     return reading
 
 
@@ -60,14 +67,13 @@ def _read_whole(reference: Track, processed: Track, expected: Expected) -> Readi
     plain, loud_lag, white_lag = _correlate(_tapered(x), _tapered(y))
     wanted = round(expected.nearest(white_lag))
     if _repeats(x, plain, loud_lag):
-        # Removing a small mean would turn the silence before an onset into signal.
-        raw = [t.read() - (t.mean if t.mean**2 > 0.01 * t.variance else 0) for t in (reference, processed)]
+        raw = [t.read() - (t.mean if t.mean**2 > OFFSET_SHARE * t.variance else 0) for t in (reference, processed)]
         reading = _refined(read_periodic(raw[0], raw[1], expected), x, y, white_lag, expected)
     else:
         guesses = [white_lag, loud_lag]
-        if -len(x) < wanted < len(y) and abs(plain[wanted]) > 0.3 * abs(plain[loud_lag]):
+        if -len(x) < wanted < len(y) and abs(plain[wanted]) > ECHO_HEIGHT * abs(plain[loud_lag]):
             guesses.append(wanted)
-        readings = [_read_near(x, y, lag, expected) for lag in _distinct(guesses, min(len(x) // 64, 256))]
+        readings = [_read_near(x, y, lag, expected) for lag in _distinct(guesses, min(len(x), 4 * MAX_FRAME) // 64)]
         parts = (shared_part(reference, processed, round(r.lag)) for r in readings)
         reading = _strongest(readings, expected, [correlation(*part) for part in parts] if readings[1:] else None)
     return _undistorted(reading, x, y, [wanted, loud_lag])
@@ -84,7 +90,7 @@ def _undistorted(reading: Reading, x: Floats, y: Floats, lags: list[int]) -> Rea
         return float(np.mean(np.diff(b[np.argsort(a)]) ** 2) / 2 / b.var()), 1 - similarity**2, similarity
 
     for lag in dict.fromkeys(lags):
-        if abs(lag - reading.lag) > 0.25:
+        if abs(lag - reading.lag) > ON_TIME:
             off_curve, off_line, similarity = errors(lag)
             if off_curve < CURVE_GAIN * off_line and (
                 lag == round(reading.lag) or off_curve < CURVE_GAIN * errors(round(reading.lag))[0]
@@ -95,10 +101,10 @@ def _undistorted(reading: Reading, x: Floats, y: Floats, lags: list[int]) -> Rea
 
 def _refined(repeating: Reading, x: Floats, y: Floats, white_lag: int, expected: Expected) -> Reading:
     """A loop, or speech under hum, repeats and yet fills the spectrum, so a filter's phase can be read."""
-    if repeating.fit > 1 - 1e-7:
+    if repeating.fit > EXACT_FIT:
         return repeating
     preferred = [round(expected.nearest(repeating.lag))] if repeating.ambiguous else []
-    for lag in _distinct([*preferred, round(repeating.lag), white_lag], 16):
+    for lag in _distinct([*preferred, round(repeating.lag), white_lag], SHORTEST_PERIOD):
         a, b = (track.read() for track in shared_part(Track(x), Track(y), lag))
         if 2 * len(a) > min(len(x), len(y)) and Response.measure(a, b, ends=False).is_broadband():
             fine = _read_near(x, y, lag, expected)
@@ -108,7 +114,10 @@ def _refined(repeating: Reading, x: Floats, y: Floats, white_lag: int, expected:
 
 def _strongest(readings: list[Reading], expected: Expected, correlations: list[float] | None = None) -> Reading:
     """The best reading, or the expected one where an echo makes two about equally good."""
-    strengths = [r.fit * (0.1 + abs(c)) for r, c in zip(readings, correlations or [1.0] * len(readings), strict=True)]
+    strengths = [
+        r.fit * (LEAST_CORRELATION + abs(c))
+        for r, c in zip(readings, correlations or [1.0] * len(readings), strict=True)
+    ]
     best = readings[int(np.argmax(strengths))]
     for reading, strength in zip(readings, strengths, strict=True):
         if expected.distance(reading.lag) <= reading.uncertainty + 0.5 and strength >= RIVAL_HEIGHT * max(strengths):
@@ -123,8 +132,7 @@ def _read_near(x: Floats, y: Floats, lag: int, expected: Expected) -> Reading:
             return Reading(lag, 0.0, expected.inverted, 0.0)
         response = Response.measure(_tapered(a), _tapered(b))
         reading = read_phase(response, expected.shifted(-lag)).shifted(lag)
-        # The window blurs the phase unless the frames hold the same sound.
-        if abs(reading.lag - lag) <= max(1, response.size / 256):
+        if abs(reading.lag - lag) <= max(1, WINDOW_SLIP * response.size):
             break
         lag = round(reading.lag)
     return reading
@@ -147,7 +155,9 @@ def _tapered(samples: Floats) -> Floats:
 def _correlate(x: Floats, y: Floats) -> tuple[Array, int, int]:
     """The cross-correlation (index it by lag), its peak, and the peak once whitened (PHAT)."""
     size = fast_length(len(x) + len(y))
-    cross = np.fft.rfft(y.astype(np.float32), size) * np.fft.rfft(x.astype(np.float32), size).conj()
+    # Without a `norm`, numpy transforms float32 three times as slowly.
+    cross, other = (np.fft.rfft(samples.astype(np.float32), size, norm="ortho") for samples in (y, x))
+    cross *= other.conj()
     plain = np.fft.irfft(cross, size)
     magnitude = np.abs(cross)
     white = np.fft.irfft(cross / (magnitude + (WHITENING_FLOOR * magnitude.mean() + 1e-30)), size)
@@ -169,7 +179,7 @@ def _repeats(x: Floats, plain: Array, lag: int) -> bool:
         lobe = int(np.argmax(curve * curve[0] < 0))
         if lobe:
             distance = lobe + int(np.argmax(np.abs(curve[lobe:])))
-            repeats = abs(curve[distance]) > 0.3 * abs(curve[0])
+            repeats = abs(curve[distance]) > ECHO_HEIGHT * abs(curve[0])
             if repeats and abs(correlation(Track(x[:-distance]), Track(x[distance:]))) > PERIODIC_SIMILARITY:
                 return True
     return False

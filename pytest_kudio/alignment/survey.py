@@ -18,10 +18,8 @@ from ..audio.track import Array, Floats, Track, frames_of, shared_part, spans
 from .phase import RIVAL_HEIGHT, Response
 
 FRAME_SECONDS = 0.064  # resolves the harmonics of a low voice
-HOP = 0.5  # of a frame
-SEGMENT_SECONDS = 0.25
-FEWEST_FRAMES = 12  # a short clip gets shorter frames, so that it still has several segments
-FEWEST_SEGMENTS = 6
+SEGMENT_SECONDS = 0.25  # about eight frames: enough to be sure of speech in as much noise
+FEWEST_FRAMES, FEWEST_SEGMENTS = 12, 6  # a short clip gets shorter ones, since each is held against the others
 CHAPTER_SEGMENTS = 32  # compared with each other; memory does not grow with the clip
 BATCH_SAMPLES = 1 << 15  # transformed at once: the temporaries stay in the processor's cache
 LEAKAGE = 1e-9  # of a segment's strongest bin: below lies the window's own skirt, alike in any two tones
@@ -82,7 +80,7 @@ def survey(reference: Track, processed: Track, sr: int | None, delay: int) -> Su
 def _survey(x: Track, y: Track, sr: int) -> Survey:
     size = max(min(power_of_two(FRAME_SECONDS * sr), power_of_two(len(x) / FEWEST_FRAMES)), 4)
     count = max(round(len(x) / (SEGMENT_SECONDS * sr)), FEWEST_SEGMENTS)
-    each = max(round(len(x) / count / (HOP * size)), 1)
+    each = max(round(len(x) / count / (size / 2)), 1)
     starts = np.linspace(0, max(len(x) - size, 0), count * each).round().astype(int).reshape(count, each)
     parts, total, earlier = [], np.zeros((3, size // 2 + 1), complex), np.zeros(size // 2 + 1, np.complex64)
     for chapter in np.array_split(starts, -(-count // CHAPTER_SEGMENTS)):
