@@ -12,6 +12,7 @@ import numpy as np
 from pystoi import stoi
 
 import pytest_kudio as kudio
+from tests.support.alignment_trials import objections
 from tests.support.goldens import Recorder
 from tests.support.recordings import SPEECH, recording
 
@@ -27,13 +28,35 @@ def test_many(kudio_golden, case):
 """
 
 
-def length(folder):
+def long_pair(minutes):
     speech = np.concatenate([recording(name, 48000)[0][:, 0] for name in SPEECH]).astype(np.float32)
+    rng, clean = np.random.default_rng(0), np.resize(speech, (minutes * 60, 48000))
+    clean *= rng.uniform(0.5, 1, (minutes * 60, 1)).astype(np.float32)  # so that it does not repeat
+    noisy = rng.standard_normal(clean.shape, np.float32)
+    noisy *= 0.02
+    noisy += clean
+    return clean.ravel(), noisy.ravel()
+
+
+def splice(folder):
+    clean, noisy = long_pair(60)
+    for seconds in (3599, 1800, 1):  # each adds to those before it
+        at = seconds * 48000
+        noisy[at:-64] = noisy[at + 64 :]
+        tracemalloc.start()
+        start = time.process_time()
+        found = [str(finding) for finding in objections(clean, noisy, 48000) if finding.kind == "splice"]
+        taken, peak = time.process_time() - start, tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        print(
+            f"an hour of 48 kHz, cut at {seconds} s: {found}, {taken:.0f} s, {peak / 1e6:.0f} MB beyond the inputs",
+            flush=True,
+        )
+
+
+def length(folder):
     for minutes in (6, 60):
-        rng = np.random.default_rng(0)
-        clean = np.resize(speech, minutes * 60 * 48000)
-        clean *= np.repeat(rng.uniform(0.5, 1, minutes * 60).astype(np.float32), 48000)  # so that it does not repeat
-        noisy = clean + 0.02 * rng.standard_normal(len(clean), np.float32)
+        clean, noisy = long_pair(minutes)
         golden = Recorder(folder)
         golden.record(clean, noisy, 48000)
         tracemalloc.start()
@@ -100,7 +123,7 @@ def corpus(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (goldens, report, corpus, length)}
+    parts = {part.__name__: part for part in (goldens, report, corpus, length, splice)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))

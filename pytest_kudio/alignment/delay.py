@@ -10,13 +10,11 @@ from ..audio.container import AudioLike, needed_rate, stacked
 from ..audio.pair import Pair
 from ..audio.track import Floats, Track, correlation, shared_part
 from ..errors import AlignmentError
-from .phase import GOOD_FIT, Expected
+from .phase import Expected
 from .search import read_timing
 
 SMALLEST_FRACTION = 0.02  # of a sample: less is not worth a word
 BEYOND_DOUBT = 3.0  # uncertainties: a filter's or a denoiser's phase wanders by up to this many
-PULL_SAMPLES = 2  # a click or clipping can fill an empty band, and pull the phase this far
-PULL_ERRORS = 0.5, 0.05  # the share of the error that the expected lag may leave to overrule a poor fit, and a good one
 
 
 @dataclass(frozen=True)
@@ -38,10 +36,11 @@ class Alignment:
     @property
     def measured_delay(self) -> float:
         """The delay, with its fraction only where that is beyond doubt."""
-        if abs(self.fractional_delay - self.delay) <= BEYOND_DOUBT * self.uncertainty + SMALLEST_FRACTION:
+        doubt = BEYOND_DOUBT * self.uncertainty
+        if abs(self.fractional_delay - self.delay) <= doubt + SMALLEST_FRACTION:
             return self.delay
         half = math.floor(self.fractional_delay) + 0.5  # a symmetric filter of even length is late by exactly this
-        return half if abs(self.fractional_delay - half) <= BEYOND_DOUBT * self.uncertainty else self.fractional_delay
+        return half if abs(self.fractional_delay - half) <= min(doubt, SMALLEST_FRACTION) else self.fractional_delay
 
     def apply(self, a: AudioLike, b: AudioLike) -> tuple[Floats, Floats]:
         """Trim a pair to what it shares at this delay, in the layout of `Audio.samples`."""
@@ -62,16 +61,9 @@ def measure_alignment(
     expected = expected or Expected()
     reading = read_timing(reference, processed, expected)
     lag, wanted = reading.lag, expected.nearest(reading.lag)
-
-    def similarity(at: float) -> float:
-        return abs(correlation(*shared_part(reference, processed, round(at))))
-
-    best = similarity(lag)
-    if round(lag) != round(wanted) and abs(lag - wanted) <= max(reading.uncertainty, PULL_SAMPLES):
-        rival = similarity(wanted)
-        if abs(lag - wanted) <= reading.uncertainty or 1 - rival < PULL_ERRORS[reading.fit > GOOD_FIT] * (1 - best):
-            lag, best = wanted, rival
-    lag = round(lag, 4) + 0.0
+    if round(lag) != round(wanted) and abs(lag - wanted) <= reading.uncertainty:
+        lag = wanted
+    best, lag = abs(correlation(*shared_part(reference, processed, round(lag)))), round(lag, 4) + 0.0
     return Alignment(round(lag), lag, best, reading.inverted, reading.ambiguous, reading.uncertainty, sr)
 
 

@@ -15,7 +15,7 @@ from .. import wording
 from ..audio.spectra import NOMINAL_RATE, is_sweep, runs, weighted_median
 from ..audio.track import Array, Track, shared_part
 from ..findings import Finding
-from .survey import BACKGROUND_SWING, ERROR_RISE, SURE_SIGMAS, Segments, Survey, survey
+from .survey import BACKGROUND_SWING, ERROR_RISE, LOUD_SHARE, SURE_SIGMAS, Segments, Survey, survey
 
 MIN_CORRELATION = 0.5  # presence meets a `min_correlation` up to this
 PRESENT_SIGMAS = 4.0  # unrelated audio gets this far once in 30,000 segments
@@ -24,7 +24,6 @@ NEAR_COPY = 0.9  # two vowels often correlate by chance, but not this well
 FEWEST_SURE = 3  # segments that show what is usual: an echo or a reverb leaves the first two dry
 SWEEP_SAMPLES = 1 << 20  # bounds the memory
 LEAK_SHARE = 0.3  # of `min_correlation`: under it the reference is a leak into other audio
-LOUD_SHARE = 0.1  # of a side's usual level: what comes within 10 dB is no tail and no residue
 INTRUDER_SECONDS = 0.4  # a reverb keeps a short pause as loud as the sound before it
 NOISE_SWING = 2.5  # noise in a pause may be this much stronger than under the sound
 SHORTEST_IMPULSE = 16  # of fewer samples, one often holds half the energy

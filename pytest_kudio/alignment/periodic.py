@@ -12,9 +12,7 @@ from .phase import GOOD_FIT, ON_TIME, Expected, Reading, Response, read_phase
 
 ONSET_SAMPLES = 8192  # holds a filter's start-up
 FADE_MISFIT = 5.0  # a fade-in fits a lag of half its length 4 times better than the true one
-TIE_SIGMAS = 8.0  # lags whose misfits differ by less than noise would make them are as good as each other
-CREST_HEIGHT = 0.2  # of the highest peak: lower ones are a harmonic's
-BETWEEN_SAMPLES_MISFIT = 1e-6  # a lag with a fraction is fitted only this well, so less means nothing
+CREST_HEIGHT = 0.2  # of the highest peak: lower ones are a harmonic's, or rounding over silence
 ONSET_SHARE = 0.1  # of the peak, where the sound starts; and of the gain, under which the output has not started
 WINDOW_NEPERS = 24  # the decay that leaves nothing to cut off
 COPY_ERROR = 1e-4  # of the power: with more, the start may hide a filter's start-up
@@ -32,9 +30,7 @@ def read_periodic(x: Floats, y: Floats, expected: Expected) -> Reading:
 
 def _settle(peaks: _Peaks, x: Floats, y: Floats, expected: Expected) -> Reading:
     best = peaks.best
-    apart = np.abs(peaks.lags - peaks.lags[best])
-    noise = TIE_SIGMAS * np.sqrt(peaks.shared_misfit[best] * apart) / min(len(x), len(y)) + 1e-9
-    ties = peaks.shared_misfit <= peaks.shared_misfit[best] + noise
+    ties = peaks.shared_misfit <= peaks.shared_misfit[best] + 1e-9
     # An onset refutes the lags on one side of it. Without one, they tie on both.
     steady = bool(ties[:best].any() and ties[best + 1 :].any())
     distances = np.abs(peaks.fractional - np.clip(peaks.fractional, expected.low, expected.high))
@@ -82,7 +78,7 @@ class _Peaks:
         sums = np.concatenate([[0], np.cumsum(y * y)])
         shared = sums[np.clip(len(x) + lags, 0, len(y))] - sums[np.clip(lags, 0, len(y))]
         exact = centre**2 / own >= shared * (1 - 1e-9)
-        self.whole_misfit = np.maximum(1 - explained / sums[-1], np.where(exact, 1e-12, BETWEEN_SAMPLES_MISFIT))
+        self.whole_misfit = np.maximum(1 - explained / sums[-1], 1e-12)
         self.shared_misfit = np.maximum(1 - explained / shared, 1e-12)
         omega = np.arccos(np.clip((before + after) / (2 * centre), -0.999, 1 - 1e-12))
         offset = np.arctan((after - before) / (2 * centre * np.sin(omega))) / omega

@@ -19,13 +19,14 @@ MAX_FRAMES = 64  # more adds time, not accuracy
 SPECTRAL_FLOOR = 1e-13  # below this share of the strongest bin lies the window's own leakage
 STOPBAND_POWER = 0.03  # bins 15 dB under the passband count half: a stopband's phase says little
 FIT_BANDS = 40  # noise averages out inside a band, and a wrong model does not
+INNER_SHARE = 0.75  # of the energy: with less away from its ends, as in a drum hit, a clip needs those too
 COHERENCE_CAP = 1.02  # no bin outweighs the rest, however clean it is
-SHARED_COHERENCE, SHARED_BINS, COMB_HEIGHT = 0.8, 0.15, 0.3  # broadband: this share of bins cohere, and form no comb
+SHARED_COHERENCE, SHARED_BINS = 0.8, 0.15  # a few lines never make this share of the bins cohere
 TRUSTED_COHERENCE = 0.5  # below it a bin's gain is the noise's
 SKIRT_NEPERS = 0.5  # of frequency: the top of the trusted band, whose slope is taken to go on
 MODEL_ERROR = 1.5  # standard errors: a model's error does not average out over the bands
-SYMMETRIC_FIT = 0.97  # of the doubled phase, where lobes change sign; and the share of one sign, where none do
-CLOSE_FIT, CLOSE_MISFIT = 0.8, 2.0  # a plain and a causal reading this close to each other are both possible
+SYMMETRIC_FIT = 0.97  # of the doubled phase: a stopband's few noisy bins cost the rest
+CLOSE_MISFIT = 2.0  # a plain and a causal reading this close to each other are both possible
 FLIP_MISFIT = 3.0  # the other polarity wins with this many times less misfit
 ON_TIME = 0.25  # samples
 EXACT_FIT = 1 - 1e-7  # a copy, to within rounding
@@ -78,11 +79,13 @@ class Response:
         """Welch's estimate, for signals of one length that are roughly lined up."""
         size = min(MAX_FRAME, max(16, 1 << (len(x) // 8).bit_length()))
         first, second = padded_frames(x, size, size // 2), padded_frames(y, size, size // 2)
-        if not ends:
-            first, second = first[2:-2], second[2:-2]
-        if len(first) > MAX_FRAMES:
-            loudest = np.sort(np.argsort(np.einsum("ij,ij->i", first, first))[-MAX_FRAMES:])
-            first, second = first[loudest], second[loudest]
+        energies = np.einsum("ij,ij->i", first, first)
+        chosen = np.arange(len(first))
+        # The cuts at the ends have no delay, and outweigh the sound in an empty band.
+        if not ends or (size == MAX_FRAME and energies[2:-2].sum() > INNER_SHARE * energies.sum()):
+            chosen = chosen[2:-2]
+        chosen = chosen[np.argsort(energies[chosen])[-MAX_FRAMES:]]
+        first, second = first[chosen], second[chosen]
         window = hann(size) ** 2  # its leakage falls fast enough to see deep into a stopband
         a, b = np.fft.rfft(first * window), np.fft.rfft(second * window)
         return cls((b * a.conj()).sum(axis=0), squared(a).sum(axis=0), squared(b).sum(axis=0))
@@ -98,9 +101,7 @@ class Response:
 
     def is_broadband(self) -> bool:
         """Whether the two sides share more than a few spectral lines."""
-        shared = self.coherence() > SHARED_COHERENCE
-        comb = np.abs(np.fft.irfft(shared.astype(float)))
-        return bool(shared.mean() > SHARED_BINS and comb[16:-16].max(initial=0) < COMB_HEIGHT * comb[0])
+        return bool(np.mean(self.coherence() > SHARED_COHERENCE) > SHARED_BINS)
 
     def power_gain(self) -> Floats:
         return squared(self.cross / np.maximum(self.input_power, 1e-100))
@@ -129,7 +130,7 @@ def read_phase(response: Response, expected: Expected) -> Reading:
     best = min(linear.peak(False), linear.peak(True), key=lambda peak: -peak.reading.fit)
     if best.reading.fit > EXACT_FIT:
         return best.reading
-    if symmetric := _read_symmetric(linear, response.output_power * coherence):
+    if symmetric := _read_symmetric(linear, best.reading, response.output_power * coherence):
         return symmetric
     held, continued = _minimum_phases(gain, coherence)
     causal = _Model(phasors * np.exp(-1j * continued))
@@ -176,14 +177,12 @@ class _Model:
         return _Peak(Reading(lag, uncertainty, inverted, float(residual.real.sum())), misfit, residual)
 
 
-def _read_symmetric(linear: _Model, passed_power: Floats) -> Reading | None:
+def _read_symmetric(linear: _Model, plain: Reading, passed_power: Floats) -> Reading | None:
     """A linear-phase FIR whose lobes change sign: doubling the phase leaves a straight line."""
     doubled = _Model(linear.phasors**2 / np.maximum(linear.weights, 1e-100)).peak(False).reading
-    if doubled.fit < SYMMETRIC_FIT:
+    if doubled.fit < SYMMETRIC_FIT or doubled.uncertainty > plain.uncertainty:
         return None
     signs = np.cos(np.angle(linear.phasors) + linear.omega * doubled.lag / 2)
-    if abs(linear.weights @ signs) > SYMMETRIC_FIT:
-        return None
     return Reading(doubled.lag / 2, doubled.uncertainty / 2, bool(passed_power @ signs < 0), doubled.fit)
 
 
@@ -192,8 +191,6 @@ def _choose(linear: _Model, causal: _Model, unseen_delay: float, energy: Floats,
         plain, filtered = linear.peak(inverted), causal.peak(inverted)
         wider = replace(filtered.reading, uncertainty=filtered.reading.uncertainty + unseen_delay)
         peaks = [plain, replace(filtered, reading=wider)]
-        if min(peak.reading.fit for peak in peaks) < CLOSE_FIT * max(peak.reading.fit for peak in peaks):
-            return [max(peaks, key=lambda peak: peak.reading.fit)]
         least = min(peak.misfit for peak in peaks)
         return sorted((peak for peak in peaks if peak.misfit <= CLOSE_MISFIT * least), key=lambda peak: peak.misfit)
 

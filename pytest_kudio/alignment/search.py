@@ -20,9 +20,8 @@ ONSET_LEVEL = 0.1  # of the envelope's peak: where a long steady tone starts
 OFFSET_SHARE = 0.01  # of the variance: removing a smaller mean would turn the silence before an onset into signal
 ECHO_HEIGHT = 0.3  # of the highest peak: a lag this good may be the dry sound under an echo
 WINDOW_SLIP = 1 / 256  # of a frame: the window blurs the phase unless the frames hold the same sound
-LEAST_CORRELATION = 0.1  # added to each reading's, since a filter's phase can take all of it
 PERIODIC_SIMILARITY = 0.97  # a voiced sound or a bar of music stays under it
-SHORTEST_PERIOD = 16  # closer lags lead to one reading
+NEAR_SAMPLES, SHORTEST_PERIOD = 256, 16  # closer lags lead to one reading: in other sound, and in a periodic one
 CURVE_SAMPLES = 4096  # enough to trace a waveshaper's curve
 CURVE_GAIN = 0.25  # of the error that a straight line or another lag leaves: what the curve must come under
 
@@ -73,7 +72,7 @@ def _read_whole(reference: Track, processed: Track, expected: Expected) -> Readi
         guesses = [white_lag, loud_lag]
         if -len(x) < wanted < len(y) and abs(plain[wanted]) > ECHO_HEIGHT * abs(plain[loud_lag]):
             guesses.append(wanted)
-        readings = [_read_near(x, y, lag, expected) for lag in _distinct(guesses, min(len(x), 4 * MAX_FRAME) // 64)]
+        readings = [_read_near(x, y, lag, expected) for lag in _distinct(guesses, min(len(x) // 64, NEAR_SAMPLES))]
         parts = (shared_part(reference, processed, round(r.lag)) for r in readings)
         reading = _strongest(readings, expected, [correlation(*part) for part in parts] if readings[1:] else None)
     return _undistorted(reading, x, y, [wanted, loud_lag])
@@ -114,10 +113,7 @@ def _refined(repeating: Reading, x: Floats, y: Floats, white_lag: int, expected:
 
 def _strongest(readings: list[Reading], expected: Expected, correlations: list[float] | None = None) -> Reading:
     """The best reading, or the expected one where an echo makes two about equally good."""
-    strengths = [
-        r.fit * (LEAST_CORRELATION + abs(c))
-        for r, c in zip(readings, correlations or [1.0] * len(readings), strict=True)
-    ]
+    strengths = [r.fit * abs(c) for r, c in zip(readings, correlations or [1.0] * len(readings), strict=True)]
     best = readings[int(np.argmax(strengths))]
     for reading, strength in zip(readings, strengths, strict=True):
         if expected.distance(reading.lag) <= reading.uncertainty + 0.5 and strength >= RIVAL_HEIGHT * max(strengths):

@@ -10,13 +10,14 @@ from .. import wording
 from ..audio.spectra import NOMINAL_RATE, convolve_centred, hann, moving_mean
 from ..audio.track import Array, Track
 from ..findings import Finding
-from .phase import RIVAL_HEIGHT, Response
-from .survey import NEAR_LAG, SAME_LAG, SURE_SIGMAS, Segments
+from .phase import RIVAL_HEIGHT, Expected, Response
+from .search import read_timing
+from .survey import NEAR_LAG, SURE_SIGMAS, Segments
 
 DRIFT_SEGMENTS, DRIFT_SECONDS = 5, 1.0  # over less, a phaser's sweep is a straight line too
 DRIFT_SCATTER = 0.06  # of the whole change: a step leaves three times as much around a line
 SMALLEST_STEP = 0.7  # samples: a slip is a whole one
-WHOLE_SHARE = 0.8  # of the segments; the others may straddle a step, or be noisy
+WHOLE_SHARE, WHOLE_ERROR = 0.8, 0.1  # of the segments, and in samples: the others may straddle a step
 LOCATED_SAMPLES = 1 << 18  # a splice in a longer pause has no one place
 
 
@@ -36,7 +37,7 @@ def slips(x: Track, y: Track, found: Segments, sr: int | None, origin: int, allo
     sure = sure[np.r_[clear_ends[0], joined] | np.r_[joined, clear_ends[1]]]
     plateaus, findings = np.split(sure, np.flatnonzero(np.abs(np.diff(found.lag[sure])) > SMALLEST_STEP) + 1), []
     # A phaser, a reverb or a codec moves the lag by a few samples too, but not by whole ones.
-    whole = np.quantile(np.abs(lags - lags.round()), WHOLE_SHARE) < SAME_LAG
+    whole = np.quantile(np.abs(lags - lags.round()), WHOLE_SHARE) < WHOLE_ERROR
     for before, after in itertools.pairwise(plateaus):
         old, new = (float(np.median(found.lag[side])) for side in (before, after))
         if abs(new - old) >= max(allowed, SMALLEST_STEP if whole and min(len(before), len(after)) > 1 else NEAR_LAG):
@@ -61,6 +62,7 @@ def _drift(slope: float, length: int) -> Finding:
 def _joint(x: Track, y: Track, lead: int, start: int, stop: int, lag: int, jump: int) -> int:
     """Where in `y` the old lag stops fitting, with the filter that the pair has from `lead` on, and whitened."""
     end = max(start, lead + (stop - start) // 2)
+    lag = round(read_timing(x.cut(lead, end), y.cut(lead, end), Expected(lag, lag)).lag)
     response = Response.measure(x.read(lead, end), y.read(lead + lag, end + lag))
     whitening = (moving_mean(response.output_power, 9) + 1e-4 * response.output_power.mean() + 1e-100) ** -0.5
     gain = response.cross / (response.input_power + 1e-9 * response.input_power.max() + 1e-100)
@@ -73,6 +75,6 @@ def _joint(x: Track, y: Track, lead: int, start: int, stop: int, lag: int, jump:
     errors = [(heard - filtered(x, shift, whitening * gain)) ** 2 for shift in (lag, lag + jump)]
     # On a log scale, a match in a quiet passage counts as much as one in a loud passage.
     floor = 10 * np.median(np.minimum(*errors)) + 1e-6 * np.mean(heard**2) + 1e-100
-    old, new = (np.cumsum(np.log1p(error / floor)) for error in errors)
+    old, new = (np.cumsum(np.log((error + floor) / (heard**2 + floor))) for error in errors)
     inserted = min(max(jump, 0), len(old) - 1)
     return start + int(np.argmin(old[: len(old) - inserted] - new[inserted:])) + 1

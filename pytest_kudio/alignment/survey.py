@@ -22,7 +22,7 @@ SEGMENT_SECONDS = 0.25  # about eight frames: enough to be sure of speech in as 
 FEWEST_FRAMES, FEWEST_SEGMENTS = 12, 6  # a short clip gets shorter ones, since each is held against the others
 CHAPTER_SEGMENTS = 32  # compared with each other; memory does not grow with the clip
 BATCH_SAMPLES = 1 << 15  # transformed at once: the temporaries stay in the processor's cache
-LEAKAGE = 1e-9  # of a segment's strongest bin: below lies the window's own skirt, alike in any two tones
+LEAKAGE = 1e-9  # of a segment's strongest bin: below lies the skirt of its lines, which is alike in two takes
 CHANCE_VARIANCE = 1.5  # of a sum of unit votes: a half for the real part, times three bins that share a line
 HUM_PROMINENCE = 10.0  # a line that stands 10 dB over its neighbours in every segment
 HUM_STEADINESS = 0.7  # and never falls under this share of its mean, as a played note does
@@ -30,6 +30,7 @@ HUM_ONLY = 0.003  # with less power than this beside the lines, they are the sig
 BACKGROUND_SWING = 4.0  # steady noise stays within 6 dB of its quietest segment
 STEADY_SHARE = 0.15  # with less power than this above the background, the background is the signal
 SOUND_SHARE = 0.01  # of the loud foreground: what is 20 dB quieter is a pause, which a gate may empty
+LOUD_SHARE = 0.1  # what comes within 10 dB is no pause, no tail and no residue
 SURE_SIGMAS = 6.0  # chance stays under this at the best of all lags, in all the segments of an hour
 SAME_LAG = 0.2  # samples: less blurs nothing
 NEAR_LAG = 8  # samples: a lag further off has to win clearly, or each period of a tone would do
@@ -57,7 +58,9 @@ class Segments:
 
     @cached_property
     def sound(self) -> Array:
-        return self.foreground > SOUND_SHARE * weighted_median(self.foreground, self.foreground)
+        background = BACKGROUND_SWING * np.sort(self.wanted)[len(self.wanted) // 10] / (self.wanted.max() + TINY)
+        share = min(max(background, SOUND_SHARE), LOUD_SHARE)  # real noise has a foreground of its own
+        return self.foreground > share * weighted_median(self.foreground, self.foreground)
 
 
 @dataclass(frozen=True)
@@ -147,13 +150,12 @@ def _agreement(votes: Array, earlier: Array) -> tuple[list[Array], Array]:
 
 def _best_lags(votes: Array) -> tuple[Array, Array, Array]:
     """For each row of cross-spectra: the best lag, and the agreement there and at 0, in standard deviations."""
-    size, rows = 2 * (votes.shape[1] - 1), np.arange(len(votes))
-    curves = np.fft.irfft(votes) * (size / 2 / _chance(votes))[:, None]
-    distance = np.abs(np.fft.fftfreq(size, 1 / size))
-    best = (curves * np.where(distance > NEAR_LAG, RIVAL_HEIGHT, 1).astype(np.float32)).argmax(axis=1)
+    size, rows = 4 * (votes.shape[1] - 1), np.arange(len(votes))  # half samples: a parabola fits no narrower peak
+    curves, lags = np.fft.irfft(votes, size) * (size / 2 / _chance(votes))[:, None], np.fft.fftfreq(size, 2 / size)
+    best = (curves * np.where(np.abs(lags) > NEAR_LAG, RIVAL_HEIGHT, 1).astype(np.float32)).argmax(axis=1)
     before, peak, after = (curves[rows, (best + step) % size] for step in (-1, 0, 1))
-    fraction = ((after - before) / (2 * np.abs(2 * peak - before - after) + TINY)).clip(-0.5, 0.5)
-    return (best + size // 2) % size - size // 2 + fraction, peak, curves[:, 0]
+    steps = ((after - before) / (2 * np.abs(2 * peak - before - after) + TINY)).clip(-0.5, 0.5)
+    return lags[best] + steps / 2, peak, curves[:, 0]
 
 
 def _chance(votes: Array) -> Array:

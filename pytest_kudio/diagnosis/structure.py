@@ -6,6 +6,7 @@ around a place that the survey finds suspect and cannot name.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -43,17 +44,26 @@ def structure_findings(
 def _moves(pair: Pair, index: int, delay: int, allowed: float) -> list[Finding]:
     reference, processed = pair.reference.tracks[index], pair.processed.tracks[index]
     x, y = shared_part(reference, processed, delay)
-    if len(x) == 0 or x.silent or y.silent or is_impulse(x):
+    if np.isinf(allowed) or len(x) == 0 or x.silent or y.silent or is_impulse(x):
         return []
     found = survey(reference, processed, pair.sr, delay).segments
     if findings := slips(x, y, found, pair.sr, pair.origin + max(delay, 0), allowed):
         return findings
     samples_per_unit = {"splice": 1.0, "drift": 1e-6 * len(x), "sample_rate": len(x)}
     for place in _suspect_places(found):
-        findings = _diagnose(pair, [index], place, delay, speed.stretch, splices.splices)
+        findings = _without_repeats(_diagnose(pair, [index], place, delay, speed.stretch, splices.splices))
         if findings := [f for f in findings if abs(f.value) * samples_per_unit[f.kind] >= allowed]:
             return findings
     return []
+
+
+def _without_repeats(findings: list[Finding]) -> list[Finding]:
+    """A block that plays again in place of the next looks inserted and at once lost, but moves nothing."""
+    for first, second in itertools.pairwise(findings):
+        start, end = first.start or 0, first.end or 0
+        if first.value == -second.value > 0 and (second.start or 0) - end <= end - start:
+            findings = [finding for finding in findings if finding not in (first, second)]
+    return findings
 
 
 def _suspect_places(found: Segments) -> list[int]:

@@ -57,6 +57,10 @@ def deepfilternet(samples, sr):
     return _at_model_rate(lambda padded: np.asarray(DeepFilterNetRealtime().process_chunk(padded)), samples, sr)
 
 
+def cut_out(samples, at, count):
+    return np.delete(samples, slice(at, at + count), axis=0)
+
+
 def tremolo(samples, sr):
     return (samples.T * (0.55 + 0.45 * np.cos(2 * np.pi * 5 * np.arange(len(samples)) / sr))).T
 
