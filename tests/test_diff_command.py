@@ -15,7 +15,8 @@ from pytest_kudio import Golden, Metric
 from pytest_kudio.cli import main
 from pytest_kudio.golden import format, store
 from pytest_kudio.golden.ledger import Ledger
-from pytest_kudio.golden.settings import Settings
+from pytest_kudio.golden.review import entry_change
+from pytest_kudio.golden.settings import MODES, Settings
 
 from .support.project import PRUNE, REPORT, UPDATE
 from .support.repository import Repository
@@ -128,8 +129,25 @@ def test_a_corpus_shows_its_mean_change_its_worst_files_and_new_ones(work):
     work.corpus("test", [21, 11, 20, 16, 40])
     text = work.diff()
     assert work.headings() == [("worse", "test")]
-    assert re.search(r"mean change -3 dB over 4 files.*worst: \S*1 -9.00 dB, \S*3 -4.00 dB\)", text)
+    assert re.search(r"mean change -3 dB over 4 files.*worst: 1 \(-9.00 dB\), 3 \(-4.00 dB\)\n", text)
     assert re.search(r"new: net, \S*4: added", text)
+
+
+def test_one_file_that_loses_is_a_lower_bar_only_where_each_file_is_held(work):
+    entries = []
+    for snrs_db in ([20, 20, 20], [25, 25, 19]):
+        work.corpus("test", snrs_db)
+        entries.append(format.read(work.path / "__kudio__/test_it/test.json")["test"]["default"])
+    assert [mode for mode in MODES if entry_change(*entries).lowers_bar(mode)] == ["no_worse"]
+    assert [mode for mode in MODES if entry_change(*entries[::-1]).lowers_bar(mode)] == ["no_worse", "on_average"]
+
+
+def test_values_are_ranked_by_the_way_that_is_better(work):
+    for thd_db in (-90, -80):
+        work.commit()
+        for better in ("higher", "lower"):
+            work.record(f"test_{better}", "check_values", {"thd_db": thd_db}, better={"thd_db": better})
+    assert work.headings() == [("worse", "test_lower"), ("better", "test_higher")]
 
 
 def test_values_show_old_and_new(work):

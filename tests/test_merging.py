@@ -1,6 +1,7 @@
 """Golden files under real git merges."""
 
 import copy
+import itertools
 import json
 import random
 import re
@@ -135,6 +136,35 @@ def test_random_branches_merge_whole_or_are_refused(tmp_path, build, kind):
         else:
             assert format.parse(merged, "file") == build(kind, base | ours | theirs)
     assert 20 < refused < 80
+
+
+@pytest.mark.parametrize("kind", ["parameters", "clips"])
+def test_a_removal_on_one_branch_loses_nothing_that_the_other_adds(tmp_path, build, kind):
+    base = dict.fromkeys("bdf", 0)
+    for gone, keys in itertools.product(base, itertools.combinations("aceg", 2)):
+        added = dict.fromkeys(keys, 1)
+        ours = {key: take for key, take in base.items() if key != gone}
+        merged = union(tmp_path, *(format.serialise(build(kind, own)) for own in (ours, base, base | added)))
+        # Next to an addition, git keeps what was removed.
+        assert format.parse(merged, "file") in (build(kind, ours | added), build(kind, base | added))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_reads_the_same_after_a_formatter_or_an_editor(build, encoding):
+    tests = build("clips", {"ä": 0, "b": 1})
+    text = json.dumps(json.loads(format.serialise(tests)), indent="\t", sort_keys=True).replace("\n", "\r\n")
+    assert format.parse(text.encode(encoding), "file") == tests
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"grid": ["Fine"]}, {"level_db": [1e300]}, {"sr": 0}, {"dc": [10**400]}, {"metrics": {"snr": {"unit": 1}}}],
+)
+def test_a_value_that_no_recording_has_is_refused(build, fields):
+    tests = build("parameters", {"a": 0})
+    tests["test[a]"]["default"] |= fields
+    with pytest.raises(GoldenError, match=r"corrupt .*holds"):
+        format.parse(format.serialise(tests), "file")
 
 
 def test_changes_to_different_fields_of_one_entry_do_not_mix(repository, build):

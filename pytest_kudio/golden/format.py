@@ -5,8 +5,8 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
-import math
 import re
+import sys
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -93,28 +93,30 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-_NONE = type(None)
-_OUTLINE = {"frames": int, "level_db": [float], "grid": [str], "sketch": [str]}
-# A key that ends in "?" may be missing.
+_COUNT, _DIRECTIONS = range(1, 2**40), {"higher", "lower"}
+_LEVEL = range(-7000, 3000)  # dB: what a float64 holds
+_RATE = (_COUNT, None)
+_OUTLINE = {"frames": _COUNT, "level_db": [_LEVEL], "grid": [{"pcm16", "pcm24", "float16", "fine"}], "sketch": [str]}
+# A key that ends in "?" may be missing. A set lists the texts that may stand there.
 _SCORED = {
     **_OUTLINE,
-    "sr": (int, _NONE),
-    "delay": [(float, _NONE)],
+    "sr": _RATE,
+    "delay": [(float, None)],
     "inverted": bool,
-    "scores": {str: [(float, _NONE)]},
-    "fractional_delay?": [(float, _NONE)],
+    "scores": {str: [(float, None)]},
+    "fractional_delay?": [(float, None)],
     "dc?": [float],
-    "octaves_db?": [[float]],
+    "octaves_db?": [[_LEVEL]],
     "fingerprint?": [str],
-    "match?": str,
+    "match?": {"spectrum", "content"},
     "resampled_from?": int,
     "reference?": _OUTLINE,
 }
-_METRICS = {str: {"options?": dict, "backend?": str, "sr?": int, "direction?": str, "unit?": str}}
+_METRICS = {str: {"options?": dict, "backend?": str, "sr?": int, "direction?": _DIRECTIONS, "unit?": str}}
 _SHAPES: dict[str, Any] = {
     "scores": {**_SCORED, "metrics": _METRICS},
-    "values": {"scores": {str: [float]}, "better?": {str: str}},
-    "audio": {"sr": (int, _NONE), "frames": int, "channels": int, "file": str},
+    "values": {"scores": {str: [float]}, "better?": {str: _DIRECTIONS}},
+    "audio": {"sr": _RATE, "frames": _COUNT, "channels": _COUNT, "file": str},
     "corpus": {"metrics?": _METRICS, "references?": {str: _OUTLINE}, "methods": {str: {str: _SCORED}}},
 }
 
@@ -140,10 +142,17 @@ def _check(value: Any, shape: Any, where: str) -> None:
         _require(isinstance(value, list) and value, f"{where} is not a list")
         for item in value:
             _check(item, shape[0], where)
+    elif isinstance(shape, set):
+        _require(isinstance(value, str) and value in shape, f"{where} holds {str(value)[:20]}")
+    elif isinstance(shape, range):
+        _check(value, int if shape is _COUNT else float, where)
+        _require(shape.start <= value < shape.stop, f"{where} holds {str(value)[:20]}")
+    elif isinstance(shape, tuple):  # a shape, or null
+        if value is not None:
+            _check(value, shape[0], where)
     else:
-        kinds = shape if isinstance(shape, tuple) else (shape,)
-        fits = type(value) in kinds or (type(value) is int and float in kinds)
-        _require(fits and (type(value) is not float or math.isfinite(value)), f"{where} holds {str(value)[:20]}")
+        fits = type(value) is shape or (type(value) is int and shape is float)
+        _require(fits and (shape is not float or abs(value) <= sys.float_info.max), f"{where} holds {str(value)[:20]}")
 
 
 def _check_channels(record: Entry) -> None:
@@ -154,7 +163,6 @@ def _check_channels(record: Entry) -> None:
     for values in [*scores, *filter(None, [record.get("fractional_delay")])]:
         _require([v is None for v in values] == [d is None for d in record["delay"]], "a channel with sound has null")
     _require(record.get("metrics", {}).keys() <= record.get("scores", {}).keys(), "a metric has no score")
-    _require(record.get("match", "spectrum") in ("spectrum", "content"), "the match is not known")
     for text in record["sketch"]:
         parts = re.fullmatch(r"([1-9]\d*) (16|32) \d\.\de[-+]\d+ (\S+)", text)
         size = parts and -(-record["frames"] // int(parts[1])) * 3 * int(parts[2]) // 8

@@ -21,7 +21,7 @@ _NESTED = ("references", "methods")
 _SEAM = re.compile(rb'"end"\]\}\s*\n\{"format": 2, "lines": \[')
 MEAN_DIGITS, ID_DIGITS = 5, 6
 
-_Item: TypeAlias = tuple[str, list[str], dict[str, Any]]  # a section, a path and fields
+_Item: TypeAlias = tuple[str, list[str], dict[str, Any]]  # a section, a path, and fields unless it is a heading
 
 
 class TwoRecordings(Exception):
@@ -32,7 +32,7 @@ def to_lines(tests: dict[str, Any], version: int) -> str:
     texts = {section: [f'"{section}",\n\n'] for section in SECTIONS}
     for test, name in sorted((test, name) for test, entries in tests.items() for name in entries):
         for section, path, fields in _entry_items([test, name], tests[test][name]):
-            texts[section].append(f"{_json(path)},\n {_json(fields)},\n\n")
+            texts[section].append(f"{_json(path)},\n {_json(fields)},\n\n" if fields else f"{_json(path[-1])},\n\n")
     # The last item lets every other one end in a comma.
     return f'{{"format": {version}, "lines": [\n' + "".join(map("".join, texts.values())) + '"end"]}\n'
 
@@ -43,10 +43,14 @@ def _json(value: Any) -> str:
 
 def _entry_items(path: list[str], entry: dict[str, Any]) -> Iterator[_Item]:
     yield from _items(path, {key: value for key, value in entry.items() if key not in _NESTED})
+    if "references" in entry:
+        yield "sketches", [*path, "references"], {}
     for clip, reference in sorted(entry.get("references", {}).items()):
         yield from _items([*path, "references", clip], reference, "sketches")
     for method, clips in sorted(entry.get("methods", {}).items()):
         yield "means", [*path, method], {"files": len(clips), "means": _means(clips)}
+        # With these headings a clip has the same neighbours in every section, so git keeps all of it or none.
+        yield from ((section, [*path, method], {}) for section in SECTIONS[1:])
         for clip in sorted(clips):
             yield from _items([*path, "methods", method, clip], clips[clip])
 

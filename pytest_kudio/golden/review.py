@@ -180,7 +180,8 @@ def _facts(old: Snapshot, new: Snapshot) -> Iterator[Finding]:
     # The peak is not stored, and no clip's is below its RMS.
     new = replace(new, output=replace(new.output, peak=10 ** (max(new.output.levels_db) / 20)))
     shared = {name: definition for name, definition in new.metrics.items() if name in old.metrics}
-    yield from causes_first(diff(old, replace(new, metrics=shared), (), Settings()).changes)
+    changes = causes_first(diff(old, replace(new, metrics=shared), (), Settings()).changes)
+    yield from [finding for finding in changes if finding.kind != "waveform"] or changes
     yield from (Finding("metric", note) for note in backend_notes(old.metrics, shared, shared))
 
 

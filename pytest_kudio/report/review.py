@@ -30,7 +30,8 @@ class _Row:
 
     def __str__(self) -> str:
         values = " -> ".join(filter(None, [self.old, self.new]))
-        return f"{self.label} {values}" + (f" ({self.change})" if self.change else "")
+        change = f", {self.change}" if "(" in self.change else f" ({self.change})"
+        return f"{self.label} {values}{change if self.change else ''}"
 
 
 def in_one_line(change: Change) -> str:
@@ -155,6 +156,6 @@ def _corpus_change(score: ScoreChange) -> str:
         return f"same on {wording.count(len(differences), 'file')}"
     gains = dict(zip(differences, score.steps, strict=True))
     ranked = sorted(gains, key=lambda clip: gains[clip] if score.direction else -abs(gains[clip]))
-    moved = [f"{clip} {_joined(score, [differences[clip]], '+')}" for clip in ranked[:MOST_WORST] if gains[clip]]
+    moved = [f"{clip} ({_joined(score, [differences[clip]], '+')})" for clip in ranked[:MOST_WORST] if gains[clip]]
     shift = Shift.of(list(differences.values())).describe(score.metric.unit if score.metric else "")
     return f"{shift}; {'worst' if score.direction else 'most'}: {', '.join(moved)}" if moved else shift
