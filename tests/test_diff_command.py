@@ -236,6 +236,23 @@ def test_gaining_what_format_2_adds_is_no_change(project, monkeypatch, capsys):
     assert len(re.findall(r"^  gain: .*6\.0", work.diff("main~1"), re.MULTILINE)) == 7
 
 
+def test_undoing_a_fraction_that_format_1_left_is_no_gain(work):
+    work.corpus("test", [20])
+    path = work.path / "__kudio__/test_it/test.json"
+    tests = format.read(path)
+    (clip,) = tests["test"]["default"]["methods"]["net"].values()
+    clip |= {"delay": [10.5], "fractional_delay": [10.5]}
+    new = format.serialise(tests)
+    for field in ("fractional_delay", "dc", "octaves_db", "fingerprint"):
+        del clip[field]
+    clip |= {"delay": [11], "scores": {"snr": [12]}}
+    path.write_text(json.dumps({"format": 1, "tests": tests}))
+    work.commit()
+    path.write_bytes(new)
+    assert work.headings() == [("changed", "test")]
+    assert re.findall(r"^  (\w+): (?!mean)", work.diff(), re.MULTILINE) == ["metric"]
+
+
 def test_before_the_first_commit_everything_is_added(work):
     work.pair("test", 20)
     assert work.headings() == [("added", "test")]
@@ -390,3 +407,10 @@ def test_a_rename_does_not_lower_the_bar(project, cases):
     assert project.files() == before
     assert project.run(UPDATE, PRUNE, "--kudio-allow-worse").ret == 0
     assert project.tests() == {"test_new[a]"}
+
+
+def test_accept_takes_only_the_golden_whose_whole_label_is_given(project):
+    write(project, cases="aA")
+    project.run(REPORT)
+    assert project.command("accept", "report", "-k", "test_it.py::test_old[a] (default)").ret == 0
+    assert project.tests() == {"test_old[a]"}

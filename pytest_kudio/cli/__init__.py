@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import importlib
 import io
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -108,6 +109,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         warnings.simplefilter("always", KudioWarning)
         try:
             status = int(run(arguments))
+            sys.stdout.flush()
+        except BrokenPipeError:  # as after `| head`; Python would fail again when it flushes at the exit
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 1
         except (ValueError, OSError, GoldenError, DependencyError) as error:
             print("pytest-kudio: error:", *str(error).splitlines(), file=sys.stderr)
             return 2

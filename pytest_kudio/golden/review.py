@@ -164,9 +164,11 @@ def entry_change(old: Entry, new: Entry) -> Change:
     """For entries of one kind. Waveforms are left to `waveform_change`."""
     before, after = snapshots_of(old), snapshots_of(new)
     by_file = {key: list(_facts(before[key], after[key])) for key in before.keys() & after.keys()}
+    rescored = {key[0] for key in by_file if _differs_by_fraction(before[key], after[key])}
+    scores = [replace(own, direction="") if own.method in rescored else own for own in score_changes(old, new)]
     by_file |= {key: [Finding("vanished", "removed")] for key in before.keys() - after.keys()}
     by_file |= {key: [Finding("new", "added")] for key in after.keys() - before.keys()}
-    return Change(score_changes(old, new), grouped(by_file) if new["kind"] == "corpus" else by_file.get(("", ""), []))
+    return Change(scores, grouped(by_file) if new["kind"] == "corpus" else by_file.get(("", ""), []))
 
 
 def waveform_change(old: Audio, new: Audio) -> Change:
@@ -175,8 +177,11 @@ def waveform_change(old: Audio, new: Audio) -> Change:
 
 
 def _facts(old: Snapshot, new: Snapshot) -> Iterator[Finding]:
-    if not (old.dc and new.dc and old.octaves_db and new.octaves_db):  # a corpus of format 1 has whole delays only
-        old, new = (replace(side, dc=(), octaves_db=(), measured_delays=_whole(side.delays)) for side in (old, new))
+    if _differs_by_fraction(old, new):
+        yield Finding("metric", "the scores are not comparable: format 1 did not undo a fraction of a sample's delay")
+        new = replace(new, delays=old.delays, measured_delays=old.delays)
+    if not (old.dc and new.dc and old.octaves_db and new.octaves_db):  # only what both sides hold
+        old, new = (replace(side, dc=(), octaves_db=(), measured_delays=side.delays) for side in (old, new))
     # The peak is not stored, and no clip's is below its RMS.
     new = replace(new, output=replace(new.output, peak=10 ** (max(new.output.levels_db) / 20)))
     shared = {name: definition for name, definition in new.metrics.items() if name in old.metrics}
@@ -185,5 +190,8 @@ def _facts(old: Snapshot, new: Snapshot) -> Iterator[Finding]:
     yield from (Finding("metric", note) for note in backend_notes(old.metrics, shared, shared))
 
 
-def _whole(delays: ByChannel) -> ByChannel:
-    return tuple(delay and float(round(delay)) for delay in delays)
+def _differs_by_fraction(old: Snapshot, new: Snapshot) -> bool:
+    """A corpus of format 1, which has no DC, was scored at whole delays. That alone can move a score by 50 dB."""
+    if bool(old.dc) == bool(new.dc) or old.channels != new.channels:
+        return False
+    return 0 < max(abs((a or 0) - (b or 0)) for a, b in zip(old.delays, new.delays, strict=True)) < 1
