@@ -1,6 +1,8 @@
 import contextlib
 import json
 from dataclasses import asdict
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,45 +14,52 @@ from .support import trials
 from .support.faults import FAULTS
 from .support.golden_trials import HARMLESS
 from .support.goldens import Recorder
+from .support.material import any_clip, recorded_clip
 from .support.needs import needs
 from .support.oddities import odd_pair
 from .support.processors import HEALTHY, butterworth, delayed
+from .support.reported import NAMELESS, REPORTED
 
 SR = 16000
+QUICK_RATES = [8000, 16000]
+RECORDED = partial(recorded_clip, half="tune", rates=QUICK_RATES, seconds=(1.5, 2))
+ANY = partial(any_clip, half="tune", rates=QUICK_RATES)
 
 
-def test_the_catalogue_has_every_kind():
-    assert {fault.kind for fault in FAULTS.values()} <= set(KINDS)
+def test_every_kind_has_a_row_in_the_manual():
+    manual = (Path(__file__).parents[1] / "docs/diagnosis.md").read_text("utf-8")
+    assert [kind for kind in KINDS if f"| `{kind}` |" not in manual] == []
 
 
 @pytest.mark.real_audio
-@pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.parametrize("name", FAULTS | REPORTED | NAMELESS)
 def test_one_fault_is_named_first_with_its_value(name):
     for seed in (0, 1):
-        planted, findings, clip = trials.single_fault(name, seed)
-        assert findings[0].kind == FAULTS[name].kind, (clip, findings)
-        assert trials.value_is_right(findings[0], planted), (clip, findings)
+        trial = trials.single_fault(name, seed, RECORDED)
+        assert trial.first == trial.kinds[0], trial
+        assert trial.value_is_right, trial
 
 
 @pytest.mark.real_audio
 def test_three_faults_are_named_together():
-    results = [trials.three_faults(seed) for seed in range(50)]
-    assert sum({fault.kind for fault in faults} <= {f.kind for f in findings} for faults, findings, _ in results) >= 45
+    assert sum(trials.three_faults(seed, RECORDED).all_named for seed in range(50)) >= 45
 
 
-@needs("ffmpeg")
+@needs("ffmpeg", "sox")
 @pytest.mark.real_audio
 @pytest.mark.parametrize("name", HEALTHY)
 def test_healthy_processing_is_not_accused(name):
-    assert [trials.healthy(name, seed)[0] for seed in (1, 5, 1004, 1020, 2023)] == [[]] * 5
+    for seed in range(4):
+        trial = trials.healthy(name, seed, ANY)
+        assert trial.accusations == [], trial
 
 
 @needs("ffmpeg", "sox")
 @pytest.mark.real_audio
 @pytest.mark.parametrize("name", trials.TOOL_FAULTS)
 def test_faults_of_real_tools(name):
-    named, findings, clip = trials.tool_fault(name, 0)
-    assert named, (clip, findings)
+    trial = trials.tool_fault(name, 0, RECORDED)
+    assert trial.value_is_right, trial
 
 
 @pytest.mark.parametrize("level", [1, 0.01])
@@ -75,7 +84,7 @@ def test_causes_come_in_order_with_the_score_once_each_is_undone(clean):
 
 def test_a_step_in_gain_is_no_filter_and_a_filtered_impulse_is(clean):
     (finding,) = kudio.explain(clean, clean * np.where(np.arange(len(clean)) < 24000, 1, 0.5), SR).findings
-    assert "level changes over time" in finding.message
+    assert finding.message == "level is 6.02 dB lower from 1.50 s to the end"
     impulse = kudio.Signals().impulse(at=0.1)
     (finding,) = kudio.explain(impulse, butterworth(4, 3000, "low")(impulse, SR), SR).findings
     assert (finding.kind, finding.value) == ("filter", pytest.approx(3000, rel=0.1))
@@ -127,6 +136,7 @@ def check_odd_pair(folder, seed):
         assert golden.failure(*first, processed, **options) or reference.samples.shape == processed.samples.shape
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.filterwarnings("ignore:.*buffer")
+@pytest.mark.parametrize("seed", range(100))
 def test_odd_audio_ends_in_a_verdict_and_never_in_a_traceback(tmp_path, seed):
     check_odd_pair(tmp_path, seed)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .. import wording
-from ..audio.spectra import cell_means, fast_length, moving_mean
+from ..audio.spectra import cell_means, fast_length, moving_mean, runs, squared
 from ..audio.track import Array, Floats, dot, frames_of
 from ..findings import Finding
 from .fit import Effect, Fit
@@ -18,6 +18,10 @@ PREDICTOR_ORDER = 16
 EXAMINED_SAMPLES = 1 << 19
 EDGE_SIGMAS = 9.0  # chance reaches about 5 over all periods and phases
 EDGE_CONTRAST = 2.0  # a codec's or an STFT's error swells smoothly with its frames, by less
+OWN_SIGMAS = 7.0  # for the reference's own edges, at one period
+HALF = 0.5  # of the error
+MOST_EDGES = 3  # the two ends of a gap, of which one may lie across the fold
+ALIKE = 0.7  # the correlation of one block with the next, in a reference that repeats
 
 
 def block_finding(period: int, what: str, sr: int | None) -> Finding:
@@ -90,29 +94,48 @@ def block_edges(fit: Fit) -> Effect | None:
     # Gaps that recur have been named already, and masking them would itself be periodic.
     if any(f.kind == "block_edges" for effect in fit.effects.values() for f in effect.findings):
         return None
-    if not fit.beyond_rounding(fit.residual, fit.expected).any():
-        return None
-    if (found := _search(fit)) is None:
-        return None
-    period, _ = found
-    return Effect((block_finding(period, "a discontinuity", fit.clock.sr),), ruins=_ruined(fit, *found))
-
-
-def _search(fit: Fit) -> tuple[int, int] | None:
     cell = EXAMINED_SAMPLES // 8
     start = max(int(np.argmax(moving_mean(cell_means(fit.residual**2, cell), 8))) - 4, 0) * cell
     span = slice(start, start + EXAMINED_SAMPLES)
-    found = find_period(spikiness(fit.residual[span], fit.rounding_power / 30))
-    if found is None:
+    spikes = spikiness(fit.residual[span], fit.rounding_power / 30)
+    if (found := find_period(spikes)) is None or _is_rhythm(fit.model[span], spikes, found[0]):
         return None
     period, phase = found
-    # A square wave has edges of its own, and any change to it shows most there.
-    own = frames_of(spikiness(fit.model[span], 0.0), period, period).mean(axis=0)
-    if np.expm1(np.take(own, np.arange(phase - 3, phase + 4), mode="wrap").max()) > max(
-        EDGE_CONTRAST, 40 * (period / len(fit.model[span])) ** 0.5
-    ) * np.expm1(np.median(own)):
+    if any(f.kind == "echo" and abs(f.value - period) < 3 for e in fit.effects.values() for f in e.findings):
+        return None  # the clip's abrupt start comes back with each echo
+    ruins = _ruined(fit, period, (phase + start) % period)
+    finding = block_finding(period, "a discontinuity", fit.clock.sr)
+    # The edges explain only by how much the error there exceeds the error between them.
+    inside, outside = (np.mean(fit.residual[part & fit.trusted] ** 2) for part in (ruins, ~ruins))
+    adds = fit.residual * ruins * (1 - np.sqrt(np.fmin(outside / inside, 1)))
+    if fit.share_explained(adds) < HALF and not _shows_in_output(fit, span, period, phase):
         return None
-    return period, (phase + start) % period
+    return Effect((finding,), adds, 2, ruins=ruins, least_share=0)
+
+
+def _shows_in_output(fit: Fit, span: slice, period: int, phase: int) -> bool:
+    """Amid a processor's own work, edges have to be in the output, and not only in our account of it."""
+    heard, due = (spikiness(z[span], fit.rounding_power) for z in (fit.observed, fit.expected))
+    more = frames_of(heard - due, period, period).sum(axis=0)
+    return bool(more.take(np.arange(phase - 2, phase + 3), mode="wrap").max() - more.mean() > OWN_SIGMAS * more.std())
+
+
+def _is_rhythm(model: Floats, spikes: Floats, period: int) -> bool:
+    """The rival of block edges: the reference has this period itself, so that any processor's error has it too."""
+    own = spikiness(model, 0.0)
+    if _fold(own - moving_mean(own, 33), period)[0] > OWN_SIGMAS:
+        return True
+    # A waveform's corners come in every cycle, and blocks have at most a start and an end.
+    profile = frames_of(spikes, period, period).mean(axis=0)
+    if (
+        len(runs(profile > (np.median(profile) + profile.max()) / 2, bridge=min(period // 8, PREDICTOR_ORDER)))
+        > MOST_EDGES
+    ):
+        return True
+    size = fast_length(len(model) + period)
+    auto = np.abs(np.fft.irfft(squared(np.fft.rfft(model - model.mean(), size)), size)[: period + 1])
+    likeness = auto / (auto[0] + 1e-300) / (1 - np.arange(period + 1) / len(model))
+    return bool(likeness[period] > max(ALIKE, likeness[period // 4 : 3 * period // 4].max() + 0.02))
 
 
 def _ruined(fit: Fit, period: int, phase: int) -> Array:
@@ -121,7 +144,8 @@ def _ruined(fit: Fit, period: int, phase: int) -> Array:
     shares = fit.residual**2 / (level + 1e-3 * level.mean() + 1e-300)
     rows = frames_of(shares, period, period)
     profile = np.minimum(rows, np.quantile(rows, 0.9, axis=0)).mean(axis=0)
-    ruined = profile > max(3 * np.quantile(profile, 0.25), 1e-6 * profile.max())
-    ruined[phase] = True
+    smooth = moving_mean(profile, max(32 // len(rows), 1))  # over a few blocks, noise alone makes a ragged profile
+    ruined = smooth > max(3 * np.quantile(smooth, 0.25), 1e-6 * profile.max())
+    ruined[np.arange(phase - 2, phase + 1)] = True  # prediction is most surprised just after the edge
     foreign = shares > np.resize(300 * profile + 3 * profile.max(), len(shares))
     return np.resize(ruined, len(shares)) & ~foreign

@@ -14,6 +14,9 @@ from .scene import Scene
 
 MAX_CHANNELS = 16  # the search grows with the square of the count
 CLEARLY_BETTER = 0.12  # the mean drop, over frequency, of the residual's log power
+EXPLAINED = -2.0  # that log power for a mix which leaves about a tenth
+RELATED = -1.2  # and for one that leaves 30%; a reverb's, or one of unrelated channels, leaves more
+MID_SIDE = np.array([[1.0, 1.0], [1.0, -1.0]])
 
 
 def interleaving(scene: Scene) -> None:
@@ -32,7 +35,11 @@ def interleaving(scene: Scene) -> None:
             "interleaved samples were read as planar": list(planar.T.reshape(count, -1)),
         }
     else:
-        layouts = {"the channels lie interleaved in it": [planar.T.ravel()]} if scene.channels == 1 else {}
+        layouts = (
+            {"the channels lie interleaved in it, as stereo read as mono": [planar.T.ravel()]}
+            if scene.channels == 1
+            else {}
+        )
     for mistake, model in layouts.items():
         found = measure_alignment(Track(model[output]), Track(scene.observed[output]), None)
         if found.correlation > max(0.5, 1.3 * direct):
@@ -43,7 +50,7 @@ def interleaving(scene: Scene) -> None:
                     Finding("channel_mix", f"wrong interleaving: {mistake} (reshape where a transpose is due)")
                 )
             else:
-                scene.report(Finding("channel_count", f"{_counts(count, 1)}: {mistake}", value=1))
+                scene.report(Finding("encoding", f"{_counts(count, 1)}: {mistake}"))
             return
 
 
@@ -61,11 +68,13 @@ def routing(scene: Scene) -> None:
     if count != scene.channels:
         mixes = [spectra.best_mix(output, min(output, count - 1)) for output in range(scene.channels)]
         scene.model = [mix @ np.stack(scene.model) for mix in mixes]
-        what = f": it is {_recipe(mixes[0])}" if scene.channels == 1 and spectra.misfit(0, mixes[0]) < -2 else ""
+        what = f": it is {_recipe(mixes[0])}" if scene.channels == 1 and spectra.misfit(0, mixes[0]) < EXPLAINED else ""
         scene.report(Finding("channel_count", _counts(count, scene.channels) + what, value=scene.channels))
         return
     singles, reference = np.eye(count), np.stack(scene.model)
     misfits = np.array([[spectra.misfit(output, single) for single in singles] for output in range(count)])
+    if count == 2 and _undo_mid_side(scene, spectra, misfits):
+        return
     order = [int(np.argmin(row)) if row.min() < row[own] - CLEARLY_BETTER else own for own, row in enumerate(misfits)]
     if sorted(order) != list(range(count)):
         order = list(range(count))
@@ -77,11 +86,25 @@ def routing(scene: Scene) -> None:
     for output, source in enumerate(order):
         mix = spectra.best_mix(output, source)
         stray = np.abs(np.delete(mix, source)).max()
-        if stray > 0.002 and spectra.misfit(output, mix) < misfits[output, source] - CLEARLY_BETTER:
+        if stray > 0.002 and spectra.misfit(output, mix) < min(misfits[output, source] - CLEARLY_BETTER, RELATED):
             mixed[output] = mix
             scene.model[output] = mix @ reference
     if mixed:
         scene.report(_mix_finding(mixed, order))
+
+
+def _undo_mid_side(scene: Scene, spectra: _Spectra, misfits: Floats) -> bool:
+    if any(
+        spectra.misfit(k, mix) > min(misfits[k].min() - CLEARLY_BETTER, EXPLAINED) for k, mix in enumerate(MID_SIDE)
+    ):
+        return False
+    gains = [spectra.gain(output, mix) for output, mix in enumerate(MID_SIDE)]
+    scale = min((0.5, 0.5**0.5, 1.0), key=lambda usual: abs(amplitude_db(usual / gains[0])))
+    mixes = scale * np.sign(gains)[:, None] * MID_SIDE
+    scene.model = list(mixes @ np.stack(scene.model))
+    message = "the channels hold mid and side, the sum and the difference of left and right"
+    scene.report(Finding("channel_mix", message, value=tuple(map(tuple, mixes.round(4).tolist()))))
+    return True
 
 
 def _counts(reference: int, processed: int) -> str:
@@ -140,6 +163,9 @@ class _Spectra:
         if not self.outputs[output].any():
             return 0.0 if (mix @ self.inputs[..., :].sum(axis=-1) @ mix) > 0 else -10.0
         return float(self.weights @ np.log(self._fit(output, mix)[1] / (self.outputs[output] + 1e-200)))
+
+    def gain(self, output: int, mix: Floats) -> float:
+        return float((mix @ self.cross[output]).real.sum() / (mix @ self.inputs.sum(axis=-1) @ mix + 1e-200))
 
     def best_mix(self, output: int, source: int) -> Floats:
         """Alternating least squares of one real mix and one filter."""

@@ -15,6 +15,11 @@ LONGEST_IN_RESIDUE = 0.0003  # a clink in real noise rings for longer
 SURROUND_SECONDS = 0.02
 TOWER = 9.0  # the peak over the surrounding RMS; Gaussian noise reaches 5.5 in an hour
 TOWER_IN_RESIDUE = 14.0  # where real noise or a codec makes the error spiky anyway
+STEADY_SPREAD = 6.0  # the error's power in the loudest twentieth of the clip, over its median
+OVER_OWN = 2.5  # a processor's error follows the signal, so it peaks where the reference does
+SHOWN = 0.4  # the output's sharpest bend, against the error's
+RINGING, RINGING_IN_COPY = 2.0, 0.1  # of the signal's peak: a filter that leaves a tone as it is still rings at its ends
+ONSET = 2.0  # the reference's peak, over its peak just before
 MOST_EXAMINED = 200
 
 
@@ -22,67 +27,72 @@ def clicks(fit: Fit) -> Effect | None:
     error = np.abs(fit.residual)
     cell = max(8, fit.clock.samples(0.001))
     cells = cell_means(error**2, cell)
-    usual = float(np.median(cells))
-    steady = float(np.quantile(cells, 0.95)) < 6 * usual + fit.rounding_power + 1e-5 * fit.signal_power
-    rest = usual if steady else float(np.minimum(cells, np.quantile(cells, 0.99)).mean())
-    tower = TOWER if steady else TOWER_IN_RESIDUE
-    suspects = runs((error > 0.6 * tower * rest**0.5) & fit.beyond_rounding(error, fit.expected), bridge=2 * cell)
+    usual, high, highest = np.quantile(cells, [0.5, 0.95, 0.99])
+    steady = bool(high < STEADY_SPREAD * usual + fit.floor_power)
+    chance = TOWER * usual**0.5 if steady else TOWER_IN_RESIDUE * np.minimum(cells, highest).mean() ** 0.5
+    suspects = runs((error > 0.6 * chance) & fit.beyond_rounding(error, fit.expected), bridge=2 * cell)
     suspects = sorted(suspects, key=lambda run: -error[run[0] : run[1]].max())[:MOST_EXAMINED]
-    found = sorted({span for run in suspects if (span := _click(fit, error, *run, rest, steady))})
+    found = sorted({span for run in suspects if (span := _click(fit, error, *run, steady))})
     if not found:
         return None
     ruins = fit.covered([(start, stop + cell) for start, stop in found], cell)
+    findings, single = [], found
     if period := even_spacing([start for start, _ in found]):
-        return Effect((block_finding(period, "a click", fit.clock.sr),), ruins=ruins)
-    findings = []
-    by_size = sorted(found, key=lambda span: -error[slice(*span)].max())
-    for start, stop in by_size[: 1 if len(found) > MOST_LISTED else None]:
+        findings.append(block_finding(period, "a click", fit.clock.sr))
+        phase = np.argmax(np.bincount([start % period for start, _ in found]))
+        single = [span for span in found if cell < (span[0] - phase) % period < period - cell]
+    single = sorted(single, key=lambda span: -error[slice(*span)].max())
+    for start, stop in single[: 1 if len(single) > MOST_LISTED else None]:
         name = "transient at the start" if fit.clock.origin + start < cell else f"click at {fit.clock.moment(start)}"
-        size = f"{wording.count(stop - start, 'sample')} long, peak {amplitude_db(error[start:stop].max()):.0f} dBFS"
-        others = f", the largest of {len(found)}" if len(found) > MOST_LISTED else ""
-        findings.append(
-            fit.clock.local("click", f"{name} ({size}){others}", start, stop, (stop - start) / (fit.clock.sr or 1))
-        )
-    return Effect(tuple(findings), ruins=ruins)
+        peak_db = amplitude_db(error[start:stop].max())
+        message = f"{name} ({wording.count(stop - start, 'sample')} long, peak {peak_db:.0f} dBFS)"
+        if len(single) > MOST_LISTED:
+            message += f", the largest of {len(single)}"
+        findings.append(fit.clock.local("click", message, start, stop, (stop - start) / (fit.clock.sr or 1)))
+    # A click may hold anything, so a long one costs more than a repeat or a dropout that says what it holds.
+    parameters = sum(2.5 + (stop - start) / 16 for start, stop in found)
+    return Effect(tuple(findings), fit.residual * fit.covered(found), parameters, ruins=ruins, least_share=0)
 
 
-def _click(fit: Fit, error: Floats, start: int, stop: int, rest: float, steady: bool) -> tuple[int, int] | None:
+def _click(fit: Fit, error: Floats, start: int, stop: int, steady: bool) -> tuple[int, int] | None:
     peak, tower = error[start:stop].max(), TOWER if steady else TOWER_IN_RESIDUE
     strong = start + np.flatnonzero(error[start:stop] > 0.15 * peak)
     start, stop = int(strong[0]), int(strong[-1]) + 1
-    if stop - start > (fit.clock.samples(LONGEST_SECONDS) if steady else max(8, fit.clock.samples(LONGEST_IN_RESIDUE))):
+    if stop - start > max(8, fit.clock.samples(LONGEST_SECONDS if steady else LONGEST_IN_RESIDUE)):
         return None
-    guard, reach = max(4, fit.clock.samples(0.001 if steady else 0.0003)), fit.clock.samples(SURROUND_SECONDS)
-    for width in (reach, reach // 8):
-        for side in (
-            error[max(start - guard - width, 0) : max(start - guard, 0)],
-            error[stop + guard :][:width],
-        ):
-            if len(side) and peak < tower * np.sqrt(np.mean(side**2)) * (1 if width == reach else 0.7):
-                return None
-    near = slice(max(start - 8 * guard, 0), stop + 8 * guard)
-    is_cut = start < reach or stop > len(error) - reach or not fit.known[near].all()
-    # Filters ring at a cut, and what another cause ruins has ragged edges.
-    level = np.abs(fit.expected[max(start - reach, 0) : stop + reach]).max()
-    untouched = np.abs(fit.model[max(start - reach, 0) : stop + reach]).max()
-    if is_cut and not (fit.is_exact and steady) and peak < max(2 * level, untouched) + fit.signal_power**0.5:
+    if stop - start > max(8, fit.clock.samples(0.002)) and not fit.is_exact and peak < np.abs(fit.expected).max():
         return None
-    touches_ruin = not (fit.trusted == fit.known)[max(start - guard, 0) : stop + guard].all()
-    if (touches_ruin and peak < 0.1 * level) or (not fit.is_exact and stop - start > 2 * guard and peak < level):
+    guard, reach = (
+        max(4, fit.clock.samples(0.001 if steady else LONGEST_IN_RESIDUE)),
+        fit.clock.samples(SURROUND_SECONDS),
+    )
+    before, after = error[: max(start - guard, 0)][::-1], error[stop + guard :]
+    wide, close = (max(_rms(side[:width]) for side in (before, after)) for width in (reach, reach // 8))
+    if peak < tower * max(wide, 0.7 * close):
         return None
-    # A codec or a compressor errs most at the reference's own transients.
-    if (
-        not steady
-        and rest > 0.003 * fit.signal_power
-        and peak < 1.2 * np.abs(np.diff(fit.expected[near])).max(initial=0)
-    ):
+    around = slice(max(start - reach, 0), stop + reach)
+    own, floor = fit.gain * fit.model[around], fit.floor_power**0.5
+    for values in (np.abs(own), np.abs(np.diff(own, prepend=own[0]))):
+        usual = _rms(np.sort(values)[: len(values) * 49 // 50])  # without the reference's own clicks
+        if peak < OVER_OWN * values.max() * min((wide + floor) / (usual + floor), 1):
+            return None
+    # A low-pass errs at the reference's own edges, where the output has none.
+    bends = [np.abs(np.diff(z[max(start - 2, 0) : stop + 2], 2)).max(initial=0) for z in (fit.observed, fit.residual)]
+    if bends[0] < SHOWN * bends[1]:
         return None
-    # A fitted filter errs at the reference's own clicks, where the output has none.
-    if not fit.is_exact and np.abs(np.diff(fit.observed[near], 2)).max(initial=0) < 0.2 * np.abs(
-        np.diff(fit.residual[near], 2)
-    ).max(initial=0):
-        return None
-    # A distortion errs most at the peaks, where a click would show in the output itself.
-    if rest > 0.003 * fit.signal_power and np.abs(fit.observed[start:stop]).max() < 0.5 * peak:
-        return None
-    return start, stop
+    return (start, stop) if peak > _ringing(fit, start, stop, guard, reach) else None
+
+
+def _ringing(fit: Fit, start: int, stop: int, guard: int, reach: int) -> float:
+    """How far a processor may err here: at a cut, at an onset, or beside what another cause ruins."""
+    near, model = slice(max(start - 4 * guard, 0), stop + 4 * guard), np.abs(fit.model[max(start - reach, 0) : stop + reach])
+    at_cut = start < reach or stop > len(fit.model) - reach or not fit.trusted[near].all()
+    if fit.is_exact and abs(fit.gain - 1) < 1e-3:
+        return RINGING_IN_COPY * model.max() if at_cut else 0.0
+    earlier = np.abs(fit.model[max(start - reach, 0) : near.start]).max(initial=0)
+    at_onset = not fit.is_exact and np.abs(fit.model[near]).max() > ONSET * earlier
+    return RINGING * max(1, abs(fit.gain)) * model.max() if at_cut else abs(fit.gain) * model.max() if at_onset else 0.0
+
+
+def _rms(values: Floats) -> float:
+    return float(np.sqrt(np.mean(values**2))) if len(values) else 0.0

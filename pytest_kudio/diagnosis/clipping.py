@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..audio.track import Array, amplitude_db, dot
+from ..audio.spectra import moving_mean, runs
+from ..audio.track import Array, Floats, amplitude_db, dot
 from ..findings import Finding
+from .envelope import MOST, slow_gain
 from .fit import Effect, Fit
+from .linear import least_squares
+from .response import through_filter
 
-EXPLAINED_SHARE = 0.55  # of the error at the peaks, which a filter after the clipper blurs
+HIGHEST = 12  # the samples in which a flat top is looked for
+STRAYS = 0.002  # the share of all samples that may lie over a flat top, as clicks do
+HELD_SAMPLES = 4  # a top this long at one value is evidence in itself; a limiter only touches it
+STANDS_OUT = 4.0  # the power that is cut off, over that of the error beside it
+HALF = 0.5  # of the error, for a top that is not held
+FEWEST_SAMPLES = 4  # fewer, and not flat, are clicks
+CUT_SLACK = 0.3  # clipping takes all that is over its level, and a compressor or a saturator only a part
 
 
 def clipping(fit: Fit) -> Effect | None:
-    if wrapped := _wrap_around(fit):
-        return wrapped
-    sides = [side for sign in (1, -1) if (side := _flat_top(fit, sign) or _blurred_top(fit, sign))]
-    if not sides:
-        return None
-    ruins = np.logical_or.reduce([samples for _, samples in sides])
-    level = float(np.mean([abs(level) for level, _ in sides]))
-    clipped = np.flatnonzero(ruins)
-    finding = clipping_finding(level, len(clipped), len(ruins))
-    times = fit.clock.seconds(clipped[0]), fit.clock.seconds(clipped[-1] + 1)
-    return Effect((Finding(finding.kind, finding.message, None, *times, level),), ruins=ruins)
+    return _wrap_around(fit) or _flat_clipping(fit) or _blurred_clipping(fit)
 
 
 def clipping_finding(level: float, clipped: int, total: int) -> Finding:
@@ -30,92 +30,104 @@ def clipping_finding(level: float, clipped: int, total: int) -> Finding:
     return Finding("clipping", message.replace("1e+02%", "100%"), value=level)
 
 
-def _flat_top(fit: Fit, sign: int) -> tuple[float, Array] | None:
-    """One value that the output takes wherever the model is highest."""
-    due, observed = sign * fit.expected, sign * fit.observed
-    candidates = np.flatnonzero(fit.trusted & (due > 0.5 * due.max(where=fit.trusted, initial=0)))
-    highest = candidates[np.argsort(due[candidates])[-12:]]
-    if len(highest) == 0:
+def _placed(fit: Fit, level: float, places: Array) -> Finding:
+    message = clipping_finding(level, len(places), len(fit.model)).message
+    return fit.clock.local("clipping", message, int(places.min()), int(places.max()) + 1, level)
+
+
+def _flat_clipping(fit: Fit) -> Effect | None:
+    if not (tops := [top for sign in (1, -1) if (top := _flat_top(fit, sign)) is not None]):
         return None
-    values, counts = np.unique(observed[highest], return_counts=True)
-    level = values[np.argmax(counts + 1e-3 * np.arange(len(values)))]
+    clipped = np.logical_or.reduce(tops)
+    rest = np.stack([fit.signal, fit.trusted]) * ~clipped  # the clipped samples have pulled the gain and the offset
+    adds = np.where(clipped, fit.residual, least_squares(rest, fit.residual) @ rest)
+    if not _cuts_peaks(fit, clipped) or not (runs(clipped, shortest=HELD_SAMPLES) or _stands_alone(fit, adds)):
+        return None
+    level = float(np.mean([abs(fit.observed[top][0]) for top in tops]))
+    return Effect((_placed(fit, level, np.flatnonzero(clipped)),), adds, 2, ruins=clipped, least_share=0)
+
+
+def _flat_top(fit: Fit, sign: int) -> Array | None:
+    """The samples at one value that the output takes wherever the model is highest."""
+    due, observed = np.where(fit.trusted, sign * fit.expected, -np.inf), sign * fit.observed
+    candidates = np.flatnonzero(due >= due.max() - 0.5 * abs(due.max()))
+    values, counts = np.unique(observed[candidates[np.argsort(due[candidates])[-HIGHEST:]]], return_counts=True)
+    if counts.max(initial=0) < 2:
+        return None
+    level = values[counts == counts.max()][-1]
     at_level = fit.trusted & (observed == level)
-    above = np.count_nonzero(fit.trusted & (observed > level))
-    count = np.count_nonzero(at_level)
-    if count < 2 or above > 0.2 * count + 0.002 * len(due) or level <= np.median(observed[::7]):
-        return None
-    # Coarse steps also repeat a value, but the step below is then at least as common.
+    count, above = np.count_nonzero(at_level), np.count_nonzero(fit.trusted & (observed > level))
+    # Coarse steps also repeat a value, but the step below is then about as common.
     below = observed[fit.trusted & (observed < level)].max(initial=-np.inf)
-    if np.count_nonzero(observed == below) >= count / 2 > 1 or due[at_level].max() - level < min(
-        level - below, 4 * fit.mean_power(fit.residual) ** 0.5
-    ):
-        return None
-    excess = due[at_level] - level
-    biased = count > 0.01 * len(due) and np.std(excess) > 0.02 * abs(level)
-    return (
-        (sign * float(level), at_level)
-        if biased or fit.beyond_rounding(excess.clip(min=0), due[at_level]).any()
-        else None
-    )
+    is_step = np.count_nonzero(observed == below) >= count / 2 > 1 or due[at_level].max() - level < level - below
+    return None if is_step or above > 0.2 * count + STRAYS * len(due) else at_level
 
 
-def _blurred_top(fit: Fit, sign: int) -> tuple[float, Array] | None:
-    """The level at which clipping the model removes most error, for a top that is no longer flat."""
-    due, observed = sign * fit.expected, sign * fit.observed
-    peak = due.max(where=fit.trusted, initial=0)
-    top = np.flatnonzero(fit.trusted & (due > 0.15 * peak))
-    if len(top) < 32:
+def _cuts_peaks(fit: Fit, clipped: Array) -> bool:
+    """A limiter also holds the peaks at one level, but it lowers the samples between them as much."""
+    x = fit.signal
+    rest = x * ~clipped
+    error = fit.residual - slow_gain(fit, rest) * x
+    cut = -error[clipped] * np.sign(x[clipped])
+    loud = np.abs(rest) >= min(np.abs(x[clipped]).min() / 2, np.abs(rest).max())
+    is_cut = fit.beyond_rounding(cut.clip(min=0), x[clipped]).any()
+    return bool(is_cut and np.mean(cut * np.abs(cut)) > STANDS_OUT * np.mean(error[loud] ** 2))
+
+
+def _stands_alone(fit: Fit, adds: Floats) -> bool:
+    """Whether clipping is most of the error, and no compressor is at work."""
+    return fit.share_explained(adds) > HALF and not fit.added("gain").any()
+
+
+def _blurred_clipping(fit: Fit) -> Effect | None:
+    """A top that later noise, resampling or a filter keeps from being flat: the model is clipped, then filtered."""
+    x = fit.gain * fit.model
+    if not (found := _likely_top(x, through_filter(fit, fit.residual, backwards=True))):
         return None
-    top = top[np.argsort(-due[top])]
-    added = fit.added("tone")
-    added = added[top] if added.any() else added
-    best = None
-    for high, seen in ((due[top], observed[top]), (due[top] - sign * added, observed[top] - sign * added))[
-        : 1 + added.any()
-    ]:
-        order = np.argsort(-high, kind="stable")
-        high, seen = high[order], seen[order]
-        counts = np.arange(1, len(top) + 1)
-        # Clipping the highest `count` samples at their mean leaves their variance.
-        means, before = np.cumsum(seen) / counts, np.cumsum((seen - high) ** 2)
-        after = np.cumsum(seen**2) - counts * means**2
-        saved = np.where(means <= high * 1.05, before - after, 0)
-        last = int(np.argmax(saved))
-        if best is None or saved[last] > best[0]:
-            best = saved[last], before[last], means[last], top[order[: last + 1]]
-    assert best is not None
-    saved_energy, error_energy, level, samples = best
-    if len(samples) < 4 or saved_energy < EXPLAINED_SHARE * error_energy or level < 0.1 * peak:
+    level, side = found
+    for _ in range(2):  # Newton's method on the level
+        over = np.sign(x) * (np.abs(x) > level) * (side * x >= 0)
+        parts = np.stack(
+            [fit.signal, *(through_filter(fit, z) * fit.trusted for z in (level * over - x * over**2, over))]
+        )
+        gain, depth, rise = least_squares(parts, fit.residual)
+        if not depth > CUT_SLACK:
+            return None
+        level += rise / depth
+    cut, places = depth * parts[1] + rise * parts[2], np.flatnonzero(over)
+    left = fit.residual - (adds := gain * parts[0] + cut)
+    if abs(depth / (1 + gain) - 1) > CUT_SLACK or len(places) < FEWEST_SAMPLES or not _stands_alone(fit, adds):
         return None
-    total, elsewhere = dot(fit.residual, fit.residual), np.delete(fit.residual, samples)
-    # In steady noise the top need only stand out. In a processor's residue it has to matter.
-    loud = np.abs(np.delete(due, samples)) > 0.5 * level
-    usual = np.mean(elsewhere[loud] ** 2) if loud.any() else 0.0
-    in_noise = usual < 2 * fit.mean_power(fit.residual) and saved_energy > 40 * usual
-    if not (
-        saved_energy > 0.2 * total
-        or (in_noise and saved_energy > 4 * usual * len(samples) and saved_energy > 0.002 * total)
-    ):
+    ruins = moving_mean(cut**2 > fit.mean_power(left), 5) > 0
+    if dot(cut, cut) < STANDS_OUT * dot(left * ruins, left) or not fit.beyond_rounding(cut, x).any():
         return None
-    if not fit.beyond_rounding(due[samples] - level, due[samples]).any() or np.cov(
-        due[samples], observed[samples], bias=True
-    )[0, 1] > 0.5 * np.var(due[samples]):
-        return None
-    # A compressor also lowers the peaks, but lowers the samples between them as much.
-    near = np.unique((samples[:2000, None] + np.arange(-64, 65, 3)).clip(0, len(due) - 1))
-    near = near[fit.trusted[near] & (np.abs(due[near]) < 0.7 * level)]
-    if len(near) and fit.residual[near] @ fit.expected[near] < -0.1 * (due[near] @ due[near]):
-        return None
-    ruins = np.zeros(len(due), dtype=bool)
-    ruins[samples[observed[samples] < level + 0.5 * (peak - level)]] = True
-    return sign * float(level), ruins
+    return Effect((_placed(fit, level * (1 + gain), places),), adds, 2, ruins=ruins, least_share=STANDS_OUT)
+
+
+def _likely_top(x: Floats, error: Floats) -> tuple[float, int] | None:
+    """The level whose excess is most like the error; and its side, or 0 for both."""
+    high = np.flatnonzero(np.abs(x) > 0.1 * np.abs(x).max())
+    high = high[np.argsort(-np.abs(x[high]))]
+    energy = dot(x, x) + 1e-300
+    pull, best, found = (dot(error, x) / energy * x[high] - error[high]) * np.sign(x[high]), 0.0, None
+    for side in (0, 1, -1):
+        size, lost = (z[side * x[high] >= 0] for z in (np.abs(x[high]), pull))
+        count, first, second, plain, weighted = map(np.cumsum, (size > 0, size, size**2, lost, lost * size))
+        spread = second - 2 * size * first + count * size**2 - (second - size * first) ** 2 / energy
+        saved = ((weighted - size * plain).clip(min=0) ** 2 / (spread + 1e-12 * energy))[FEWEST_SAMPLES:]
+        if saved.max(initial=0) > best:
+            best, found = saved.max(), (float(size[FEWEST_SAMPLES + np.argmax(saved)]), side)
+    return found if best > STANDS_OUT**2 * np.mean(error**2) else None
 
 
 def _wrap_around(fit: Fit) -> Effect | None:
     over = fit.trusted & (np.abs(fit.model) >= 1)
-    wrapped = over & (np.abs(fit.observed - fit.model + 2 * np.sign(fit.model)) < 0.01)
-    if not wrapped.any() or np.count_nonzero(wrapped) < 0.8 * np.count_nonzero(over):
+    if not over.any():
         return None
-    first, count = int(np.argmax(wrapped)), np.count_nonzero(wrapped)
+    wrapped = over & (np.abs(fit.observed - fit.model + 2 * np.sign(fit.model)) < 0.01)
+    if (count := np.count_nonzero(wrapped)) < MOST * np.count_nonzero(over):
+        return None
+    first = int(np.argmax(wrapped))
     message = f"integer overflow: {count} samples past full scale wrap around, from {fit.clock.moment(first)}"
-    return Effect((fit.clock.local("clipping", message, first, first + 1, 1.0),), ruins=wrapped)
+    finding = fit.clock.local("clipping", message, first, first + 1, 1.0)
+    return Effect((finding,), fit.residual * wrapped, 0, ruins=wrapped, least_share=0)

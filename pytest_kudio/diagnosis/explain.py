@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .. import wording
 from ..alignment.delay import measure_alignment
 from ..alignment.phase import Expected
 from ..audio.container import AudioLike
@@ -14,13 +15,14 @@ from ..audio.pair import Pair, as_audio, bad_samples, require_usable
 from ..audio.spectra import cell_means
 from ..audio.track import Floats, Track, dot, power_db, shared_part, spans
 from ..errors import AudioError
-from ..findings import Finding, next_step
+from ..findings import Finding, Trait, next_step
 from ..metrics.measurement import measure
-from ..metrics.record import CEILING_DB, PERFECT_DB, Channel, Metric
+from ..metrics.record import CEILING_DB, MATCHES, PERFECT_DB, Channel, Match, Metric
 from ..metrics.registry import MetricLike, resolve
 from ..text import text
-from . import channels, speed, splices, timing, validity
+from . import channels, encoding, seams, speed, splices, takes, timing, validity
 from .impulse import impulse_response
+from .rebuilt import rebuilt_findings
 from .samples import sample_faults
 from .scene import Clock, Scene, Scorer
 
@@ -28,12 +30,17 @@ from .scene import Clock, Scene, Scorer
 STRUCTURAL_CAUSES: tuple[Callable[[Scene], None], ...] = (
     validity.non_finite,
     validity.total_silence,
+    encoding.played_headers,
+    encoding.clipped_integers,
+    encoding.misread_bytes,
     channels.interleaving,
+    timing.partial_inversion,
+    seams.uneven_blocks,
     speed.stretch,
     splices.splices,
     channels.routing,
     validity.silent_channels,
-    validity.other_recording,
+    takes.other_waveform,
     timing.delay_and_polarity,
     timing.length,
 )
@@ -57,10 +64,13 @@ class Explanation:
     timeline: tuple[float, ...] = ()
     timeline_end: str = ""
     delay: int = 0
+    match: Match = "waveform"
 
     def __str__(self) -> str:
         if not self.findings:
-            return "no difference beyond rounding"
+            return (
+                "no difference beyond rounding" if self.match == "waveform" else f"no fault shows in the {self.match}"
+            )
         score = "" if self.score is None else f": {self.metric.title} is {self.metric.format(self.score)}"
         notes = (*self.remainder_note(), *next_step(self.findings))
         return text(
@@ -80,15 +90,29 @@ class Explanation:
 
 
 def explain(
-    reference: AudioLike, processed: AudioLike, sr: float | None = None, *, metric: MetricLike = "snr"
+    reference: AudioLike,
+    processed: AudioLike,
+    sr: float | None = None,
+    *,
+    metric: MetricLike = "snr",
+    match: Match = "waveform",
 ) -> Explanation:
-    """Name the causes of the difference between two signals. Bad processed audio is a finding, not an error."""
+    """Name the causes of the difference between two signals. Bad processed audio is a finding, not an error.
+
+    With `match` "spectrum" or "content", nothing is fitted to the waveforms, and another phase or pace is no finding.
+    """
+    if match not in MATCHES:
+        raise ValueError(wording.unknown("match", match, MATCHES))
     record, output = resolve(metric)[0], as_audio(processed)
     source = as_audio(reference, sr, "the reference")
     if source.sr and output.sr and source.sr != output.sr:
         message = f"processed is at {output.sr} Hz and the reference at {source.sr} Hz"
         return Explanation((Finding("sample_rate", message, value=output.sr / source.sr),), record)
-    return diagnose(Pair.of(source, output, sr), record)
+    pair = Pair.converted(source, output, sr)
+    if match == "waveform" or pair.processed.channels != pair.channels:
+        return diagnose(pair, record)
+    findings = tuple(rebuilt_findings(pair, match))
+    return Explanation(findings, record, match=match)
 
 
 def diagnose(pair: Pair, metric: Metric, expected: Expected | None = None, by_design: bool = False) -> Explanation:
@@ -101,11 +125,23 @@ def diagnose(pair: Pair, metric: Metric, expected: Expected | None = None, by_de
         return Explanation((validity.empty(pair.reference.frames),), metric)
     with np.errstate(all="ignore"):  # broken audio divides by zero here and there, and must not fail under -W error
         origin, model, observed = _excerpt(pair)
-        scene = Scene(model, observed, Clock(pair.sr, origin), _scorer(metric, pair.sr), expected or Expected())
-        return _examine(scene, metric, ("unexplained", "noise") if by_design else ("unexplained",))
+        scene = Scene(
+            model, observed, Clock(pair.sr, pair.origin + origin), _scorer(metric, pair.sr), expected or Expected()
+        )
+        whole = len(observed[0]) == pair.processed.frames
+        explanation = _examine(scene, metric, ("unexplained", "noise") if by_design else ("unexplained",), whole)
+    if not scene.weaker_match or scene.findings[:-1] or pair.processed.channels != pair.channels:
+        return explanation
+    # What was expected is no finding, and the first finding has said that the recording differs.
+    rebuilt = [
+        finding
+        for finding in rebuilt_findings(pair, scene.weaker_match)
+        if finding.kind != "different_recording" and not (finding.has(Trait.TIMING) and scene.expected != Expected())
+    ]
+    return replace(explanation, findings=(*explanation.findings, *rebuilt))
 
 
-def _examine(scene: Scene, metric: Metric, residue: tuple[str, ...]) -> Explanation:
+def _examine(scene: Scene, metric: Metric, residue: tuple[str, ...], whole: bool) -> Explanation:
     score = None if any(bad_samples(Track(samples)) for samples in scene.observed) else scene.score()
     for cause in STRUCTURAL_CAUSES:
         cause(scene)
@@ -113,17 +149,25 @@ def _examine(scene: Scene, metric: Metric, residue: tuple[str, ...]) -> Explanat
             return Explanation(_with_scores(scene.findings, metric, score), metric, score)
         if cause is timing.delay_and_polarity and not scene.findings:
             score = scene.score()  # with only what was expected undone
-    sides = zip(scene.observed, scene.model, scene.known, strict=True)
-    errors = np.sum([((y - x * dot(x, y) / max(dot(x, x), 1e-300)) * known) ** 2 for y, x, known in sides], axis=0)
+    errors = _errors(scene)
     signal = sum(dot(y, y) for y in scene.observed)
     impulse_response(scene)
     residuals = sample_faults(scene, residue)
     findings = _with_scores(scene.findings, metric, score)
     named = any(finding.kind in ("noise", "quantisation") for finding in findings)
     left_db = None if named or not signal else max(power_db(sum(dot(r, r) for r in residuals) / signal), -CEILING_DB)
-    shown = scene.clock.origin == 0 and errors.sum() > 1e-9 * signal and shows_in_time(findings)
+    shown = whole and errors.sum() > 1e-9 * signal and shows_in_time(findings)
     end = scene.clock.moment(len(errors))
     return Explanation(findings, metric, score, left_db, timeline(errors) if shown else (), end, scene.delay)
+
+
+def _errors(scene: Scene) -> Floats:
+    """The power of the difference at each sample, allowing for a gain, wherever the reference reaches."""
+    errors = np.zeros(len(scene.observed[0]))
+    for x, y, known, span in zip(scene.model, scene.observed, scene.known, scene.covered, strict=True):
+        gain = dot(x * known, y) / max(dot(x * known, x), 1e-300)
+        errors[span] += (y[span] - gain * x[span]) ** 2
+    return errors
 
 
 def _with_scores(findings: list[Finding], metric: Metric, score: float | None) -> tuple[Finding, ...]:
@@ -143,8 +187,7 @@ def _with_scores(findings: list[Finding], metric: Metric, score: float | None) -
 
 def shows_in_time(findings: tuple[Finding, ...]) -> bool:
     """Whether a picture of the error along the clip would add anything."""
-    spread = ("unexplained", "noise", "block_edges", "filter", "quantisation", "tone")
-    return any(finding.start is not None or finding.kind in spread for finding in findings)
+    return any(finding.start is not None or finding.has(Trait.SPREAD) for finding in findings)
 
 
 def timeline(error_power: Floats) -> tuple[float, ...]:

@@ -1,39 +1,50 @@
 """What the sample-level causes work on: one channel, lined up, and the causes fitted to it so far.
 
-    observed = model + what each cause adds + residual,  outside the samples that a cause claims
-
-The causes take turns, for a few rounds. Each is refitted with the others undone, so a click stops
-biasing the gain, and a filter stops hiding the click.
+observed = gain * model + offset + what each cause adds + residual,  outside the samples that a cause ruins
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..audio.rounding import FLOAT16_SHARE, on_pcm16_grid, pcm16_power
-from ..audio.spectra import is_sweep
+from ..audio.spectra import cell_means, is_sweep
 from ..audio.track import Array, Floats, Track, dot
 from ..findings import Finding
+from .evidence import CELL_SAMPLES, DEPTH, merit
+from .level import first_gain
 from .scene import Clock
 
 MOST_LISTED = 3  # more faults of one kind are summed up in one finding
+FIT_ERROR_SHARE = 1e-5  # of the signal's power: what interpolation, or a fitted filter or curve, leaves on average
+FIT_ERROR_PEAK = 0.03  # of the signal's RMS: and what it leaves at a transient
+ROUNDING_PEAK = 4.0  # times the RMS of rounding, with dither
+FLOAT16_PEAK = 1e-3  # of a sample's own size
+ROUNDING_SCATTER = 1.6  # the power of rounding in one cell, against its mean
+STEADY_QUANTILE = 0.15  # the error of the quietest cells is noise, which no cause has to explain
+STEADY_SCATTER = 1.1  # the mean power of white noise, over that of those cells
 
 
 @dataclass(frozen=True)
 class Effect:
-    """A fitted cause: a signal that it adds, or the samples that it ruins.
+    """A fitted cause. It may have no finding, when it is real but too small to name.
 
-    It may have no finding, when it is real but too small, or follows from another cause.
+    `adds` is the part of the residual that it explains. Where it `ruins` samples, those are left out from then on.
     """
 
-    findings: tuple[Finding, ...] = ()
-    adds: Floats | None = None
+    findings: tuple[Finding, ...]
+    adds: Floats
+    parameters: float
+    taps: int = 0
     ruins: Array | None = None
+    gain: float | None = None  # the plain gain that goes with it, if it has a say in that
+    includes_gain: bool = False  # the plain gain means nothing beside it
     approximate: bool = False
+    least_share: float = 1.0  # its energy, against that of a rest with no name; with less it is part of that rest
     state: object = None  # for the same cause's next round
 
 
@@ -49,36 +60,65 @@ class Fit:
     bandwidth: float
     interpolated: bool
     effects: dict[Cause, Effect] = field(default_factory=dict)
-    previous: Effect | None = None  # of the cause that is being refitted
+    states: dict[Cause, object] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.on_grid = on_pcm16_grid(Track(self.observed)) or on_pcm16_grid(Track(self.model))
-        self.expected = self.model  # the model plus all that the causes add
-        self.trusted = self.known
+        self.gain, self.offset = first_gain(self.model, self.observed, self.known, self.clock)
+        self._update()
+
+    def accept(self, cause: Cause, effect: Effect) -> None:
+        if effect.gain is not None:
+            effect = replace(effect, adds=effect.adds - (effect.gain - self.gain) * self.model)
+        self.gain = effect.gain or self.gain
+        self.effects[cause], self.states[cause] = effect, effect.state
+        self._update()
+
+    def forget(self, *causes: Cause) -> None:
+        if [self.effects.pop(cause) for cause in causes if cause in self.effects]:
+            self._update()
+
+    def _update(self) -> None:
+        """Refit the gain and the offset. Each cell counts by how well it fits, so that a fault does not pull them."""
+        self.trusted, self.expected = self.known, self.gain * self.model + self.offset
+        for effect in self.effects.values():
+            if effect.ruins is None:
+                self.expected += effect.adds
+            else:
+                self.trusted = self.trusted & ~effect.ruins
+        r, x = (self.observed - self.expected) * self.trusted, self.model * self.trusted
+        errors, xx, xr, sum_x, sum_r, share = (
+            cell_means(values, CELL_SAMPLES) for values in (r * r, x * x, x * r, x, r, self.trusted)
+        )
+        weights = 1 / (errors / (errors.mean() or 1) + DEPTH)
+        count = weights @ share or 1
+        mean_x, mean_r = weights @ sum_x / count, weights @ sum_r / count
+        spread = weights @ xx - count * mean_x**2
+        is_free = spread > 1e-9 * (weights @ xx) and all(effect.gain is None for effect in self.effects.values())
+        step = float((weights @ xr - count * mean_x * mean_r) / spread) if is_free else 0.0
+        shift = float(mean_r - step * mean_x)
+        self.gain, self.offset = self.gain + step, self.offset + shift
+        self.expected += step * self.model + shift
         self.residual = (self.observed - self.expected) * self.trusted
-        self.gain = 1.0
 
-    def forget(self, cause: Cause) -> None:
-        self.previous = self.effects.pop(cause, None)
-        self._apply(self.previous, -1)
+    def merit(self, effect: Effect) -> float:
+        after = self.residual - effect.adds * self.trusted
+        if dot(after, after) >= dot(self.residual, self.residual):
+            return 0.0
+        if cell_means((self.residual - after) ** 2, CELL_SAMPLES).max() < self.floor_power and effect.ruins is None:
+            return 0.0
+        return merit(self.residual, after, self.floor_power, effect.parameters, effect.taps)
 
-    def refit(self, cause: Cause) -> None:
-        self.forget(cause)
-        if effect := cause(self):
-            self.effects[cause] = effect
-            self._apply(effect, +1)
+    def share_explained(self, adds: Floats) -> float:
+        """Of the error that is more than steady noise."""
+        cell = max(min(self.clock.samples(0.04), len(adds) // 8), 1)
+        before, after = (cell_means(z**2, cell) for z in (self.residual, self.residual - adds * self.trusted))
+        shares = cell_means(self.trusted, cell)
+        steady = np.quantile(after[shares > 0.5] / shares[shares > 0.5], STEADY_QUANTILE) if shares.max() > 0.5 else 0
+        saved, left = before.mean() - after.mean(), max(after.mean() - STEADY_SCATTER * steady * shares.mean(), 0)
+        return float(saved / (saved + left)) if saved > 0 else 0.0
 
-    def _apply(self, effect: Effect | None, sign: int) -> None:
-        if effect is None:
-            return
-        if effect.adds is not None:
-            self.expected = self.expected + effect.adds if sign > 0 else self.expected - effect.adds
-        if effect.ruins is not None:
-            ruined = [other.ruins for other in self.effects.values() if other.ruins is not None]
-            self.trusted = self.known & ~np.logical_or.reduce(ruined) if ruined else self.known
-        self.residual = (self.observed - self.expected) * self.trusted
-
-    def covered(self, stretches: list[tuple[int, int]], margin: int = 0) -> Array:
+    def covered(self, stretches: Iterable[tuple[int, int]], margin: int = 0) -> Array:
         inside = np.zeros(len(self.observed), dtype=bool)
         for start, stop in stretches:
             inside[max(start - margin, 0) : stop + margin] = True
@@ -88,15 +128,28 @@ class Fit:
         """Of a signal that is zero outside the trusted samples."""
         return dot(samples, samples) / max(int(np.count_nonzero(self.trusted)), 1)
 
+    def added(self, *kinds: str) -> Floats:
+        """The sum of what the causes of these kinds add; a single zero if there are none."""
+        effects = [effect for effect in self.effects.values() if any(f.kind in kinds for f in effect.findings)]
+        return sum((effect.adds for effect in effects), np.zeros(1))
+
+    @property
+    def signal(self) -> Floats:
+        """What is expected of the reference itself, on the trusted samples."""
+        return (self.expected - self.offset - self.added("tone")) * self.trusted
+
     @property
     def is_exact(self) -> bool:
         """False once interpolation or a fitted filter has left small errors of its own in the residual."""
         return not self.interpolated and not any(effect.approximate for effect in self.effects.values())
 
-    def added(self, *kinds: str) -> Floats:
-        """The sum of what the causes of these kinds add; a single zero if there are none."""
-        effects = [effect for effect in self.effects.values() if any(f.kind in kinds for f in effect.findings)]
-        return sum((effect.adds for effect in effects if effect.adds is not None), np.zeros(1))
+    @property
+    def is_clean(self) -> bool:
+        """Whether nothing is left to explain."""
+        return (
+            self.mean_power(self.residual) < ROUNDING_SCATTER * self.floor_power
+            and not self.beyond_rounding(self.residual, self.expected).any()
+        )
 
     @cached_property
     def of_sweep(self) -> bool:
@@ -116,7 +169,12 @@ class Fit:
         power = self.signal_power
         return pcm16_power(power or 1.0, self.on_grid) * max(1, self.gain**2) + FLOAT16_SHARE * power
 
+    @property
+    def floor_power(self) -> float:
+        """That, and what our own fitting leaves."""
+        return self.rounding_power + (0 if self.is_exact else FIT_ERROR_SHARE * self.signal_power)
+
     def beyond_rounding(self, error: Floats, level: Floats) -> Array:
         """Which samples differ by more than rounding a signal of this level, or our own fitting, can."""
-        floor = 4 * self.rounding_power**0.5 + (0 if self.is_exact else 0.03 * self.signal_power**0.5)
-        return np.abs(error) > floor + 1e-3 * np.abs(level)
+        fitting = 0 if self.is_exact else FIT_ERROR_PEAK * self.signal_power**0.5
+        return np.abs(error) > ROUNDING_PEAK * self.rounding_power**0.5 + fitting + FLOAT16_PEAK * np.abs(level)

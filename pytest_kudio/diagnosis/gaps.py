@@ -6,117 +6,128 @@ import numpy as np
 
 from .. import wording
 from ..audio.spectra import cell_means, runs
-from ..audio.track import Floats, dot
+from ..audio.track import Array, Floats
 from ..findings import Finding
 from .blocks import block_finding, even_spacing
+from .evidence import best_stretch
 from .fit import MOST_LISTED, Effect, Fit
 from .scene import Clock
 
-FLAT_SHARE = 1e-6  # of the mean step between samples
+FLAT_SHARE = 1e-6  # of the mean step between samples: a filter after the gap never quite reaches zero
 SHORTEST_SECONDS = 0.0005  # a shorter gap is heard as a click
-GATED_SHARE = 10 ** (-22 / 10)  # a noise gate may empty what is this far under the clip's level
+GONE = 0.15  # the output's power against the error's, in a cell that silence explains better
+OVER_NOISE = 15.0  # the lost power, over the usual error's
+GATED_SHARE = 10 ** (-22 / 10)  # a processor may empty what is this far under the clip's level
+PROCESSED_SHARE = 1e-4  # of the signal's power: with more error than this, the output is no copy
+EMPTY = 3e-4  # of the lost power: what a gap holds, unless noise or a filter came after it
+RINGING, RINGING_CELLS = 0.15, 30  # what a filter leaves in a gap, and for how many milliseconds
+ABRUPT = 0.3  # the share of the signal that is still there beside a gap; a denoiser or a codec fades
+INTACT = 0.1  # the error's power beside a gap, against the signal's
+ALONE = 0.25  # the error in the worst 3% of the rest, against the loss; a denoiser loses a little in many places
+RAIL = 0.7  # of the output's peak: a value held up there is clipping
 
 
 def gaps(fit: Fit) -> Effect | None:
-    flat = _flat_gaps(fit)
-    found = flat if fit.of_sweep else sorted(flat + _faint_gaps(fit, flat))
+    cell = max(8, fit.clock.samples(0.001))
+    flat = _flat(fit)
+    heard = (fit.signal + fit.residual) * ~flat
+    fades = fit.of_sweep or fit.added("gain").any()  # a filter or a compressor may then take any stretch away
+    found = _judged(fit, heard, flat, flat if fades else flat | _faint(fit, heard, flat, cell), cell)
     if not found:
         return None
-    clock, margin, findings = fit.clock, fit.clock.samples(0.002), []
-    ruins = fit.covered(found, margin)
+    clock, length = fit.clock, len(heard)
+    adds, ruins, parameters = fit.residual * fit.covered(found), fit.covered(found, 2 * cell), 2.2 * len(found)
+    start, stop = found[-1]
     if _is_gated(fit, found):
         message = f"the quiet passages are muted, as by a noise gate, first at {clock.moment(found[0][0])}"
-        return Effect((clock.local("unexplained", message, *found[0]),), ruins=ruins)
-    start, stop = found[-1]
-    if np.count_nonzero(fit.known[stop:]) < margin and not even_spacing([start for start, _ in found]):
-        found.pop()
-        message = f"silent from {clock.moment(start)} to the end"
-        findings.append(clock.local("silence", message, start, len(fit.observed), clock.seconds(start)))
-    return Effect((*findings, *dropout_findings(found, clock)), ruins=ruins)
+        findings = [clock.local("unexplained", message, *found[0])]
+    elif np.count_nonzero(fit.known[stop:]) < 2 * cell and not even_spacing([start for start, _ in found]):
+        message = f"silent {clock.during(start, length, length)}"
+        findings = [clock.local("silence", message, start, length, clock.seconds(start))]
+        findings += dropout_findings(found[:-1], clock)
+    else:
+        findings = dropout_findings(found, clock)
+    return Effect(tuple(findings), adds, parameters, ruins=ruins, least_share=0)
 
 
-def _flat_gaps(fit: Fit) -> list[tuple[int, int]]:
-    """The output holds one value while the reference moves."""
-    observed, shortest = fit.observed, max(6, fit.clock.samples(SHORTEST_SECONDS))
-    if len(observed) < shortest:
-        return []
-    steps = np.abs(np.diff(observed))
-    # A filter after the gap never quite reaches zero; but neither does a sweep in a stopband.
-    ripple = 0 if fit.of_sweep else FLAT_SHARE * steps.mean()
-    flat = [(start, stop + 1) for start, stop in runs(steps <= ripple, shortest=shortest - 1)]
-    if not flat:
-        return []
-    resolution = steps.min(where=steps > ripple, initial=steps.max())
-    background = _background(fit.residual**2 * ~fit.covered(flat), fit.clock.samples(0.005))
-    floor = max(_least_loss(fit, background), resolution**2)
-    centre = np.median(observed[::5])
-    rail = 0.7 * min(abs(np.quantile(observed[::5], [0.001, 0.999]) - centre))
-    found = []
-    for start, stop in flat:
-        due, held = fit.expected[start:stop][fit.known[start:stop]], observed[start]
-        if len(due) < shortest or np.mean((due - held) ** 2) <= floor:
-            continue
-        clipped = abs(held - centre) > rail > 0 and np.mean((due - held) * np.sign(held - centre) > -0.3 * rail) > 0.9
-        if (
-            not clipped
-            and fit.gain**2 * np.var(fit.model[start:stop]) > (0.02 if stop - start < 20 * shortest else 1) * floor
-        ):
-            found.append((_onset(fit, start + int(np.argmax(fit.known[start:stop])), stop), stop))
-    return found
+def _flat(fit: Fit) -> Array:
+    """Where the output holds one value, and not at its peak."""
+    steps, shortest = np.abs(np.diff(fit.observed)), max(6, fit.clock.samples(SHORTEST_SECONDS))
+    ripple = 0 if fit.of_sweep or not len(steps) else FLAT_SHARE * steps.mean()  # a sweep fades into a stopband
+    flats = [(start, stop + 1) for start, stop in runs(steps <= ripple, shortest=shortest - 1)]
+    if flats:
+        low, centre, high = np.quantile(fit.observed[::5], [0.001, 0.5, 0.999])
+        held, due = fit.observed[np.array(flats)[:, 0]] - centre, _means(fit.expected - centre, *np.array(flats).T)
+        clipped = (np.abs(held) > RAIL * min(centre - low, high - centre)) & (due * held > ABRUPT * held**2)
+        flats = [span for span, is_clipped in zip(flats, clipped, strict=True) if not is_clipped]
+    return fit.covered(flats) & fit.trusted
 
 
-def _onset(fit: Fit, start: int, stop: int) -> int:
-    """Where the signal left, if a filter rang on for a while after that."""
-    if fit.observed[start] == fit.observed[min(start + 5, stop - 1)]:
-        return start
-    span = slice(max(start - fit.clock.samples(0.2), 0), start + 1)
-    evidence = (fit.observed[span] - fit.expected[span]) ** 2 - (fit.observed[span] - fit.observed[start]) ** 2
-    return start - int(np.argmax(np.cumsum(evidence[::-1])))
-
-
-def _least_loss(fit: Fit, background: float) -> float:
-    """The power that must be missing. In a copy any loss counts; a processor may drop what is faint."""
-    if background > 1e-4 * fit.signal_power:
-        return max(GATED_SHARE * fit.signal_power, 4 * fit.rounding_power)
-    return 4 * fit.rounding_power + (0 if fit.is_exact else 1e-3 * fit.signal_power)
-
-
-def _faint_gaps(fit: Fit, flat: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    """The signal vanishes abruptly, under noise or a filter that keeps the output from being flat."""
-    cell = max(8, fit.clock.samples(0.001))
-    trusted = fit.trusted & ~fit.covered(flat, 2 * cell)
-    due, error = (fit.expected - fit.added("dc_offset", "tone")) * trusted, fit.residual * trusted
-    heard = due + error
-    as_due, as_gone = cell_means(error**2, cell), cell_means(heard**2, cell)
-    background = _background(np.minimum(as_gone, as_due), 5) + fit.rounding_power
-    gone = (as_gone < 0.15 * as_due) & (as_due > 8 * background)
-    judged = cell_means(trusted, cell) >= 0.5
-    present = ((as_due < as_gone) & (as_gone > 4 * background)) | ~judged
-    counts, found = np.r_[0, np.cumsum(gone)], []
+def _faint(fit: Fit, heard: Floats, flat: Array, cell: int) -> Array:
+    """Where silence explains the output better, though noise or a filter keeps it from being flat."""
+    errors, levels = fit.residual**2, heard**2
+    as_due, as_gone = cell_means(errors, cell), cell_means(levels, cell)
+    background = _background(np.minimum(as_due, as_gone)) + fit.rounding_power
+    is_gone = (as_gone < GONE * as_due) & ((as_due > OVER_NOISE / 2 * background) | (cell_means(flat, cell) == 1))
+    gone = np.r_[0, np.cumsum(is_gone)]
+    present = (as_due < as_gone) & (as_gone > 4 * background)
+    spans = []
     # A filter's ringing agrees with the reference now and then, so short agreements are bridged.
     for first, last in runs(~present, bridge=1):
-        if counts[last] - counts[first] < 2:
-            continue
-        start, stop = _edges(error, heard, first * cell, last * cell, cell)
-        lost = np.mean(due[start:stop] ** 2) if stop - start >= 2 * cell else 0
-        if lost < max(15 * background, _least_loss(fit, background)) or np.var(due[start:stop]) < 0.02 * lost:
-            continue
-        others = np.delete(as_due * ~gone if stop - start > 100 * cell else as_due, slice(first, last + 1))
-        inside = float(np.median(as_gone[start // cell : stop // cell]))
-        sides = [slice(max(start - 8 * cell, 0), max(start - cell, 0)), slice(stop + cell, stop + 8 * cell)]
-        energies = [[dot(z[side], z[side]) for z in (error, due, heard)] for side in sides]
-        # A denoiser or a codec fades. A dropout has the signal right up to its edges.
-        intact = all(wrong <= 0.1 * right + 20 * cell * background for wrong, right, _ in energies)
-        abrupt = all(there >= 0.3 * right for _, right, there in energies)
-        # They also lose a little in many places, and leave some of it. A dropout stands alone, and leaves noise.
-        usual = float(np.quantile(others, 0.97)) if len(others) else lost
-        alone = usual < 0.25 * lost and background < 0.05 * fit.signal_power
-        ringing = 0.15 if usual < 0.02 * lost and stop - start < 30 * cell else 0.005
-        is_gap = (alone and intact and inside < ringing * lost + 2.5 * background) or (abrupt and inside < 3e-4 * lost)
-        if is_gap and start > 10 * cell:  # a filter or a codec starts from silence
-            to_the_end = not present[last:][judged[last:]].any()
-            found.append((start, len(due) if to_the_end and last >= len(present) - 1 else stop))
-    return found
+        if gone[last] - gone[first] >= 2:
+            near = slice(max(first - 1, 0) * cell, (last + 1) * cell)
+            start, stop = best_stretch(errors[near] - levels[near])
+            spans.append((near.start + start, len(heard) if last == len(present) else near.start + stop))
+    return fit.covered(spans)
+
+
+def _judged(fit: Fit, heard: Floats, flat: Array, suspect: Array, cell: int) -> list[tuple[int, int]]:
+    """The suspects that silence explains better than their rivals: chance, and a processor that fades."""
+    if not (spans := runs(suspect)):
+        return []
+    spans = [_flat_part(flat, *span, cell) for span in spans]
+    starts, stops = np.array(spans).T
+    errors, due, there = fit.residual**2, (heard - fit.residual) ** 2, heard**2
+    lost, left = _means(errors, starts, stops), _means(there, starts + (stops - starts) // 4, stops)
+    cells = cell_means(errors * ~suspect, cell)[cell_means(suspect, cell) < 1]
+    background = _background(cells) + fit.floor_power
+    least = GATED_SHARE * fit.signal_power if background > PROCESSED_SHARE * fit.signal_power else 0
+    steps = np.abs(np.diff(fit.observed[: 1 << 16]))
+    resolution = steps.min(where=steps > 0, initial=steps.max(initial=0)) if flat.any() else 0
+    moves = _means(fit.model**2, starts, stops) - _means(fit.model, starts, stops) ** 2
+    is_empty = left < EMPTY * lost
+    chance = OVER_NOISE * np.where(is_empty, fit.floor_power, background)
+    beyond_chance = (lost > np.maximum(chance, max(least, resolution**2))) & (fit.gain**2 * moves > 1e-3 * lost)
+
+    sides = (starts - 8 * cell, starts - cell), (stops + cell, stops + 8 * cell)
+    wrong, right, kept = (np.array([_means(z * ~suspect, *side) for side in sides]) for z in (errors, due, there))
+    abrupt = (kept >= ABRUPT * right).all(axis=0) & (right.max(axis=0) > INTACT * lost)
+    intact = (wrong <= INTACT * np.maximum(right, lost) + 3 * background).all(axis=0)
+    alone = (np.quantile(cells, 0.97) if len(cells) else 0) < ALONE * lost
+    leftover = lost * np.minimum(RINGING, RINGING * (RINGING_CELLS * cell / (stops - starts)) ** 2) + 2.5 * background
+    is_gap = (abrupt & is_empty) | (alone & intact & (left < leftover))
+    # A filter or a codec starts from silence, and may end in it.
+    is_gap &= ((starts > 10 * cell) & (starts < len(heard) - 20 * cell)) | (left == 0)
+    return [span for span, named in zip(spans, beyond_chance & is_gap, strict=True) if named]
+
+
+def _flat_part(flat: Array, start: int, stop: int, cell: int) -> tuple[int, int]:
+    """The edges of a flat gap are exact."""
+    inside = start + np.flatnonzero(flat[start:stop])
+    if len(inside) == 0:
+        return start, stop
+    return int(inside[0]) if inside[0] - start < cell else start, int(inside[-1]) + 1 if stop - inside[
+        -1
+    ] < cell else stop
+
+
+def _means(values: Floats, starts: Array, stops: Array) -> Floats:
+    sums, starts, stops = np.r_[0, np.cumsum(values)], starts.clip(0, len(values)), stops.clip(0, len(values))
+    return (sums[stops] - sums[starts]) / np.maximum(stops - starts, 1)
+
+
+def _background(cells: Floats) -> float:
+    return float(np.median(cell_means(cells[cells > 0], 5))) if cells.any() else 0.0
 
 
 def _is_gated(fit: Fit, found: list[tuple[int, int]]) -> bool:
@@ -129,19 +140,6 @@ def _is_gated(fit: Fit, found: list[tuple[int, int]]) -> bool:
     spared = (shares == 0) & (levels < np.median(muted)) & (fit.gain**2 * levels > 4 * fit.rounding_power)
     heard = cell_means(fit.observed**2, cell) > 0.1 * fit.gain**2 * levels
     return bool(np.count_nonzero(spared & heard) < 0.2 * len(muted))
-
-
-def _edges(error: Floats, heard: Floats, start: int, stop: int, cell: int) -> tuple[int, int]:
-    """The stretch that silence explains best."""
-    start, stop = max(start - cell, 0), stop + cell
-    evidence = np.r_[0, np.cumsum(error[start:stop] ** 2 - heard[start:stop] ** 2)]
-    end = int(np.argmax(evidence - np.minimum.accumulate(evidence)))
-    return start + end - int(np.argmin(evidence[end::-1])), start + end
-
-
-def _background(power: Floats, cell: int) -> float:
-    cells = cell_means(power, cell)
-    return float(np.median(cells[cells > 0])) if cells.any() else 0.0
 
 
 def dropout_findings(gaps: list[tuple[int, int]], clock: Clock) -> list[Finding]:

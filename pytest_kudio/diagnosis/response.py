@@ -1,4 +1,4 @@
-"""The linear response from the model to the output: a plain gain, or a filter."""
+"""The linear response from the model to the output: a filter."""
 
 from __future__ import annotations
 
@@ -16,14 +16,21 @@ from ..audio.spectra import (
     spectral_matrix,
     squared,
 )
-from ..audio.track import Array, Floats, amplitude_db, dot
+from ..audio.track import Array, Floats, amplitude_db
 from ..findings import Finding
 from .fit import Effect, Fit
-from .level import SMALLEST_GAIN_DB, first_gain, gain_finding, least_squares_gain
+from .level import gain_finding
 from .linear import fade, kernel_of
 
 FLAT_DB = 0.1  # a response that stays this close to one level is a gain
-STOPBAND_DB = -12.0
+RIPPLE_DB = 0.5  # a passband with no level stretch may lie this far from 0 dB by its own shape
+STOPBAND_DB = -12.0  # a response that falls less is an equaliser, and has no cutoff
+FILTER_SECONDS = 0.1  # resolves a rumble filter
+FEWEST_FRAMES = 12  # a filter with more taps than this leaves room for would fit anything
+FRAMES_PER_SIZE = 1.8  # independent Hann frames, at half overlap
+EMPTY_BIN = 1e-10  # of the strongest: the window's own leakage
+ALL_PASS_SHARE = 0.7  # of the error, for a filter that changes no level
+SMALLEST_ALL_PASS = 1e-3  # of the signal's power: less is a hundredth of a sample's delay
 PASSES = 3  # each refits what the last left, which removes the bias of the analysis window
 
 
@@ -36,73 +43,49 @@ class Bands:
     error_db: Floats
 
 
-def rough_gain(fit: Fit) -> Effect:
-    fit.gain = first_gain(fit) or 1.0
-    return Effect(adds=(fit.gain - 1) * fit.model)
-
-
 def response(fit: Fit) -> Effect | None:
-    if not fit.model.any():
+    size = min(power_of_two(fit.clock.samples(FILTER_SECONDS)), power_of_two(len(fit.model) / FEWEST_FRAMES))
+    if size < 32 or not fit.model.any():
         return None
-    gain = least_squares_gain(fit)
-    left = fit.residual - (gain - 1) * fit.model * fit.trusted
-    size = min(power_of_two(fit.clock.samples(0.1)), power_of_two(len(left) / 12))
-    differs = fit.mean_power(left) > 1e-9 * gain**2 * dot(fit.model, fit.model) / len(left)
-    if size >= 32 and differs and not _is_changing_level(fit, left) and (effect := _filter(fit, gain, left, size)):
-        return effect
-    fit.gain = abs(gain) or 1.0
-    # What noise alone would add to the estimate, if one sample in 30 were independent.
-    error = (30 * dot(left, left) / len(left) / max(dot(fit.model, fit.model), 1e-300)) ** 0.5
-    named = abs(amplitude_db(gain)) > SMALLEST_GAIN_DB and abs(gain - 1) > 4 * error
-    named = named and (gain - 1) ** 2 * np.mean(fit.model**2) > 3 * fit.rounding_power
-    return Effect((gain_finding(abs(gain)),) if named else (), adds=(gain - 1) * fit.model)
-
-
-def _is_changing_level(fit: Fit, left: Floats) -> bool:
-    """A fade or a step in gain also tilts the average spectrum, and must not pass for a filter."""
-    cell, model = max(64, fit.clock.samples(0.01)), fit.model * fit.trusted
-    explained = cell_means(model * left, cell) ** 2 / (cell_means(model**2, cell) + 1e-300)
-    return bool(explained.sum() > 0.98 * cell_means(left**2, cell).sum()) and not fit.of_sweep
-
-
-def _filter(fit: Fit, gain: float, left: Floats, size: int) -> Effect | None:
-    before = dot(left, left)
-    spectrum: Array = np.full(size // 2 + 1, gain, dtype=complex)
-    target = fit.residual + fit.model * fit.trusted
+    model = fit.model - fit.model.mean()  # or the filter would take up an offset
+    plain = fit.gain * model
+    target = fit.residual + plain * fit.trusted
     # The cut ends ring differently in any two filters, so they do not count.
-    weights = fit.trusted * fade(len(left), size / 4)
-    filtered = gain * fit.model
-    resumed = fit.previous is not None and fit.previous.approximate
-    if fit.previous and resumed:
-        spectrum, filtered = np.asarray(fit.previous.state), fit.model + np.asarray(fit.previous.adds)
+    weights = fit.trusted * fade(len(plain), size / 4)
+    resumed = fit.states.get(response)
+    spectrum, filtered = resumed if isinstance(resumed, tuple) else (np.full(size // 2 + 1, fit.gain + 0j), plain)
     for turn in range(PASSES - 1 if resumed else PASSES):
-        matrix = spectral_matrix([fit.model, _without_bursts((target - filtered) * weights, filtered, size)], size)
+        matrix = spectral_matrix([model, _without_bursts((target - filtered) * weights, filtered, size)], size)
         power = matrix[0, 0].real
-        step = matrix[1, 0] / (power + 1e-10 * power.max())
+        power += EMPTY_BIN * power.max() + 1e-300
+        noise = np.maximum(matrix[1, 1].real - squared(matrix[1, 0]) / power, 0) * size / len(plain) / FRAMES_PER_SIZE
+        # Where noise leaves the response less sure than its own size, it stays near the plain gain.
+        step = matrix[1, 0] / (power + PASSES * noise / (fit.gain**2 + 1e-300))
         spectrum = spectrum + step
-        noise = np.maximum(matrix[1, 1].real - squared(step) * power, 0)
-        bands = _bands(spectrum, power, 0.55 * noise * size / len(left), fit, size)
-        explained = float((squared(step) * power).sum() / max(matrix[1, 1].real.sum(), 1e-300))
-        if turn == 0 and not resumed and not _is_shaped(bands, gain) and explained < 0.7:
+        bands = _bands(spectrum, power, noise, fit, size)
+        turns_phase = squared(step) @ power > ALL_PASS_SHARE * matrix[1, 1].real.sum()
+        if not (turn or resumed or turns_phase or _is_shaped(bands, fit.gain)):
             return None
-        filtered = convolve_centred(fit.model, kernel_of(spectrum))
-    left = (target - filtered) * weights
-    passband_db = _passband(bands)
-    shaped = _is_shaped(bands, 10 ** (passband_db / 20))
-    if dot(left, left) > (1.0 if shaped else 0.3) * before:
-        return None
-    fit.gain = 10 ** (passband_db / 20)
+        filtered = convolve_centred(model, kernel_of(spectrum))
+    passband_db, adds = _passband(bands), filtered - plain
     findings = []
-    if shaped:
+    if shaped := _is_shaped(bands, 10 ** (passband_db / 20)):
         findings.append(_describe(bands, passband_db, fit.clock.sr))
-    elif not fit.interpolated and before / len(left) > 30 * fit.rounding_power + 1e-3 * fit.signal_power:
-        findings.append(
-            Finding("filter", "the phase changes with frequency, and the level does not: an all-pass filter")
-        )
-    level_run = np.count_nonzero((np.abs(bands.level_db - passband_db) < 0.04) & (bands.error_db < 0.04))
-    if abs(passband_db) > (0.02 if not shaped else 0.08 if level_run >= 5 else 0.5):
-        findings.append(gain_finding(fit.gain))
-    return Effect(tuple(findings), adds=filtered - fit.model, approximate=True, state=spectrum)
+    elif not fit.interpolated and fit.mean_power(adds * weights) > SMALLEST_ALL_PASS * fit.signal_power:
+        message = "the phase changes with frequency, and the level does not: an all-pass filter"
+        findings.append(Finding("filter", message))
+    is_level = np.count_nonzero(np.abs(bands.level_db - passband_db) + bands.error_db < FLAT_DB / 2) >= 5
+    gain = 10 ** (passband_db / 20) if abs(passband_db) > (FLAT_DB if is_level or not shaped else RIPPLE_DB) else 1.0
+    return Effect(
+        tuple(findings), adds, 2, size, gain=gain, approximate=True, least_share=3, state=(spectrum, filtered)
+    )
+
+
+def through_filter(fit: Fit, samples: Floats, backwards: bool = False) -> Floats:
+    """Through the fitted filter if there is one, without its gain."""
+    if response not in fit.effects or not isinstance(state := fit.states[response], tuple):
+        return samples
+    return convolve_centred(samples, kernel_of((state[0].conj() if backwards else state[0]) / fit.gain))
 
 
 def _without_bursts(error: Floats, level: Floats, size: int) -> Floats:
@@ -131,7 +114,8 @@ def describe_response(spectrum: Array, power: Floats, sr: int | None) -> list[Fi
     if len(levels) == 0:
         return []
     passband_db = _passband(bands)
-    return [_describe(bands, passband_db, sr), *[gain_finding(10 ** (passband_db / 20))] * (abs(passband_db) > 0.5)]
+    gains = [gain_finding(10 ** (passband_db / 20))] if abs(passband_db) > RIPPLE_DB else []
+    return [_describe(bands, passband_db, sr), *gains]
 
 
 def _bands(spectrum: Array, power: Floats, noise: Floats, fit: Fit, size: int) -> Bands:

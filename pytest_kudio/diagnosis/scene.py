@@ -15,8 +15,11 @@ from .. import wording
 from ..alignment.delay import Alignment, measure_alignment
 from ..alignment.phase import Expected
 from ..audio.spectra import NOMINAL_RATE
-from ..audio.track import Array, Floats, Track
+from ..audio.track import Array, Floats, Track, correlation, shared_part
 from ..findings import Finding
+
+EXACT = 1 - 1e-9  # the correlation of a copy
+NEARLY_AS_GOOD = 0.8  # the correlation of a tone with itself, a tenth of a cycle on
 
 Scorer = Callable[[list[Floats], list[Floats]], "float | None"]
 
@@ -37,6 +40,9 @@ class Clock:
     def moment(self, sample: float) -> str:
         return wording.moment(self.origin + sample, self.sr)
 
+    def during(self, start: int, stop: int, length: int) -> str:
+        return f"from {self.moment(start)} to {'the end' if stop >= length else self.moment(stop)}"
+
     def local(self, kind: str, message: str, start: int, stop: int, value: object = None) -> Finding:
         return Finding(kind, message, None, self.seconds(start), self.seconds(stop), value)
 
@@ -53,6 +59,8 @@ class Scene:
     bandwidth: float = 0.5  # cycles per sample up to which resampling left the model exact
     interpolated: bool = False
     delay: int = 0
+    covered: list[slice] = field(default_factory=list)  # of each observed channel, by the lined-up model
+    weaker_match: str = ""  # the `match` under which a pair that shares no waveform does line up
     _alignments: dict[tuple[int, int], tuple[Alignment, Floats]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -64,8 +72,19 @@ class Scene:
     def channels(self) -> int:
         return len(self.observed)
 
+    def observe(self, channels: list[Floats]) -> None:
+        """Start again, on other observed audio."""
+        self.observed, self.known = channels, [np.ones(len(samples), dtype=bool) for samples in channels]
+        self._alignments.clear()
+
     def subject(self, index: int) -> str:
         return wording.channel(index, self.channels)
+
+    def about(self, finding: Finding, index: int | None) -> Finding:
+        """A finding about "processed", made to speak of one channel."""
+        if index is None or self.channels == 1:
+            return finding
+        return replace(finding, channel=index, message=self.subject(index) + finding.message.removeprefix("processed"))
 
     def channel_or_none(self, index: int) -> int | None:
         return index if self.channels > 1 else None
@@ -74,8 +93,18 @@ class Scene:
         model = self.model[source]
         if (key := (id(model), output)) not in self._alignments:
             found = measure_alignment(Track(model), Track(self.observed[output]), self.clock.sr, self.expected)
-            self._alignments[key] = found, model  # holding the model keeps its id from being reused
+            self._alignments[key] = self._unless_a_filter(found, Track(model), Track(self.observed[output])), model  # holding the model keeps its id from being reused
         return self._alignments[key][0]
+
+    def _unless_a_filter(self, found: Alignment, x: Track, y: Track) -> Alignment:
+        """On a tone, a filter's phase also reads as an inversion with a delay. Those are two faults, and it is none."""
+        lag = round(self.expected.nearest(found.delay))
+        if found.inverted == self.expected.inverted or found.delay == lag or found.correlation > EXACT:
+            return found
+        rival = correlation(*shared_part(x, y, lag)) * (-1 if self.expected.inverted else 1)
+        if rival < NEARLY_AS_GOOD * found.correlation:
+            return found
+        return Alignment(lag, lag, rival, self.expected.inverted, True, 0.0, found.sr)
 
     def loudest(self) -> int:
         return int(np.argmax([np.var(samples) for samples in self.observed]))

@@ -9,6 +9,7 @@ import numpy as np
 import soxr
 
 from ..alignment.delay import measure_alignment
+from ..audio.resampling import delayed
 from ..audio.spectra import (
     fast_length,
     hann,
@@ -22,35 +23,53 @@ from ..audio.spectra import (
 )
 from ..audio.track import Array, Floats, Track, shared_part
 from ..findings import Finding
-from .linear import unexplained_share
+from .linear import best_match, unexplained_share
 from .scene import Scene
 
 COMMON_RATES = (8000, 11025, 16000, 22050, 24000, 32000, 44100, 48000, 88200, 96000)
 MAX_DRIFT = 0.005  # no clock is further off; more is a wrong rate
 WINDOWS = 24
+SHORTEST_SAMPLES = 4096  # fewer hold too few frames to follow a lag through
+APART = 3.0  # one channel's misfit over another's, when only one of them drifts
+PASSBAND = 0.42  # cycles per sample, up to which resamplers agree
 MATCHED_SHARE = 0.25  # with less than this unexplained, no other ratio is tried
+SURE_GAIN, CLEAR_GAIN = 0.97, 0.7  # the share that a ratio may leave, of what none does
 SMALLEST_DRIFT_SAMPLES = 0.03  # over the whole clip
 
 
 def stretch(scene: Scene) -> None:
-    output = scene.loudest()
+    if min(len(scene.model[0]), len(scene.observed[0])) < SHORTEST_SAMPLES:
+        return
+    misfits = {scene.loudest(): 0.0}
+    if len(scene.model) == scene.channels:
+        sounding = [k for k in range(scene.channels) if scene.known[k].any() and not Track(scene.observed[k]).silent]
+        misfits |= {index: 1 - scene.alignment(index, index).correlation for index in sounding}
+    loudest, worst = scene.loudest(), max(misfits, key=lambda index: misfits[index])
+    for output in (loudest, worst) if misfits[worst] > APART * misfits[loudest] and worst != loudest else (loudest,):
+        if (ratio := _ratio_of(scene, output)) == 1:
+            continue
+        models = [stretched(model, ratio) for model in scene.model]
+        steady = [
+            k for k in misfits if k != output and 1 - best_match(models[k], scene.observed[k])[0] > APART * misfits[k]
+        ]
+        for index in steady:
+            models[index] = scene.model[index]
+        scene.model = [delayed(model, 0, len(scene.model[0])) for model in models] if steady else models
+        scene.natural_end *= 1 if steady else ratio
+        scene.bandwidth, scene.interpolated = PASSBAND * min(1, 1 / ratio), True
+        finding, moved = _finding(ratio, scene), [index for index in misfits if index not in steady]
+        scene.report(*([scene.about(finding, index) for index in moved] if steady else [finding]))
+        return
+
+
+def _ratio_of(scene: Scene, output: int) -> float:
     sources = scene.likely_sources(output)
     direct = scene.alignment(sources[0], output)
-    if direct.correlation > 1 - 1e-7 or min(len(scene.model[0]), len(scene.observed[0])) < 4096:
-        return
-    if is_sweep(scene.model[sources[0]]):
-        return
+    if direct.correlation > 1 - 1e-7 or is_sweep(scene.model[sources[0]]):
+        return 1.0
     size = power_of_two(scene.clock.samples(0.064))
-    for source in sources[:2]:
-        ratio = _find_ratio(scene.model[source], scene.observed[output], direct.delay, size)
-        if ratio == 1:
-            return
-        if ratio:
-            scene.model = [stretched(model, ratio) for model in scene.model]
-            scene.natural_end *= ratio
-            scene.bandwidth, scene.interpolated = 0.42 * min(1, 1 / ratio), True
-            scene.report(_finding(ratio, scene))
-            return
+    ratios = (_find_ratio(scene.model[source], scene.observed[output], direct.delay, size) for source in sources[:2])
+    return next(filter(None, ratios), 1.0)
 
 
 def stretched(samples: Floats, ratio: float) -> Floats:
@@ -92,15 +111,14 @@ def _find_ratio(x: Floats, y: Floats, delay: int, size: int) -> float | None:
             starts.append((1 + creep, centre))
         for start, lag in starts:
             ratio = _refine(x, y, start, lag, size)
-            if (
-                ratio != 1
-                and (share := unexplained_share(stretched(x, ratio), y, lag)) < (0.97 if guess == 1 else 0.7) * least
-            ):
+            # A slow phaser passes for a drift of a sample or so, and any far ratio fits something by chance.
+            needed = SURE_GAIN if guess == 1 and abs(ratio - 1) * len(x) > 2 else CLEAR_GAIN
+            if ratio != 1 and (share := unexplained_share(stretched(x, ratio), y, lag)) < needed * least:
                 best_ratio, least = ratio, share
                 break
         if least < MATCHED_SHARE:
             return best_ratio
-    return best_ratio if least < 0.7 else None
+    return best_ratio if least < CLEAR_GAIN else None
 
 
 def _guesses(x: Floats, y: Floats) -> Iterator[float]:
@@ -184,8 +202,9 @@ def _window_lag(x: Floats, y: Floats, start: int, size: int, centre: int, reach:
 
 def _refine(x: Floats, y: Floats, ratio: float, lag: int, size: int) -> float:
     """Fit the lag of each frame's phase against the clip's average response, which holds any filter."""
-    scatter = 0.0
-    for _ in range(4):
+    scatter = last_slope = 0.0
+    boost = 1.0
+    for _ in range(6):
         model = x if ratio == 1 else stretched(x, ratio)
         a, b = (track.read() for track in shared_part(Track(model), Track(y), lag))
         if len(a) < 4 * size:
@@ -196,7 +215,10 @@ def _refine(x: Floats, y: Floats, ratio: float, lag: int, size: int) -> float:
             return 1.0
         if not abs(slope) < MAX_DRIFT * size:  # no phase agreed, and such a ratio could ask for any amount of memory
             return 1.0
-        ratio *= 1 + slope / (size / 2)
+        # The average response takes up a part of the drift where each note sounds only once: the secant method.
+        if last_slope:
+            boost = float(np.clip(boost / max(1 - slope / last_slope, 1e-3), 1, 4))
+        ratio, last_slope = ratio * (1 + boost * slope / (size / 2)), slope
         if abs(change) < 2e-3:
             break
     # A wobble also tilts the line, but leaves scatter that drift does not.

@@ -25,6 +25,7 @@ from .scene import Scene
 
 MOST_SEARCHES = 8
 CELL_SAMPLES = 256
+LONGEST_REPEAT_SECONDS = 0.5  # a longer one leaves the pair out of line, and is two splices
 CODEC_JUMP = 4  # samples by which Opus moves when it changes its mode, so such a jump has to fit well
 JUMP_COST = 8.0  # what a new lag has to earn, in nepers of error power summed over cells
 
@@ -39,6 +40,7 @@ def splices(scene: Scene) -> None:
     if is_sweep(x) or (matched := _matched(x, y, alignment.delay)) is None:
         return
     pieces = _pieces(*matched, _candidates(*matched, alignment.delay))
+    pieces = _without_repeats(pieces, scene.clock.samples(LONGEST_REPEAT_SECONDS))
     if len(pieces) < 2:
         return
     cuts = [_locate(*matched, before, after) for before, after in itertools.pairwise(pieces)]
@@ -63,6 +65,17 @@ def splices(scene: Scene) -> None:
     scene.model = models
     scene.natural_end += last - first
     scene.report(*findings)
+
+
+def _without_repeats(pieces: list[tuple[int, int, int]], longest: int) -> list[tuple[int, int, int]]:
+    """A lag that steps back for a moment and returns has moved nothing: a stretch is played again."""
+    kept: list[tuple[int, int, int]] = []
+    for lag, start, stop in pieces:
+        if len(kept) > 1 and kept[-2][0] == lag < kept[-1][0] and start - kept[-1][1] < longest:
+            kept[-2:] = [(lag, kept[-2][1], stop)]
+        else:
+            kept.append((lag, start, stop))
+    return kept
 
 
 def _matched(x: Floats, y: Floats, lag: int) -> tuple[Floats, Floats] | None:

@@ -4,11 +4,52 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from ..alignment.delay import SMALLEST_FRACTION
 from ..alignment.findings import delay_findings, length_finding, polarity_finding
 from ..audio.resampling import delayed
-from ..audio.track import Track
+from ..audio.track import Track, correlation, shared_part
+from .envelope import other_gain
+from .merging import on_channel
 from .scene import Scene
+
+FLIPPED_SHARE = 0.1  # of the error; a phaser also turns a tone over, but passes through other phases on the way
+BRIEF_SECONDS = 0.05  # a shorter stretch of other audio can be opposite by chance, so it has to be exactly that
+
+
+def partial_inversion(scene: Scene) -> None:
+    """Runs before the delay is read, because the two parts cancel each other in a correlation."""
+    if len(scene.model) != scene.channels:
+        return
+    found = {index: span for index in range(scene.channels) if (span := _flip_back(scene, index))}
+    shared = len(found) == scene.channels and np.ptp(list(found.values()), axis=0).max() < scene.clock.samples(0.002)
+    for index, (start, stop) in list(found.items())[: 1 if shared else None]:
+        message = f"polarity is inverted {scene.clock.during(start, stop, len(scene.observed[index]))}"
+        finding = scene.clock.local("polarity", message, start, stop, tuple(found) if shared else (index,))
+        scene.report(finding if shared else on_channel(finding, index, scene.channels))
+
+
+def _flip_back(scene: Scene, index: int) -> tuple[int, int] | None:
+    """The stretch of the output that is inverted. The model follows it."""
+    direct, y = scene.alignment(index, index), scene.observed[index]
+    if direct.correlation > 1 - 1e-6:
+        return None
+    for lag in dict.fromkeys([round(scene.expected.nearest(direct.delay)), direct.delay]):
+        x = delayed(scene.model[index], lag, len(y))
+        start, stop, inside, outside = other_gain(x, y)
+        if not -2 < inside / (outside or 1) < -0.5:
+            continue
+        if (inside < 0) == scene.expected.inverted and (start == 0 or stop == len(y)):
+            start, stop = (stop, len(y)) if start == 0 else (0, start)
+        flipped = scene.model[index].copy()
+        flipped[max(start - lag, 0) : max(stop - lag, 0)] *= -1
+        left = 1 - correlation(*shared_part(Track(flipped), Track(y), lag)) ** 2
+        brief = stop - start < scene.clock.samples(BRIEF_SECONDS)
+        if left < FLIPPED_SHARE ** (3 if brief else 1) * (1 - direct.correlation**2):
+            scene.model[index] = flipped
+            return start, stop
+    return None
 
 
 def delay_and_polarity(scene: Scene) -> None:
@@ -20,8 +61,8 @@ def delay_and_polarity(scene: Scene) -> None:
     for index, model in enumerate(scene.model):
         delay = delays.get(index, usual)
         scene.model[index] = delayed(model, delay, len(scene.observed[index]))
-        scene.known[index][: max(math.ceil(delay), 0)] = False
-        scene.known[index][max(math.floor(delay) + len(model), 0) :] = False
+        scene.covered.append(span := slice(max(math.ceil(delay), 0), max(math.floor(delay) + len(model), 0)))
+        scene.known[index][: span.start] = scene.known[index][span.stop :] = False
         scene.interpolated |= delay != round(delay)
     scene.natural_end += usual
     scene.delay = round(usual)

@@ -12,12 +12,13 @@ from .fit import Effect, Fit
 
 MOST_TONES = 4
 PROMINENCE = 60.0  # over the neighbouring bins' median; noise reaches 25
-PARTS = 8
+PARTS = 8  # of the clip, in each of which a tone has the same level and phase
+LEAST_SHARE = 0.05  # a steady line is evidence in itself, so it may be far under the rest
 
 
 def tones(fit: Fit) -> Effect | None:
     left, length = fit.residual, len(fit.residual)
-    if length < 1024 or fit.mean_power(left) < 0.3 * fit.rounding_power:
+    if length < 1024:
         return None
     size = fast_length(length)
     power = squared(np.fft.rfft(left * np.hanning(length), size))
@@ -32,7 +33,7 @@ def tones(fit: Fit) -> Effect | None:
         power[max(peak - 8, 0) : peak + 9] = 0
         if tone := _fit_tone(left, fit.trusted, peak / size):
             frequency, amplitude, samples = tone
-            if amplitude**2 / 2 > 0.5 * fit.rounding_power and not _is_in_model(fit, frequency, amplitude):
+            if amplitude**2 / 2 > fit.floor_power and not _is_in_model(fit, frequency, amplitude):
                 adds += samples
                 left = left - samples * fit.trusted
                 found.append((frequency, amplitude))
@@ -43,7 +44,8 @@ def tones(fit: Fit) -> Effect | None:
         [f"{frequency * sr:.0f} Hz" if sr else wording.frequency(frequency, sr) for frequency, _ in found]
     )
     message = f"added tone at {names} ({amplitude_db(found[0][1]):.0f} dBFS)"
-    return Effect((Finding("tone", message, value=found[0][0] * (sr or 1)),), adds=adds)
+    finding = Finding("tone", message, value=found[0][0] * (sr or 1))
+    return Effect((finding,), adds, 3 * len(found), approximate=True, least_share=LEAST_SHARE)
 
 
 def _carrier(frequency: float, length: int) -> Array:

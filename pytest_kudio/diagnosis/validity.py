@@ -1,13 +1,12 @@
-"""Output that is not audio: NaN, infinity, silence, or another recording."""
+"""Output that is not audio: NaN, infinity, or silence."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from .. import wording
-from ..alignment.identity import Mismatch, find_mismatch
 from ..audio.pair import BLOWN_UP, bad_samples, describe_bad_samples, describe_silence
-from ..audio.track import Track, shared_part
+from ..audio.track import Track
 from ..findings import Finding
 from .scene import Scene
 
@@ -48,44 +47,6 @@ def silent_channels(scene: Scene) -> None:
             scene.known[index][:] = False
             start, end = scene.clock.seconds(0), scene.clock.seconds(len(samples))
             scene.report(Finding("silence", f"{scene.subject(index)} is {silence}", index, start, end, start))
-
-
-def other_recording(scene: Scene) -> None:
-    """Runs before the delay is reported, because an unrelated pair has a best lag too."""
-    for index, (model, samples) in enumerate(zip(scene.model, scene.observed, strict=True)):
-        if not scene.known[index].any() or Track(model).silent:
-            continue
-        alignment = scene.alignment(index, index)
-        if alignment.correlation > 0.999:
-            continue
-        mismatch = find_mismatch(Track(model), Track(samples), scene.clock.sr, alignment.delay, 0.5)
-        shared = len(shared_part(Track(model), Track(samples), alignment.delay)[0])
-        if 2 * shared < min(len(model), len(samples)) and (mismatch or alignment.correlation < 0.9):
-            mismatch = Mismatch(0, len(model), alignment.correlation, whole=True)  # some part of anything matches
-        if mismatch is None or mismatch.silent:
-            continue
-        start, stop = mismatch.start + alignment.delay, mismatch.stop + alignment.delay
-        if mismatch.whole:
-            scene.known[index][:] = False
-            message = mismatch.describe(scene.clock.sr, scene.subject(index))
-            finding = Finding("different_recording", message, scene.channel_or_none(index), value=mismatch.correlation)
-        else:
-            level = np.std(samples[start:stop]) / np.std(samples)
-            if level < 0.3 * np.std(model[mismatch.start : mismatch.stop]) / np.std(model):
-                continue  # a dropout under noise
-            # The change lies somewhere in the segments on either side.
-            margin = scene.clock.samples(0.5)
-            scene.known[index][max(start - margin, 0) : stop + margin] = False
-            when = f"from about {scene.clock.moment(start)} to {scene.clock.moment(stop)}"
-            message = f"{scene.subject(index)} holds other audio {when} (correlation {mismatch.correlation:.2f})"
-            times = scene.clock.seconds(start), scene.clock.seconds(stop)
-            finding = Finding(
-                "different_recording", message, scene.channel_or_none(index), *times, mismatch.correlation
-            )
-        scene.finished = not any(known.any() for known in scene.known)
-        if scene.finished:  # what was fitted to unrelated audio means nothing
-            scene.findings = [f for f in scene.findings if f.kind not in ("splice", "drift", "sample_rate")]
-        scene.report(finding)
 
 
 def empty(reference_frames: int) -> Finding:

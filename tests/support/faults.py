@@ -98,7 +98,7 @@ def one_channel_flipped(x, sr, rng):
 @fault("length")
 def lost_tail(x, sr, rng):
     lost = round(log_uniform(rng, 1, len(x) / 5))
-    return Planted(x[:-lost], -lost)
+    return Planted(x[:-lost].copy(), -lost)
 
 
 @fault("length")

@@ -7,7 +7,7 @@ import soundfile
 import soxr
 from scipy import signal
 
-from .faults import Planted, along_time, either_sign, fault, log_uniform, sounding_place
+from .faults import Planted, along_time, either_sign, fault, frequency_below, log_uniform, sounding_place
 from .processors import delayed
 
 REPORTED, NAMELESS = {}, {}
@@ -82,18 +82,16 @@ def saturation(x, sr, rng):
     return Planted([np.tanh, np.arctan][rng.integers(2)](drive * x) / rng.choice([1, drive]))
 
 
-def _with_treble(x, sr, factor):
-    """Aliasing needs something to fold, so the rate is lowered until a thousandth of the energy lies above half of it."""
-    hz, power = signal.welch(x.reshape(len(x), -1)[:, 0], sr, nperseg=1024)
-    top = hz[np.searchsorted(np.cumsum(power), 0.999 * power.sum())]
-    rate = int(min(sr, max(2 * top, 2000) * factor)) // factor * factor
+def _with_treble(x, sr, factor, rng):
+    """Aliasing needs something to fold: the clip at a rate at which 0.1 to 5% of its energy will."""
+    rate = 2 * factor * round(max(frequency_below(x, sr, 1 - log_uniform(rng, 0.001, 0.05)), 1000))
     return soxr.resample(x, sr, rate), rate
 
 
 @reported("aliasing")
 def decimated_without_filter(x, sr, rng):
     factor = int(rng.choice([2, 3]))
-    x, sr = _with_treble(x, sr, factor)
+    x, sr = _with_treble(x, sr, factor, rng)
     x = x[: len(x) // factor * factor]
     proper = soxr.resample(x, factor, 1) if rng.random() < 0.5 else signal.resample_poly(x, 1, factor)
     return Planted(x[::factor], reference=proper, sr=sr // factor)
@@ -102,7 +100,7 @@ def decimated_without_filter(x, sr, rng):
 @reported("aliasing")
 def down_and_up_without_filter(x, sr, rng):
     factor = int(rng.choice([2, 3]))
-    x, sr = _with_treble(x, sr, factor)
+    x, sr = _with_treble(x, sr, factor, rng)
     x = x[: len(x) // factor * factor]
     return Planted(soxr.resample(x[::factor], 1, factor), reference=x, sr=sr)
 

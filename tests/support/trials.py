@@ -1,16 +1,21 @@
 """Seeded trials of the diagnosis. The tests run a few, and benchmarks/ runs many."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 import pedalboard
 
 from pytest_kudio import explain
+from pytest_kudio.findings import Trait
 
 from .faults import FAULTS, Planted, applicable
 from .processors import HEALTHY, codec, through_tool
 from .recordings import MUSIC, RATES, SPEECH, STEREO, excerpt
+from .reported import NAMELESS, REPORTED
 
 VALUE_TOLERANCE = {"delay": 0.05, "gain": 0.05, "length": 0, "block_edges": 0, "splice": 0, "quantisation": 0}
-VALUE_TOLERANCE |= {"dropout": 0.002, "noise": 1.0, "tone": 1.0}
+VALUE_TOLERANCE |= {"dropout": 0.002, "noise": 1.0, "tone": 1.0, "repeat": 0.002, "echo": 0, "modulation": 0}
 RELATIVE_TOLERANCE = {"drift": 0.05, "sample_rate": 0.001, "dc_offset": 0.05, "clipping": 0.02}
 # Each of a pair hides the other, or the two add up to one.
 INDISTINGUISHABLE = [{"drift", "sample_rate"}, {"noise", "quantisation"}, {"silence", "length"}]
@@ -25,8 +30,45 @@ def random_clip(rng, stereo=None):
     return name, excerpt(name, sr, rng.uniform(2.5, 5), rng, stereo), sr
 
 
+@dataclass(frozen=True, repr=False)
+class Trial:
+    """A pair, and the kinds that must be named in it. With none, the processing is healthy."""
+
+    name: str
+    clip: str
+    reference: np.ndarray
+    planted: Planted
+    sr: int
+    kinds: tuple[str, ...] = ()
+
+    @cached_property
+    def findings(self):
+        return explain(self.reference, self.planted.samples, self.sr).findings
+
+    @property
+    def first(self):
+        return self.findings[0].kind if self.findings else "nothing"
+
+    @property
+    def all_named(self):
+        return set(self.kinds) <= {finding.kind for finding in self.findings}
+
+    @property
+    def accusations(self):
+        return [finding for finding in self.findings if finding.has(Trait.BUG) and finding.kind not in self.kinds]
+
+    @property
+    def value_is_right(self):
+        return any(f.kind == self.kinds[0] and value_is_right(f, self.planted) for f in self.findings)
+
+    def __repr__(self):
+        said = " | ".join(f"{finding.kind}: {finding}" for finding in self.findings)
+        return f"{self.name} in {self.clip} (value {self.planted.value}, start {self.planted.start}) -> {said}"
+
+
 def value_is_right(finding, planted):
-    if planted.start is not None and abs(finding.start - planted.start) > 0.002:
+    slack = 0.05 if finding.kind == "unexplained" else 0.002
+    if planted.start is not None and (finding.start is None or abs(finding.start - planted.start) > slack):
         return False
     if planted.value is None:
         return True
@@ -34,18 +76,19 @@ def value_is_right(finding, planted):
     return abs(finding.value - planted.value) <= tolerance
 
 
-def single_fault(name, seed):
-    """The planted fault, the findings, and a description of the clip."""
-    rng = np.random.default_rng([seed, *name.encode()])
-    clip, samples, sr = random_clip(rng, True if FAULTS[name].stereo_only else None)
-    planted = FAULTS[name].plant(samples, sr, rng)
-    return planted, explain(samples, planted.samples, sr).findings, f"{clip} at {sr} Hz"
+def single_fault(name, seed, clips):
+    """`clips` draws a clip from a generator, in stereo if asked."""
+    rng, fault = np.random.default_rng([seed, *name.encode()]), (FAULTS | REPORTED | NAMELESS)[name]
+    clip, samples, sr = clips(rng, stereo=True if fault.stereo_only else None)
+    planted = fault.plant(samples, sr, rng)
+    reference = samples if planted.reference is None else planted.reference
+    return Trial(f"{name} {seed}", clip, reference, planted, planted.sr or sr, (fault.kind,))
 
 
-def three_faults(seed):
-    """Three faults of different kinds, in random order; the findings; and a description of the clip."""
+def three_faults(seed, clips):
+    """Of different kinds, in random order."""
     rng = np.random.default_rng(seed)
-    clip, samples, sr = random_clip(rng)
+    clip, samples, sr = clips(rng)
     candidates = [fault for fault in applicable(samples) if fault.combines]
     while True:
         faults = [candidates[index] for index in rng.choice(len(candidates), 3, replace=False)]
@@ -56,18 +99,13 @@ def three_faults(seed):
     processed = samples
     for fault in faults:
         processed = fault.plant(processed, sr, rng).samples
-    return faults, explain(samples, processed, sr).findings, f"{clip} at {sr} Hz"
+    name = f"{', '.join(fault.name for fault in faults)} {seed}"
+    return Trial(name, clip, samples, Planted(processed), sr, tuple(fault.kind for fault in faults))
 
 
-ACCUSATIONS = ("click", "dropout", "splice", "channel_swap", "polarity")
-
-
-def healthy(name, seed):
-    """What a healthy processor's output is falsely accused of, and a description of the clip."""
-    rng = np.random.default_rng([seed, *name.encode()])
-    clip, samples, sr = random_clip(rng)
-    findings = explain(samples, HEALTHY[name](samples, sr), sr).findings
-    return [finding for finding in findings if finding.kind in ACCUSATIONS], f"{clip} at {sr} Hz"
+def healthy(name, seed, clips):
+    clip, samples, sr = clips(np.random.default_rng([seed, *name.encode()]))
+    return Trial(f"{name} {seed}", clip, samples, Planted(HEALTHY[name](samples, sr)), sr)
 
 
 def sox(effects, options=""):
@@ -106,11 +144,7 @@ TOOL_FAULTS = {
 }
 
 
-def tool_fault(name, seed):
-    """Whether the fault is named with the right value, the findings, and a description of the clip."""
-    rng = np.random.default_rng([seed, *name.encode()])
+def tool_fault(name, seed, clips):
     process, kind, value = TOOL_FAULTS[name]
-    clip, samples, sr = random_clip(rng, True if "remix" in name else None)
-    findings = explain(samples, process(samples, sr), sr).findings
-    named = any(finding.kind == kind and value_is_right(finding, Planted(None, value)) for finding in findings)
-    return named, findings, f"{clip} at {sr} Hz"
+    clip, samples, sr = clips(np.random.default_rng([seed, *name.encode()]), stereo=True if "remix" in name else None)
+    return Trial(f"{name} {seed}", clip, samples, Planted(process(samples, sr), value), sr, (kind,))

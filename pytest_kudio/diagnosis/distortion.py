@@ -1,0 +1,36 @@
+"""An output that is a smooth curve of its input."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..audio.track import amplitude_db, dot, power_db
+from ..findings import Finding
+from .curves import fit_curve
+from .envelope import KNOT_PARAMETERS, MOST
+from .fit import Effect, Fit
+from .level import against_signal
+
+KNOTS = 48  # on each side of zero, closer together near it
+FEWEST_LEVELS = 512  # an output with fewer values than this, and than its input, is a staircase: quantisation
+
+
+def distortion(fit: Fit) -> Effect | None:
+    x = fit.signal
+    if not x.any():
+        return None
+    position = KNOTS * (1 + np.sign(x) * np.sqrt(np.abs(x) / np.abs(x).max()))
+    curve = fit_curve(position, fit.trusted.astype(float), fit.residual) * fit.trusted
+    if fit.share_explained(curve) < MOST or _is_staircase(fit):
+        return None
+    slope = 1 + dot(curve, x) / dot(x, x)
+    below_db = power_db(slope**2 * dot(x, x) / len(x)) - power_db(float(np.var(x + curve - slope * x)))
+    gain_db = amplitude_db(fit.gain * slope)
+    message = f"distortion {against_signal(below_db)}: a smooth nonlinearity, at a gain of {gain_db:+.1f} dB"
+    finding = Finding("distortion", message, value=below_db)
+    return Effect((finding,), curve, 2 * KNOTS * KNOT_PARAMETERS, gain=fit.gain, includes_gain=True, approximate=True)
+
+
+def _is_staircase(fit: Fit) -> bool:
+    stride = len(fit.model) // (8 * FEWEST_LEVELS) | 1
+    return len(np.unique(fit.observed[::stride])) < min(FEWEST_LEVELS, len(np.unique(fit.model[::stride])) / 2)

@@ -1,0 +1,63 @@
+"""Samples inserted or lost at every block edge: the lag climbs like a staircase."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .. import wording
+from ..audio.resampling import delayed
+from ..audio.spectra import runs
+from ..audio.track import Array, Floats, Track, correlation
+from .blocks import EXAMINED_SAMPLES, FEWEST_BLOCKS, block_finding, even_spacing, find_period, spikiness
+from .linear import best_match
+from .scene import Scene
+
+MISFIT_SHARE = 0.2  # of what one delay leaves
+JOINT_SAMPLES = 2  # the edge is known to within this
+
+
+def uneven_blocks(scene: Scene) -> None:
+    output = scene.loudest()
+    source = scene.likely_sources(output)[0]
+    x, y, direct = scene.model[source], scene.observed[output], scene.alignment(source, output)
+    if direct.correlation > 1 - 1e-4:
+        return
+    for period, phase, jump in _staircases(x, y):
+        places, clear = _places(len(y), period, phase, jump)
+        places -= best_match(x, np.bincount(places[clear], y[clear]).astype(float))[1]
+        inside = (places >= 0) & (places < len(x))
+        misfit = 1 - abs(correlation(Track(x[places[clear & inside]]), Track(y[clear & inside])))
+        if misfit < MISFIT_SHARE * min(1 - direct.correlation, 0.5) and 2 * np.count_nonzero(inside) > len(y):
+            lag = round(scene.expected.nearest(0))  # the staircase takes up any other delay
+            scene.model = [delayed(m.take(places, mode="clip") * inside, -lag, len(y) - lag) for m in scene.model]
+            scene.known = [known & clear & inside for known in scene.known]
+            scene.natural_end = len(y) - lag
+            what = f"{wording.count(abs(jump), 'sample')} lost"
+            scene.report(
+                block_finding(period, f"a gap of {jump} inserted samples" if jump > 0 else what, scene.clock.sr)
+            )
+            return
+
+
+def _staircases(x: Floats, y: Floats) -> list[tuple[int, int, int]]:
+    """Guesses at the period of the output's edges, their phase, and the lag that each adds."""
+    zeros = runs(y == 0, shortest=2)
+    if period := even_spacing([stop for _, stop in zeros]):
+        phase = int(np.argmax(np.bincount([stop % period for _, stop in zeros])))
+        return [(period, phase, int(np.median([stop - start for start, stop in zeros if stop % period == phase])))]
+    part = y[:EXAMINED_SAMPLES]
+    if abs(len(y) - len(x)) < FEWEST_BLOCKS or not (found := find_period(spikiness(part, 1e-9 * part.var()))):
+        return []
+    blocks = len(y) / found[0]
+    # The last block may have its jump or not.
+    jumps = {round((len(y) - len(x)) / count) for count in (blocks, np.ceil(blocks), np.ceil(blocks) - 1)}
+    return [(*found, jump) for jump in sorted(jumps) if 0 < abs(jump) < found[0] / 2]
+
+
+def _places(length: int, period: int, phase: int, jump: int) -> tuple[Array, Array]:
+    """Where in the reference each sample comes from, but for one delay; and which are clear of the edges."""
+    time = np.arange(length)
+    blocks, within = np.divmod(time - phase, period)
+    margin = min(max(jump, 0) + JOINT_SAMPLES, period // 3)
+    places = time - jump * blocks
+    return places - places.min(), (within >= margin) & (within < period - margin)
