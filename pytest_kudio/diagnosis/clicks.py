@@ -18,7 +18,10 @@ TOWER_IN_RESIDUE = 14.0  # where real noise or a codec makes the error spiky any
 STEADY_SPREAD = 6.0  # the error's power in the loudest twentieth of the clip, over its median
 OVER_OWN = 2.5  # a processor's error follows the signal, so it peaks where the reference does
 SHOWN = 0.4  # the output's sharpest bend, against the error's
-RINGING, RINGING_IN_COPY = 2.0, 0.1  # of the signal's peak: a filter that leaves a tone as it is still rings at its ends
+RINGING, RINGING_IN_COPY = (
+    2.0,
+    0.1,
+)  # of the signal's peak: a filter that leaves a tone as it is still rings at its ends
 ONSET = 2.0  # the reference's peak, over its peak just before
 MOST_EXAMINED = 200
 
@@ -85,7 +88,10 @@ def _click(fit: Fit, error: Floats, start: int, stop: int, steady: bool) -> tupl
 
 def _ringing(fit: Fit, start: int, stop: int, guard: int, reach: int) -> float:
     """How far a processor may err here: at a cut, at an onset, or beside what another cause ruins."""
-    near, model = slice(max(start - 4 * guard, 0), stop + 4 * guard), np.abs(fit.model[max(start - reach, 0) : stop + reach])
+    near, model = (
+        slice(max(start - 4 * guard, 0), stop + 4 * guard),
+        np.abs(fit.model[max(start - reach, 0) : stop + reach]),
+    )
     at_cut = start < reach or stop > len(fit.model) - reach or not fit.trusted[near].all()
     if fit.is_exact and abs(fit.gain - 1) < 1e-3:
         return RINGING_IN_COPY * model.max() if at_cut else 0.0

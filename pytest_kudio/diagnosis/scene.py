@@ -20,6 +20,7 @@ from ..findings import Finding
 
 EXACT = 1 - 1e-9  # the correlation of a copy
 NEARLY_AS_GOOD = 0.8  # the correlation of a tone with itself, a tenth of a cycle on
+CHANCE = 0.05  # a correlation that unrelated audio reaches at some lag
 
 Scorer = Callable[[list[Floats], list[Floats]], "float | None"]
 
@@ -93,7 +94,10 @@ class Scene:
         model = self.model[source]
         if (key := (id(model), output)) not in self._alignments:
             found = measure_alignment(Track(model), Track(self.observed[output]), self.clock.sr, self.expected)
-            self._alignments[key] = self._unless_a_filter(found, Track(model), Track(self.observed[output])), model  # holding the model keeps its id from being reused
+            self._alignments[key] = (
+                self._unless_a_filter(found, Track(model), Track(self.observed[output])),
+                model,
+            )  # holding the model keeps its id from being reused
         return self._alignments[key][0]
 
     def _unless_a_filter(self, found: Alignment, x: Track, y: Track) -> Alignment:
@@ -102,9 +106,9 @@ class Scene:
         if found.inverted == self.expected.inverted or found.delay == lag or found.correlation > EXACT:
             return found
         rival = correlation(*shared_part(x, y, lag)) * (-1 if self.expected.inverted else 1)
-        if rival < NEARLY_AS_GOOD * found.correlation:
+        if rival < NEARLY_AS_GOOD * found.correlation - CHANCE:
             return found
-        return Alignment(lag, lag, rival, self.expected.inverted, True, 0.0, found.sr)
+        return Alignment(lag, lag, abs(rival), self.expected.inverted, True, 0.0, found.sr)
 
     def loudest(self) -> int:
         return int(np.argmax([np.var(samples) for samples in self.observed]))

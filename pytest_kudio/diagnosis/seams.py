@@ -18,7 +18,7 @@ JOINT_SAMPLES = 2  # the edge is known to within this
 
 def uneven_blocks(scene: Scene) -> None:
     output = scene.loudest()
-    source = scene.likely_sources(output)[0]
+    source = min(output, len(scene.model) - 1)
     x, y, direct = scene.model[source], scene.observed[output], scene.alignment(source, output)
     if direct.correlation > 1 - 1e-4:
         return

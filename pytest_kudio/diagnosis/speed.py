@@ -204,8 +204,10 @@ def _refine(x: Floats, y: Floats, ratio: float, lag: int, size: int) -> float:
     """Fit the lag of each frame's phase against the clip's average response, which holds any filter."""
     scatter = last_slope = 0.0
     boost = 1.0
-    for _ in range(6):
+    for turn in range(5):
         model = x if ratio == 1 else stretched(x, ratio)
+        if turn == 1 and abs((moved := best_match(model, y)[1]) - lag) < size / 8:
+            lag = moved  # the first lag was that of the clip's middle
         a, b = (track.read() for track in shared_part(Track(model), Track(y), lag))
         if len(a) < 4 * size:
             return ratio
@@ -217,7 +219,7 @@ def _refine(x: Floats, y: Floats, ratio: float, lag: int, size: int) -> float:
             return 1.0
         # The average response takes up a part of the drift where each note sounds only once: the secant method.
         if last_slope:
-            boost = float(np.clip(boost / max(1 - slope / last_slope, 1e-3), 1, 4))
+            boost = min(max(boost / (1 - slope / last_slope), 1), 3) if slope / last_slope < 0.8 else 1
         ratio, last_slope = ratio * (1 + boost * slope / (size / 2)), slope
         if abs(change) < 2e-3:
             break
