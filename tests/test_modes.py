@@ -134,6 +134,15 @@ def test_an_upgrade_passes_on_average_and_no_worse_points_there(corpus):
     assert "model, 3: level is 6" in str(corpus.failure(scored(0, lambda y: y / 2, metrics="snr"), **ON_AVERAGE))
 
 
+def test_a_method_that_takes_anothers_place_is_held_to_its_bar(corpus):
+    def renamed(gain_db):
+        return evaluate(Corpus(CLEAN, sr=SR), {"next": [output(gain_db, at) for at in range(FILES)]}, metrics="snr")
+
+    with pytest.raises(AudioAssertionError, match="--kudio-allow-worse"):
+        corpus.record(renamed(-2), **ON_AVERAGE)
+    assert "was named 'model' in the golden; next: SNR mean change +2 dB" in corpus.record(renamed(2), **ON_AVERAGE)
+
+
 def test_a_given_tolerance_bounds_the_mean(corpus):
     scattered = scored(0.3 * np.array(UPGRADE) - 0.8)
     assert not corpus.fails(scattered, **ON_AVERAGE)

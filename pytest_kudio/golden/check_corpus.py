@@ -27,61 +27,85 @@ from .trends import Trend, trends_of, usual_levels
 
 
 def check_corpus(old: Snapshots | None, evaluation: Evaluation, settings: Settings, kept: KeptOutputs) -> Judgement:
-    rows, metrics = {(row.method, row.name): row for row in evaluation.rows}, evaluation.metrics
-    new, before = {key: row.snapshot for key, row in rows.items() if row.snapshot}, old or {}
-    scores = _means(evaluation, new, old)
-    problems = {key: [_problem(row)] for key, row in rows.items() if row.problem is not None}
+    check = _CorpusCheck(old or {}, evaluation, settings, kept)
+    if old is None and not check.problems:
+        return Judgement.missing(check.first_update(), check.scores)
+    check.keep({key: check.old[key] for key, found in check.diffs.items() if found.is_rerun})
+    if any(check.by_file.values()) or check.failing:
+        return Judgement(check.scores, check.failure, None if check.problems else check.update)
+    notable = [str(trend.finding()) for trend in check.trends if trend.is_notable]
+    headline = f"better than its golden: {'; '.join(notable)}" if notable else "matches its golden"
+    remarks = tuple(filter(None, (trend.remark() for trend in check.trends)))
+    return Judgement(
+        check.scores, None, check.update if notable or check.lacks_fingerprints else None, headline, remarks
+    )
 
-    def keep(goldens: Snapshots) -> None:
+
+class _CorpusCheck:
+    def __init__(self, stored: Snapshots, evaluation: Evaluation, settings: Settings, kept: KeptOutputs) -> None:
+        self.evaluation, self.settings, self.kept = evaluation, settings, kept
+        self.rows = rows = {(row.method, row.name): row for row in evaluation.rows}
+        self.new = new = {key: row.snapshot for key, row in rows.items() if row.snapshot}
+        names = _renamed_method(stored, evaluation.methods)
+        self.old = old = {(names.get(method, method), clip): snapshot for (method, clip), snapshot in stored.items()}
+        self.scores = _means(evaluation, new, old)
+        self.problems = {key: [_problem(row)] for key, row in rows.items() if row.problem is not None}
+        self.diffs = {key: _diff(old[key], rows[key], evaluation.metrics, settings) for key in new if key in old}
+        self.trends = trends_of(self.diffs, settings)
+        self.failing = [trend for trend in self.trends if trend.fails]
+        self.lacks_fingerprints = any(not old[key].fingerprints for key in self.diffs if key[0] != BASELINE)
+        self.definitions = [(old[key].metrics, new[key].metrics) for key in self.diffs][:1]
+        self.by_file = _file_changes(old, new, self.diffs, settings) | self.problems
+        for key in old.keys() - rows:
+            self.by_file[key] = [Finding("vanished", "in the golden, but missing from this run")]
+        for key in rows.keys() - old - self.problems.keys() if old else ():
+            self.by_file[key] = [Finding("new", "not in the golden")]
+        for was, method in names.items():
+            for key in [key for key in self.diffs if key[0] == method]:
+                self.by_file[key].append(Finding("new", f"the method was named {was!r} in the golden"))
+
+    def keep(self, goldens: Snapshots) -> None:
         for key in [key for key in goldens if key[0] != BASELINE]:
-            kept.keep(goldens[key], partial(evaluation.outputs.of, rows[key]), settings)
+            self.kept.keep(goldens[key], partial(self.evaluation.outputs.of, self.rows[key]), self.settings)
 
-    if old is None and not problems:
-        means = (f"{s.label} {m.format(s.values[0] or 0)}" for s, m in zip(scores, metrics * len(scores), strict=False))
-        change = f"{wording.count(len(evaluation.columns), 'file')}: {', '.join(means)}".removesuffix(": ")
-        keep(new)
-        return Judgement.missing(Update(corpus_entry(new, settings.sketch_bits), change), scores)
-    diffs = {key: _diff(before[key], rows[key], metrics, settings) for key in new if key in before}
-    keep({key: before[key] for key, found in diffs.items() if found.is_rerun})
-    trends = trends_of(diffs, settings)
-    by_file = _file_changes(before, new, diffs, settings) | problems
-    by_file |= {key: [Finding("vanished", "in the golden, but missing from this run")] for key in before.keys() - rows}
-    by_file |= {key: [Finding("new", "not in the golden")] for key in rows.keys() - before - problems.keys() if old}
-    failing = [trend for trend in trends if trend.fails]
-    notable = [trend.finding() for trend in trends if trend.is_notable]
-    lacks = any(not before[key].fingerprints for key in diffs if key[0] != BASELINE)
-    definitions = [(before[key].metrics, new[key].metrics) for key in diffs][:1]
-
-    def failure() -> Verdict:
-        heard = worst_files(rows, before, by_file, failing, evaluation.outputs, settings, kept)
-        changes = grouped(
-            by_file | {key: _named(by_file[key], evidence) for key, evidence in heard.items() if by_file.get(key)}
-        )
+    def failure(self) -> Verdict:
+        by_file, outputs = self.by_file, self.evaluation.outputs
+        heard = worst_files(self.rows, self.old, by_file, self.failing, outputs, self.settings, self.kept)
+        changes = grouped(by_file | {key: _named(by_file[key], own) for key, own in heard.items() if by_file.get(key)})
         headline = "the corpus changed since its golden was recorded"
-        notes = [*next_step(changes), *dict.fromkeys(trend.hint for trend in failing if trend.hint)]
-        if problems:
-            headline = f"{len(problems)} of {len(rows)} outputs cannot be scored"
+        notes = [*next_step(changes), *dict.fromkeys(trend.hint for trend in self.failing if trend.hint)]
+        if self.problems:
+            headline = f"{len(self.problems)} of {len(self.rows)} outputs cannot be scored"
             notes.append("An update records a corpus only when every file can be scored.")
         elif heard and not any(evidence.before for evidence in heard.values()):
-            notes.append(kept.absence)
-        for pair in definitions:
-            notes += backend_notes(*pair, [trend.metric.name for trend in failing])
-        verdict = failed(headline, None, (*changes, *(trend.finding() for trend in failing)), tuple(notes), scores)
-        return replace(verdict, evidence=tuple(heard.values()))
+            notes.append(self.kept.absence)
+        for pair in self.definitions:
+            notes += backend_notes(*pair, [trend.metric.name for trend in self.failing])
+        findings = (*changes, *(trend.finding() for trend in self.failing))
+        return replace(failed(headline, None, findings, tuple(notes), self.scores), evidence=tuple(heard.values()))
 
-    def update() -> Update:
-        lowers_bar = any(trend.is_loss for trend in failing)
-        parts = [*map(str, [*grouped(by_file), *notable]), *(dropped_metrics(*pair) for pair in definitions)]
-        change = "; ".join(filter(None, [*parts, ADDS_FINGERPRINT if lacks else ""]))
-        keep(new)
-        entry = corpus_entry(new if lowers_bar else _with_better_scores(new, trends), settings.sketch_bits)
-        return Update(entry, change, lowers_bar=lowers_bar)
+    def first_update(self) -> Update:
+        metrics = self.evaluation.metrics * len(self.evaluation.methods)
+        means = (f"{s.label} {m.format(s.values[0] or 0)}" for s, m in zip(self.scores, metrics, strict=True))
+        change = f"{wording.count(len(self.evaluation.columns), 'file')}: {', '.join(means)}".removesuffix(": ")
+        self.keep(self.new)
+        return Update(corpus_entry(self.new, self.settings.sketch_bits), change)
 
-    if any(by_file.values()) or failing:
-        return Judgement(scores, failure, None if problems else update)
-    headline = f"better than its golden: {'; '.join(map(str, notable))}" if notable else "matches its golden"
-    remarks = tuple(filter(None, (trend.remark() for trend in trends)))
-    return Judgement(scores, None, update if notable or lacks else None, headline, remarks)
+    def update(self) -> Update:
+        findings = [*grouped(self.by_file), *(trend.finding() for trend in self.trends if trend.is_notable)]
+        parts = [*map(str, findings), *(dropped_metrics(*pair) for pair in self.definitions)]
+        change = "; ".join(filter(None, [*parts, ADDS_FINGERPRINT if self.lacks_fingerprints else ""]))
+        lowers_bar = any(trend.is_loss for trend in self.failing)
+        self.keep(self.new)
+        snapshots = self.new if lowers_bar else _with_better_scores(self.new, self.trends)
+        return Update(corpus_entry(snapshots, self.settings.sketch_bits), change, lowers_bar=lowers_bar)
+
+
+def _renamed_method(old: Snapshots, methods: list[str]) -> dict[str, str]:
+    """One method that takes another's place is held to its bar."""
+    stored = {method for method, _ in old}
+    gone, added = (list(own - {BASELINE}) for own in (stored - {*methods}, {*methods} - stored))
+    return {gone[0]: added[0]} if len(gone) == len(added) == 1 else {}
 
 
 def _file_changes(

@@ -56,7 +56,7 @@ def _flattened(value: Any, name: str) -> Iterator[tuple[str, tuple[float, ...]]]
 def check_values(entry: Entry | None, new: Values, better: Better, settings: Settings) -> Judgement | Verdict:
     old: Values = {name: tuple(values) for name, values in entry["scores"].items()} if entry else {}
     scores = tuple(
-        Score(name, name, "", values, _limit(name, settings), old.get(name, ()), better.get(name, "higher"))
+        Score(name, name, "", values, _limit(name, settings), old.get(name, ()), better.get(name, ""))
         for name, values in new.items()
     )
     if bad := [name for name, values in new.items() if not all(map(math.isfinite, values))]:
