@@ -24,14 +24,20 @@ ERRORS, WIDE_ERRORS = 2.5, 4.0  # standard errors added to a limit; the tightest
 LASTING_FRAMES = 5
 USUAL_SHARE = 0.7  # the scatter is the change that this share of the sounding cells stays within
 STEP_EXTRA_DB, STEP_SPREAD_DB, FEWEST_STEP_CELLS = 1.0, 1.5, 8
+WIDEST_TONE_BANDS = 3
 MOST_LISTED = 3
 SILENT_DB = -90.0
 
 
 def spectral_changes(
-    old: Fingerprint, new: Fingerprint, sr: int | None, tolerance_db: float | None = None, origin: int = 0
+    old: Fingerprint,
+    new: Fingerprint,
+    sr: int | None,
+    tolerance_db: float | None = None,
+    origin: int = 0,
+    level_tolerance_db: float = TOLERANCE_DB,
 ) -> list[Finding]:
-    """`tolerance_db` is how far a wide band may move over the whole clip. The other limits move with it."""
+    """`tolerance_db` is how far a wide band may move over the whole clip. The other bands' limits move with it."""
     if old.rate != new.rate:
         return []
     pair, level_db = Envelopes(old, new), new.rms_db - old.rms_db
@@ -40,7 +46,7 @@ def spectral_changes(
         return [Finding("delay", message, value=pair.lag)]
     judge = _Judge(Bands(old, new, pair.gain_db), sr, origin, TOLERANCE_DB if tolerance_db is None else tolerance_db)
     found = list(judge.throughout())[:MOST_LISTED] or list(judge.local())[:MOST_LISTED] or list(judge.scattered())
-    limit_db = max(TOLERANCE_DB, judge.tolerance_db) + ERRORS * judge.bands.gain_error_db
+    limit_db = level_tolerance_db + ERRORS * judge.bands.gain_error_db
     if abs(level_db) > limit_db and (not found or abs(level_db - pair.gain_db) < TOLERANCE_DB / 2):
         found.append(Finding("gain", f"the level is {_moved(level_db)}, throughout", value=level_db))
     return found
@@ -102,8 +108,10 @@ class _Judge:
                     yield Finding("bands", f"up to {_moved(change_db)} {where(first, last)}, {when}", value=change_db)
 
     def _is_tone(self, quiet_db: Array, first: int, last: int) -> bool:
-        around_db = np.r_[quiet_db[max(first - 4, 0) : first], quiet_db[last : last + 4]]
-        return last - first <= 3 and len(around_db) > 0 and quiet_db[first:last].max() > 2 * np.abs(around_db).mean()
+        below, above = np.abs(quiet_db[max(first - 2, 0) : first]), np.abs(quiet_db[last : last + 2])
+        if last - first > WIDEST_TONE_BANDS or len(above) == 0:
+            return False
+        return bool(quiet_db[first:last].max() > 2 * max(above.min(), below.min() if first else 0))
 
     def local(self) -> Iterator[Finding]:
         change_db, sounding = self.bands.cells

@@ -15,6 +15,7 @@ QUIETEST_POWER = 1e-4  # of the clip's
 SPLICE_HEIGHT = 3.0  # times the RMS of the whitened frame
 QUIETEST_SPLICE = 0.005  # of the clip's RMS; rounding to bfloat16 stays below it
 ONCE = 1.1  # frames
+ROUNDING_SHARE = 0.02
 MOST_LAGS = 8
 PROBE_SECONDS = 0.004
 NEAR_SHARE = 0.03  # of a frame's power, by which its copy may differ
@@ -29,8 +30,7 @@ def exact_repeats(samples: Array, whitened: Whitened, sr: int) -> list[Glitch]:
         for first, last in runs(same, shortest=max(lag // 2, round(SHORTEST_SECONDS * sr), 16)):
             start, stop = first + lag, last + lag
             sounds = np.count_nonzero(np.diff(samples[start:stop][:lag])) > lag / 8
-            begins_here = np.count_nonzero(~same[max(first - lag, 0) : first]) > lag / 2
-            if sounds and begins_here and _is_spliced(whitened.samples, start, stop, lag):
+            if sounds and _begins_at(samples, start, lag) and _is_spliced(whitened.samples, start, stop, lag):
                 repeats.append(Glitch("repeat", start, stop, EXACT_DB, lag))
     return repeats
 
@@ -45,6 +45,15 @@ def _lags_of_copies(samples: Array, sr: int) -> list[int]:
     lags, counts = np.unique(lags[(lags >= SHORTEST_SECONDS * sr) & (lags <= LONGEST_SECONDS * sr)], return_counts=True)
     shares = counts / lags
     return [int(lags[best]) for best in np.argsort(-shares)[:MOST_LAGS] if counts[best] > 1 and shares[best] > 1 / 40]
+
+
+def _begins_at(samples: Array, start: int, lag: int) -> bool:
+    """Whether most of the frame before is no copy, not even a rounded one."""
+    first = max(start - lag, lag)
+    if start - first < lag / 2:
+        return False
+    misfit = np.median(np.abs(samples[first:start] - samples[first - lag : start - lag]))
+    return bool(misfit > ROUNDING_SHARE * samples[first:start].std())
 
 
 def _is_spliced(whitened: Array, start: int, stop: int, lag: int) -> bool:
