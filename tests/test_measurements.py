@@ -2,12 +2,15 @@
 
 import re
 import subprocess
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 import pedalboard
 import pytest
 import soundfile
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import signal
 
 import pytest_kudio as kudio
@@ -88,6 +91,32 @@ def test_levels_that_prove_nothing_do_not_pass():
     for limits in ({}, {"peak": (None, None)}, {"rms": (-3, -6)}, {"peak": np.nan}, {"rms": (-200, None)}):
         with pytest.raises(ValueError, match=r"limit|finite"):
             kudio.assert_level(SINE, SR, **limits)
+
+
+PIECES = {
+    "silence": np.zeros,
+    "constant": np.ones,
+    "ramp": lambda size: np.arange(size) / size,
+    "sine": lambda size: SINE[:size],
+    "half_rate": lambda size: (-1.0) ** np.arange(size),
+    "decay": lambda size: decaying_noise(size / SR, SR, size / SR),
+}
+
+
+@settings(max_examples=150)
+@given(st.lists(st.tuples(st.sampled_from(list(PIECES)), st.integers(1, 1500), st.integers(-9, 2)), max_size=4))
+def test_any_clip_gives_finite_figures_or_a_refusal(pieces):
+    clip = np.concatenate([[], *(PIECES[name](size) * 10.0**power for name, size, power in pieces)])
+    for measure in (kudio.tone, kudio.level, lambda *given: {"decay": kudio.decay_time(*given)}):
+        with suppress(kudio.AudioError):
+            assert all(np.isfinite(value) for value in measure(clip, SR).values() if not isinstance(value, dict))
+    for check in (
+        partial(kudio.assert_tone, clip, 1234, SR, max_thd_db=-170, max_thd_n_db=-170, max_alias_db=-170),
+        partial(kudio.assert_level, clip, SR, peak=(-7.7, -7.7), true_peak=(None, -170), rms=(70, None)),
+        partial(kudio.assert_decay, clip, (500, None), SR),
+        partial(kudio.assert_differs, clip, clip, SR),
+    ):
+        failure(check)
 
 
 def test_rounding_is_no_difference(clean):

@@ -37,6 +37,10 @@ def test_soxrs_qualities_rank_in_their_order():
         assert met == [True] * rank + [False] * (4 - rank), quality
 
 
+def stretched_between_its_ends(samples):
+    return np.interp(np.linspace(0, len(samples) - 1, 3 * len(samples)), np.arange(len(samples)), samples)
+
+
 def pedalboards(samples):
     stream = pedalboard.io.StreamResampler(11025, 16000, 1)
     return np.concatenate([stream.process(samples.astype("f4")), stream.process(None)], axis=1)
@@ -75,6 +79,7 @@ def test_figures_are_those_of_the_filter():
         (lambda x: x[::2], 16000, 8000, "aliasing", "no low-pass filter, as with x[::n]"),
         (linear_interpolation(11025, 8000), 11025, 8000, "aliasing", "that of linear interpolation"),
         (linear_interpolation(8000, 16000), 8000, 16000, "aliasing", "that of linear interpolation"),
+        (stretched_between_its_ends, 8000, 24000, "aliasing", "that of linear interpolation"),
         (lambda x: np.repeat(x, 2), 8000, 16000, "aliasing", "repeating the nearest sample"),
         (in_chunks(with_soxr(16000, 8000), 1600), 16000, 8000, "block_edges", "every 1600 input samples"),
         (in_chunks(with_soxr(11025, 8000), 1024), 11025, 8000, "block_edges", "every 1024 input samples"),

@@ -149,6 +149,16 @@ def test_a_tone_that_changes_pitch_fails_without_a_limit_on_purity():
     assert "not steady" in failure(kudio.assert_tone, np.r_[SINE, SIGNALS.sine(1100, 0.4)], 997, SR)[1]
 
 
+def test_a_pitch_shifters_wandering_phase_is_no_fault():
+    shifted = pedalboard.PitchShift(7)(SIGNALS.sine(440, 2).astype("f4"), SR)
+    kudio.assert_tone(shifted, 440 * 2 ** (7 / 12), SR, cents=10)
+
+
+def test_an_end_that_blows_up_is_no_settling():
+    growing = SINE + SIGNALS.sine(5000) * np.exp((INDEX - SR) / 400) * 10
+    assert kudio.tone(growing, SR).thd_n_db > -10 and kudio.level(growing, SR).settling == (0, 0)
+
+
 def test_limits_that_could_not_fail_are_refused():
     for hz, limit, words in (
         (1000, {"max_alias_db": -80}, "fall on its harmonics"),

@@ -110,7 +110,7 @@ def _curve_plot(outputs: dict[float, Floats], limits: dict[float, Limit], channe
     inputs, levels = list(outputs), np.array(list(outputs.values()))
     reach = max((inputs[-1] - inputs[0]) / 100, 0.1)
     breaches = tuple(
-        (at, float(outputs[at][lane.index]), f"{outputs[at][lane.index]:.1f} dBFS for {at:g}{lane.on}")
+        (at, float(outputs[at][lane.index]), f"{outputs[at][lane.index]:.1f} dBFS{lane.on}")
         for at, limit in limits.items()
         for lane in channels
         if limit.excess(outputs[at][lane.index]) > 0

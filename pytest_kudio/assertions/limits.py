@@ -104,11 +104,11 @@ class Lane:
     def outside(self, figure: str, value: float, limit: Limit, digits: str = ".2f") -> str:
         return f"{figure} is {value:{digits}} {limit.unit}{self.on}, and should be {limit}"
 
-    def curve(self, label: str, x: Any, y: Any, extreme: Any = np.argmax) -> Curve:
-        """Of a few hundred points, each the `extreme` of its neighbours, so that no narrow peak is lost."""
+    def curve(self, label: str, x: Any, y: Any) -> Curve:
+        """Of a few hundred points, each the highest of its neighbours, so that no narrow peak is lost."""
         x, y = np.asarray(x, float), np.asarray(y, float)
         edges = np.unique(np.linspace(0, len(x), PLOTTED_POINTS + 1).astype(int))
-        kept = [start + extreme(part) for start, part in zip(edges, np.split(y, edges[1:-1]), strict=False)]
+        kept = [start + np.argmax(part) for start, part in zip(edges, np.split(y, edges[1:-1]), strict=False)]
         return Curve(label + self.on, _plain(x[kept], 6), _plain(y[kept], 4))
 
 
@@ -152,14 +152,14 @@ def verdict_on(
     notes = (note,) if note else ()
     if not misses:
         figures = (
-            f"{s.label} {' / '.join(f'{round(value or 0, 3) + 0:.8g}' for value in s.values)} {s.unit}" for s in scores
+            f"{s.label} {' / '.join(f'{round(value or 0, 3) + 0.0:.8g}' for value in s.values)} {s.unit}"
+            for s in scores
         )
         return passed(", ".join(figures), tuple(scores)).noting(*notes)
     headline = "; ".join(miss.text for miss in misses[:MOST_MISSES])
     if len(misses) > MOST_MISSES:
         headline += f"; and {len(misses) - MOST_MISSES} more"
     findings = causes_first(dict.fromkeys(miss.culprit for miss in misses if miss.culprit))
-    first = next((miss for miss in misses if findings and miss.culprit == findings[0]), misses[0])
-    advice = (first.advice,) if first.advice else next_step(findings)
+    advice = (misses[0].advice,) if misses[0].advice else next_step(filter(None, [misses[0].culprit]))
     verdict = failed(headline, evidence, findings, (*advice, *notes), tuple(scores))
     return replace(verdict, result=replace(verdict.result, plots=tuple(plots)))

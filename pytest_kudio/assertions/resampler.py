@@ -93,8 +93,8 @@ def assert_resampler(
         misses = _length_misses(probe, lag, spare)
         for lane in channels:
             worst = {figure: figure.worst(replies[lane.index]) for figure, replies in tones.items()}
-            misses += _timing_misses(*pulses[lane.index], passing[lane.index], late, lane)
             misses += _quality_misses(worst, passing[lane.index], probe, lane)
+            misses += _timing_misses(*pulses[lane.index], passing[lane.index], late, lane)
         if misses and (size := probe.block_size()):
             misses = _blamed_on_blocks(misses, size)
         scores = [score_of("latency", "latency", latencies, late), *(_score(*item) for item in tones.items())]

@@ -24,6 +24,8 @@ __tracebackhide__ = True
 Expectation: TypeAlias = Mapping[Any, Any]
 
 LOWEST_PLOTTED_HZ = 10.0
+PLOTTED_DEPTH_DB = 40  # under the lowest limit, so that a null does not flatten the rest
+WIDENING = 1.02  # a limit at one frequency would have no width
 
 
 @dataclass(frozen=True)
@@ -114,12 +116,17 @@ def _record(response: Response, bands: list[_Band]) -> dict[str, Any]:
 
 def _plot(record: dict[str, Any], bands: list[_Band], breaches: list[_Breach]) -> Plot:
     lowest_hz, curves = record["hz"][0], []  # a logarithmic axis has no 0 Hz
+    ends_db = [end for band in bands for end in (band.gain.low, band.gain.high) if math.isfinite(end)]
+    lowest_db = min(*ends_db, *(breach.gain_db for breach in breaches)) - PLOTTED_DEPTH_DB
     for index, gains in enumerate(record["gain_db"]):
         lane = Lane(index, len(record["gain_db"]))
         # With the breaches, which may lie in a notch between two of the points.
         points = dict(zip(record["hz"], gains, strict=True)) | {b.hz: b.gain_db for b in breaches if b.lane == lane}
         hz = tuple(sorted(at for at in points if at >= lowest_hz))
-        curves.append(Curve(f"gain{lane.on}", hz, tuple(points[at] for at in hz)))
-    limits = tuple(band.gain.over(max(band.low_hz, lowest_hz), max(band.high_hz, lowest_hz)) for band in bands)
+        curves.append(Curve(f"gain{lane.on}", hz, tuple(max(points[at], lowest_db) for at in hz)))
+    limits = tuple(
+        band.gain.over(max(band.low_hz, lowest_hz), max(band.high_hz, WIDENING * max(band.low_hz, lowest_hz)))
+        for band in bands
+    )
     marks = tuple((max(breach.hz, lowest_hz), breach.gain_db, str(breach)) for breach in breaches)
     return Plot("Frequency response", "Hz", "dB", tuple(curves), limits, marks, log_x=True)

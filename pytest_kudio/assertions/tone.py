@@ -104,7 +104,7 @@ def _misses(
     gap = None
     if lost := reading.lost():
         start, stop = (origin + sample for sample in lost)
-        where = f"it is missing or out of phase between {wording.moment(start, sr)} and {wording.moment(stop, sr)}"
+        where = f"it is missing between {wording.moment(start, sr)} and {wording.moment(stop, sr)}"
         gap = lane.finding("dropout", where, None, start / sr, stop / sr)
         advice = "Next: look for lost or unwritten samples. If the tone is meant to stop, pass its part with between()."
         yield Miss(f"the tone is not steady{lane.on}", gap, advice)
@@ -161,7 +161,7 @@ def _plots(readings: list[ToneReading], pitch: Limit, limits: dict[str, Limit], 
         for name in missed:
             culprit = _culprit(name, reading, lane, origin)
             at_hz, power = spectrum.strongest() if culprit.kind == "distortion" else reading.inharmonic
-            peaks.append((at_hz, float(floored_db(power)), culprit.message))
+            peaks.append((at_hz, float(floored_db(power)), f"{culprit.kind} at {hertz(at_hz)}{lane.on}"))
         if "thd_n_db" in missed or reading.lost():
             places.append((float(seconds[np.argmax(errors_db)]), float(errors_db.max()), f"the worst place{lane.on}"))
     clear_hz = readings[0].sine.hz + np.array([-1, 1]) * sr / 200

@@ -165,9 +165,11 @@ def _period(envelope: Floats) -> int | None:
 def interpolation_order(passband: list[Reply], sr: int, output_sr: int) -> int | None:
     """0 if the gains are those of no filter at all, 1 of repeating samples, and 2 of linear interpolation."""
     hz, gains_db = np.array([(reply.hz, reply.gain_db) for reply in passband]).T
+    phases = output_sr // math.gcd(sr, output_sr)  # the positions between two input samples that are read
     for order in range(3):
-        for phases in (output_sr // math.gcd(sr, output_sr), math.inf):  # the positions between two input samples
-            droop_db = 20 * order * np.log10(np.sinc(hz / sr) / np.sinc(hz / sr / phases))
-            if np.quantile(np.abs(gains_db - droop_db), 0.9) < 0.001 + 0.03 * np.abs(droop_db).max():
-                return order
+        droop_db = 20 * order * np.log10(np.sinc(hz / sr))
+        # With few positions the droop depends on where they lie. With one, any flat filter would fit.
+        leeway_db = -20 * order * np.log10(np.sinc(hz / sr / phases)) if phases > 1 else 0
+        if np.quantile(np.abs(gains_db - droop_db) - leeway_db, 0.9) < 0.001 + 0.03 * np.abs(droop_db).max():
+            return order
     return None

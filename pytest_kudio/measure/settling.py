@@ -11,6 +11,8 @@ from ..audio.track import Array, Floats, frames_of
 MOST_SHARE, MOST_SECONDS = 0.25, 1.0  # at each end. What lasts longer is part of the signal
 BRIEF_SECONDS = 0.05  # a filter's edge may have any shape. A longer one has to die away, or it is a fault
 CALM_CELLS = 3  # in a row, since ringing passes through zero
+FAR_SHARE = 0.25  # of the steady power: an error this large is unsettled, however rough the middle is
+LOUDER = 1.5  # times the steady power. A sound may start with an overshoot, but it never ends with one
 SILENT_SHARE = 1e-4  # of the steady power, which leaves room for dither
 
 
@@ -24,7 +26,7 @@ class Cells:
     def of(cls, length: int, size: float) -> Cells:
         return cls(np.linspace(0, length, max(int(length / size), 1) + 1).round().astype(int))
 
-    def means(self, values: Floats) -> Floats:
+    def means(self, values: Array) -> Array:
         return np.add.reduceat(values, self.edges[:-1]) / np.diff(self.edges)
 
 
@@ -39,10 +41,12 @@ def settled(cells: Cells, power: Floats, error: Floats, least_error: float, sr: 
     """
     seconds = cells.edges[-1] / len(error) / sr
     most = int(min(MOST_SHARE * len(error), MOST_SECONDS / seconds)) + 1
-    unsettled = error > max(2 * np.quantile(middle_half(error), 0.9), least_error)
-    silent = power < SILENT_SHARE * np.median(middle_half(power))
+    steady = np.median(middle_half(power))
+    unsettled = error > min(max(2 * np.quantile(middle_half(error), 0.9), least_error), FAR_SHARE * steady)
+    silent = power < SILENT_SHARE * steady
     brief = int(BRIEF_SECONDS / seconds) + 2
     lead, tail = (min(_leading(error[::way], unsettled[::way], silent[::way], brief), most) for way in (1, -1))
+    tail = int(np.argmax(np.r_[power[::-1][:tail] > LOUDER * steady, True]))
     return int(cells.edges[lead]), int(cells.edges[-1 - tail])
 
 

@@ -13,7 +13,7 @@ from ..audio.pair import side
 from ..audio.spectra import runs
 from ..audio.track import Floats
 from ..errors import AudioError
-from .figures import FLOOR_DB, FLOOR_POWER, Figures, Value, by_channel, floored_db, measurable
+from .figures import FLOOR_POWER, Figures, Value, by_channel, floored_db, measurable
 from .settling import Cells, middle_half, settled
 from .sine import LOBE_BINS, PROMINENT, Sine, Spectrum
 
@@ -22,7 +22,8 @@ LEAST_SAMPLES = 256
 LISTED_HARMONICS = range(2, 11)
 CELL_SECONDS = 0.005
 MOST_REST = 3.0  # times the tone's power. Speech, music and noise leave more beside their strongest sine
-LOST_SHARE = 0.1  # of its amplitude: the tone is gone there, or has another pitch or phase
+LOST_SHARE = 0.1  # of its amplitude, in one cell
+STRETCHES, STRAYED_SHARE = 8, 0.25  # over an eighth of the clip, a tone of another pitch leaves less than this
 KINK_TIMES, KINK_SHARE = 10, 0.02  # of the median and of the largest. Noise stays under seven times its median
 KINK_SAMPLES = 8  # closer ones are one
 MOST_FOLDS = 16  # a nonlinearity may be oversampled this many times
@@ -113,18 +114,21 @@ class ToneReading:
         return [self.start + 1 + start + int(np.argmax(size[start:stop])) for start, stop in runs(large, KINK_SAMPLES)]
 
     def lost(self) -> tuple[int, int] | None:
-        """From the first to the last sample at which the tone is missing."""
-        wave, cells = self.sine.wave(0, len(self.rest)) / np.sqrt(self.sine.power), self.cells
-        missing = np.flatnonzero(cells.means(wave * (wave + self.rest)) < LOST_SHARE * cells.means(wave**2))
-        if not len(missing):
-            return None
-        return self.start + int(cells.edges[missing[0]]), self.start + int(cells.edges[missing[-1] + 1])
+        """From the first to the last sample at which the tone is missing. Its phase may wander, as a vocoder's does."""
+        length = len(self.rest)
+        wave = self.sine.wave(0, length) / np.sqrt(self.sine.power)
+        turning = np.exp(-2j * np.pi * self.sine.hz / self.sine.sr * np.arange(length))
+        for cells, share in ((self.cells, LOST_SHARE), (Cells.of(length, length // STRETCHES), STRAYED_SHARE)):
+            found, steady = (np.abs(cells.means(samples * turning)) for samples in (wave + self.rest, wave))
+            if len(missing := np.flatnonzero(found < share * steady)):
+                return self.start + int(cells.edges[missing[0]]), self.start + int(cells.edges[missing[-1] + 1])
+        return None
 
 
 def _cells(length: int, sine: Sine) -> Cells:
     period = sine.sr / max(sine.hz, sine.sr / length)
     least = min(max(CELL_SECONDS * sine.sr, LEAST_SAMPLES / 4), length / 16)
-    return Cells.of(length, np.ceil(least / period) * period)
+    return Cells.of(length, min(np.ceil(least / period) * period, length / LEAST_CYCLES))
 
 
 def read_tones(audio: Audio, sr: int) -> list[ToneReading]:
@@ -164,7 +168,7 @@ def _require_tone(reading: ToneReading, role: str) -> None:
     if (rest := reading.thd_n - reading.thd) > MOST_REST:
         raise AudioError(
             f"{role} has no steady tone: its strongest component, at {hz:.1f} Hz, is "
-            f"{min(floored_db(rest), -FLOOR_DB):.0f} dB below the rest. Pass the stretch that holds one, with between()"
+            f"{floored_db(rest):.0f} dB below the rest. Pass the stretch that holds one, with between()"
         )
 
 
