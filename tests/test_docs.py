@@ -1,4 +1,6 @@
+import inspect
 import re
+from functools import reduce
 from pathlib import Path
 
 import pytest
@@ -41,3 +43,13 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.+)", path.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_reference_has_the_real_signatures():
+    lines = re.findall(r"^([\w.]+)\((.*)\)$", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE)
+    assert len(lines) > 60
+    for name, listed in lines:
+        if name != "NegSTOILoss":
+            parameters = inspect.signature(reduce(getattr, name.split("."), pytest_kudio)).parameters.values()
+            real = [p.name for p in parameters if p.name != "self" and p.kind != p.VAR_KEYWORD]
+            assert re.findall(r"(?:^|, )([a-z_]\w*)", listed) == real, name

@@ -209,7 +209,7 @@ def test_named_values(tmp_path):
     for values, keywords, error in (
         ({}, {}, ValueError),
         ({"name": "text"}, {}, TypeError),
-        (1.0, {}, TypeError),
+        ("text", {}, TypeError),
         (figures, {"tolerance": {"thd": 1}}, ValueError),
         (figures, {"better": {"thd_db": "less"}}, ValueError),
     ):

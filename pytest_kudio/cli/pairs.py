@@ -84,7 +84,7 @@ def explain(arguments: Namespace) -> int:
     if arguments.resample:
         sides = Sides.of(*pair, None, resample=True)
         pair = sides.reference, sides.processed
-    found = explain_pair(*pair)
+    found = explain_pair(*pair, match=arguments.match)
     record = {
         "findings": [asdict(finding) for finding in found.findings],
         "snr": found.score,

@@ -36,9 +36,8 @@ def check_corpus(old: Snapshots | None, evaluation: Evaluation, settings: Settin
     notable = [str(trend.finding()) for trend in check.trends if trend.is_notable]
     headline = f"better than its golden: {'; '.join(notable)}" if notable else "matches its golden"
     remarks = tuple(filter(None, (trend.remark() for trend in check.trends)))
-    return Judgement(
-        check.scores, None, check.update if notable or check.lacks_fingerprints else None, headline, remarks
-    )
+    update = check.update if notable or check.lacks_fingerprints else None
+    return Judgement(check.scores, None, update, headline, remarks)
 
 
 class _CorpusCheck:

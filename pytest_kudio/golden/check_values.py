@@ -31,7 +31,7 @@ MOST_SHOWN = 6
 
 
 def named_numbers(values: Any) -> Values:
-    """Of a mapping or a dataclass, such as a measurement. Nested names are joined by dots."""
+    """Of a mapping or a dataclass, such as a measurement. Nested names are joined by dots, and a bare number is "value"."""
     found = dict(_flattened(values, ""))
     if not found:
         raise ValueError("check_values got no numbers, so nothing could fail")
@@ -45,11 +45,10 @@ def _flattened(value: Any, name: str) -> Iterator[tuple[str, tuple[float, ...]]]
         for key, inner in value.items():
             yield from _flattened(inner, f"{name}.{key}" if name else str(key))
         return
-    if not name:
-        raise TypeError(f"check_values takes names and numbers, as in {{'thd_db': -92.1}}, not {type(value).__name__}")
+    name = name or "value"
     items = np.ravel(to_numpy(value) if hasattr(value, "detach") else value).tolist()
     if not (items and all(isinstance(item, numbers.Real) for item in items)):
-        raise TypeError(f"{name} must be a number or several numbers, not {value!r}")
+        raise TypeError(f"{name} must be a number or several numbers, not {value!r:.60}")
     yield name, tuple(map(float, items))
 
 
