@@ -31,7 +31,7 @@ MOST_SHOWN = 6
 
 
 def named_numbers(values: Any) -> Values:
-    """Of a mapping or a dataclass, such as a measurement. Nested names are joined by dots, and a bare number is "value"."""
+    """Of a mapping or a dataclass. Nested names are joined by dots, and a bare number is "value"."""
     found = dict(_flattened(values, ""))
     if not found:
         raise ValueError("check_values got no numbers, so nothing could fail")
