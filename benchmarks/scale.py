@@ -40,18 +40,15 @@ def long_pair(minutes):
 
 def splice(folder):
     clean, noisy = long_pair(60)
-    for seconds in (3599, 1800, 1):  # each adds to those before it
-        at = seconds * 48000
-        noisy[at:-64] = noisy[at + 64 :]
-        tracemalloc.start()
-        start = time.process_time()
-        found = [str(finding) for finding in objections(clean, noisy, 48000) if finding.kind == "splice"]
-        taken, peak = time.process_time() - start, tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        print(
-            f"an hour of 48 kHz, cut at {seconds} s: {found}, {taken:.0f} s, {peak / 1e6:.0f} MB beyond the inputs",
-            flush=True,
-        )
+    for seconds in (3599, 1800, 1):
+        noisy[seconds * 48000 : -64] = noisy[seconds * 48000 + 64 :]
+    tracemalloc.start()
+    start = time.process_time()
+    found = [str(finding) for finding in objections(clean, noisy, 48000) if finding.kind == "splice"]
+    taken, peak = time.process_time() - start, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    print(f"an hour of 48 kHz, cut at 1, 1800 and 3599 s: {taken:.0f} s, and {peak / 1e6:.0f} MB beyond the inputs")
+    print(*found, sep="\n", flush=True)
 
 
 def length(folder):

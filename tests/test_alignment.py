@@ -348,6 +348,7 @@ THRESHOLDS = {
     "periodic.START_RISE": (np.inf, lambda: reads(TONE, FILTERS["low-pass"](TONE, SR))),
     "phase.SPECTRAL_FLOOR": (0, lambda: on_time("drums/bassdrum01", "zero-phase low-pass", 48000)),
     "phase.STOPBAND_POWER": (0, lambda: on_time("drums/bassdrum01", "zero-phase low-pass", 48000)),
+    "phase.STOPBAND_SLOPE": (np.inf, lambda: accepts(SIGNALS.sine(250, 1) + SIGNALS.sine(600, 1), "100 Hz low-pass")),
     "phase.SHARED_BINS": (np.inf, lambda: reads(HUMMING, FILTERS["low-pass"](HUMMING, SR))),
     "phase.SKIRT_NEPERS": (0, lambda: on_time(KICK, "steeper low-pass", 22050)),
     "phase.MODEL_ERROR": (1, lambda: on_time("drums/shaker01", "steeper low-pass", 8000)),

@@ -20,7 +20,7 @@ from .survey import BACKGROUND_SWING, ERROR_RISE, LOUD_SHARE, SURE_SIGMAS, Segme
 MIN_CORRELATION = 0.5  # presence meets a `min_correlation` up to this
 PRESENT_SIGMAS = 4.0  # unrelated audio gets this far once in 30,000 segments
 LIKELY_SIGMAS = 3.0  # enough for a stretch of a clip that is present elsewhere
-NEAR_COPY = 0.9  # two vowels often correlate by chance, but not this well
+CHANCE_CORRELATION, NEAR_COPY = 0.7, 0.9  # two vowels seldom correlate as well as the first, and never as the second
 FEWEST_SURE = 3  # segments that show what is usual: an echo or a reverb leaves the first two dry
 SWEEP_SAMPLES = 1 << 20  # bounds the memory
 LEAK_SHARE = 0.3  # of `min_correlation`: under it the reference is a leak into other audio
@@ -115,7 +115,8 @@ def _is_take(surveyed: Survey, overall: float, min_correlation: float) -> bool:
     """Whether the clip as a whole shows more of the reference than chance or a leak would."""
     found, response = surveyed.segments, surveyed.response
     explained = response.power_gain() @ response.input_power / max(response.output_power.sum(), 1e-100)
-    beyond_chance = _sigmas(found.presence) > PRESENT_SIGMAS or found.correlation.max() > NEAR_COPY
+    needed = LIKELY_SIGMAS if overall > CHANCE_CORRELATION else PRESENT_SIGMAS
+    beyond_chance = _sigmas(found.presence) > needed or found.correlation.max() > NEAR_COPY
     return bool(beyond_chance and max(overall, float(explained) ** 0.5) >= LEAK_SHARE * min_correlation)
 
 
@@ -149,9 +150,9 @@ def _muted(x: Track, y: Track, sr: int, found: Segments) -> tuple[int, int] | No
     for start, stop in runs(heard < MUTED_SHARE, shortest=MUTED_CELLS):
         abrupt = heard[start - 2 if start > 1 else min(stop + 1, len(heard) - 1)] > ABRUPT_SHARE
         wanted = x.cut(start * cell, stop * cell).cell_energies(cell) / (cell * x.power)
-        loud = LOUD_SHARE
-        if found.sound[(found.stop > start * cell) & (found.start < stop * cell)].mean() < 0.5:
-            loud = max(loud, BACKGROUND_SWING * found.wanted.min() / found.wanted.mean())  # mostly room tone or noise
+        loud, floor = LOUD_SHARE, BACKGROUND_SWING * found.wanted.min() / found.wanted.mean()
+        if floor < 1 and found.sound[(found.stop > start * cell) & (found.start < stop * cell)].mean() < 0.5:
+            loud = max(loud, floor)  # mostly room tone, well under the sound
         if abrupt and 2 * np.count_nonzero(wanted > loud) >= MUTED_CELLS:
             return start * cell, min(stop * cell, len(x))
     return None

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..audio.spectra import fast_length, squared
 from ..audio.track import Array, Floats, Track, dot, frames_of, shared_part
-from .phase import GOOD_FIT, ON_TIME, Expected, Reading, Response, read_phase
+from .phase import GOOD_FIT, Expected, Reading, Response, read_phase
 
 ONSET_SAMPLES = 8192  # holds a filter's start-up
 FADE_MISFIT = 5.0  # a fade-in fits a lag of half its length 4 times better than the true one
@@ -24,8 +24,12 @@ def read_periodic(x: Floats, y: Floats, expected: Expected) -> Reading:
     if len(peaks.lags) == 0:
         return Reading(expected.nearest(0), 0.0, expected.inverted, 0.0, ambiguous=True)
     reading = _settle(peaks, x, y, expected)
-    as_expected = expected.distance(reading.lag) <= ON_TIME / 2 and reading.inverted == expected.inverted
-    return reading if as_expected else _read_start_up(x, y, int(peaks.lags[peaks.best]), expected) or reading
+    best = int(peaks.lags[peaks.best])
+    if expected.holds(reading) or min(len(x), len(y)) < 2 * START_SAMPLES or _is_steady_copy(x, y, best):
+        return reading
+    # An effect can make a later period fit best, so the start is read where it is expected too.
+    start = _read_start_up(x, y, round(expected.nearest(best)), expected)
+    return start if start and expected.holds(start) else _read_start_up(x, y, best, expected) or reading
 
 
 def _settle(peaks: _Peaks, x: Floats, y: Floats, expected: Expected) -> Reading:
@@ -112,8 +116,6 @@ def _read_start_up(x: Floats, y: Floats, lag: int, expected: Expected) -> Readin
     outside the unit circle, with no error from cutting the signals off.
     """
     size = min(ONSET_SAMPLES, 1 << min(len(x), len(y)).bit_length() - 1)
-    if size < 256 or _is_steady_copy(x, y, lag):
-        return None
     skipped = max(0, lag - size // 16)
     window = np.exp(-WINDOW_NEPERS * np.arange(size) / size)
     a, b = (np.fft.rfft(window * Track(z).read(at, at + size)) for z, at in ((x, 0), (y, skipped)))

@@ -18,6 +18,7 @@ MAX_FRAME = 4096  # resolves a 100 Hz high-pass at 48 kHz
 MAX_FRAMES = 64  # more adds time, not accuracy
 SPECTRAL_FLOOR = 1e-13  # below this share of the strongest bin lies the window's own leakage
 STOPBAND_POWER = 0.03  # bins 15 dB under the passband count half: a stopband's phase says little
+STOPBAND_SLOPE = 2.5  # of power against frequency: steeper than a first-order filter gets
 FIT_BANDS = 40  # noise averages out inside a band, and a wrong model does not
 INNER_SHARE = 0.75  # of the energy: with less away from its ends, as in a drum hit, a clip needs those too
 COHERENCE_CAP = 1.02  # no bin outweighs the rest, however clean it is
@@ -62,6 +63,9 @@ class Expected:
     def distance(self, lag: float) -> float:
         return abs(lag - self.nearest(lag))
 
+    def holds(self, reading: Reading) -> bool:
+        return self.distance(reading.lag) <= ON_TIME / 2 and reading.inverted == self.inverted
+
     def shifted(self, samples: float) -> Expected:
         return Expected(self.low + samples, self.high + samples, self.inverted)
 
@@ -102,6 +106,15 @@ class Response:
     def is_broadband(self) -> bool:
         """Whether the two sides share more than a few spectral lines."""
         return bool(np.mean(self.coherence() > SHARED_COHERENCE) > SHARED_BINS)
+
+    def is_stopband(self) -> bool:
+        """Whether all the output lies on a low-pass's slope, where each 12 dB an octave inverts it."""
+        weights = (np.abs(self.cross) ** 0.5 * self.coherence())[1:]
+        if not weights.any():
+            return False
+        logs = np.log(np.arange(1, len(self.cross))), np.log(self.power_gain()[1:] + 1e-100)
+        covariances = np.cov(*logs, aweights=weights, bias=True)
+        return bool(covariances[0, 1] < -STOPBAND_SLOPE * covariances[0, 0])
 
     def power_gain(self) -> Floats:
         return squared(self.cross / np.maximum(self.input_power, 1e-100))

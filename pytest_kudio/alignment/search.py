@@ -75,7 +75,12 @@ def _read_whole(reference: Track, processed: Track, expected: Expected) -> Readi
         readings = [_read_near(x, y, lag, expected) for lag in _distinct(guesses, min(len(x) // 64, NEAR_SAMPLES))]
         parts = (shared_part(reference, processed, round(r.lag)) for r in readings)
         reading = _strongest(readings, expected, [correlation(*part) for part in parts] if readings[1:] else None)
-    return _undistorted(reading, x, y, [wanted, loud_lag])
+    reading = _undistorted(reading, x, y, [wanted, loud_lag])
+    if reading.inverted != expected.inverted:
+        a, b = (track.read() for track in shared_part(Track(x), Track(y), round(reading.lag)))
+        if Response.measure(a, b).is_stopband():
+            return replace(reading, inverted=expected.inverted, ambiguous=True)
+    return reading
 
 
 def _undistorted(reading: Reading, x: Floats, y: Floats, lags: list[int]) -> Reading:

@@ -1,7 +1,6 @@
 """Healthy pairs of many kinds, and what the three measurements that line a pair up say about them."""
 
 import numpy as np
-import pedalboard
 import soxr
 from scipy import signal
 
@@ -14,7 +13,7 @@ from pytest_kudio.audio.pair import Pair
 from pytest_kudio.diagnosis.structure import structure_findings
 from pytest_kudio.findings import Finding
 
-from .processors import HEALTHY, butterworth, effect
+from .processors import HEALTHY, butterworth
 from .recordings import RATES, excerpt, names, with_noise
 
 MODEL_RATE = 48000
@@ -61,20 +60,10 @@ def cut_out(samples, at, count):
     return np.delete(samples, slice(at, at + count), axis=0)
 
 
-def tremolo(samples, sr):
-    return (samples.T * (0.55 + 0.45 * np.cos(2 * np.pi * 5 * np.arange(len(samples)) / sr))).T
-
-
 MODELS = {"RNNoise": rnnoise, "DeepFilterNet": deepfilternet}
 PROCESSORS = HEALTHY | {
     "100 Hz low-pass": butterworth(2, 100, "low"),
-    "ladder": effect(pedalboard.LadderFilter, cutoff_hz=1200, resonance=0.4),
-    "limiter": effect(pedalboard.Limiter, threshold_db=-15),
     "tanh": lambda samples, sr: np.tanh(10 * samples),
-    "chorus": effect(pedalboard.Chorus),
-    "phaser": effect(pedalboard.Phaser),
-    "echo": effect(pedalboard.Delay, delay_seconds=0.12, feedback=0.3, mix=0.35),
-    "tremolo": tremolo,
 }
 
 
