@@ -23,10 +23,10 @@ LASTING_EXTRA_DB, BRIEF_EXTRA_DB, SCATTER_EXTRA_DB = 5.0, 12.0, 2.0
 ERRORS, WIDE_ERRORS = 2.5, 4.0  # standard errors added to a limit; the tightest limits need the most
 LASTING_FRAMES = 5
 USUAL_SHARE = 0.7  # the scatter is the change that this share of the sounding cells stays within
-STEP_EXTRA_DB, STEP_SPREAD_DB, FEWEST_STEP_CELLS = 1.0, 1.5, 8
+STEP_EXTRA_DB, STEP_SPREAD, FEWEST_STEP_CELLS = 0.5, 0.3, 8  # chance moves some cells far more than others
 WIDEST_TONE_BANDS = 3
 MOST_LISTED = 3
-SILENT_DB = -90.0
+FILLED_DB = 10.0  # no filter raises a band this far unless it was empty
 
 
 def spectral_changes(
@@ -82,7 +82,7 @@ class _Judge:
         steady = narrow_quiet.beyond(tolerance_db + TONE_EXTRA_DB, ERRORS)
         narrow = bands.narrow_mean().beyond(tolerance_db + NARROW_EXTRA_DB, ERRORS)
         # Only what is added lifts the quiet frames more than the loud ones, or fills a band that was empty.
-        is_added = (floor > 0) & ((quiet.db > faint.db + TOLERANCE_DB) | (faint.db > 10))
+        is_added = (floor > 0) & ((quiet.db > faint.db + TOLERANCE_DB) | (faint.db > FILLED_DB))
         if tones := [span for span in _stretches(steady) if self._is_tone(narrow_quiet.db, *span)]:
             for first, last in tones:
                 what = f"{self._narrow(first, last)}, {_moved(_largest(steady[first:last]))} in the quietest frames"
@@ -137,8 +137,8 @@ class _Judge:
             for power in (1, 2)
         )
         spread_db = np.sqrt(np.maximum(square - mean_db**2, 0))
-        is_step = (np.abs(mean_db) > self.tolerance_db + STEP_EXTRA_DB / 2 + spread_db) & (weights >= FEWEST_STEP_CELLS)
-        for first, last in _stretches(mean_db * (is_step & (spread_db < 0.3 * np.abs(mean_db)))):
+        is_step = (np.abs(mean_db) > self.tolerance_db + STEP_EXTRA_DB + spread_db) & (weights >= FEWEST_STEP_CELLS)
+        for first, last in _stretches(mean_db * (is_step & (spread_db < STEP_SPREAD * np.abs(mean_db)))):
             stop = last + LASTING_FRAMES - 1
             before, now = (side[first:stop].sum(axis=1) + FAINT for side in self.bands.frames)
             step_db = float(np.median(decibels(now / before)))

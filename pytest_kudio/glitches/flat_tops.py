@@ -22,7 +22,8 @@ def find_flat_tops(samples: Array) -> list[Glitch]:
 
 
 def _flat_top(side: Array) -> Glitch | None:
-    if (top := float(side.max())) < QUIETEST_TOP:
+    top = float(side.max())
+    if top < QUIETEST_TOP or np.count_nonzero(side >= top * (1 - max(FLAT_DEPTHS))) <= CHANCE_COUNT:
         return None
     places = np.flatnonzero(side > top / 2)
     depths = 1 - side[places] / top

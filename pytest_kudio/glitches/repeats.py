@@ -80,7 +80,9 @@ def near_repeat(samples: Array, splice: int, sr: int) -> Glitch | None:
 
     stop = min(splice + lag - 2, len(samples))
     power, inside = float(samples[start:stop].var()), misfit(start, stop)
-    if power < QUIETEST_POWER or inside > NEAR_SHARE * power or splice - 2 <= lag or stop + 4 >= len(samples):
+    if power < QUIETEST_POWER or inside > NEAR_SHARE * power or stop + 4 >= len(samples):
+        return None
+    if not _begins_at(samples, splice, lag):
         return None
     strength_db = power_db(misfit(max(splice - lag, lag), splice - 2) / inside)
     return Glitch("repeat", splice, splice + lag, min(strength_db, EXACT_DB), lag) if strength_db > WEAKEST_DB else None
