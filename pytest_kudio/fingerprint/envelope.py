@@ -112,6 +112,7 @@ class Envelopes:
         reach = cell if self.lag else cell // 4
         before = self.peaks_db[0][max(click.start - reach, 0) // cell : (click.start + reach) // cell + 1]
         height_db = click.height_db + self.new.rms_db - self.old.rms_db - self.gain_db
+        height_db += min(self.gain_db, 0)  # it has not grown if only the rest has become quieter
         return height_db - float(before.max()) - self.peak_scatter_db
 
     def had_a_pause(self, start: int, stop: int) -> bool:
