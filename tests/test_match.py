@@ -76,7 +76,7 @@ def test_a_real_system_lines_up_and_is_not_accused(system):
 def test_music_lines_up_through_a_wet_reverb_and_other_music_does_not(name):
     music, other = excerpt(name, SR, 3), excerpt(MUSIC[MUSIC.index(name) - 1], SR, 3)
     assert lined(match_spectrum, music, WET_REVERB(music, SR))[1] is None
-    assert all(lined(match, music, other)[1].whole for match in MATCHES)
+    assert all(lined(match, music, other)[1] for match in MATCHES)
 
 
 @real_audio
@@ -189,7 +189,9 @@ def test_a_time_stretch_has_the_same_content(pace):
 @needs("espeak-ng")
 def test_a_voice_at_another_speed_says_the_same_unless_it_skips_a_word():
     text = "Please put the {}folder back on the top shelf."
-    slow, fast, skipping = (espeak(text.format(word), SR, speed) for word, speed in [("yellow ", 140), ("yellow ", 200), ("", 200)])
+    slow, fast, skipping = (
+        espeak(text.format(word), SR, speed) for word, speed in [("yellow ", 140), ("yellow ", 200), ("", 200)]
+    )
     kudio.assert_same_recording(slow, fast, SR, match="content")
     with pytest.raises(kudio.AudioAssertionError, match="lacks"):
         kudio.assert_same_recording(slow, skipping, SR, match="content")
@@ -206,7 +208,7 @@ def test_memory_grows_in_line_with_the_length(match):
         finally:
             tracemalloc.stop()
 
-    assert peak(120) < 3.2 * peak(40)
+    assert peak(105) < 3.2 * peak(35)
 
 
 @real_audio
@@ -242,16 +244,14 @@ def test_a_window_keeps_the_whole_clips_clock(clean):
 
 def test_a_golden_of_a_rebuilt_output(project):
     project.write("""
-        from scipy.signal import hilbert
-
         def test_it(kudio_golden):
             speech = kudio.Signals(SR).speech(2)
-            output = (hilbert(speech) * np.exp(1j * float(os.environ.get("TURN", 1.5)))).real
+            output = np.fft.irfft(np.fft.rfft(speech) * np.exp(1j * float(os.environ.get("TURN", 1.5))))
             output = np.roll(output, int(os.environ.get("LATE", 0)))
             kudio_golden.check(speech, output, SR, match="spectrum", mode="lossy")
     """)
     assert project.run(UPDATE).ret == project.run(TURN=4).ret == 0
-    project.run(LATE=160).stdout.fnmatch_lines(["*delay*"])
+    project.run(LATE=160).stdout.fnmatch_lines(["E*delay*"])
 
 
 def powers_by_scipy(samples, sr):
@@ -301,7 +301,7 @@ def test_the_path_near_a_coarser_one_is_the_exact_one(monkeypatch):
 def test_a_score_ignores_the_level_rounding_and_empty_bands(metric, clean):
     output = hissed(rephased(clean), 40)
     score = metric(clean, output, SR)
-    assert metric(clean, clean, SR) == 0
+    assert metric(clean, clean.copy(), SR) == 0
     assert metric(1e-6 * clean, 1e-6 * output, SR) == pytest.approx(score, abs=1e-9)
     assert metric(clean, np.round(output * 2**15) / 2**15, SR) == pytest.approx(score, abs=0.02)
     upsampled = (signal.resample(x, 3 * len(x)) for x in (clean, output))

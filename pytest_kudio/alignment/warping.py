@@ -13,7 +13,7 @@ import numpy as np
 from ..audio.spectra import moving_mean, runs
 from ..audio.track import Array, Floats, Track, shared_part
 from .delay import Alignment
-from .envelopes import LOUD_SHARE, SILENT_SHARE, Envelopes, across_bands, loudness, products
+from .envelopes import LOUD_SHARE, RIPPLE, SILENT_SHARE, Envelopes, across_bands, loudness, products
 from .identity import Mismatch
 from .parts import Spliced
 from .path import warp
@@ -94,7 +94,7 @@ def warp_envelopes(envelopes: Envelopes) -> Warped:
     partials = [_directions(values[:, kept]) for values, kept in zip(envelopes.partials, steps, strict=True)]
     path = warp(*(np.hstack([f.T, PARTIALS_WEIGHT * p.T]) for f, p in zip(formants, partials, strict=True)))
     pairs = [(a[:, path.rows], b[:, path.columns]) for a, b in (formants, partials)]
-    sums = np.array([[products(a, b), products(a, a), products(b, b)] for a, b in pairs])
+    sums = np.array([[products(a, b), products(a, a) + RIPPLE, products(b, b) + RIPPLE] for a, b in pairs])
     rows, columns = steps[0][path.rows], steps[1][path.columns]
     ours = _side(rows, columns, sums, _over(powers[0], SOUND_SHARE))
     theirs = _side(columns, rows, sums, _over(powers[1], LOUD_SHARE))
@@ -152,7 +152,7 @@ def _directions(features: Array) -> Floats:
 
 
 def _likeness(sums: Floats) -> Floats:
-    return sums[:, 0] / np.sqrt(sums[:, 1] * sums[:, 2] + 1e-4)
+    return sums[:, 0] / np.sqrt(sums[:, 1] * sums[:, 2])
 
 
 def _side(own: Array, other: Array, sums: Floats, sounding: Array) -> _Side:

@@ -27,9 +27,9 @@ from .scene import Clock
 
 PADDING_SECONDS = 0.04  # vocoders and speech codecs give whole frames, of up to this length
 LEAST_PACE = {"spectrum": 0.004, "content": 0.1}  # two takes of one voice differ by less than a tenth
+MOST_DRIFT = 0.03  # up to here the onsets measure a pace, and tell it from a splice
 JOINT_SECONDS = 0.1  # a click or a gap this near a splice is a part of it
 EDGE_SECONDS = 0.01  # a clip that is cut out of a sound starts with a step, which each system rebuilds its own way
-SHORTEST_GAP_SECONDS = 0.003  # a vocoder may leave this much between a low voice's pulses
 MOST_FRAMES = 1 << 14  # more adds time, not accuracy
 
 
@@ -55,7 +55,7 @@ def rebuilt_findings(pair: Pair, match: str) -> list[Finding]:
     alignments = {}
     for index in sounding:
         tracks = pair.reference.tracks[index], pair.processed.tracks[index]
-        by_channel[index], alignment = _channel_findings(*tracks, pair.sr, match)
+        by_channel[index], alignment = _channel_findings(*tracks, Clock(pair.sr, pair.origin), match)
         if alignment and match == "spectrum":
             alignments[index] = alignment
     late = {index: alignment for index, alignment in alignments.items() if abs(alignment.delay) > alignment.uncertainty}
@@ -63,19 +63,19 @@ def rebuilt_findings(pair: Pair, match: str) -> list[Finding]:
     return sorted(findings, key=lambda f: (not f.has(Trait.BREAKS_PAIR), not f.has(Trait.BUG), not f.has(Trait.TIMING)))
 
 
-def _channel_findings(x: Track, y: Track, sr: int | None, match: str) -> tuple[list[Finding], Alignment | None]:
-    clock = Clock(sr)
+def _channel_findings(x: Track, y: Track, clock: Clock, match: str) -> tuple[list[Finding], Alignment | None]:
+    sr = clock.sr
     if bad := bad_samples(y):
-        message = f"processed has {describe_bad_samples(bad, sr)}"
+        message = f"processed has {describe_bad_samples(bad, sr, clock.origin)}"
         return [clock.local("non_finite", message, bad[0], bad[0], clock.seconds(bad[0]))], None
     if silence := describe_silence(x, y):
         return [clock.local("silence", f"processed is {silence}", 0, len(y), clock.seconds(0))], None
     envelopes = Envelopes.of(x, y, sr)
     timing = _timing(x, y, sr, envelopes, match)
-    findings = [fault.finding(sr, 0, 1) for fault in timing.faults]
+    findings = [fault.shifted(clock.origin).finding(sr, 0, 1) for fault in timing.faults]
     if len(timing.rows) == 0:
         return findings, None
-    findings = _with_glitches(findings, _glitches(x, y, sr, timing.alignment))
+    findings = _with_glitches(findings, _glitches(x, y, clock, timing.alignment))
     lines = new_lines(x, y, sr)
     usable = np.ones(len(envelopes.reference), dtype=bool)
     for line in lines:
@@ -98,7 +98,9 @@ def _timing(x: Track, y: Track, sr: int | None, envelopes: Envelopes, match: str
     warped = warp_envelopes(envelopes)
     moves = find_moves(envelopes, lag)
     paced = [Paced(0, len(x), warped.likeness, ratio=warped.ratio)] if abs(warped.ratio - 1) > LEAST_PACE[match] else []
-    if warped.mismatch is None and (match == "content" or (paced and abs(warped.ratio - 1) > 0.03)):
+    # Another pace also looks like a row of splices, and one splice bends the path like another pace.
+    stretched = abs(warped.ratio - 1) > MOST_DRIFT and len(moves) != 1
+    if warped.mismatch is None and (match == "content" or stretched):
         return _Timing(warped.rows, warped.columns, [*paced])
     if moves and match == "spectrum":
         return _Timing(warped.rows, warped.columns, [*moves])
@@ -108,21 +110,15 @@ def _timing(x: Track, y: Track, sr: int | None, envelopes: Envelopes, match: str
     return _Timing(rows[:0], columns[:0], [mismatch])
 
 
-def _glitches(x: Track, y: Track, sr: int | None, alignment: Alignment | None) -> list[Finding]:
-    delay, edge = alignment.delay if alignment else 0, Clock(sr).samples(EDGE_SECONDS)
+def _glitches(x: Track, y: Track, clock: Clock, alignment: Alignment | None) -> list[Finding]:
+    delay, sr = alignment.delay if alignment else 0, clock.sr
     if alignment:
         y = y.cut(0, len(x) + delay)  # padding is no dropout
     old = Fingerprint.of(Track(x.read(-delay, len(y) - delay)) if delay else x, sr)
     new = Fingerprint.of(y, sr, x, delay=delay)
-    gap = Clock(sr).samples(SHORTEST_GAP_SECONDS)
-    plain = (
-        g for g in new.glitches if g.stop > max(delay, 0) + edge and (g.kind != "dropout" or g.stop - g.start > gap)
-    )
-    new = replace(new, glitches=tuple(plain))
-    # Codecs make dips of their own, so most faults have to outdo the whole reference. A click has only its place.
-    found = new_glitches(old, new, sr, same_timing=False)
-    clicks = [f for f in new_glitches(old, new, sr) if f.kind == "click"] if alignment else []
-    return found + [click for click in clicks if not any(_meet(click, other) for other in found)]
+    edge = max(delay, 0) + clock.samples(EDGE_SECONDS)
+    new = replace(new, glitches=tuple(glitch for glitch in new.glitches if glitch.stop > edge))
+    return new_glitches(old, new, sr, same_timing=False, origin=clock.origin)
 
 
 def _meet(a: Finding, b: Finding) -> bool:
