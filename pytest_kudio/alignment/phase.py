@@ -12,10 +12,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..audio.spectra import hann, moving_mean, padded_frames, squared
-from ..audio.track import Array, Floats
+from ..audio.track import Array, Floats, spans
 
 MAX_FRAME = 4096  # resolves a 100 Hz high-pass at 48 kHz
-MAX_FRAMES = 64  # more adds time, not accuracy
+MAX_FRAMES = 32  # more adds time, not accuracy
 SPECTRAL_FLOOR = 1e-13  # below this share of the strongest bin lies the window's own leakage
 STOPBAND_POWER = 0.03  # bins 15 dB under the passband count half: a stopband's phase says little
 STOPBAND_SLOPE = 2.5  # of power against frequency: steeper than a first-order filter gets
@@ -89,10 +89,13 @@ class Response:
         if not ends or (size == MAX_FRAME and energies[2:-2].sum() > INNER_SHARE * energies.sum()):
             chosen = chosen[2:-2]
         chosen = chosen[np.argsort(energies[chosen])[-MAX_FRAMES:]]
-        first, second = first[chosen], second[chosen]
         window = hann(size) ** 2  # its leakage falls fast enough to see deep into a stopband
-        a, b = np.fft.rfft(first * window), np.fft.rfft(second * window)
-        return cls((b * a.conj()).sum(axis=0), squared(a).sum(axis=0), squared(b).sum(axis=0))
+        cross, powers = np.zeros(size // 2 + 1, complex), np.zeros((2, size // 2 + 1))
+        for start, stop in spans(len(chosen), 4 * MAX_FRAME // size):  # large temporaries cost more than their sums
+            a, b = (np.fft.rfft(frames[chosen[start:stop]] * window) for frames in (first, second))
+            cross += (b * a.conj()).sum(axis=0)
+            powers += squared(a).sum(axis=0), squared(b).sum(axis=0)
+        return cls(cross, *powers)
 
     @property
     def size(self) -> int:

@@ -13,6 +13,7 @@ from .phase import EXACT_FIT, MAX_FRAME, ON_TIME, RIVAL_HEIGHT, Expected, Readin
 
 WHOLE_SAMPLES = 1 << 20  # longer audio is searched by its envelope, then in an excerpt
 EXCERPT_SAMPLES = 1 << 19
+COARSE_SAMPLES, CLEAR_FIT = 1 << 16, 0.98  # from here on a coarse search saves time; an echo or a waveshaper fits worse
 TAPER_SAMPLES = 128  # a cut is a click at every frequency, and would line up with the other cut
 WHITENING_FLOOR = 1e-4  # of the mean cross-spectrum: empty bands are not lifted to full weight
 ENVELOPE_CELLS = 1 << 17  # bounds the memory of searching a long clip
@@ -31,7 +32,7 @@ def read_timing(reference: Track, processed: Track, expected: Expected) -> Readi
         return _read_whole(reference, processed, expected)
     cell = -(-max(len(reference), len(processed)) // ENVELOPE_CELLS)
     envelopes = [np.sqrt(track.cell_energies(cell)) for track in (reference, processed)]
-    rough = _correlate(*(_tapered(envelope - envelope.mean()) for envelope in envelopes))[2] * cell
+    rough = _correlate(*(envelope - envelope.mean() for envelope in envelopes))[2] * cell
     guesses = _distinct([round(expected.nearest(rough)), rough], EXCERPT_SAMPLES // 8)
     readings = [_read_excerpt(reference, processed, envelopes[0], cell, lag, expected) for lag in guesses]
     return _strongest(readings, expected)
@@ -62,8 +63,12 @@ def _read_whole(reference: Track, processed: Track, expected: Expected) -> Readi
     if dot(head, head) > 0.5 * reference.power * len(reference):
         # An impulse at the very start is the signal, not a cut: move it clear of the taper.
         reference, processed = (Track(t.read(-MAX_FRAME, len(t))) for t in (reference, processed))
-    x, y = ((track.read() - track.mean) / track.variance**0.5 for track in (reference, processed))
-    plain, loud_lag, white_lag = _correlate(_tapered(x), _tapered(y))
+    x, y = (track.read() - track.mean for track in (reference, processed))
+    x /= reference.variance**0.5
+    y /= processed.variance**0.5
+    if min(len(x), len(y)) > COARSE_SAMPLES and (reading := _read_coarsely(x, y, expected)):
+        return reading
+    plain, loud_lag, white_lag = _correlate(x, y)
     wanted = round(expected.nearest(white_lag))
     if _repeats(x, plain, loud_lag):
         raw = [t.read() - (t.mean if t.mean**2 > OFFSET_SHARE * t.variance else 0) for t in (reference, processed)]
@@ -81,6 +86,18 @@ def _read_whole(reference: Track, processed: Track, expected: Expected) -> Readi
         if Response.measure(a, b).is_stopband():
             return replace(reading, inverted=expected.inverted, ambiguous=True)
     return reading
+
+
+def _read_coarsely(x: Floats, y: Floats, expected: Expected) -> Reading | None:
+    """Most pairs have one clear peak at a quarter of the rate, and a phase that bears it out."""
+    plain, loud_lag, white_lag = _correlate(*(z[: len(z) // 4 * 4].reshape(-1, 4) @ np.ones(4) for z in (x, y)))
+    around = np.roll(plain, -loud_lag) / plain[loud_lag] if plain[loud_lag] else np.ones(2)
+    lobe = int(np.argmax(around < 0)), len(around) - int(np.argmax(around[::-1] < 0))
+    if abs(loud_lag - white_lag) > 1 or np.abs(around[slice(*lobe)]).max(initial=0) > RIVAL_HEIGHT:
+        return None
+    reading = _read_near(x, y, 4 * white_lag, expected)
+    is_clear = reading.fit > CLEAR_FIT and reading.uncertainty < ON_TIME and abs(reading.lag - 4 * white_lag) < 4
+    return reading if is_clear and reading.inverted == (plain[loud_lag] < 0) == expected.inverted else None
 
 
 def _undistorted(reading: Reading, x: Floats, y: Floats, lags: list[int]) -> Reading:
@@ -143,13 +160,11 @@ def _distinct(lags: list[int], apart: int) -> list[int]:
     return [lag for index, lag in enumerate(lags) if all(abs(lag - kept) > apart for kept in lags[:index])]
 
 
-def _tapered(samples: Floats) -> Floats:
-    width = min(TAPER_SAMPLES, len(samples) // 8)
-    if width == 0:
-        return samples
-    tapered = samples.copy()
-    tapered[:width] *= hann(2 * width)[:width]
-    tapered[-width:] *= hann(2 * width)[width:]
+def _tapered(samples: Floats, dtype: type = np.float64) -> Floats:
+    tapered: Floats = samples.astype(dtype)
+    if width := min(TAPER_SAMPLES, len(samples) // 8):
+        tapered[:width] *= hann(2 * width)[:width]
+        tapered[-width:] *= hann(2 * width)[width:]
     return tapered
 
 
@@ -157,12 +172,12 @@ def _correlate(x: Floats, y: Floats) -> tuple[Array, int, int]:
     """The cross-correlation (index it by lag), its peak, and the peak once whitened (PHAT)."""
     size = fast_length(len(x) + len(y))
     # Without a `norm`, numpy transforms float32 three times as slowly.
-    cross, other = (np.fft.rfft(samples.astype(np.float32), size, norm="ortho") for samples in (y, x))
-    cross *= other.conj()
-    plain = np.fft.irfft(cross, size)
-    magnitude = np.abs(cross)
-    white = np.fft.irfft(cross / (magnitude + (WHITENING_FLOOR * magnitude.mean() + 1e-30)), size)
-    peaks = [int(np.argmax(np.abs(curve))) for curve in (plain, white)]
+    cross, other = (np.fft.rfft(_tapered(samples, np.float32), size, norm="ortho") for samples in (y, x))
+    cross *= np.conjugate(other, out=other)
+    plain, magnitude = np.fft.irfft(cross, size), np.abs(cross)
+    magnitude += WHITENING_FLOOR * magnitude.mean() + 1e-30
+    cross *= np.reciprocal(magnitude, out=magnitude)
+    peaks = [int(c.argmax() if c.max() >= -c.min() else c.argmin()) for c in (plain, np.fft.irfft(cross, size))]
     loud_lag, white_lag = (peak if peak < len(y) else peak - size for peak in peaks)
     return plain, loud_lag, white_lag
 
@@ -174,9 +189,8 @@ def is_periodic(track: Track) -> bool:
 
 def _repeats(x: Floats, plain: Array, lag: int) -> bool:
     """Whether `x` matches itself at the distance from the correlation's peak to the next highest."""
-    ahead = np.take(plain, np.arange(lag, lag + 3 * len(x) // 4), mode="wrap")
-    behind = np.take(plain, np.arange(lag, lag - 3 * len(x) // 4, -1), mode="wrap")
-    for curve in (ahead, behind):
+    around, reach = np.roll(plain, -lag), 3 * len(x) // 4
+    for curve in (around[:reach], np.concatenate([around[:1], around[:-reach:-1]])):
         lobe = int(np.argmax(curve * curve[0] < 0))
         if lobe:
             distance = lobe + int(np.argmax(np.abs(curve[lobe:])))

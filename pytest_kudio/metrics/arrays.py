@@ -22,10 +22,11 @@ class ArrayLibrary:
     tiny: float  # smaller energies count as zero
     frames_at_once: int
 
-    def root(self, energy: Any, exponent: float = 0.5) -> Any:
-        """A power that is zero at zero, with a finite gradient there."""
+    def root(self, energy: Any, inverse: bool = False) -> Any:
+        """The square root or its inverse: zero at zero, with a finite gradient there."""
         positive = energy > self.tiny
-        return self.xp.where(positive, energy, 1.0) ** exponent * positive
+        root = self.xp.sqrt(self.xp.where(positive, energy, 1.0))  # a general power takes ten times as long
+        return positive / root if inverse else root * positive
 
 
 NUMPY = ArrayLibrary(

@@ -96,7 +96,7 @@ def stoi_sum(block: Any, library: ArrayLibrary) -> Any:
     xp = library.xp
     clean, degraded = block[0], block[1]
     scale = library.root(_sum_of_products(clean, clean, xp)) * library.root(
-        _sum_of_products(degraded, degraded, xp), -0.5
+        _sum_of_products(degraded, degraded, xp), inverse=True
     )
     clipped = xp.minimum(degraded * scale, clean * CLIP_FACTOR)
     clean, clipped = clean - clean.mean(0), clipped - clipped.mean(0)
@@ -107,7 +107,7 @@ def estoi_sum(block: Any, library: ArrayLibrary) -> Any:
     sides = []
     for side in (block[0], block[1]):
         rows = side - side.mean(0)
-        rows = (rows * library.root(_sum_of_products(rows, rows, library.xp), -0.5)).swapaxes(0, 1)
+        rows = (rows * library.root(_sum_of_products(rows, rows, library.xp), inverse=True)).swapaxes(0, 1)
         sides.append(rows - rows.mean(0))
     return _correlations(sides[0], sides[1], library).sum() / SEGMENT_FRAMES
 
@@ -118,4 +118,4 @@ def _sum_of_products(a: Any, b: Any, xp: Any) -> Any:
 
 def _correlations(a: Any, b: Any, library: ArrayLibrary) -> Any:
     ab, aa, bb = (_sum_of_products(x, y, library.xp) for x, y in ((a, b), (a, a), (b, b)))
-    return ab * library.root(aa, -0.5) * library.root(bb, -0.5)
+    return ab * library.root(aa, inverse=True) * library.root(bb, inverse=True)
