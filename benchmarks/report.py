@@ -44,18 +44,26 @@ def cpu_seconds(folder, checkout, *arguments, **environment):
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def run(folder, checkout, material, checks, failures):
-    """Goldens of 4 s each, of which some get a click. Returns the CPU that a failure adds to a green run."""
+def record(folder, checkout, material, checks, failures):
+    """Goldens of 4 s each, of which some get a click."""
     name, sr, channels = MATERIAL[material]
     source = recording(name, sr)[0][:, channels]
     np.save(folder / "source.npy", 0.4 * source / np.abs(source).max())
     (folder / "test_many.py").write_text(SUITE.format(sr=sr, checks=checks, every=checks // failures))
     (folder / "conftest.py").write_text(CONFTEST)
     cpu_seconds(folder, checkout, "--kudio-update-golden")
-    green = cpu_seconds(folder, checkout)
-    red = cpu_seconds(folder, checkout, "--kudio-report=report", BROKEN="1")
+
+
+def fail(folder, checkout, failures):
+    taken = cpu_seconds(folder, checkout, "--kudio-report=report", BROKEN="1")
     assert json.loads((folder / "report/results.json").read_text())["totals"]["failed"] == failures
-    return (red - green) / failures
+    return taken
+
+
+def cost_of_a_failure(folder, checkout, material, failures=20):
+    """The CPU that it adds to a green run."""
+    record(folder, checkout, material, failures, failures)
+    return (fail(folder, checkout, failures) - cpu_seconds(folder, checkout)) / failures
 
 
 def seconds_until_usable(browser, page):
@@ -68,8 +76,7 @@ def seconds_until_usable(browser, page):
     return time.perf_counter() - start
 
 
-def large_report(folder):
-    run(folder, HERE, "16 kHz speech", 1000, 200)
+def describe(folder):
     results = json.loads((folder / "report/results.json").read_text())
     size = sum(path.stat().st_size for path in (folder / "report").rglob("*"))
     heard = (folder / "report/index.html").read_text().count("data-player=")
@@ -88,7 +95,9 @@ if __name__ == "__main__":
     for material in MATERIAL:
         for checkout in (HERE, *(Path(path).resolve() for path in sys.argv[1:])):
             with tempfile.TemporaryDirectory() as scratch:
-                taken = run(Path(scratch), checkout, material, 20, 20)
+                taken = cost_of_a_failure(Path(scratch), checkout, material)
             print(f"{checkout.name}, {material}: {taken:.2f} s of CPU for a failure with its report", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
-        large_report(Path(scratch))
+        record(Path(scratch), HERE, "16 kHz speech", 1000, 200)
+        fail(Path(scratch), HERE, 200)
+        describe(Path(scratch))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeGuard
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class Lineup:
             "before": (evidence.before, evidence.before_delay),
             "processed": (now, 0),
         }
-        sides = {name: Side(audio, delay) for name, (audio, delay) in given.items() if has_samples(audio) and audio}
+        sides = {name: Side(audio, delay) for name, (audio, delay) in given.items() if has_samples(audio)}
         # A golden's output differs from its reference by design, which would bury the change.
         against = "before" if is_golden(result) else "reference"
         other = sides.get(against)
@@ -113,7 +114,7 @@ class Lineup:
         return np.concatenate(places), np.nan_to_num(np.concatenate(heights), nan=np.inf, posinf=np.inf)
 
 
-def has_samples(audio: Audio | None) -> bool:
+def has_samples(audio: Audio | None) -> TypeGuard[Audio]:
     return audio is not None and audio.frames * audio.channels > 0
 
 

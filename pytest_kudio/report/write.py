@@ -17,7 +17,7 @@ from .records import encode
 from .summary import Summary
 
 FOLDER_BYTES = 90_000_000  # short of 100 MB, because the pages' size is only estimated
-PAGES_GROWTH = 4  # results.json and index.html together, against the bare records
+PAGES_GROWTH = 8  # results.json and index.html together, against the bare records
 
 
 def write_report(

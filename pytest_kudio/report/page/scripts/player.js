@@ -117,7 +117,7 @@ class Player {
   }
 
   // Plays what is in view, or enough around it to hear.
-  play(from = this.time) {
+  play(from = this.voice ? this.passage.start + this.voice.handover : this.cursor) {
     if (Player.playing !== this) Player.playing?.pause();
     Player.playing = this;
     this.voice?.stop();
