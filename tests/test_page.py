@@ -287,7 +287,7 @@ def test_the_filter_silences_what_it_hides_and_holds_after_back(page):
 def test_breaches_are_marked_and_a_phone_shows_every_score(page, folder):
     page.resize(375, 700)
     picture = chart(page, folder, card_of(page, "test_response"), "esponse")
-    assert len(picture.findall(f".//{SVG}g[@class='breach']")) == 1
+    assert len(picture.findall(f".//{SVG}g[@class='breach']/{SVG}circle")) == 1
     assert len(picture.findall(f".//{SVG}rect[@class='allowed']")) == 2
     card = card_of(page, "test_cutoff")
     fits = "e.getBoundingClientRect().right <= 375 && e.scrollWidth <= e.clientWidth + 1"

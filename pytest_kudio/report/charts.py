@@ -15,7 +15,9 @@ MOST_TICKS = 6
 MOST_LABELLED = 12  # points whose values fit side by side
 MOST_NAMED_BREACHES = 4
 LEAST_SPAN_DB = 2  # so that a hundredth of a decibel does not look like a change
+BELOW_LIMITS_DB = 40  # a stopband that falls further would flatten all the rest
 MARGIN = 0.12
+LINE_HEIGHT = 8
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,9 @@ class Chart:
     @classmethod
     def of(cls, plot: Plot) -> Chart:
         xs = [*(x for curve in plot.curves for x in curve.x), *(x for x, _, _ in plot.breaches)]
-        ys = [*(y for curve in plot.curves for y in curve.y), *(y for _, y, _ in plot.breaches)]
-        ys += [y for limit in plot.limits for y in limit[2:] if y is not None]
+        judged = [*(y for limit in plot.limits for y in limit[2:] if y is not None), *(y for _, y, _ in plot.breaches)]
+        floor = min(judged) - BELOW_LIMITS_DB if judged and "dB" in plot.y_label else -math.inf
+        ys = [*judged, *(max(y, floor) for curve in plot.curves for y in curve.y)]
         is_sparse = all(len(curve.x) <= MOST_LABELLED for curve in plot.curves)
         return cls(
             plot,
@@ -89,9 +92,17 @@ class Chart:
         pairs = zip(curve.x, curve.y, strict=True)
         return [(self.x.place(x), self.down(y), y) for x, y in pairs if not (math.isnan(x) or math.isnan(y))]
 
+    def breach_labels(self) -> list[tuple[float, float, str]]:
+        """The highest stands above its mark and the others below theirs, each on a line of its own."""
+        labels: list[tuple[float, float, str]] = []
+        for x, y, name in sorted(self.plot.breaches[:MOST_NAMED_BREACHES], key=lambda breach: -breach[1]):
+            down = max(self.down(y), labels[-1][1]) + LINE_HEIGHT if labels else self.down(y) - LINE_HEIGHT
+            labels.append((self.x.place(x), round(down, 2), name))
+        return labels
+
     def down(self, y: float) -> float:
         return round(100 - self.y.place(y), 2)
 
     def svg(self) -> bytes:
-        text = render("chart.svg", chart=self, most_labelled=MOST_LABELLED, most_named=MOST_NAMED_BREACHES)
+        text = render("chart.svg", chart=self, most_labelled=MOST_LABELLED)
         return "".join(filter(str.isprintable, text)).encode()  # XML takes no control characters

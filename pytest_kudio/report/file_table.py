@@ -30,7 +30,7 @@ class FileTable:
         metrics = corpus["metrics"]
         figures = [
             tuple(
-                Figures.of(Score("", "", "", (value,), "", (golden,), metric["direction"]))
+                Figures.of(Score("", "", metric["unit"], (value,), "", (golden,), metric["direction"]))
                 for metric, value, golden in zip(metrics, row["values"], row["golden"], strict=True)
             )
             for row in corpus["rows"]

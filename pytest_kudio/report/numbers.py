@@ -9,7 +9,7 @@ from typing import Literal
 
 from ..results import Score
 
-SMALL = 0.01  # three decimals would leave a smaller score one digit
+SMALL = 0.01  # three decimals would leave a smaller score one digit; so few decibels are just zero
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Figures:
             for values in (score.values, score.golden)
         )
         largest = max((abs(value) for value in (*now, *golden) if value), default=1)
-        decimals = min(2 - math.floor(math.log10(largest)), 15) if largest < SMALL else 3
+        decimals = min(2 - math.floor(math.log10(largest)), 15) if largest < SMALL and "dB" not in score.unit else 3
         changes = [
             None if new is None or old is None else round(new - old, decimals)
             for new, old in zip(now, golden, strict=False)

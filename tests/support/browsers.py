@@ -27,6 +27,7 @@ FIREFOX_PREFERENCES = {
     "dom.push.connection.enabled": False,
     "browser.region.network.url": "",
     "dom.ipc.processPrelaunch.enabled": False,
+    "media.cubeb.force_mock_context": True,  # without a sound card, its audio clock would stand still
 }
 PATIENCE_SECONDS = 20
 
