@@ -1,11 +1,13 @@
 """The report's page in real browsers: opened from a file, and from servers with and without Range support."""
 
+import functools
 import json
 import os
 import re
 import shutil
 import subprocess
 import sysconfig
+import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -64,7 +66,7 @@ def addresses(folder):
 
 @pytest.fixture(params=["file", "server", "range server"])
 def page(request, browser, addresses):
-    browser.resize(1200, 900)
+    browser.resize(900, 640)
     browser.open(f"{addresses[request.param]}/index.html?{request.node.originalname}")
     browser.js(LISTEN)
     yield browser
@@ -88,7 +90,8 @@ def last_heard(page):
     """The first channel from where playing began, for 1.5 s at most."""
     page.until("heard.length")
     samples = "h.node.buffer.getChannelData(0).slice(Math.round(h.offset * 16000)).slice(0, 24000)"
-    return np.array(page.js(f"(h => Array.from({samples}, x => Math.round(x * 32768)))(heard.at(-1))")) / 32768
+    text = page.js(f"(h => {samples}.map(x => Math.round(x * 32768)).join())(heard.at(-1))")
+    return np.array(text.split(","), dtype=float) / 32768
 
 
 def failure_file(folder, test, name):
@@ -107,7 +110,7 @@ def test_the_first_screen_lists_each_failure_with_its_cause(page):
     rows = page.each(
         "#failures a", "[e.children[0].textContent, e.children[1].textContent, e.getBoundingClientRect().bottom]"
     )
-    causes = {test.partition("::")[2]: cause for test, cause, bottom in rows if bottom < 900}
+    causes = {test.partition("::")[2]: cause for test, cause, bottom in rows if bottom < 640}
     assert len(causes) == 13
     assert list(causes)[:2] == ["test_case[2]", "test_case[10]"]
     assert f"test_case[{NASTY.encode('unicode_escape').decode()}]" in causes
@@ -134,9 +137,7 @@ def test_each_signal_has_one_meaning_and_switching_keeps_the_place(page, folder)
         assert page.each(f"{card} [data-signal][aria-pressed=true]", "e.dataset.signal") == [name]
         offset, samples = page.js("heard.at(-1).offset"), last_heard(page)
         assert offset > 0.59
-        assert samples == pytest.approx(
-            failure_file(folder, "test_denoiser", name)[round(offset * SR) :][:24000], abs=1e-4
-        )
+        assert abs(samples - failure_file(folder, "test_denoiser", name)[round(offset * SR) :][:24000]).max() < 1e-4
     page.until(f"parseFloat(document.querySelector('{card} .clock').textContent) > {offset + 0.05}")
 
     card = card_of(page, "test_too_loud")  # check_audio
@@ -229,22 +230,25 @@ def test_keys_act_on_the_card_in_view(page):
     assert playing() == "failure-6"
 
 
-def test_a_copied_command_takes_that_golden_alone(page, folder, tmp_path):
+@functools.cache
+def pasted(command, folder):
+    """What a shell prints for it, in another checkout."""
+    with tempfile.TemporaryDirectory() as checkout:
+        shutil.copytree(folder, checkout, ignore=shutil.ignore_patterns("assets", "temp", ".*"), dirs_exist_ok=True)
+        Path(checkout, ".git").mkdir()
+        environment = os.environ | {"PATH": f"{sysconfig.get_path('scripts')}{os.pathsep}{os.environ['PATH']}"}
+        return subprocess.check_output(command, shell=True, cwd=checkout, env=environment, text=True)
+
+
+def test_a_copied_command_takes_that_golden_alone(page, folder):
     card = card_of(page, "onerror")
     page.click(f"{card} .copy")
     page.type("/")
     page.paste()
     command = page.js("document.activeElement.value")
-    checkout = Path(
-        shutil.copytree(folder, tmp_path / "checkout", ignore=shutil.ignore_patterns("assets", "temp", ".*"))
-    )
-    (checkout / ".git").mkdir()
-    path = f"{sysconfig.get_path('scripts')}{os.pathsep}{os.environ['PATH']}"
-    ran = subprocess.run(
-        command, shell=True, cwd=checkout, env=os.environ | {"PATH": path}, capture_output=True, text=True
-    )
-    assert "1 of 1 golden accepted" in ran.stdout, ran.stderr
-    assert "onerror" in ran.stdout
+    output = pasted(command, folder)
+    assert "1 of 1 golden accepted" in output
+    assert "onerror" in output
 
 
 def test_filtering_and_sorting(page):

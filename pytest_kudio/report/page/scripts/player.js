@@ -2,6 +2,7 @@
 
 const AROUND_SECONDS = 0.75; // heard on each side of a fault
 const FEWEST_SAMPLES = 16;
+const PLAYHEAD_STEP_MS = 50; // every frame would take most of a core where there is no graphics card
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
@@ -135,7 +136,7 @@ class Player {
     const follow = () => {
       if (this.voice !== voice) return;
       drawPlayhead(this);
-      requestAnimationFrame(follow);
+      setTimeout(follow, PLAYHEAD_STEP_MS);
     };
     follow();
   }
