@@ -90,6 +90,8 @@ def _splices(envelopes: Envelopes, pieces: list[_Piece]) -> list[Spliced]:
         jump = fine_lag(after) - fine_lag(before)
         if abs(jump) >= SMALLEST_MOVE and has_left(before, after.lag) and has_left(after, before.lag):
             cut, samples = _joint(envelopes, before, after), round(jump * envelopes.hop)
+            if after.stop + after.lag < cut + before.lag + envelopes.frames(CELL_SECONDS):
+                continue  # it only fits what has been played already, as in a loop whose rest is missing
             start, at = envelopes.sample(cut), envelopes.sample(cut + before.lag)
             splices.append(Spliced(start, start + max(-samples, 0), after.agreement, at=at, jump=samples))
     return splices
