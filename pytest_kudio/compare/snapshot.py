@@ -60,6 +60,7 @@ class Snapshot:
     scores: Scores = field(default_factory=dict)
     metrics: Mapping[str, Definition] = field(default_factory=dict)
     # The rest is never stored.
+    origin: int = 0
     delay_doubt: float = 0.0
     waveform: Audio | None = None
 
@@ -68,6 +69,7 @@ class Snapshot:
         return cls(
             audio.sr,
             Outline.of(audio, most_cells, cell_seconds),
+            origin=audio.origin,
             dc=tuple(map(dc_offset, audio.tracks)),
             octaves_db=tuple(octave_levels(track, audio.sr or NOMINAL_RATE) for track in audio.tracks),
         )

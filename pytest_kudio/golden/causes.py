@@ -72,7 +72,7 @@ def explain_change(
         verdict = explain_against(before, evidence_of(comparison), [*facts, *comparison.findings], settings)
     else:
         verdict = _from_sketches(old, new, comparison, settings, facts, other_reference)
-        verdict = verdict.showing(level_plots(old, new, verdict.result.findings, comparison.sides.processed.origin))
+        verdict = verdict.showing(level_plots(old, new, verdict.result.findings))
     causes, notes = verdict.result.findings, verdict.result.notes
     if other_reference:
         headline = "your reference changed since its golden was recorded" + (

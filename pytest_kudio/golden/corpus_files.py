@@ -54,11 +54,7 @@ def worst_files(
                 verdict.evidence[0], findings=evidence.findings if row.problem else verdict.result.findings
             )
         if key in old and row.snapshot:
-            levels = (
-                ()
-                if evidence.before
-                else level_plots(old[key], row.snapshot, evidence.findings, sides.processed.origin)
-            )
+            levels = () if evidence.before else level_plots(old[key], row.snapshot, evidence.findings)
             evidence = replace(evidence, plots=(*levels, *band_plots(old[key], row.snapshot)))
         heard[key] = evidence
     return heard

@@ -47,10 +47,11 @@ def diff(old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Sett
             changes += _fingerprint_changes(old, new, settings, timed)
         if old.inverted != new.inverted:
             changes.append(Finding("polarity", "the polarity is inverted against the golden"))
-        # A fingerprint shows the spectrum along time, where the octave bands show only its mean.
-        by_octave = settings.judges("bands") and not (settings.mode == "lossy" and old.fingerprints)
-        said = {finding.kind for finding in changes}
-        changes += [finding for finding in level_changes(old, new, settings, by_octave) if finding.kind not in said]
+        # A fingerprint has the level and the spectrum along time, and judges them by the scatter that it sees.
+        judged = {finding.kind for finding in changes}
+        if settings.mode == "lossy" and old.fingerprints:
+            judged |= {"gain", "bands"}
+        changes += [finding for finding in level_changes(old, new, settings) if finding.kind not in judged]
         if settings.judges("waveform") and old.output.has_shape_of(new.output) and not same:
             changes.append(Finding("waveform", "the waveform changed"))
         elif settings.judges("waveform") and old.output.sketches[0].bits < settings.sketch_bits:
@@ -63,9 +64,11 @@ def diff(old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Sett
 def _fingerprint_changes(old: Snapshot, new: Snapshot, settings: Settings, timed: bool) -> list[Finding]:
     by_channel = []
     for before, after in zip(old.fingerprints, new.fingerprints, strict=True):
-        by_channel.append(findings := new_glitches(before, after, new.sr, timed))
+        by_channel.append(findings := new_glitches(before, after, new.sr, timed, new.origin))
         if settings.mode == "lossy" and not findings:
-            findings += spectral_changes(before, after, new.sr, settings.tolerance.get("bands"))
+            findings += spectral_changes(
+                before, after, new.sr, settings.tolerance.get("bands"), new.origin, settings.of_fact("level")
+            )
     return merged(by_channel)
 
 

@@ -18,7 +18,7 @@ LOSSY_DC = 0.02  # of the RMS
 MOST_BANDS = 4
 
 
-def level_changes(old: Snapshot, new: Snapshot, settings: Settings, bands: bool) -> list[Finding]:
+def level_changes(old: Snapshot, new: Snapshot, settings: Settings) -> list[Finding]:
     """For comparable snapshots. DC and bands are judged where the golden has them."""
     by_channel = []
     for index, (before, after) in enumerate(zip(old.output.levels_db, new.output.levels_db, strict=True)):
@@ -33,7 +33,7 @@ def level_changes(old: Snapshot, new: Snapshot, settings: Settings, bands: bool)
             if abs(change) > share * allowance.power**0.5 + rounding:
                 message = f"the DC offset is {new.dc[index]:+.3g}, and was {old.dc[index]:+.3g}"
                 findings.append(Finding("dc_offset", message, value=change))
-        if old.octaves_db and bands and min(before, after) > SILENT_DB:
+        if old.octaves_db and settings.judges("bands") and min(before, after) > SILENT_DB:
             findings += _band_changes(old, new, index, allowance, gain_db)
         by_channel.append(findings)
     return merged(by_channel)

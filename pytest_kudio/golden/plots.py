@@ -33,14 +33,14 @@ def band_plots(old: Snapshot, new: Snapshot) -> tuple[Plot, ...]:
     return (Plot("Change of each octave band since the golden", "Hz", "dB", curves, log_x=True),) if curves else ()
 
 
-def level_plots(old: Snapshot, new: Snapshot, findings: Iterable[Finding], origin: int) -> tuple[Plot, ...]:
+def level_plots(old: Snapshot, new: Snapshot, findings: Iterable[Finding]) -> tuple[Plot, ...]:
     """For a failure whose old output is not at hand."""
     if not (old.is_comparable(new) and old.fingerprints and new.fingerprints):
         return ()
     curves, channel = [], next((finding.channel for finding in findings if finding.channel is not None), 0)
     for label, side in (("Before, as the golden stores it", old), ("Now", new)):
         times, levels_db = side.fingerprints[channel].levels_db()
-        times = times + origin / (new.sr or NOMINAL_RATE)
+        times = times + new.origin / (new.sr or NOMINAL_RATE)
         starts = np.arange(0, len(times), -(-len(times) // MOST_POINTS))
         lowest_db = np.maximum(np.minimum.reduceat(levels_db, starts), LOWEST_DB)  # so that a short gap still shows
         curves.append(Curve(label, tuple(times[starts].round(3).tolist()), tuple(lowest_db.round(1).tolist())))
