@@ -1,3 +1,4 @@
+import html
 import io
 import json
 import re
@@ -161,6 +162,17 @@ def test_other_errors_keep_their_message_and_matplotlib_is_not_needed(project):
     assert results(project)["other_messages"]["test_broken.py"].endswith("No module named 'no_such_module'")
     assert page.count("also failed outside") == page.count("the real cause") == 1
     assert "\x1b" not in page
+
+
+def test_the_command_of_a_card_takes_a_loss(project):
+    project.write("""
+        def test_it(kudio_golden):
+            kudio_golden.check(CLEAN, CLEAN + (NOISY - CLEAN) * OUT[0] / NOISY[0], SR, mode="no_worse")
+    """)
+    project.run(UPDATE)
+    project.run(REPORT, GAIN=2).assert_outcomes(failed=1)
+    *_, command = re.findall("<code>(.*?)</code>", (project.path / "report/index.html").read_text())
+    assert "1 of 1 golden accepted" in project.paste(html.unescape(re.sub("<.*?>", "", command))).stdout
 
 
 def test_without_the_extra_the_flag_fails_at_start_up(project):
