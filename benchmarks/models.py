@@ -90,7 +90,7 @@ def reruns(folder, trials, rivals):
         for fault in (planted.click, planted.dropout, planted.repeat):
             faulty = planted.planted(fault, trial.output, SR, rng)
             verdicts = Gate(folder, [trial], [faulty], "check", False).judge([trial.perturbed(faulty, rng)], "no_worse")
-            alarms["a fault that the golden had, found again"].append(verdicts["no_worse"][1])
+            alarms["a golden that has a fault, against its perturbed output"].append(verdicts["no_worse"][1])
     for name in trials[0].reruns:
         for mode, (fails, _) in corpus.judge([trial.reruns[name] for trial in trials], "lossy", "on_average").items():
             alarms[f"{name}, the corpus, {mode}"].append(fails)

@@ -16,6 +16,7 @@ from .record import WIDE_STEP_DB, Fingerprint
 # Floors are shares of the clip's power, or of a sound nearby. Below them rounding and chance decide a level.
 FAINT, CLEAR = 1e-5, 1e-3
 BASS_HZ = 60.0  # hearing fades below it, and so the floors rise
+BASS_FACTOR = 100.0  # of the lowest wide band, where denoisers let rumble through by chance
 NEIGHBOUR_SHARE = 0.03  # a rebuilt phase smears each partial into the bands beside it
 FEW_FRAMES = 6  # cannot show their own scatter, so a band that sounds no longer gets a wider limit
 FRAME_SHARE = 0.01
@@ -64,7 +65,7 @@ class Bands:
 
     def _wide_floor(self, share: float) -> Floats:
         grid = self.old.grid
-        return np.maximum.reduceat(np.minimum(self._floors, 10), grid.wide_starts) * share + grid.widened(
+        return np.maximum.reduceat(np.minimum(self._floors, BASS_FACTOR), grid.wide_starts) * share + grid.widened(
             self._rounding
         )
 

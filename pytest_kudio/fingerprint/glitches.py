@@ -19,6 +19,7 @@ GROWTH_DB = {"click": 6.0, "dropout": 10.0, "repeat": 10.0, "clipping": 5.0, "bl
 SAME_PLACE_SECONDS, SAME_EDGE_SECONDS = 0.02, 0.002
 HELD_SECONDS = 0.04  # about as much as a streaming model holds back
 DEEPER_CLIPPING_DB = 1.5
+PADDING_DB = 40.0  # under the sound before it
 MOST_LISTED = 5
 
 
@@ -34,7 +35,7 @@ def new_glitches(
     pair, within = Envelopes(old, new), SAME_PLACE_SECONDS * new.rate
     same_timing = same_timing or pair.line_up
     suspects = [glitch for glitch in new.glitches if is_plain(glitch)]
-    excused = [*new.inherited, *(gap for gap in suspects if _is_early_stop(gap, pair, same_timing))]
+    excused = [*new.inherited, *(glitch for glitch in suspects if _is_early_stop(glitch, pair, same_timing))]
     if same_timing:
         found = [glitch for glitch in suspects if _is_new(glitch, pair)] + pair.bursts()
     else:
@@ -50,14 +51,17 @@ def new_glitches(
     return [_finding(glitch.later(origin), new, sr) for glitch in _named_once(found, within)]
 
 
-def _is_early_stop(gap: Glitch, pair: Envelopes, same_timing: bool) -> bool:
+def _is_early_stop(stop: Glitch, pair: Envelopes, same_timing: bool) -> bool:
     """Many models lose the frames that they hold when their input ends or falls silent."""
-    if gap.kind != "dropout":
+    new, resumed = pair.new, stop.start + round(HELD_SECONDS * pair.new.rate)
+    if stop.kind == "click" and resumed >= new.length:  # where only rumble stops, there is a step and no gap
+        before_db = new.cells_db[max(stop.start // new.grid.level_cell - 1, 0)]
+        return bool(new.cells_db[-1] < before_db - PADDING_DB)
+    if stop.kind != "dropout":
         return False
-    resumed = gap.start + round(HELD_SECONDS * pair.new.rate)
-    if resumed >= pair.new.length:
+    if resumed >= new.length:
         return True
-    return same_timing and pair.had_a_pause(resumed, gap.stop) and not pair.had_a_pause(gap.start, resumed)
+    return same_timing and pair.had_a_pause(resumed, stop.stop) and not pair.had_a_pause(stop.start, resumed)
 
 
 def _is_part_of(glitch: Glitch, other: Glitch, within: float) -> bool:
