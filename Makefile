@@ -10,7 +10,7 @@ demo: $(VENV)/.demo
 	$(BIN)/pytest examples/denoiser/planted_bugs.py -q --tb=short -rN --kudio-report=kudio-report; test $$? -eq 1
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -n auto -q -rsfE
+	$(BIN)/pytest -n auto --dist loadfile -q -rsfE
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

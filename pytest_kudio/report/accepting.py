@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 
-from .commands import _argument as argument
+from .commands import argument
 from .gathering import Entry
 from .proposals import Offer, Offers
 

@@ -12,15 +12,15 @@ from ..golden.paths import shown
 
 def pytest_command(module: Path, test: str, start: Path, *flags: str) -> str:
     if "[" in shown(module.parent, start):  # pytest takes a bracket in a path for the start of a parameter id
-        return f"(cd {_argument(shown(module.parent, start))} && {pytest_command(module, test, module.parent, *flags)})"
-    return " ".join(["pytest", _argument(f"{shown(module, start)}::{test}"), *flags])
+        return f"(cd {argument(shown(module.parent, start))} && {pytest_command(module, test, module.parent, *flags)})"
+    return " ".join(["pytest", argument(f"{shown(module, start)}::{test}"), *flags])
 
 
 def accept_command(report: Path, start: Path) -> str:
-    return f"pytest-kudio accept {_argument(shown(report, start))}"
+    return f"pytest-kudio accept {argument(shown(report, start))}"
 
 
-def _argument(path: str) -> str:
+def argument(path: str) -> str:
     if path.startswith(("-", "@")):  # it would be read as an option, or as a file of options
         path = os.path.join(os.curdir, path)
     if os.name != "nt":
