@@ -10,7 +10,7 @@ import soxr
 import pytest_kudio as kudio
 from tests.support.alignment_trials import cut_out, denoised_pairs, healthy_pairs, objections
 from tests.support.processors import FILTERS, HEALTHY, delayed
-from tests.support.recordings import HALVES, RATES, excerpt, names
+from tests.support.recordings import HALVES, RATES, SPEECH, excerpt, names
 
 
 def passes(check, *arguments):
@@ -42,7 +42,7 @@ def verdicts(rng, clips, clip, name):
 
 
 def timing(half, rng, clips=None):
-    """Sixteen recordings through each of eighteen processors."""
+    """Sixteen recordings through each healthy processor."""
     if clips is None:
         music = [
             name
@@ -66,9 +66,10 @@ def denoised(half, rng):
         case, middle = f"{source} through {processor}", len(output) // 2
         yield "noisy or denoised speech, accepted", not objections(reference, output, sr), case
         at = int(rng.uniform(0.25, 0.75) * len(output))
+        other = np.resize(excerpt(SPEECH[0], sr, 2, rng), len(output) - middle)
         faults = {
             "half silent": np.r_[output[:middle], 0 * output[middle:]],
-            "half replaced": np.r_[output[:middle], output[: len(output) - middle]],
+            "half replaced": np.r_[output[:middle], other * output.std() / other.std()],
             "64 samples lost": cut_out(output, at, 64),
             "100 ppm of drift": soxr.resample(output, sr, sr * 1.0001),
         }

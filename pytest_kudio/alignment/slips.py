@@ -33,7 +33,7 @@ def slips(x: Track, y: Track, found: Segments, sr: int | None, origin: int, allo
             return [_drift(slope, len(x))] if abs(slope) * len(x) >= allowed else []
     # A segment needs a neighbour at its lag: it may straddle a step, and a click beside a drum hit has a lag too.
     joined = np.abs(np.diff(lags)) < SMALLEST_STEP / 2
-    clear_ends = found.peak[sure[[0, -1]]] > RIVAL_HEIGHT * np.median(found.peak[sure])
+    clear_ends = (found.peak * found.sound)[sure[[0, -1]]] > RIVAL_HEIGHT * np.median(found.peak[sure])
     sure = sure[np.r_[clear_ends[0], joined] | np.r_[joined, clear_ends[1]]]
     plateaus, findings = np.split(sure, np.flatnonzero(np.abs(np.diff(found.lag[sure])) > SMALLEST_STEP) + 1), []
     # A phaser, a reverb or a codec moves the lag by a few samples too, but not by whole ones.
