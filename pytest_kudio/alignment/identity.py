@@ -153,6 +153,7 @@ def _muted(x: Track, y: Track, sr: int, found: Segments) -> tuple[int, int] | No
         loud, floor = LOUD_SHARE, BACKGROUND_SWING * found.wanted.min() / found.wanted.mean()
         if floor < 1 and found.sound[(found.stop > start * cell) & (found.start < stop * cell)].mean() < 0.5:
             loud = max(loud, floor)  # mostly room tone, well under the sound
-        if abrupt and 2 * np.count_nonzero(wanted > loud) >= MUTED_CELLS:
+        # No cell counts for more than a quarter of what is needed: a gate may open a cell late.
+        if abrupt and (wanted / loud)[wanted > loud].clip(max=MUTED_CELLS / 8).sum() >= MUTED_CELLS / 2:
             return start * cell, min(stop * cell, len(x))
     return None

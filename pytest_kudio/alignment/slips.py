@@ -12,7 +12,7 @@ from ..audio.track import Array, Track
 from ..findings import Finding
 from .phase import RIVAL_HEIGHT, Expected, Response
 from .search import read_timing
-from .survey import NEAR_LAG, SURE_SIGMAS, Segments
+from .survey import NEAR_LAG, SOUND_SHARE, SURE_SIGMAS, Segments
 
 DRIFT_SEGMENTS, DRIFT_SECONDS = 5, 1.0  # over less, a phaser's sweep is a straight line too
 DRIFT_SCATTER = 0.06  # of the whole change: a step leaves three times as much around a line
@@ -33,7 +33,8 @@ def slips(x: Track, y: Track, found: Segments, sr: int | None, origin: int, allo
             return [_drift(slope, len(x))] if abs(slope) * len(x) >= allowed else []
     # A segment needs a neighbour at its lag: it may straddle a step, and a click beside a drum hit has a lag too.
     joined = np.abs(np.diff(lags)) < SMALLEST_STEP / 2
-    clear_ends = (found.peak * found.sound)[sure[[0, -1]]] > RIVAL_HEIGHT * np.median(found.peak[sure])
+    sounding = found.wanted > SOUND_SHARE * found.wanted.max()  # an echo has a lag of its own where the sound is over
+    clear_ends = (found.peak * sounding)[sure[[0, -1]]] > RIVAL_HEIGHT * np.median(found.peak[sure])
     sure = sure[np.r_[clear_ends[0], joined] | np.r_[joined, clear_ends[1]]]
     plateaus, findings = np.split(sure, np.flatnonzero(np.abs(np.diff(found.lag[sure])) > SMALLEST_STEP) + 1), []
     # A phaser, a reverb or a codec moves the lag by a few samples too, but not by whole ones.
