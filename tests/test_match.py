@@ -229,6 +229,14 @@ def test_a_rerun_has_no_finding_and_faults_have_their_sizes():
         assert [finding.value for finding in findings(old, FAULTS[fault][1](new, SR))] == [pytest.approx(size, rel=0.1)]
 
 
+@real_audio
+def test_a_low_pass_that_takes_consonants_away_is_no_dropout():
+    speech = excerpt(SPEECH[1], SR, 5)
+    dull = FAULTS["low-pass at 2 kHz"][1](rephased(speech), SR)
+    assert [finding.kind for finding in findings(speech, dull)] == ["filter"]
+    assert [finding.kind for finding in findings(speech, FAULTS["20 ms dropout"][1](dull, SR))] == ["dropout", "filter"]
+
+
 def test_bad_output_and_single_channels_are_named(stereo):
     output = np.stack([rephased(channel) for channel in stereo.T], axis=1)
     assert [(f.kind, f.channel) for f in findings(stereo, output * [1, 0.25])] == [("gain", 1)]

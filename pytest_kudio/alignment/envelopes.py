@@ -17,7 +17,7 @@ FEWEST_FRAMES = 8  # a short clip gets shorter frames, so that it has an envelop
 BAND_MELS = 44.0  # about one bin at the bottom, and a semitone from 1 kHz up
 RANGE_SHARE = 0.01  # of a band's mean power: what is quieter is a pause, which systems treat as they like
 EMPTY_SHARE = 1e-6  # of the strongest band: under it lie leakage and rounding
-SILENT_SHARE = 1e-3  # of the mean power
+SILENT_SHARE = 1e-3  # of the mean power: padding and digital silence lie under it
 QUIET_QUANTILE = 0.2  # of a band's levels: where its steady noise lies
 RUNNING_SHARE = 0.01  # of a track's power: with more in its first milliseconds, it starts in mid-sound
 FILTER_BANDS = 9  # a filter's response is smooth over this many
@@ -27,7 +27,7 @@ LOUD_SHARE = 0.05  # of the mean power: what is quieter, a gate may empty and no
 LEAST_AGREEMENT = 0.15  # unrelated clips of any length share this much, by their key or their voice
 CHANCE_AGREEMENT = 0.2  # what chance adds to that in a clip of one second
 SHORT_SECONDS = 0.4  # a shorter clip is one syllable or hit, and asking more of it would refuse its own reverb
-HELD_WEIGHT = 0.3
+HELD_WEIGHT = 0.3  # of the partials that never change, so that a hum as loud as the sound proves nothing
 CHANGING_SHARE = 0.3  # of the energy in the partials that are held throughout
 RIPPLE = 0.02  # in a frame's squared features: a steady tone's ripple stays under it, and so correlates with nothing
 
@@ -130,9 +130,8 @@ class Envelopes:
         sides, means, floor = (self.reference, self.processed), [], np.array(RANGE_SHARE)
         for side in sides:
             sounding = side.sum(axis=0) >= SILENT_SHARE * side.sum(axis=0).mean()  # padding must not move the mean
-            means.append(
-                mean := across_bands(side.mean(axis=1, keepdims=True, where=sounding), smoothing_bands) + 1e-12
-            )
+            mean = across_bands(side.mean(axis=1, keepdims=True, where=sounding), smoothing_bands) + 1e-12
+            means.append(mean)
             quiet = np.quantile(side[:, ::2], QUIET_QUANTILE, axis=1, keepdims=True)
             quiet = np.exp(across_bands(np.log(quiet + 1e-20), smoothing_bands))
             floor = np.maximum(floor, np.maximum(quiet, EMPTY_SHARE * mean.max()) / mean)

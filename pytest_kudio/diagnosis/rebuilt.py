@@ -20,6 +20,7 @@ from ..audio.track import Array, Track
 from ..findings import Finding, Trait
 from ..fingerprint.glitches import new_glitches
 from ..fingerprint.record import Fingerprint
+from ..glitches.glitch import is_plain
 from .colouring import colouring_findings
 from .lines import new_lines, tone_findings
 from .merging import merged
@@ -75,7 +76,13 @@ def _channel_findings(x: Track, y: Track, clock: Clock, match: str) -> tuple[lis
     findings = [fault.shifted(clock.origin).finding(sr, 0, 1) for fault in timing.faults]
     if len(timing.rows) == 0:
         return findings, None
-    findings = _with_glitches(findings, _glitches(x, y, clock, timing.alignment))
+    spread = _spread_findings(x, y, sr, envelopes, timing)
+    glitches = _glitches(x, y, clock, timing.alignment, any(finding.kind == "filter" for finding in spread))
+    return _with_glitches(findings, glitches) + spread, timing.alignment
+
+
+def _spread_findings(x: Track, y: Track, sr: int | None, envelopes: Envelopes, timing: _Timing) -> list[Finding]:
+    """Tones, and then the noise, filter and level of the bands that the tones leave."""
     lines = new_lines(x, y, sr)
     usable = np.ones(len(envelopes.reference), dtype=bool)
     for line in lines:
@@ -84,8 +91,7 @@ def _channel_findings(x: Track, y: Track, clock: Clock, match: str) -> tuple[lis
     step = len(timing.rows) // MOST_FRAMES + 1
     before = envelopes.reference[:, timing.rows[::step]].astype(float) * x.variance
     now = envelopes.processed[:, timing.columns[::step]].astype(float) * y.variance
-    findings += tone_findings(lines, sr) + colouring_findings(before, now, envelopes.edges, sr, usable)
-    return findings, timing.alignment
+    return tone_findings(lines, sr) + colouring_findings(before, now, envelopes.edges, sr, usable)
 
 
 def _timing(x: Track, y: Track, sr: int | None, envelopes: Envelopes, match: str) -> _Timing:
@@ -110,7 +116,7 @@ def _timing(x: Track, y: Track, sr: int | None, envelopes: Envelopes, match: str
     return _Timing(rows[:0], columns[:0], [mismatch])
 
 
-def _glitches(x: Track, y: Track, clock: Clock, alignment: Alignment | None) -> list[Finding]:
+def _glitches(x: Track, y: Track, clock: Clock, alignment: Alignment | None, filtered: bool) -> list[Finding]:
     delay, sr = alignment.delay if alignment else 0, clock.sr
     if alignment:
         y = y.cut(0, len(x) + delay)  # padding is no dropout
@@ -118,12 +124,15 @@ def _glitches(x: Track, y: Track, clock: Clock, alignment: Alignment | None) -> 
     new = Fingerprint.of(y, sr, x, delay=delay)
     edge = max(delay, 0) + clock.samples(EDGE_SECONDS)
     new = replace(new, glitches=tuple(glitch for glitch in new.glitches if glitch.stop > edge))
-    return new_glitches(old, new, sr, same_timing=False, origin=clock.origin)
+    found = new_glitches(old, new, sr, same_timing=False, origin=clock.origin)
+    # A low-pass takes whole consonants away, so beside a filter a dip in the level is no dropout without a gap in it.
+    gaps = [clock.local(g.kind, "", g.start, g.stop) for g in new.glitches if g.kind == "dropout" and is_plain(g)]
+    return [f for f in found if not filtered or f.kind != "dropout" or any(_meet(f, gap) for gap in gaps)]
 
 
 def _meet(a: Finding, b: Finding) -> bool:
     if a.start is None or a.end is None or b.start is None or b.end is None:
-        return a == b
+        return a.kind == b.kind
     return a.start - JOINT_SECONDS <= b.end and b.start - JOINT_SECONDS <= a.end
 
 
