@@ -12,12 +12,13 @@ from ..audio.track import Array, Track
 from ..findings import Finding
 from .phase import RIVAL_HEIGHT, Expected, Response
 from .search import read_timing
-from .survey import NEAR_LAG, SOUND_SHARE, SURE_SIGMAS, Segments
+from .survey import NEAR_LAG, SURE_SIGMAS, Segments
 
 DRIFT_SEGMENTS, DRIFT_SECONDS = 5, 1.0  # over less, a phaser's sweep is a straight line too
 DRIFT_SCATTER = 0.06  # of the whole change: a step leaves three times as much around a line
 SMALLEST_STEP = 0.7  # samples: a slip is a whole one
 WHOLE_SHARE, WHOLE_ERROR = 0.8, 0.1  # of the segments, and in samples: the others may straddle a step
+END_SHARE = 0.02  # of the loudest segment: where the sound is over, an echo has a lag of its own
 LOCATED_SAMPLES = 1 << 18  # a splice in a longer pause has no one place
 
 
@@ -33,7 +34,7 @@ def slips(x: Track, y: Track, found: Segments, sr: int | None, origin: int, allo
             return [_drift(slope, len(x))] if abs(slope) * len(x) >= allowed else []
     # A segment needs a neighbour at its lag: it may straddle a step, and a click beside a drum hit has a lag too.
     joined = np.abs(np.diff(lags)) < SMALLEST_STEP / 2
-    sounding = found.wanted > SOUND_SHARE * found.wanted.max()  # an echo has a lag of its own where the sound is over
+    sounding = found.wanted > END_SHARE * found.wanted.max()
     clear_ends = (found.peak * sounding)[sure[[0, -1]]] > RIVAL_HEIGHT * np.median(found.peak[sure])
     sure = sure[np.r_[clear_ends[0], joined] | np.r_[joined, clear_ends[1]]]
     plateaus, findings = np.split(sure, np.flatnonzero(np.abs(np.diff(found.lag[sure])) > SMALLEST_STEP) + 1), []
