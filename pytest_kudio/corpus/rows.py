@@ -167,7 +167,7 @@ def _with_score(comparison: Comparison, metric: Metric) -> Comparison:
         return comparison.scored([metric])
     except DependencyError:
         raise
-    except (Exception, SystemExit) as error:
+    except Exception as error:
         missing = Measurement(metric, (), (f"{metric.title} failed: {_described(error)}",))
         return replace(comparison, measurements=(*comparison.measurements, missing))
 

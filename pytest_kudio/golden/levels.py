@@ -15,6 +15,7 @@ from .settings import Settings
 RISE_SHARE, FALL_SHARE = 0.1, 0.01  # of the waveform tolerance: noise can fill an empty band, but not empty one
 LOSSY_SHARE = 1e-5  # a codec drops and restores bands this faint at random
 LOSSY_DC = 0.02  # of the RMS
+LOSSY_OWN_DC = 0.25  # of the DC that the golden has: a denoiser lets a varying part of its input's through
 MOST_BANDS = 4
 
 
@@ -29,8 +30,10 @@ def level_changes(old: Snapshot, new: Snapshot, settings: Settings) -> list[Find
         gain_db = after - before if moved and before > SILENT_DB else 0.0
         if old.dc and not settings.is_ratchet:
             change = new.dc[index] - old.dc[index] * 10 ** (gain_db / 20)
-            share = LOSSY_DC if settings.mode == "lossy" else allowance.share**0.5
-            if abs(change) > share * allowance.power**0.5 + rounding:
+            allowed = (allowance.share * allowance.power) ** 0.5
+            if settings.mode == "lossy":
+                allowed = LOSSY_DC * allowance.power**0.5 + LOSSY_OWN_DC * abs(old.dc[index])
+            if abs(change) > allowed + rounding:
                 message = f"the DC offset is {new.dc[index]:+.3g}, and was {old.dc[index]:+.3g}"
                 findings.append(Finding("dc_offset", message, value=change))
         if old.octaves_db and settings.judges("bands") and min(before, after) > SILENT_DB:

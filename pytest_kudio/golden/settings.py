@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -25,8 +24,6 @@ FACTS = tuple(FACT_TOLERANCES["strict"])
 JUDGED = {"strict": {"waveform", "bands"}, "no_worse": set[str](), "on_average": set[str](), "lossy": {"bands"}}
 INPUT_WAVEFORM_DB = -40.0  # inputs that are rounded to bfloat16 are still the same inputs
 FINE_SKETCH_DB = -70  # a 16-bit sketch is good to about -80 dB
-LOSSY_DB_FACTOR, LOSSY_FACTOR = 20, 10  # of a metric's own tolerance: 1 dB, 0.01 STOI, 0.1 PESQ
-MOST_MOS = 0.2  # listeners hear more than this on a scale of 1 to 5
 
 
 @dataclass(frozen=True)
@@ -75,21 +72,12 @@ class Settings:
         return self.tolerance.get(name, FACT_TOLERANCES[self.mode][name])
 
     def of_metric(self, metric: Metric) -> float:
-        return self.tolerance.get(metric.name, chaos_of(metric) if self.mode == "lossy" else metric.tolerance)
+        return self.tolerance.get(metric.name, metric.lossy_tolerance if self.mode == "lossy" else metric.tolerance)
 
     @property
     def rounding_weight(self) -> float:
         """How much of the allowance for rounding is left by a waveform tolerance stricter than the default."""
         return min(1.0, 10 ** ((self.of_fact("waveform") - WAVEFORM_DB) / 10))
-
-
-def chaos_of(metric: Metric) -> float:
-    """How far a chaotic system moves this score by itself."""
-    from ..metrics.registry import BUILTIN  # here, because reading the configuration must not load numpy
-
-    if metric.unit == "dB":
-        return LOSSY_DB_FACTOR * metric.tolerance
-    return min(LOSSY_FACTOR * metric.tolerance, MOST_MOS if metric.name in BUILTIN else math.inf)
 
 
 def _checked(key: str, value: Any) -> float:

@@ -17,10 +17,11 @@ from ..findings import Finding
 from ..metrics.record import Metric
 from .diff import Diff
 from .moves import Move
-from .settings import Settings, chaos_of
+from .settings import Settings
 
 SHIFT_SHARE = 0.2  # of the tolerance: a smaller shift of the mean is harmless, however consistent
 LOSSY_MARGINS = 2.5  # a chaotic system leaves its 95% interval once in 20 reruns, and this far once in 1,000
+LONE_LOSS_FACTOR = 2.5  # of the lossy tolerance: rounding the input can cost RNNoise 2 dB on one lone file
 MOST_NAMED = 3
 
 
@@ -111,14 +112,16 @@ class AverageTrend(Trend):
 
     @property
     def _large_loss(self) -> float:
-        return max(chaos_of(self.metric), self.settings.tolerance.get(self.metric.name, 0))
+        return max(self.metric.lossy_tolerance, self.settings.tolerance.get(self.metric.name, 0))
 
     def _mean_lost(self, gains: list[float]) -> bool:
         return -fmean(gains) > self._given or mean_lost(gains, self.tests, self._least_loss, self._large_loss)
 
     @cached_property
     def failing_files(self) -> list[str]:
-        limit = loser_limit(list(self.gains.values()), self._large_loss)
+        limit = loser_limit(
+            list(self.gains.values()), max(LONE_LOSS_FACTOR * self.metric.lossy_tolerance, self._large_loss)
+        )
         return [clip for clip, gain in self.gains.items() if gain <= limit]
 
     @cached_property

@@ -17,6 +17,7 @@ from ..audio.track import Track
 
 CEILING_DB = 150.0  # past what float32 can hold, and reached by any exact copy at any level
 PERFECT_DB = 100.0  # past this, a built-in score measures rounding
+LOSSY_DB_FACTOR, LOSSY_FACTOR = 20, 10  # of a metric's own tolerance: 1 dB, 0.01 STOI, 0.1 PESQ
 
 Match: TypeAlias = Literal["waveform", "spectrum", "content"]
 Needs: TypeAlias = Literal["waveform", "spectrum", "content", "nothing"]
@@ -169,6 +170,11 @@ class Metric:
             options["sr"] = needed_rate(channel.sr, self.title)
         return self.function(*arguments, **options)
 
+    @property
+    def lossy_tolerance(self) -> float:
+        """How far a chaotic system moves this score by itself."""
+        return (LOSSY_DB_FACTOR if self.unit == "dB" else LOSSY_FACTOR) * self.tolerance
+
     def is_perfect(self, value: float) -> bool:
         """Whether a score is so high that a change of it means nothing."""
         return False
@@ -187,6 +193,11 @@ class BlockwiseMetric(Metric):
     """A built-in metric. Its `kernel` reads the channel in blocks instead of taking whole arrays."""
 
     kernel: Callable[..., float]
+    most_lossy_tolerance: float = math.inf
+
+    @property
+    def lossy_tolerance(self) -> float:
+        return min(super().lossy_tolerance, self.most_lossy_tolerance)
 
     def measure(self, channel: Channel) -> float:
         return self.kernel(channel.at(self.sr, self.title), **self.options)

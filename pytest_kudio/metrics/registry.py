@@ -50,10 +50,13 @@ def _dnsmos(part: str) -> BlockwiseMetric:
         package="speechmos",
         needs="nothing",
         sr=dnsmos.SR,
+        most_lossy_tolerance=0.2,  # listeners hear more than this
         kernel=partial(dnsmos.dnsmos, part=part),
     )
 
 
+# Reruns of vocoders and codecs move these by up to 0.09 dB.
+_DISTANCE: dict[str, Any] = {"direction": "lower", "tolerance": 0.1, "most_lossy_tolerance": 0.5}
 BUILTIN = {
     metric.name: metric
     for metric in (
@@ -71,8 +74,8 @@ BUILTIN = {
         _builtin("estoi", "ESTOI", partial(stoi.stoi, extended=True), needs="spectrum"),
         _builtin("sdr", "SDR", bss.sdr, "dB"),
         _builtin("pesq", "PESQ", pesq.pesq, tolerance=0.01, package="pesq", needs="spectrum"),
-        _builtin("lsd", "LSD", spectral.lsd, "dB", direction="lower", needs="spectrum"),
-        _builtin("mcd", "MCD", spectral.mcd, "dB", direction="lower", needs="content"),
+        _builtin("lsd", "LSD", spectral.lsd, "dB", **_DISTANCE, needs="spectrum"),
+        _builtin("mcd", "MCD", spectral.mcd, "dB", **_DISTANCE, needs="content"),
         _builtin(
             "zimtohrli",
             "Zimtohrli",
