@@ -81,17 +81,6 @@ def goldens(folder):
             print("{} {} goldens: {:.1f} s, {:.0f} MB".format(name, count, *pytest_run(folder, *flags)), flush=True)
 
 
-def report(folder):
-    check = (
-        "kudio.assert_si_sdr_at_least(CLEAN, np.roll(NOISY, 0 if case % 5 else case + 1) * (1 + case / 999), 5, 16000)"
-    )
-    (folder / "test_many.py").write_text(MANY.format(seconds=4, count=1000, check=check))
-    (folder / "conftest.py").write_text("def pytest_sessionfinish(session):\n    session.exitstatus = 0")
-    taken, memory = pytest_run(folder, "--kudio-report=report")
-    size = sum(path.stat().st_size for path in (folder / "report").rglob("*"))
-    print(f"200 of 1,000 checks fail: {taken:.0f} s, {memory:.0f} MB of memory, a folder of {size / 1e6:.0f} MB")
-
-
 def corpus(folder):
     from mir_eval.separation import bss_eval_sources
 
@@ -120,7 +109,7 @@ def corpus(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (goldens, report, corpus, length, splice)}
+    parts = {part.__name__: part for part in (goldens, corpus, length, splice)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))
