@@ -229,3 +229,37 @@ def test_a_glitch_is_named_amid_a_processors_own_work(x, kind):
         "block_edges": y * (np.arange(len(y)) % 512 > 0),
     }
     assert [finding.kind for finding in found(x, broken[kind]) if finding.has(Trait.BUG)] == [kind]
+
+
+def test_blocks_cut_before_a_change_of_rate_keep_their_size(x):
+    y = soxr.resample(x * (np.arange(len(x)) % 500 > 0), 44100, 48000, "VHQ")
+    assert [(f.kind, f.value) for f in found(x, y)][1:2] == [("block_edges", 500)]
+
+
+def test_underruns_at_no_period_are_one_splice(x):
+    gaps = np.random.default_rng(0).integers(1, 60, 125)
+    (finding,) = found(
+        x,
+        np.concatenate(
+            [np.pad(b, (gap, 0)) for b, gap in zip(blocks_of(x, 320), gaps * (np.arange(125) > 0), strict=True)]
+        ),
+    )
+    assert (finding.kind, finding.value) == ("splice", gaps[1:].sum())
+
+
+def test_a_resampler_without_state_has_block_edges(x):
+    fine = soxr.resample(x, 1, 3)
+    (finding,) = found(
+        soxr.resample(fine, 3, 1), np.concatenate([soxr.resample(b, 3, 1) for b in blocks_of(fine, 480)])
+    )
+    assert (finding.kind, finding.value) == ("block_edges", 160)
+
+
+def test_a_fade_to_silence_is_a_gain_and_no_dropout(x):
+    (finding,) = found(x, x * np.minimum(np.arange(len(x))[::-1] / 8000, 1))
+    assert (finding.kind, finding.start) == pytest.approx(("gain", 2.05), abs=0.06)
+
+
+def test_full_scale_that_wraps_is_an_overflow(x):
+    (finding,) = found(x / x.max(), np.round(x / x.max() * 32768).astype(int).astype(np.int16))
+    assert "integer overflow" in finding.message

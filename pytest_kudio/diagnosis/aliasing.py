@@ -63,7 +63,7 @@ def _likely_shift(fit: Fit) -> float | None:
 
 def folded_from_above(fit: Fit) -> Finding | None:
     """What lay above half the rate is not in the reference, so it is known only by how it meets the reference there."""
-    if len(fit.model) < SHORTEST_SAMPLES or not fit.signal_power:
+    if len(fit.model) < SHORTEST_SAMPLES or not fit.signal_power or fit.interpolated:
         return None
     plain = fit.gain * fit.model * fit.trusted
     difference = fit.observed * fit.trusted - plain

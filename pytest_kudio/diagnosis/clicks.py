@@ -8,20 +8,19 @@ from .. import wording
 from ..audio.spectra import cell_means, runs
 from ..audio.track import Floats, amplitude_db
 from .blocks import block_finding, even_spacing
-from .fit import MOST_LISTED, Effect, Fit
+from .fit import LOUDEST_NOISE, MOST_LISTED, Effect, Fit
 
 LONGEST_SECONDS = 0.006
 LONGEST_IN_RESIDUE = 0.0003  # a clink in real noise rings for longer
+BRIEF_SAMPLES = 8  # no filter or sound rings for so short a time
 SURROUND_SECONDS = 0.02
 TOWER = 9.0  # the peak over the surrounding RMS; Gaussian noise reaches 5.5 in an hour
 TOWER_IN_RESIDUE = 14.0  # where real noise or a codec makes the error spiky anyway
 STEADY_SPREAD = 6.0  # the error's power in the loudest twentieth of the clip, over its median
 OVER_OWN = 2.5  # a processor's error follows the signal, so it peaks where the reference does
 SHOWN = 0.4  # the output's sharpest bend, against the error's
-RINGING, RINGING_IN_COPY = (
-    2.0,
-    0.1,
-)  # of the signal's peak: a filter that leaves a tone as it is still rings at its ends
+RINGING = 2.0  # of the signal's peak: how far a filter or a compressor may err at a cut
+RINGING_IN_COPY = 0.1  # and a filter that leaves a tone as it is
 ONSET = 2.0  # the reference's peak, over its peak just before
 MOST_EXAMINED = 200
 
@@ -31,7 +30,7 @@ def clicks(fit: Fit) -> Effect | None:
     cell = max(8, fit.clock.samples(0.001))
     cells = cell_means(error**2, cell)
     usual, high, highest = np.quantile(cells, [0.5, 0.95, 0.99])
-    steady = bool(high < STEADY_SPREAD * usual + fit.floor_power)
+    steady = bool(high < STEADY_SPREAD * usual + fit.floor_power and usual <= LOUDEST_NOISE * fit.signal_power)
     chance = TOWER * usual**0.5 if steady else TOWER_IN_RESIDUE * np.minimum(cells, highest).mean() ** 0.5
     suspects = runs((error > 0.6 * chance) & fit.beyond_rounding(error, fit.expected), bridge=2 * cell)
     suspects = sorted(suspects, key=lambda run: -error[run[0] : run[1]].max())[:MOST_EXAMINED]
@@ -61,7 +60,7 @@ def _click(fit: Fit, error: Floats, start: int, stop: int, steady: bool) -> tupl
     peak, tower = error[start:stop].max(), TOWER if steady else TOWER_IN_RESIDUE
     strong = start + np.flatnonzero(error[start:stop] > 0.15 * peak)
     start, stop = int(strong[0]), int(strong[-1]) + 1
-    if stop - start > max(8, fit.clock.samples(LONGEST_SECONDS if steady else LONGEST_IN_RESIDUE)):
+    if stop - start > max(BRIEF_SAMPLES, fit.clock.samples(LONGEST_SECONDS if steady else LONGEST_IN_RESIDUE)):
         return None
     if stop - start > max(8, fit.clock.samples(0.002)) and not fit.is_exact and peak < np.abs(fit.expected).max():
         return None
@@ -74,7 +73,7 @@ def _click(fit: Fit, error: Floats, start: int, stop: int, steady: bool) -> tupl
     if peak < tower * max(wide, 0.7 * close):
         return None
     around = slice(max(start - reach, 0), stop + reach)
-    own, floor = fit.gain * fit.model[around], fit.floor_power**0.5
+    own, floor = max(1, abs(fit.gain)) * fit.model[around], fit.floor_power**0.5
     for values in (np.abs(own), np.abs(np.diff(own, prepend=own[0]))):
         usual = _rms(np.sort(values)[: len(values) * 49 // 50])  # without the reference's own clicks
         if peak < OVER_OWN * values.max() * min((wide + floor) / (usual + floor), 1):
@@ -93,11 +92,11 @@ def _ringing(fit: Fit, start: int, stop: int, guard: int, reach: int) -> float:
         np.abs(fit.model[max(start - reach, 0) : stop + reach]),
     )
     at_cut = start < reach or stop > len(fit.model) - reach or not fit.trusted[near].all()
-    if fit.is_exact and abs(fit.gain - 1) < 1e-3:
+    if fit.is_exact and abs(fit.gain - 1) < 1e-3 and stop - start <= BRIEF_SAMPLES:
         return RINGING_IN_COPY * model.max() if at_cut else 0.0
     earlier = np.abs(fit.model[max(start - reach, 0) : near.start]).max(initial=0)
     at_onset = not fit.is_exact and np.abs(fit.model[near]).max() > ONSET * earlier
-    return RINGING * max(1, abs(fit.gain)) * model.max() if at_cut else abs(fit.gain) * model.max() if at_onset else 0.0
+    return float(max(1, abs(fit.gain)) * model.max() * (RINGING if at_cut else at_onset))
 
 
 def _rms(values: Floats) -> float:

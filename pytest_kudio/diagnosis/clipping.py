@@ -18,11 +18,13 @@ HELD_SAMPLES = 4  # a top this long at one value is evidence in itself; a limite
 STANDS_OUT = 4.0  # the power that is cut off, over that of the error beside it
 HALF = 0.5  # of the error, for a top that is not held
 FEWEST_SAMPLES = 4  # fewer, and not flat, are clicks
+BLURRED_LEAST_SHARE = 20.0  # a fast compressor also lowers the peaks most, but leaves a larger rest
+LEVEL_SLACK = 0.15  # of the level: how far the clipped samples may scatter about it
 CUT_SLACK = 0.3  # clipping takes all that is over its level, and a compressor or a saturator only a part
 
 
 def clipping(fit: Fit) -> Effect | None:
-    return _wrap_around(fit) or _flat_clipping(fit) or _blurred_clipping(fit)
+    return _wrap_around(fit) or _flat_clipping(fit)
 
 
 def clipping_finding(level: float, clipped: int, total: int) -> Finding:
@@ -60,7 +62,8 @@ def _flat_top(fit: Fit, sign: int) -> Array | None:
     # Coarse steps also repeat a value, but the step below is then about as common.
     below = observed[fit.trusted & (observed < level)].max(initial=-np.inf)
     is_step = np.count_nonzero(observed == below) >= count / 2 > 1 or due[at_level].max() - level < level - below
-    return None if is_step or above > 0.2 * count + STRAYS * len(due) else at_level
+    is_rest = level <= np.median(observed[::7])  # where a train of pulses lies between them
+    return None if is_step or is_rest or above > 0.2 * count + STRAYS * len(due) else at_level
 
 
 def _cuts_peaks(fit: Fit, clipped: Array) -> bool:
@@ -76,10 +79,10 @@ def _cuts_peaks(fit: Fit, clipped: Array) -> bool:
 
 def _stands_alone(fit: Fit, adds: Floats) -> bool:
     """Whether clipping is most of the error, and no compressor is at work."""
-    return fit.share_explained(adds) > HALF and not fit.added("gain").any()
+    return fit.share_explained(adds) > HALF and not fit.added("gain", "distortion").any()
 
 
-def _blurred_clipping(fit: Fit) -> Effect | None:
+def blurred_clipping(fit: Fit) -> Effect | None:
     """A top that later noise, resampling or a filter keeps from being flat: the model is clipped, then filtered."""
     x = fit.gain * fit.model
     if not (found := _likely_top(x, through_filter(fit, fit.residual, backwards=True))):
@@ -98,10 +101,12 @@ def _blurred_clipping(fit: Fit) -> Effect | None:
     left = fit.residual - (adds := gain * parts[0] + cut)
     if abs(depth / (1 + gain) - 1) > CUT_SLACK or len(places) < FEWEST_SAMPLES or not _stands_alone(fit, adds):
         return None
+    if np.sqrt(np.mean(left[places] ** 2)) > LEVEL_SLACK * level:
+        return None
     ruins = moving_mean(cut**2 > fit.mean_power(left), 5) > 0
     if dot(cut, cut) < STANDS_OUT * dot(left * ruins, left) or not fit.beyond_rounding(cut, x).any():
         return None
-    return Effect((_placed(fit, level * (1 + gain), places),), adds, 2, ruins=ruins, least_share=STANDS_OUT)
+    return Effect((_placed(fit, level * (1 + gain), places),), adds, 2, ruins=ruins, least_share=BLURRED_LEAST_SHARE)
 
 
 def _likely_top(x: Floats, error: Floats) -> tuple[float, int] | None:

@@ -13,7 +13,7 @@ from .aliasing import shifted_copies
 from .blocks import block_edges
 from .clicks import clicks
 from .clipping import clipping
-from .distortion import distortion
+from .distortion import waveshape
 from .echo import echo
 from .envelope import changing_level, level_step, modulation
 from .evidence import merit
@@ -27,10 +27,11 @@ from .tones import tones
 
 # To add a cause, write a function from a Fit to an Effect and list it here. The two groups take turns, so that a
 # click stops biasing a filter, and the filter stops hiding the click.
-LOCAL_CAUSES: tuple[Cause, ...] = (gaps, repeats, clipping, distortion, level_step, clicks, block_edges)
+LOCAL_CAUSES: tuple[Cause, ...] = (gaps, repeats, clipping, waveshape, level_step, clicks, block_edges)
 SPREAD_CAUSES: tuple[Cause, ...] = (tones, echo, modulation, changing_level, shifted_copies, response)
 ROUNDS = 3
 SETTLED = 0.8  # of the error: a round that leaves more, and finds nothing new, is the last
+MISFIT_SHARE = 0.003  # of what a filter does: a curve or an echo can take up this much that the filter missed
 SMALLEST_GAIN_DB = 0.005  # 32767 against 32768 is 0.0003
 OFFSET_PARTS, OFFSET_SIGMAS = 8, 3.0  # rumble has a mean too, but not the same one in every part of the clip
 OFFSET_LEAST_SHARE = 0.02  # of a rest with no name: a steady offset is evidence in itself
@@ -59,6 +60,8 @@ class _Offer:
 def name_causes(fit: Fit) -> list[Named]:
     _settle(fit)
     named = [item for effect in fit.effects.values() if not _is_fit_error(fit, effect) for item in _shares(fit, effect)]
+    if response in fit.effects:  # the cut ends ring differently in any two filters
+        fit.leave_out_ends(fit.effects[response].taps // 4)
     explained = sum(item.energy for item in named)
     rest = remainder(fit, explained, any(item.finding.kind == "block_edges" for item in named))
     named += _gain_and_offset(fit)
@@ -71,8 +74,11 @@ def name_causes(fit: Fit) -> list[Named]:
 
 def _is_fit_error(fit: Fit, effect: Effect) -> bool:
     """Whether it is no larger than what interpolation, or another cause's fit, gets wrong."""
-    inexact = fit.interpolated or any(other.approximate for other in fit.effects.values() if other is not effect)
-    return effect.approximate and inexact and fit.mean_power(effect.adds) < FIT_ERROR_SHARE * fit.signal_power
+    others = [fit.mean_power(other.adds) for other in fit.effects.values() if other.approximate and other is not effect]
+    if not (effect.approximate and (others or fit.interpolated)):
+        return False
+    slip = MISFIT_SHARE * max(others, default=0) if effect.least_share == 1 else 0
+    return fit.mean_power(effect.adds) < FIT_ERROR_SHARE * fit.signal_power + slip
 
 
 def _with_aliasing_whole(named: list[Named]) -> list[Named]:
@@ -120,9 +126,14 @@ def _compete(fit: Fit, causes: tuple[Cause, ...]) -> None:
 
 
 def _best_offer(fit: Fit, causes: tuple[Cause, ...]) -> _Offer | None:
-    effects = ((cause, cause(fit)) for cause in causes if cause not in fit.effects)
-    offers = (_Offer(fit.merit(effect), cause, effect) for cause, effect in effects if effect)
-    return max((offer for offer in offers if offer.merit > 0), key=lambda offer: offer.merit, default=None)
+    offers = {}
+    for cause in causes:
+        # Anything brief passes for a click, so a dropout or a repeat that says what it is goes first.
+        if cause in fit.effects or (cause is clicks and (gaps in offers or repeats in offers)):
+            continue
+        if (effect := cause(fit)) and (worth := fit.merit(effect)) > 0:
+            offers[cause] = _Offer(worth, cause, effect)
+    return max(offers.values(), key=lambda offer: offer.merit, default=None)
 
 
 def _gain_and_offset(fit: Fit) -> list[Named]:

@@ -6,16 +6,27 @@ import numpy as np
 
 from ..audio.track import amplitude_db, dot, power_db
 from ..findings import Finding
+from .clipping import blurred_clipping
 from .curves import fit_curve
 from .envelope import KNOT_PARAMETERS, MOST
 from .fit import Effect, Fit
 from .level import against_signal
 
 KNOTS = 48  # on each side of zero, closer together near it
+CLEARLY_SMOOTH = 0.5  # what the curve leaves, against what clipping does; resampling rounds off a clipped corner too
 FEWEST_LEVELS = 512  # an output with fewer values than this, and than its input, is a staircase: quantisation
 
 
-def distortion(fit: Fit) -> Effect | None:
+def waveshape(fit: Fit) -> Effect | None:
+    """Distortion, or clipping whose top is no longer flat, unless the curve is clearly better than that."""
+    hard, smooth = blurred_clipping(fit), _distortion(fit)
+    if hard and smooth:
+        lefts = [fit.mean_power(fit.residual - effect.adds * fit.trusted) for effect in (smooth, hard)]
+        return smooth if lefts[0] < CLEARLY_SMOOTH * lefts[1] else hard
+    return hard or smooth
+
+
+def _distortion(fit: Fit) -> Effect | None:
     x = fit.signal
     if not x.any():
         return None
@@ -33,4 +44,6 @@ def distortion(fit: Fit) -> Effect | None:
 
 def _is_staircase(fit: Fit) -> bool:
     stride = len(fit.model) // (8 * FEWEST_LEVELS) | 1
-    return len(np.unique(fit.observed[::stride])) < min(FEWEST_LEVELS, len(np.unique(fit.model[::stride])) / 2)
+    levels = np.unique(fit.observed[::stride])
+    is_coarse = len(levels) < 3 or np.diff(levels).min() > np.ptp(levels) / FEWEST_LEVELS
+    return bool(is_coarse and 2 * len(levels) < len(np.unique(fit.model[::stride])))

@@ -33,6 +33,7 @@ def echo(fit: Fit) -> Effect | None:
     strengths = np.abs(np.fft.irfft(cross / (magnitude + WHITENING_FLOOR * magnitude.mean() + 1e-30), size))
     near = max(strengths[:nearest].max(), strengths[-nearest:].max())
     strengths[:nearest] = strengths[-nearest:] = 0
+    strengths[length // 2 : -length // 2] = 0  # a copy in less than half of the clip could be any late fault
     if strengths.max() < APART * near:
         return None
     least, lags = STANDS_OUT * np.sqrt(np.mean(strengths**2)), list[int]()

@@ -54,10 +54,11 @@ def misread_bytes(scene: Scene) -> None:
     """Unlike the other causes this replaces the observed audio, since the bytes hold all of it."""
     if (direct := scene.alignment(0, 0).correlation) > MATCHING:
         return
-    best = None
+    best, plain = None, None
     for mistake, channels in _readings(scene):
         found, lag = _likeness(scene.model[0], channels[0])
-        if 1 - found < DECODED_SHARE * (1 - direct) and (best is None or (round(found, 7), -abs(lag)) > best[0]):
+        plain = plain or max(direct, _likeness(scene.model[0], scene.observed[0])[0])
+        if 1 - found < DECODED_SHARE * (1 - plain) and (best is None or (round(found, 7), -abs(lag)) > best[0]):
             best = (round(found, 7), -abs(lag)), mistake, channels
     if best:
         scene.observe(best[2])

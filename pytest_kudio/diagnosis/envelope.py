@@ -18,7 +18,7 @@ NEARLY_ALL = 0.95  # a limiter that lets go halfway looks like a step, but not s
 KNOT_SECONDS = 0.005  # follows a compressor, and not the waveform
 KNOT_PARAMETERS = 0.2  # a knot's place is fixed, so it has less freedom than a parameter that is searched for
 STEP_CELLS = 96  # enough to find a step, which is then placed to the sample
-MUTED_GAIN = 0.03  # a step to less is a dropout
+MUTED_GAIN, MUTED_SHARE = 0.03, 0.01  # a step to less is a dropout, and so is a curve that stays there; a fade does not
 FEWEST_CYCLES = 4
 SHORTEST_PERIOD = 16  # a faster change moves content to other frequencies, which is aliasing
 CYCLE_KNOTS = 32
@@ -40,6 +40,8 @@ def changing_level(fit: Fit) -> Effect | None:
         return None
     loud = np.flatnonzero(signal**2 > 0.01 * fit.mean_power(signal))
     levels = np.abs((1 + change[loud]) * fit.gain)
+    if np.quantile(levels, MUTED_SHARE) < MUTED_GAIN * levels.max():
+        return None
     low, high = (amplitude_db(max(float(level), 1e-3)) for level in np.quantile(levels, [0.001, 0.999]))
     changed = loud[np.abs(levels - 1) >= 0.1 * np.abs(levels - 1).max()]
     start, stop = int(changed[0]), int(changed[-1]) + 1

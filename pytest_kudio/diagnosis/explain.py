@@ -36,6 +36,7 @@ STRUCTURAL_CAUSES: tuple[Callable[[Scene], None], ...] = (
     channels.interleaving,
     timing.partial_inversion,
     seams.uneven_blocks,
+    seams.underruns,
     speed.stretch,
     splices.splices,
     channels.routing,

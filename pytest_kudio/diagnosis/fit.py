@@ -26,6 +26,7 @@ ROUNDING_PEAK = 4.0  # times the RMS of rounding, with dither
 FLOAT16_PEAK = 1e-3  # of a sample's own size
 ROUNDING_SCATTER = 1.6  # the power of rounding in one cell, against its mean
 STEADY_QUANTILE = 0.15  # the error of the quietest cells is noise, which no cause has to explain
+LOUDEST_NOISE = 0.05  # of the signal's power: on a steady sound, a filter's error is steady too
 STEADY_SCATTER = 1.1  # the mean power of white noise, over that of those cells
 
 
@@ -59,6 +60,7 @@ class Fit:
     clock: Clock
     bandwidth: float
     interpolated: bool
+    stretch: float = 1.0
     effects: dict[Cause, Effect] = field(default_factory=dict)
     states: dict[Cause, object] = field(default_factory=dict)
 
@@ -101,6 +103,11 @@ class Fit:
         self.expected += step * self.model + shift
         self.residual = (self.observed - self.expected) * self.trusted
 
+    def leave_out_ends(self, samples: int) -> None:
+        first, last = np.flatnonzero(self.known)[[0, -1]]
+        self.trusted = self.trusted & self.covered([(first + samples, last + 1 - samples)])
+        self.residual = self.residual * self.trusted
+
     def merit(self, effect: Effect) -> float:
         after = self.residual - effect.adds * self.trusted
         if dot(after, after) >= dot(self.residual, self.residual):
@@ -115,6 +122,7 @@ class Fit:
         before, after = (cell_means(z**2, cell) for z in (self.residual, self.residual - adds * self.trusted))
         shares = cell_means(self.trusted, cell)
         steady = np.quantile(after[shares > 0.5] / shares[shares > 0.5], STEADY_QUANTILE) if shares.max() > 0.5 else 0
+        steady = min(steady, LOUDEST_NOISE * self.signal_power)
         saved, left = before.mean() - after.mean(), max(after.mean() - STEADY_SCATTER * steady * shares.mean(), 0)
         return float(saved / (saved + left)) if saved > 0 else 0.0
 

@@ -10,7 +10,7 @@ from ..audio.track import Array, Floats
 from ..findings import Finding
 from .blocks import block_finding, even_spacing
 from .evidence import best_stretch
-from .fit import MOST_LISTED, Effect, Fit
+from .fit import LOUDEST_NOISE, MOST_LISTED, Effect, Fit
 from .scene import Clock
 
 FLAT_SHARE = 1e-6  # of the mean step between samples: a filter after the gap never quite reaches zero
@@ -31,8 +31,7 @@ def gaps(fit: Fit) -> Effect | None:
     cell = max(8, fit.clock.samples(0.001))
     flat = _flat(fit)
     heard = (fit.signal + fit.residual) * ~flat
-    fades = fit.of_sweep or fit.added("gain").any()  # a filter or a compressor may then take any stretch away
-    found = _judged(fit, heard, flat, flat if fades else flat | _faint(fit, heard, flat, cell), cell)
+    found = _judged(fit, heard, flat, flat if fit.of_sweep else flat | _faint(fit, heard, cell), cell)
     if not found:
         return None
     clock, length = fit.clock, len(heard)
@@ -60,15 +59,15 @@ def _flat(fit: Fit) -> Array:
         held, due = fit.observed[np.array(flats)[:, 0]] - centre, _means(fit.expected - centre, *np.array(flats).T)
         clipped = (np.abs(held) > RAIL * min(centre - low, high - centre)) & (due * held > ABRUPT * held**2)
         flats = [span for span, is_clipped in zip(flats, clipped, strict=True) if not is_clipped]
-    return fit.covered(flats) & fit.trusted
+    return fit.covered(flats) & fit.known
 
 
-def _faint(fit: Fit, heard: Floats, flat: Array, cell: int) -> Array:
+def _faint(fit: Fit, heard: Floats, cell: int) -> Array:
     """Where silence explains the output better, though noise or a filter keeps it from being flat."""
     errors, levels = fit.residual**2, heard**2
     as_due, as_gone = cell_means(errors, cell), cell_means(levels, cell)
     background = _background(np.minimum(as_due, as_gone)) + fit.rounding_power
-    is_gone = (as_gone < GONE * as_due) & ((as_due > OVER_NOISE / 2 * background) | (cell_means(flat, cell) == 1))
+    is_gone = (as_gone < GONE * as_due) & ((as_due > OVER_NOISE / 2 * background) | (as_gone < EMPTY * as_due))
     gone = np.r_[0, np.cumsum(is_gone)]
     present = (as_due < as_gone) & (as_gone > 4 * background)
     spans = []
@@ -91,7 +90,7 @@ def _judged(fit: Fit, heard: Floats, flat: Array, suspect: Array, cell: int) -> 
     lost, left = _means(errors, starts, stops), _means(there, starts + (stops - starts) // 4, stops)
     cells = cell_means(errors * ~suspect, cell)[cell_means(suspect, cell) < 1]
     background = _background(cells) + fit.floor_power
-    least = GATED_SHARE * fit.signal_power if background > PROCESSED_SHARE * fit.signal_power else 0
+    least = GATED_SHARE * fit.signal_power if background > PROCESSED_SHARE * fit.signal_power or not fit.is_exact else 0
     steps = np.abs(np.diff(fit.observed[: 1 << 16]))
     resolution = steps.min(where=steps > 0, initial=steps.max(initial=0)) if flat.any() else 0
     moves = _means(fit.model**2, starts, stops) - _means(fit.model, starts, stops) ** 2
@@ -104,6 +103,7 @@ def _judged(fit: Fit, heard: Floats, flat: Array, suspect: Array, cell: int) -> 
     abrupt = (kept >= ABRUPT * right).all(axis=0) & (right.max(axis=0) > INTACT * lost)
     intact = (wrong <= INTACT * np.maximum(right, lost) + 3 * background).all(axis=0)
     alone = (np.quantile(cells, 0.97) if len(cells) else 0) < ALONE * lost
+    alone &= cells.sum() <= LOUDEST_NOISE * fit.signal_power * len(cells)
     leftover = lost * np.minimum(RINGING, RINGING * (RINGING_CELLS * cell / (stops - starts)) ** 2) + 2.5 * background
     is_gap = (abrupt & is_empty) | (alone & intact & (left < leftover))
     # A filter or a codec starts from silence, and may end in it.

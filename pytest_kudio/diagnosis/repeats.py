@@ -54,7 +54,7 @@ def _largest_repeat(fit: Fit, error: Floats) -> tuple[int, int, int] | None:
     start, stop = best_stretch(error**2 - misfit**2)
     if stop - start < SHORTEST_SAMPLES or start < lag or not np.ptp(heard[start:stop]):
         return None
-    if not fit.is_exact and start > len(heard) - fit.clock.samples(0.05):
+    if not fit.is_exact and stop > len(heard) - fit.clock.samples(0.02):
         return None  # a filter rings at the cut
     # A processor also does the same twice to a sound that recurs. But then the first time is wrong too.
     source, width = error[start - lag : min(start, stop - lag)], stop - start

@@ -21,7 +21,7 @@ def sample_faults(scene: Scene, residue: tuple[str, ...]) -> list[Floats]:
     """Reports the findings, largest first and the kinds in `residue` last, and returns each channel's residual."""
     groups, residuals = list[Group](), []
     for index, sides in enumerate(zip(scene.model, scene.observed, scene.known, strict=True)):
-        fit = Fit(*sides, scene.clock, scene.bandwidth, scene.interpolated)
+        fit = Fit(*sides, scene.clock, scene.bandwidth, scene.interpolated, scene.stretch)
         for named in name_causes(fit):
             alike = (g for g in groups if index not in g and _alike(g[min(g)].finding, named.finding))
             if (group := next(alike, None)) is None:

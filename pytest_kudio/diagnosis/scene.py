@@ -59,6 +59,7 @@ class Scene:
     finished: bool = False  # nothing further can be compared
     bandwidth: float = 0.5  # cycles per sample up to which resampling left the model exact
     interpolated: bool = False
+    stretch: float = 1.0  # how many times as long the model was made
     delay: int = 0
     covered: list[slice] = field(default_factory=list)  # of each observed channel, by the lined-up model
     weaker_match: str = ""  # the `match` under which a pair that shares no waveform does line up

@@ -30,6 +30,7 @@ COMMON_RATES = (8000, 11025, 16000, 22050, 24000, 32000, 44100, 48000, 88200, 96
 MAX_DRIFT = 0.005  # no clock is further off; more is a wrong rate
 WINDOWS = 24
 SHORTEST_SAMPLES = 4096  # fewer hold too few frames to follow a lag through
+MOMENT_SECONDS = 1.0
 APART = 3.0  # one channel's misfit over another's, when only one of them drifts
 PASSBAND = 0.42  # cycles per sample, up to which resamplers agree
 MATCHED_SHARE = 0.25  # with less than this unexplained, no other ratio is tried
@@ -56,7 +57,7 @@ def stretch(scene: Scene) -> None:
             models[index] = scene.model[index]
         scene.model = [delayed(model, 0, len(scene.model[0])) for model in models] if steady else models
         scene.natural_end *= 1 if steady else ratio
-        scene.bandwidth, scene.interpolated = PASSBAND * min(1, 1 / ratio), True
+        scene.bandwidth, scene.interpolated, scene.stretch = PASSBAND * min(1, 1 / ratio), True, ratio
         finding, moved = _finding(ratio, scene), [index for index in misfits if index not in steady]
         scene.report(*([scene.about(finding, index) for index in moved] if steady else [finding]))
         return
@@ -68,7 +69,11 @@ def _ratio_of(scene: Scene, output: int) -> float:
     if direct.correlation > 1 - 1e-7 or is_sweep(scene.model[sources[0]]):
         return 1.0
     size = power_of_two(scene.clock.samples(0.064))
-    ratios = (_find_ratio(scene.model[source], scene.observed[output], direct.delay, size) for source in sources[:2])
+    # Over a moment, a chorus or a phaser does change the speed. But it leaves more than a wrong rate does.
+    most = CLEAR_GAIN if len(scene.observed[output]) > scene.clock.samples(MOMENT_SECONDS) else MATCHED_SHARE / 10
+    ratios = (
+        _find_ratio(scene.model[source], scene.observed[output], direct.delay, size, most) for source in sources[:2]
+    )
     return next(filter(None, ratios), 1.0)
 
 
@@ -98,7 +103,7 @@ def _finding(ratio: float, scene: Scene) -> Finding:
     return Finding("sample_rate", message, value=ratio)
 
 
-def _find_ratio(x: Floats, y: Floats, delay: int, size: int) -> float | None:
+def _find_ratio(x: Floats, y: Floats, delay: int, size: int, most: float) -> float | None:
     """1 if there is no stretch, and None if the two match at no ratio."""
     best_ratio, least = 1.0, unexplained_share(x, y, delay)
     for guess in _guesses(x, y):
@@ -117,8 +122,8 @@ def _find_ratio(x: Floats, y: Floats, delay: int, size: int) -> float | None:
                 best_ratio, least = ratio, share
                 break
         if least < MATCHED_SHARE:
-            return best_ratio
-    return best_ratio if least < CLEAR_GAIN else None
+            break
+    return best_ratio if least < most or (best_ratio == 1 and least < CLEAR_GAIN) else None
 
 
 def _guesses(x: Floats, y: Floats) -> Iterator[float]:

@@ -20,9 +20,10 @@ from ..audio.spectra import (
     squared,
 )
 from ..audio.track import Floats, Track, dot, shared_part
-from .linear import faded, kernel_of, unexplained_share
-from .scene import Scene
+from .linear import fade, faded, kernel_of, unexplained_share
+from .scene import Clock, Scene
 
+CLEARER = 0.95  # what the spliced model leaves, against what one delay does
 MOST_SEARCHES = 8
 CELL_SAMPLES = 256
 LONGEST_REPEAT_SECONDS = 0.5  # a longer one leaves the pair out of line, and is two splices
@@ -37,41 +38,55 @@ def splices(scene: Scene) -> None:
     x, y = scene.model[source], scene.observed[output]
     if alignment.correlation > 1 - 1e-8 or min(len(x), len(y)) < 16 * CELL_SAMPLES:
         return
-    if is_sweep(x) or (matched := _matched(x, y, alignment.delay)) is None:
+    if is_sweep(x) or not (joints := _joints(x, y, alignment.delay, scene.clock)):
         return
-    pieces = _pieces(*matched, _candidates(*matched, alignment.delay))
-    pieces = _without_repeats(pieces, scene.clock.samples(LONGEST_REPEAT_SECONDS))
-    if len(pieces) < 2:
-        return
-    cuts = [_locate(*matched, before, after) for before, after in itertools.pairwise(pieces)]
-    cuts = [_sharpened(x, y, cut, a[0], b[0]) for cut, (a, b) in zip(cuts, itertools.pairwise(pieces), strict=True)]
-    first, last = pieces[0][0], pieces[-1][0]
-    length = max(len(x) + last - first, 1)
-    models = [delayed(model, 0, length).copy() for model in scene.model]
-    for cut, (lag, _, _) in zip(cuts, pieces[1:], strict=True):
-        for spliced, model in zip(models, scene.model, strict=True):
-            spliced[max(cut - first, 0) :] = delayed(model, lag - first, length)[max(cut - first, 0) :]
+    lags, cuts = joints
     # On held notes, a filter fitted to one stretch can make a lag of whole periods look better in another.
-    if unexplained_share(models[source], y, first) > 0.95 * unexplained_share(x, y, alignment.delay):
+    weights = np.ones(len(y))  # without the joints, whose clicks neither model has right
+    for jump, cut in zip(np.diff(lags), cuts, strict=True):
+        span = weights[max(cut - CELL_SAMPLES, 0) : cut + max(jump, 0) + CELL_SAMPLES]
+        span *= 1 - fade(len(span), 0.9 * CELL_SAMPLES)
+    spliced, plain = (
+        unexplained_share(delayed(model - model.mean(), lag, len(y)) * weights, (y - y.mean()) * weights, 0)
+        for model, lag in ((_spliced(x, lags, cuts), lags[0]), (x, alignment.delay))
+    )
+    if spliced > CLEARER * plain:
         return
     findings, margin = [], scene.clock.samples(0.004)  # whatever rings around the joint belongs to the splice
-    for (before, after), cut in zip(itertools.pairwise(pieces), cuts, strict=True):
-        jump = after[0] - before[0]
+    for jump, cut in zip(np.diff(lags).tolist(), cuts, strict=True):
         stop = cut + max(jump, 0)
         for known in scene.known:
             known[max(cut - margin, 0) : stop + margin] = False
         what = f"{wording.samples_and_time(abs(jump), scene.clock.sr)} {'inserted' if jump > 0 else 'lost'}"
         findings.append(scene.clock.local("splice", f"{what} at {scene.clock.moment(cut)}", cut, stop, jump))
-    scene.model = models
-    scene.natural_end += last - first
+    scene.model = [_spliced(model, lags, cuts) for model in scene.model]
+    scene.natural_end += lags[-1] - lags[0]
     scene.report(*findings)
 
 
+def _spliced(model: Floats, lags: list[int], cuts: list[int]) -> Floats:
+    """The model with each jump, but without the first lag."""
+    length = max(len(model) + lags[-1] - lags[0], 1)
+    spliced = delayed(model, 0, length).copy()
+    for cut, lag in zip(cuts, lags[1:], strict=True):
+        spliced[max(cut - lags[0], 0) :] = delayed(model, lag - lags[0], length)[max(cut - lags[0], 0) :]
+    return spliced
+
+
+def _joints(x: Floats, y: Floats, delay: int, clock: Clock) -> tuple[list[int], list[int]] | None:
+    """The lag of each stretch of the output, and the cuts between them."""
+    if (matched := _matched(x, y, delay)) is None:
+        return None
+    pieces = _without_repeats(_pieces(*matched, _candidates(*matched, delay)), clock.samples(LONGEST_REPEAT_SECONDS))
+    cuts = [_sharpened(x, y, _locate(*matched, a, b), a[0], b[0]) for a, b in itertools.pairwise(pieces)]
+    return ([lag for lag, _, _ in pieces], cuts) if cuts else None
+
+
 def _without_repeats(pieces: list[tuple[int, int, int]], longest: int) -> list[tuple[int, int, int]]:
-    """A lag that steps back for a moment and returns has moved nothing: a stretch is played again."""
+    """A lag that leaves for a moment and returns has moved nothing: a stretch is replaced, as by a repeat."""
     kept: list[tuple[int, int, int]] = []
     for lag, start, stop in pieces:
-        if len(kept) > 1 and kept[-2][0] == lag < kept[-1][0] and start - kept[-1][1] < longest:
+        if len(kept) > 1 and kept[-2][0] == lag and start - kept[-1][1] < longest:
             kept[-2:] = [(lag, kept[-2][1], stop)]
         else:
             kept.append((lag, start, stop))
@@ -121,7 +136,8 @@ def _candidates(x: Floats, y: Floats, lag: int) -> dict[int, Floats]:
     size, heard = fast_length(len(x) + len(y)), cell_means(y**2, CELL_SAMPLES)
     level_x, level_y = (z / np.sqrt(moving_mean(z**2, 8 * CELL_SAMPLES) + 1e-4) for z in (x, y))
     spectrum = np.fft.rfft(level_x.astype(np.float32), size).conj()
-    errors = {near: _errors(x, y, near) for near in range(lag - 3, lag + 4)}
+    longer = len(y) - len(x)  # a single splice is as long as this, unless the output was also cut or padded
+    errors = {near: _errors(x, y, near) for near in {*range(lag - 3, lag + 4), 0, longer, lag - longer, lag + longer}}
     failing = len(heard) + 1
     for _ in range(MOST_SEARCHES):
         left = moving_mean(np.min(list(errors.values()), axis=0), 5) / (moving_mean(heard, 5) + 1e-6)
@@ -180,7 +196,7 @@ def _replaces(x: Floats, y: Floats, piece: tuple[int, int, int], other: int) -> 
         return False
     if here < 0.01 * total:
         return stop - start >= 2 * CELL_SAMPLES and here < 0.75 * there
-    if stop - start < 12 * CELL_SAMPLES or gram[1, 1] < 0.02 * gram[0, 0]:
+    if stop - start < (6 if here < 0.1 * min(there, total) else 12) * CELL_SAMPLES or gram[1, 1] < 0.02 * gram[0, 0]:
         return False
     if abs(lag - other) <= CODEC_JUMP:
         return here < 0.15 * there or here < min(0.025 * total, 0.75 * there)
