@@ -122,13 +122,18 @@ PARTS = {part.__name__: part for part in (reruns, faults, smallest)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--clips", type=int, default=30)
+    parser.add_argument("--clips", type=int, default=20)
+    parser.add_argument("--first", type=int, default=20, help="the number of the first clip")
     parser.add_argument("--half", default="report", choices=["tune", "report"])
     parser.add_argument("--parts", nargs="+", default=PARTS, choices=PARTS)
     parser.add_argument("--cache", type=Path, help="a folder that keeps the systems' outputs between runs")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        trials = list(lossy_trials(options.half, range(options.clips), options.cache or Path(folder)))
+        trials = list(
+            lossy_trials(
+                options.half, range(options.first, options.first + options.clips), options.cache or Path(folder)
+            )
+        )
         print(f"{len(trials)} outputs of up to 3 s, from {options.clips} clips")
         for part in options.parts:
             PARTS[part](folder, trials)

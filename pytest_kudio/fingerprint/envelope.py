@@ -11,7 +11,7 @@ from ..audio.spectra import runs
 from ..audio.track import Array, Floats
 from ..glitches.glitch import Glitch
 from .levels import powers
-from .record import Fingerprint
+from .record import LEVEL_STEP_DB, Fingerprint
 
 # Levels are against each clip's RMS.
 LEVEL_FLOOR_DB, PEAK_FLOOR_DB = -20.0, -40.0  # what happens below them is left to the detectors and the spectrum
@@ -132,7 +132,9 @@ class Envelopes:
     def level_changes(self) -> list[Glitch]:
         """Deep dips and rises, where the two outputs agree elsewhere. `height_db` is the change."""
         cell = self.old.grid.level_cell
-        before, now = self._lanes(self.old.cells_db, self.new.cells_db, cell, LEVEL_FLOOR_DB)
+        top_db = self.old.cells_db.max()  # an output that was never stored must show the same scatter as one that was
+        stored_db = top_db - LEVEL_STEP_DB * np.round((top_db - self.old.cells_db) / LEVEL_STEP_DB)
+        before, now = self._lanes(stored_db, self.new.cells_db, cell, LEVEL_FLOOR_DB)
         margin_db = LIMIT_PER_SCATTER * max(_scatter_db(before, now, LEVEL_FLOOR_DB) - STORED_SCATTER_DB, 0)
         found = []
         for kind, sign, least_db in (("dropout", -1, LEAST_DIP_DB), ("unexplained", 1, LEAST_RISE_DB)):

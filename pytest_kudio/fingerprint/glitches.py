@@ -15,7 +15,7 @@ from .record import Fingerprint
 # How strong a suspect must be where the golden cannot show what was in its place.
 LEAST_UNTIMED_DB = {"click": 20.0, "dropout": 32.0, "repeat": 25.0, "clipping": 6.0, "block_edges": 16.0}
 # By how much it must outdo the golden's own, which rounding or another seed moves by less.
-GROWTH_DB = {"click": 6.0, "dropout": 10.0, "repeat": 10.0, "clipping": 5.0, "block_edges": 4.0}
+GROWTH_DB = {"click": 5.0, "dropout": 10.0, "repeat": 10.0, "clipping": 5.0, "block_edges": 4.0}
 SAME_PLACE_SECONDS, SAME_EDGE_SECONDS = 0.02, 0.002
 HELD_SECONDS = 0.04  # about as much as a streaming model holds back
 DEEPER_CLIPPING_DB = 1.5

@@ -18,12 +18,13 @@ from .record import Fingerprint
 
 TOLERANCE_DB = 1.0  # of the level, and of a wide band that can be heard clearly
 # Less certain measures get this much more than the tolerance. Reruns of Griffin-Lim on held notes come closest.
-FAINT_EXTRA_DB, NARROW_EXTRA_DB, QUIET_EXTRA_DB, TONE_EXTRA_DB = 1.0, 3.0, 1.8, 5.0
+FAINT_EXTRA_DB, NARROW_EXTRA_DB, QUIET_EXTRA_DB, TONE_EXTRA_DB = 1.0, 3.0, 1.8, 3.0
 LASTING_EXTRA_DB, BRIEF_EXTRA_DB, SCATTER_EXTRA_DB = 5.0, 12.0, 2.0
 ERRORS, WIDE_ERRORS = 2.5, 4.0  # standard errors added to a limit; the tightest limits need the most
 LASTING_FRAMES = 5
 USUAL_SHARE = 0.7  # the scatter is the change that this share of the sounding cells stays within
 STEP_EXTRA_DB, STEP_SPREAD, FEWEST_STEP_CELLS = 0.5, 0.3, 8  # chance moves some cells far more than others
+FALLS = 3  # a tone must rise three times as far as the third deepest fall
 WIDEST_TONE_BANDS = 3
 MOST_LISTED = 3
 FILLED_DB = 10.0  # no filter raises a band this far unless it was empty
@@ -79,7 +80,9 @@ class _Judge:
         wide = np.where(bands.wide_mean(CLEAR).beyond(tolerance_db, WIDE_ERRORS), faint.db, 0)
         wide = np.where(wide, wide, faint.beyond(tolerance_db + FAINT_EXTRA_DB, WIDE_ERRORS))
         floor = quiet.beyond(tolerance_db + QUIET_EXTRA_DB, ERRORS)
-        steady = narrow_quiet.beyond(tolerance_db + TONE_EXTRA_DB, ERRORS)
+        # What is added lowers no band, so those that fell show how far chance moves one.
+        fall_db = max(-float(np.sort(narrow_quiet.db)[:FALLS].max()), 0)
+        steady = narrow_quiet.beyond(tolerance_db + TONE_EXTRA_DB + FALLS * fall_db, ERRORS)
         narrow = bands.narrow_mean().beyond(tolerance_db + NARROW_EXTRA_DB, ERRORS)
         # Only what is added lifts the quiet frames more than the loud ones, or fills a band that was empty.
         is_added = (floor > 0) & ((quiet.db > faint.db + TOLERANCE_DB) | (faint.db > FILLED_DB))
