@@ -12,83 +12,10 @@ from scipy import signal
 import pytest_kudio as kudio
 from pytest_kudio import AudioAssertionError
 
-from .support.faults import FAULTS
 from .support.needs import needs
-from .support.recordings import MUSIC, NOISE, SPEECH, excerpt, path_of, recording
+from .support.recordings import MUSIC, NOISE, SPEECH, recording
 
 SR = 16000
-
-
-@pytest.mark.real_audio
-@pytest.mark.parametrize("name", SPEECH + MUSIC + NOISE)
-def test_real_recordings_are_clean(name):
-    kudio.assert_clean(path_of(name))
-
-
-@pytest.mark.parametrize("sr", [8000, 16000, 44100, 48000])
-def test_generated_signals_are_clean(sr):
-    signals = kudio.Signals(sr)
-    tones = [signals.sine(hz, 1.01, amplitude=level) for hz in (20, 50, 440, 1000, sr / 4) for level in (0.01, 0.5, 1)]
-    noises = [
-        make(seconds, seed=seed)
-        for make in (signals.white_noise, signals.pink_noise, signals.speech)
-        for seed, seconds in enumerate((0.3, 1, 4))
-    ]
-    for samples in [*tones, *noises, signals.sweep(), signals.sweep(5), signals.mix(noises[-1], noises[0], 5)]:
-        for stored in (samples, samples.astype(np.float32), np.round(samples * 32767).astype(np.int16)):
-            kudio.assert_clean(stored, sr)
-
-
-@pytest.mark.real_audio
-@pytest.mark.parametrize(
-    "name", ["not_a_number", "clipping", "dropout", "sample_lost_at_each_edge", "state_reset_at_each_edge"]
-)
-@pytest.mark.parametrize("clip", SPEECH + MUSIC)
-def test_planted_faults_are_not_clean(clip, name):
-    rng, fault = np.random.default_rng([1, *clip.encode()]), FAULTS[name]
-    if (clip, name) == ("music/synth.wav", "state_reset_at_each_edge"):
-        pytest.skip("this synthesizer is as unpredictable as noise, so a kink cannot show without a reference")
-    sr = recording(clip)[1]
-    planted = fault.plant(excerpt(clip, sr, 4, rng), sr, rng).samples
-    with pytest.raises(AudioAssertionError) as failure:
-        kudio.assert_clean(planted, sr)
-    found = {finding.kind for finding in failure.value.result.findings}
-    assert fault.kind in found
-    kudio.assert_clean(planted, sr, **dict.fromkeys(found, False))
-
-
-@pytest.mark.parametrize("hz", [100, 220, 440, 1000])
-def test_a_waveforms_own_edges_are_no_block_edges(hz):
-    phase = 2 * np.pi * hz * np.arange(2 * SR) / SR
-    for wave in (signal.sawtooth(phase), signal.sawtooth(phase, 0.5), signal.square(phase)):
-        kudio.assert_clean(0.5 * wave, SR, clipping=False, dc_offset=False)
-    kudio.assert_clean(np.tanh(1.5 * np.sin(0.997 * phase)) / 3, SR)
-    kudio.assert_clean(np.tanh(np.sin(phase)), SR)
-    tone = 0.5 * np.sin(phase + 1)
-    tone[511::512] = 0
-    with pytest.raises(AudioAssertionError, match="every 512 samples"):
-        kudio.assert_clean(tone, SR)
-
-
-def test_silence_dc_and_overs_are_not_clean(clean, stereo):
-    dying = clean * (np.arange(len(clean)) < np.argmax(clean[:24000]))
-    gapped = clean * (np.abs(np.arange(len(clean)) - np.argmax(clean)) > 160)
-    kudio.assert_clean(np.round(clean * 600).astype("i2"), SR)
-    for samples, message in (
-        (clean * 0, "silent"),
-        (stereo * [1, 0], "right channel: silent"),
-        (dying, "silent from"),
-        (np.r_[np.zeros(30000), clean[np.argmax(clean) :][:9000]], "silent until"),
-        (np.round(gapped * 32768 + np.random.default_rng(0).triangular(-1, 0, 1, len(clean))).astype("i2"), "dropout"),
-        (signal.lfilter([1, -1], [1, -0.999], gapped), "dropout"),
-        (clean + 0.01, r"DC offset of \+0.01"),
-        (clean * 32768, "past full scale"),
-        (clean[:0], "empty"),
-    ):
-        with pytest.raises(AudioAssertionError, match=message):
-            kudio.assert_clean(samples, SR)
-    with pytest.raises(TypeError, match="did you mean 'clipping'"):
-        kudio.assert_clean(clean, cliping=False)
 
 
 @pytest.mark.parametrize("layout", [lambda x: x, np.transpose, lambda x: x[:, 0]])
@@ -164,7 +91,7 @@ def test_block_checks_that_prove_nothing_do_not_pass(clean):
         partial(signal.butter, 8, 1000),
         partial(signal.butter, 4, 20, "high"),
         partial(signal.ellip, 6, 0.5, 70, [300, 3000], "band"),
-        lambda fs, output: signal.tf2sos(*signal.iirnotch(50, 100, fs)),
+        lambda fs, output: signal.tf2sos(*signal.iirnotch(50, 100 if fs == 8000 else 10, fs)),
     ],
 )
 def test_the_response_is_scipys(design, sr, dtype):

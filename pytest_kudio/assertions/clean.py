@@ -25,10 +25,12 @@ class CleanKeywords(TypedDict, total=False):
     dc_offset: bool
     dropout: bool
     block_edges: bool
+    click: bool
+    repeat: bool
 
 
 def assert_clean(audio: AudioLike, sr: float | None = None, **checks: Unpack[CleanKeywords]) -> None:
-    """No NaN, silence, clipping, DC, dropout or block-edge fault. Turn one off by its kind: `clipping=False`."""
+    """No NaN, silence, clipping, DC, dropout, block edge, click or repeat. Turn one off by kind: `click=False`."""
     check_keywords("assert_clean", checks, CleanKeywords)
     kinds = [kind for kind in CleanKeywords.__annotations__ if checks.get(kind, True)]
     if not kinds:

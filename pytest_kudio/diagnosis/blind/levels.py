@@ -1,0 +1,59 @@
+"""Silence and DC offset, which belong to a whole channel."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...audio.track import Track, amplitude_db, dot, spans
+from ...findings import Finding
+from ..scene import Clock
+from .context import dies_away, jump_rate, quarters
+
+SILENT_PEAK = 10 ** (-90 / 20)  # one step of 16 bits
+DC_SHARE = 0.05  # of the RMS; most recordings have less
+CHANCE_SIGMAS = 4.0  # the mean of a short stretch of noise stays within this
+DECAY = 0.98  # from each part to the next: the mean of a plucked string or a reverb dies away with the sound
+# Kicks and pulses have a mean, but rest at zero between them: for a share of the time that is larger than their mean
+# over their RMS, within these bounds. A half-wave rectifier rests for less.
+FEWEST_RESTING, MOST_RESTING = 0.15, 0.75
+
+
+def silence(track: Track, clock: Clock) -> list[Finding]:
+    low, high = track.extremes
+    if (swing := (high - low) / 2) >= SILENT_PEAK:
+        return []
+    message = f"silent: it peaks at {amplitude_db(swing):.0f} dBFS" if swing > 1e-12 else "silent"
+    return [clock.local("silence", message, 0, len(track), clock.seconds(0))]
+
+
+def dc_offset(track: Track) -> list[Finding]:
+    offset, deviation = track.mean, track.variance**0.5
+    least = max(DC_SHARE * deviation, SILENT_PEAK, CHANCE_SIGMAS * deviation / len(track) ** 0.5)
+    if abs(offset) <= least or not _is_steady(track, least):
+        return []
+    # Each jump of a naive wave falls up to half a sample early, which shifts the mean.
+    if abs(offset) <= least + jump_rate(track) * np.ptp(track.extremes) / 2:
+        return []
+    resting = _share_near(track, 0.0) - _share_near(track, offset)
+    if resting > max(FEWEST_RESTING, min(abs(offset) / deviation if deviation else 1, MOST_RESTING)):
+        return []
+    return [Finding("dc_offset", f"DC offset of {offset:+.3g}", value=offset)]
+
+
+def _share_near(track: Track, level: float) -> float:
+    """The share of the samples within half the mean of this level."""
+    return sum(np.count_nonzero(np.abs(block - level) < abs(track.mean) / 2) for block in track.blocks()) / len(track)
+
+
+def _is_steady(track: Track, least: float) -> bool:
+    """An unfinished cycle, rumble or a decay has a mean too, but not the same one under a window, or in each part."""
+    sign, parts = np.sign(track.mean), quarters(track)
+    means = sign * np.array([_windowed_mean(part) for part in parts])
+    decays = dies_away(track) and (means[2:] < DECAY * means[1:-1]).all()
+    return bool(sign * _windowed_mean(track) > least and all(sign * part.mean > 0 for part in parts) and not decays)
+
+
+def _windowed_mean(track: Track) -> float:
+    turn = np.pi / (len(track) + 1)
+    sums = (dot(track.read(a, b), np.sin(turn * np.arange(a + 1, b + 1)) ** 2) for a, b in spans(len(track)))
+    return 2 * sum(sums) / (len(track) + 1)
