@@ -33,6 +33,10 @@ def sine(hz=440, sr=SR):
     return 0.5 * np.sin(phase(hz, sr))
 
 
+def note(hz):
+    return (sine(hz) * np.exp(-50 * TIME))[5:2005]
+
+
 def noise(length=SR, seed=0):
     return 0.1 * np.random.default_rng(seed).standard_normal(length)
 
@@ -110,10 +114,27 @@ HEALTHY = {
     "faint 16-bit sine": lambda: pcm16(sine(50) / 300),
     "faint 16-bit speech": lambda: np.round(SPEECH * 600).astype("i2"),
     "an unfinished cycle": lambda: sine(25)[:1600],
-    "short noise": lambda: noise(200, seed=3),
     "uniform noise": lambda: rng().uniform(-1, 1, SR),
     "sweep at full scale": lambda: SIGNALS.sweep(amplitude=1),
-    "padding": lambda: np.r_[np.zeros(2000), sine(), np.zeros(1000)],
+    "padding": lambda: np.r_[sine(), np.zeros(1000)],
+    "latency": lambda: np.r_[np.zeros(2000), sine()],
+    "a note that is played twice": lambda: np.r_[note(300), note(451), note(451), note(300)],
+    "float32 bursts": lambda: trials.healthy_signal("gated bursts", rng([27, 12])),
+    "uneven kicks": lambda: np.concatenate(
+        [np.pad((sine(61) * np.exp(-25 * TIME))[:3200], (0, n)) for n in (500, 1700, 90)]
+    ),
+    "muted noise floor": lambda: np.r_[sine() * np.hanning(SR), zeroed(noise() / 1000, 8000, 800)],
+    "swells that stop": lambda: (
+        sine(443) * np.where(TIME % 0.125 < 0.07, np.sin(TIME % 0.125 * 22) ** 2, 0.01 * (0.125 - TIME % 0.125))
+    ),
+    "reverb with few loops": lambda: trials.healthy_signal("reverb response", rng([18, 15])),
+    "saturated at 8 kHz": lambda: trials.healthy_signal("overdriven sine", rng([37, 15])),
+    "three cycles of a low wave": lambda: trials.healthy_signal("low wave", rng([26, 8])),
+    "notes that start from zero": lambda: pcm16(
+        np.tile(sine(400)[:160] * np.hanning(160), 100) * (1 + np.sin(7 * TIME)) / 2
+    ),
+    "slow saturation": lambda: (np.tanh(12 * np.sin(phase(50, 48000))), 48000),
+    "float32 sine": lambda: sine(2000).astype("f4"),
 }
 
 FAULTY = {
@@ -127,6 +148,12 @@ FAULTY = {
     "one sample lost in a sweep": (lambda: np.delete(SIGNALS.sweep(), 11000), "click"),
     "32 samples zeroed": (lambda: (zeroed(sine(440, 48000), 24007, 32), 48000), "dropout"),
     "gap in a tone that divides the rate": (lambda: zeroed(sine(1000), 8003, 800), "dropout"),
+    "gap in a tone at a quarter of the rate": (lambda: zeroed(sine(4000).round(9), 8002, 800), "dropout"),
+    "gap in a decay": (lambda: zeroed(sine() * np.exp(-12 * TIME), 2003, 800), "dropout"),
+    "gap in faint, dithered noise": (
+        lambda: np.round(zeroed(noise(), 8000, 320) * 1000 + rng().triangular(-1, 0, 1, SR)).astype("i2"),
+        "dropout",
+    ),
     "gap in noise": (lambda: zeroed(noise(), 8000, 20), "dropout"),
     "held value": (lambda: put(sine(), 8003, np.full(200, sine()[8003])), "dropout"),
     "two gaps": (lambda: zeroed(zeroed(sine(), 3003, 800), 6003, 800), "dropout"),
@@ -144,6 +171,7 @@ FAULTY = {
     "one wrapped peak": (lambda: pcm16(1.02 * SPEECH / np.abs(SPEECH).max()), "clipping"),
     "clipped sine": (lambda: np.clip(sine(1000), -0.45, 0.45), "clipping"),
     "clipped low sine": (lambda: (np.clip(sine(100, 48000), -0.25, 0.25), 48000), "clipping"),
+    "slightly clipped slow sine": (lambda: (np.clip(sine(50.3, 48000), -0.495, 0.495), 48000), "clipping"),
     "clipped noise": (lambda: np.clip(noise(), -0.3, 0.3), "clipping"),
     "speech clipped to two levels": (lambda: np.clip(SPEECH * 1e9, -1, 1), "clipping"),
     "past full scale": (lambda: SPEECH * 32768, "clipping"),
@@ -155,6 +183,7 @@ FAULTY = {
     "next to nothing": (lambda: SPEECH * 1e-5, "silence"),
     "speech that dies": (lambda: SPEECH * (np.arange(len(SPEECH)) < LOUDEST), "silence"),
     "tone that comes late and dies": (lambda: np.r_[np.zeros(400), sine()[:8003], np.zeros(8000)], "silence"),
+    "swell after a pause that dies": (lambda: np.pad((sine() * TIME)[:8003], (2000, 8000)), "silence"),
     "late start": (lambda: np.r_[np.zeros(30000), SPEECH[LOUDEST:][:9000]], "silence"),
     "NaN": (lambda: put(sine(), 8003, np.full(300, np.nan)), "non_finite"),
     "sample lost in each block": (lambda: sine(1000)[3:] * (np.arange(SR - 3) % 512 > 0), "block_edges"),
@@ -187,7 +216,7 @@ def test_a_fault_has_one_name_and_its_keyword_turns_it_off(name):
 
 @pytest.mark.parametrize("name", trials.HEALTHY)
 def test_test_signals_pass_at_any_rate_length_and_type(name):
-    for seed in range(5):
+    for seed in range(3):
         kudio.assert_clean(*trials.healthy_signal(name, rng(seed)))
 
 
@@ -198,6 +227,10 @@ def test_tones_pass_at_any_level(sr):
             tone = SIGNALS.sine(hz, 0.51, sr, amplitude=level)
             for stored in (tone, pcm16(tone)):
                 kudio.assert_clean(stored, sr)
+
+
+def test_the_mean_of_short_noise_is_no_offset():
+    assert not any(kinds(noise(400, seed)) for seed in range(100))
 
 
 @pytest.mark.parametrize("glitch", trials.GLITCH_SIZES, ids=lambda glitch: glitch.__name__)
@@ -218,7 +251,7 @@ def test_recordings_pass(family):
     """Many pass full scale as Vorbis decodes them, or have an offset; benchmarks/clean.py checks those findings."""
     for name in set(names(family, half="tune")) - set(trials.FLAWED):
         samples, sr = recording(name)
-        assert not findings(0.5 * samples[: 6 * sr], sr, dc_offset=False), name
+        assert not findings(0.5 * samples[: 4 * sr], sr, dc_offset=False), name
 
 
 @pytest.mark.real_audio

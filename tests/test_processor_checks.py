@@ -91,7 +91,7 @@ def test_block_checks_that_prove_nothing_do_not_pass(clean):
         partial(signal.butter, 8, 1000),
         partial(signal.butter, 4, 20, "high"),
         partial(signal.ellip, 6, 0.5, 70, [300, 3000], "band"),
-        lambda fs, output: signal.tf2sos(*signal.iirnotch(50, 100 if fs == 8000 else 10, fs)),
+        lambda fs, output: signal.tf2sos(*signal.iirnotch(50, 30 if fs == 8000 else 5, fs)),
     ],
 )
 def test_the_response_is_scipys(design, sr, dtype):

@@ -21,7 +21,6 @@ DITHER_STEPS = 2.01  # what dither leaves there
 OVER_RIPPLE = 15.0  # how much more the sound beside a gap moves than the gap may
 EDGE_SECONDS, FADE_SECONDS = 0.001, 0.004  # the sound right beside a gap, and the shortest fade
 ABRUPT = 0.3  # the level at the edge against that over the fade's length: a linear fade leaves 0.25
-JUMP_STEPS = 2.0  # a larger step into the gap is no part of the wave
 AUDIBLE = 10 ** (-50 / 20)  # of the RMS
 LOUD = 10 ** (-20 / 20)  # of the RMS; a drum sample or a gate may cut off a quieter decay
 DECAYED, DECAY_SECONDS = 0.5, 0.1  # a decay has fallen to this share of its level in this time
@@ -84,9 +83,7 @@ def _cuts_sound(track: Track, span: Span, ripple: float, clock: Clock) -> bool:
     if np.mean(moves > 0) < MOVING_SHARE or np.median(moves[:edge]) < OVER_RIPPLE * ripple:
         return False
     level = max(_rms(beside[:edge]), abs(beside[0]))
-    if level < AUDIBLE * rms or (
-        level < ABRUPT * _rms(beside) and abs(beside[0]) < JUMP_STEPS * np.median(moves[:edge])
-    ):
+    if level < max(AUDIBLE * rms, ABRUPT * _rms(beside)):
         return False
     if start == 0:
         return True

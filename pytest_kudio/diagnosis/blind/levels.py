@@ -13,9 +13,7 @@ SILENT_PEAK = 10 ** (-90 / 20)  # one step of 16 bits
 DC_SHARE = 0.05  # of the RMS; most recordings have less
 CHANCE_SIGMAS = 4.0  # the mean of a short stretch of noise stays within this
 DECAY = 0.98  # from each part to the next: the mean of a plucked string or a reverb dies away with the sound
-# Kicks and pulses have a mean, but rest at zero between them: for a share of the time that is larger than their mean
-# over their RMS, within these bounds. A half-wave rectifier rests for less.
-FEWEST_RESTING, MOST_RESTING = 0.15, 0.75
+FEWEST_RESTING = 0.15  # of the time: kicks and pulses have a mean, but rest at zero between them
 
 
 def silence(track: Track, clock: Clock) -> list[Finding]:
@@ -35,7 +33,7 @@ def dc_offset(track: Track) -> list[Finding]:
     if abs(offset) <= least + jump_rate(track) * np.ptp(track.extremes) / 2:
         return []
     resting = _share_near(track, 0.0) - _share_near(track, offset)
-    if resting > max(FEWEST_RESTING, min(abs(offset) / deviation if deviation else 1, MOST_RESTING)):
+    if resting * deviation > max(FEWEST_RESTING * deviation, abs(offset)):  # a rectifier's rests are too short
         return []
     return [Finding("dc_offset", f"DC offset of {offset:+.3g}", value=offset)]
 
