@@ -11,7 +11,7 @@ from .. import wording
 from ..audio.spectra import runs
 from ..audio.track import Array, frames_of
 from ..findings import Finding
-from .bands import CLEAR, FAINT, Bands
+from .bands import CLEAR, FAINT, Bands, Change
 from .envelope import Envelopes
 from .levels import decibels
 from .record import Fingerprint
@@ -24,7 +24,8 @@ ERRORS, WIDE_ERRORS = 2.5, 4.0  # standard errors added to a limit; the tightest
 LASTING_FRAMES = 5
 USUAL_SHARE = 0.7  # the scatter is the change that this share of the sounding cells stays within
 STEP_EXTRA_DB, STEP_SPREAD, FEWEST_STEP_CELLS = 0.5, 0.3, 8  # chance moves some cells far more than others
-FALLS = 3  # a tone must rise three times as far as the third deepest fall
+CHANCE_RANK, CHANCE_FACTOR = 3, 3.0  # the third largest move the other way counts three times
+GONE_EXTRA_DB = 4.0  # a rebuilt phase cancels a partial for a while more often than it doubles one
 WIDEST_TONE_BANDS = 3
 MOST_LISTED = 3
 FILLED_DB = 10.0  # no filter raises a band this far unless it was empty
@@ -67,6 +68,14 @@ def _stretches(changes_db: Array) -> list[tuple[int, int]]:
     return sorted(found, key=lambda span: -np.abs(changes_db[slice(*span)]).max())
 
 
+def _steady_changes(quiet: Change, least_db: float) -> Array:
+    """A sound that comes or goes moves bands one way, so those that moved the other way show what chance does."""
+    ordered = np.sort(quiet.db)
+    fall_db, rise_db = max(-ordered[:CHANCE_RANK].max(), 0), max(ordered[-CHANCE_RANK:].min(), 0)
+    rises = np.maximum(quiet.beyond(least_db + CHANCE_FACTOR * fall_db, ERRORS), 0)
+    return rises + np.minimum(quiet.beyond(least_db + GONE_EXTRA_DB + CHANCE_FACTOR * rise_db, ERRORS), 0)
+
+
 @dataclass(frozen=True)
 class _Judge:
     bands: Bands
@@ -80,9 +89,8 @@ class _Judge:
         wide = np.where(bands.wide_mean(CLEAR).beyond(tolerance_db, WIDE_ERRORS), faint.db, 0)
         wide = np.where(wide, wide, faint.beyond(tolerance_db + FAINT_EXTRA_DB, WIDE_ERRORS))
         floor = quiet.beyond(tolerance_db + QUIET_EXTRA_DB, ERRORS)
-        # What is added lowers no band, so those that fell show how far chance moves one.
-        fall_db = max(-float(np.sort(narrow_quiet.db)[:FALLS].max()), 0)
-        steady = narrow_quiet.beyond(tolerance_db + TONE_EXTRA_DB + FALLS * fall_db, ERRORS)
+        floor = np.where(floor > 0, floor, quiet.beyond(tolerance_db + QUIET_EXTRA_DB + GONE_EXTRA_DB, ERRORS))
+        steady = _steady_changes(narrow_quiet, tolerance_db + TONE_EXTRA_DB)
         narrow = bands.narrow_mean().beyond(tolerance_db + NARROW_EXTRA_DB, ERRORS)
         # Only what is added lifts the quiet frames more than the loud ones, or fills a band that was empty.
         is_added = (floor > 0) & ((quiet.db > faint.db + TOLERANCE_DB) | (faint.db > FILLED_DB))
