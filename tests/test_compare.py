@@ -144,3 +144,44 @@ def test_without_a_reference(tmp_path, noisy):
     assert all(golden.fails(None, shorter, SR, metrics=LEVEL, mode=mode) for mode in ("strict", "lossy"))
     with pytest.raises(ValueError, match="compares scores"):
         golden.fails(None, noisy, SR, mode="no_worse")
+
+
+def test_a_loss_to_latency_counts_on_every_channel(tmp_path, stereo):
+    output = np.stack([stereo[:, 0], 0.5 * delayed(stereo[:, 1], 11000)], axis=1)
+    with pytest.raises(AudioAssertionError, match=r"right channel lags .* leaves only"):
+        Recorder(tmp_path).record(stereo * [1, 0.5], output, SR)
+
+
+def test_converting_the_rate_improves_nothing():
+    signals = kudio.Signals(48000)
+    reference = kudio.Audio(signals.speech(1), 48000)
+    noisy = kudio.Audio(signals.mix(reference, signals.white_noise(), 10), 48000)
+
+    def convert(samples, sr):
+        return kudio.Audio(soxr.resample(samples, sr, SR, "VHQ"), SR)
+
+    with pytest.raises(AudioAssertionError, match="untouched"):
+        kudio.assert_improves(reference, noisy, convert(noisy.samples, 48000), 1, resample=True)
+    summary = evaluate(Corpus([reference], [noisy]), {"convert": convert}, resample=True).summary()
+    assert summary[1]["snr_improvement"] == pytest.approx(0, abs=0.01)
+
+
+def test_a_clip_of_noise_alone_keeps_its_length(noisy):
+    with pytest.raises(AudioAssertionError, match="tail of 47200 samples"):
+        kudio.assert_score(0 * noisy, noisy[:800], SR, metric=LEVEL, at_most=0)
+
+
+@pytest.mark.parametrize("name", ["half silent", "half another take", "spliced", "late"])
+def test_separation_refuses_what_the_others_refuse(name):
+    sources = SIGNALS.speech(2, channels=2)
+    estimates = CHANGES[name][1](sources + 0.1 * sources[:, ::-1])
+    assert first_finding(lambda: kudio.assert_separation(sources.T, estimates.T, -40, SR)) == CHANGES[name][0]
+
+
+def test_separation_undoes_a_fraction_and_no_large_loss():
+    sources = butterworth(12, 3000, "low", True)(SIGNALS.speech(2, channels=2), SR).T
+    filtered = signal.lfilter(signal.firwin(64, 6000, fs=SR), 1, sources + 0.01 * sources[::-1])
+    for delay in (31.5, "auto"):
+        kudio.assert_separation(sources, filtered, 35, SR, delay=delay)
+    with pytest.raises(AudioAssertionError, match="leaves only"):
+        kudio.assert_separation(sources, delayed(sources.T, 7000).T, 100, SR, delay="auto")

@@ -93,5 +93,5 @@ def test_through_pytest(project, tmp_path):
     assert len(copies(project.path / ".pytest_cache")) == 8
     result = project.run(GAIN=2)
     result.assert_outcomes(failed=7)
-    result.stdout.fnmatch_lines(["E *dropout *model, 0*10 ms dropout at 0.125 s*"])
+    result.stdout.fnmatch_lines(["E *dropout *model*10 ms dropout at 0.125 s*"])
     result.stdout.no_fnmatch_line("*not at hand*")

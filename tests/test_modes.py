@@ -163,7 +163,18 @@ def test_the_mean_is_the_bar_of_on_average(corpus):
 
 
 @pytest.mark.parametrize(
-    "gains", [[-9], [-9, -14, -4], [-20] * 4 + [0] * 4, [-20] * 5 + [0.2, -0.1, 0], [-3] + [0] * 99]
+    "gains",
+    [
+        [-9],
+        [-9, -14, -4],
+        [-20] * 4 + [0] * 4,
+        [-20] * 5 + [0.2, -0.1, 0],
+        [-3] + [0] * 99,
+        [-20] * 4 + [2.5] * 4,
+        [-20, 1, 1, 1],
+        [-9.5, -9.2, -6, -4, -3.5, -3, -2, -2, 0.8],
+        [-15, 6] + [0] * 18,
+    ],
 )
 def test_a_plain_loss_fails_however_few_or_uneven_the_files(gains):
     assert trend(gains).fails
@@ -226,3 +237,47 @@ def test_named_values_have_a_bar_too(tmp_path):
     assert entry(golden)["scores"] == {"thd_db": [-92], "snr": [70], "latency": [5]}
     with pytest.raises(AudioAssertionError, match="--kudio-allow-worse"):
         golden.record({"thd_db": -90.5, "snr": 70, "latency": 5}, **rules)
+
+
+def test_on_average_excuses_no_large_change_of_level(tmp_path):
+    def quieter(files):
+        outputs = [output(0, at) * (0.03 if at < files else 1) for at in range(FILES)]
+        return evaluate(Corpus(CLEAN, sr=SR), {"model": outputs}, metrics="si_sdr")
+
+    golden = Recorder(tmp_path, "check_corpus")
+    golden.record(quieter(0))
+    assert all(golden.fails(quieter(files), **ON_AVERAGE) for files in (1, 4, 5, 10))
+
+
+def test_an_update_leaves_a_passing_test_passing(corpus, tmp_path):
+    one_gains = scored(np.r_[3, [-0.03] * 9])
+    assert not corpus.fails(one_gains, **NO_WORSE)
+    with pytest.raises(AudioAssertionError, match="--kudio-allow-worse"):
+        corpus.record(one_gains, **NO_WORSE)
+    (folder := tmp_path / "one").mkdir()
+    golden, quiet = Recorder(folder), 0.02 * CLEAN[0]
+    rounded, keywords = np.round(quiet * 2**15) / 2**15, {"metrics": ["segsnr", "snr"], **NO_WORSE}
+    golden.record(quiet, 1.0001 * quiet, SR, metrics="segsnr", **NO_WORSE)
+    assert golden.record(quiet, rounded, SR, **keywords)
+    assert not golden.fails(quiet, rounded, SR, **keywords)
+
+
+def test_a_bar_is_not_given_up_unasked(golden):
+    golden.record(CLEAN[0], output(), SR, metrics="si_sdr", **NO_WORSE)
+    with pytest.raises(AudioAssertionError, match="--kudio-allow-worse"):
+        golden.record(CLEAN[0], output(-15), SR, metrics="snr", **NO_WORSE)
+
+
+def test_a_tolerated_delay_is_undone_before_scoring(golden):
+    golden.record(CLEAN[0], delayed(output(), 10), SR)
+    assert not golden.fails(CLEAN[0], delayed(output(), 12), SR, tolerance={"delay": 5}, **NO_WORSE)
+
+
+def test_a_model_that_no_longer_beats_its_input_fails_on_average(tmp_path):
+    def evaluated(gains_db):
+        corpus = Corpus(CLEAN, [output(0, at) for at in range(FILES)], sr=SR)
+        return evaluate(corpus, {"model": [output(gain, at) for at, gain in enumerate(gains_db)]}, metrics="snr")
+
+    golden = Recorder(tmp_path, "check_corpus")
+    golden.record(evaluated(UPGRADE))
+    assert "no longer better than the noisy input" in str(golden.failure(evaluated([0] * FILES), **ON_AVERAGE))

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from .. import wording
 from ..audio.container import AudioLike
-from ..audio.pair import as_audio
+from ..audio.pair import as_audio, require_usable
+from ..audio.resampling import resampled
 from ..audio.sides import Sides
 from ..audio.track import Track, correlation, shared_part
 from ..compare.baseline import compare_baseline
@@ -46,9 +47,13 @@ def assert_improves(
         given = as_audio(noisy)
         if not (policy.resample and given.sr):
             given = as_audio(given, sides.resampled_from or sides.sr, "noisy")
-        source = Sides.of(sides.reference, given, None, policy.resample)
+        if sides.sr and given.sr != sides.sr:  # or dropping the noise of the top octaves would count as a gain
+            require_usable(given, "noisy")
+            given = resampled(given, sides.sr)
+        source = Sides.of(sides.reference, given, None)
         sides = sides if sides.sr else Sides.of(sides.reference, sides.processed, source.sr)
         settled, channels = unsettled.at_rate(sides.sr), sides.processed.channels
+        source = replace(source, resampled_from=sides.resampled_from)
         output = compare(sides, policy, settled.needs == "nothing")
         baseline = compare_baseline(source, policy, settled.needs == "nothing")
         if source.processed.channels != channels:
@@ -92,11 +97,9 @@ def _over_one_span(baseline: Comparison, output: Comparison) -> tuple[Comparison
     """Both cut to the part of the reference that both cover."""
     if not output.alignments or output.policy.match == "content":
         return baseline, output
-    scale = (baseline.sides.sr or 1) / (output.sides.sr or 1)
     delays = [round(delay) for delay in output.delays.values()]
     start = max(-min(delays), 0)
-    stop = min(output.sides.processed.frames - max(delays), round(baseline.sides.processed.frames / scale))
-    first, last = round(start * scale), round(stop * scale)
-    cut = Sides(baseline.sides.pair.reference.cut(first, last), baseline.sides.processed.cut(first, last))
+    stop = min(output.sides.processed.frames - max(delays), baseline.sides.processed.frames)
+    cut = Sides(baseline.sides.pair.reference.cut(start, stop), baseline.sides.processed.cut(start, stop))
     covered = replace(output.sides, reference=output.sides.pair.reference.cut(0, stop))
     return baseline.over(cut), output.over(covered)

@@ -10,12 +10,14 @@ import numpy as np
 from .. import wording
 from ..alignment.delay import measure_alignment
 from ..audio.container import Audio, AudioLike
+from ..audio.resampling import delayed
 from ..audio.sides import Sides
 from ..audio.track import Floats, Track
-from ..compare.comparison import compare
+from ..compare.comparison import Comparison, compare
 from ..compare.failures import score_failure
 from ..compare.policy import Policy, TimingKeywords
 from ..errors import AudioError
+from ..findings import Finding
 from ..keywords import check_keywords
 from ..metrics.registry import BUILTIN
 from ..metrics.separation import Sources, as_sources, best_permutation, block, score_sources
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 
 __tracebackhide__ = True
 
+PAUSE_SHARE = 0.25  # of a source's power: where it is quieter, the others may well outweigh it
+LEAST_CORRELATION = 0.2  # which a source keeps even 14 dB under the others
 LABELS = {
     "si_sdr": "SI-SDR",
     "si_sir": "SI-SIR",
@@ -68,16 +72,16 @@ def assert_separation(
     def judge() -> Verdict:
         sides = as_sources(references, estimates, mixture, sr)
         delay, order = _pairing(sides, timing, permute)
-        first, second, mixed = _blocks(sides, delay)
+        for at, estimate in enumerate(sides[1]):
+            if all(track.silent for track in estimate.tracks):
+                raise AudioError(f"estimate {at} is silent: check that the output is written")
+        pairs = [_compared(Sides(sides[0][j], sides[1][k]), timing, delay, any_polarity) for j, k in enumerate(order)]
+        first, second, mixed = _blocks(sides, delay, next(iter(pairs[0].delays.values())) - delay)
         bss_eval = not metric.startswith("si_")
         scores, problems = score_sources(first, -second if timing.inverted else second, mixed, order, scaling, bss_eval)
         if problems:
             raise AudioError(f"{problems[0]}: check the output, or pass only the channels to score")
         values = scores[metric].reshape(len(first), -1)
-        # Where a source pauses, its estimate holds only the others' leak, which the score is there to judge.
-        policy = replace(timing, delays=timing.delays or (delay, delay), throughout=False)
-        policy = replace(policy, inverted=None) if any_polarity else policy
-        pairs = [compare(Sides(sides[0][j], sides[1][k]), policy) for j, k in enumerate(order)]
         off = [j for j, lined in enumerate(pairs) if lined.findings]
         source, channel = map(int, np.unravel_index(np.nanargmin(values), values.shape))
         reached = values[source, channel] >= minimum
@@ -113,7 +117,31 @@ def assert_separation(
     conclude("assert_separation", judged(judge))
 
 
-def _blocks(sides: list[list[Audio]], delay: int) -> list[Floats]:
+def _compared(pair: Sides, timing: Policy, delay: int, any_polarity: bool) -> Comparison:
+    policy = replace(timing, inverted=None) if any_polarity else timing
+    comparison = compare(pair, policy)
+    if comparison.findings and all(_is_leak(finding, pair) for finding in comparison.findings):
+        comparison = compare(pair, policy := replace(policy, throughout=False))
+    if timing.delays is None and not comparison.findings and abs(comparison.delay - delay) > 1:
+        return compare(pair, replace(policy, delays=(delay, delay)))  # all sources share one latency
+    return comparison
+
+
+def _is_leak(finding: Finding, pair: Sides) -> bool:
+    """Other sources that drown this one, or fill its pauses: the score is there to judge that."""
+    if finding.kind != "different_recording":
+        return False
+    if finding.start is None or finding.end is None or pair.sr is None:
+        return True
+    source = pair.pair.reference.tracks[finding.channel or 0]
+    part = source.cut(*(round(time * pair.sr) - pair.processed.origin for time in (finding.start, finding.end)))
+    return len(part) == 0 or part.power < PAUSE_SHARE * source.power or finding.value > LEAST_CORRELATION
+
+
+def _blocks(sides: list[list[Audio]], delay: int, fraction: float = 0.0) -> list[Floats]:
+    """The references, the estimates and the mixture, over what they share once the estimates' delay is undone."""
+    if 0 < abs(fraction) < 1:
+        sides = [side if at == 1 else [_later(audio, fraction) for audio in side] for at, side in enumerate(sides)]
     shifts = (0, delay, 0)
     start, stop = (
         max(-delay, 0),
@@ -122,6 +150,12 @@ def _blocks(sides: list[list[Audio]], delay: int) -> list[Floats]:
     if stop - start <= len(sides[0]):
         raise AudioError("the references and the estimates share too few samples: check their lengths and delay=")
     return [block(side, start + shift, stop + shift) for side, shift in zip(sides, shifts, strict=True)]
+
+
+def _later(audio: Audio, fraction: float) -> Audio:
+    return Audio(
+        np.stack([delayed(track.read(), fraction, len(track)) for track in audio.tracks]), audio.sr, time_axis=1
+    )
 
 
 def _pairing(sides: list[list[Audio]], timing: Policy, permute: bool) -> tuple[int, tuple[int, ...]]:

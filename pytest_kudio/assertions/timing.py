@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 __tracebackhide__ = True
 
+DELAY_TOLERANCE = 0.25  # half a sample takes a perfect copy of music to 9 dB
 FRAME_SECONDS, FRAME_SHARE = 0.1, 0.05  # a block processor may drop its last frame: up to the smaller of these
 LATENCY_SHARE = 0.25  # of the take, which a delay may push out of a buffer of the same length
 SOUND_SHARE = 10 ** (-25 / 10)  # what is quieter is a pause
@@ -36,7 +37,7 @@ def assert_aligned(
     processed: AudioLike,
     sr: float | None = None,
     *,
-    tolerance: float = 0.25,
+    tolerance: float = DELAY_TOLERANCE,
     **keywords: Unpack[TimingKeywords],
 ) -> None:
     """Every channel is the same recording, `delay` ± `tolerance` samples late, with the right polarity and length."""
@@ -44,6 +45,8 @@ def assert_aligned(
     if not tolerance >= 0:
         raise ValueError(f"tolerance must be 0 or more samples, not {tolerance!r}")
     policy = replace(Policy.of(keywords), delay_tolerance=tolerance)
+    if policy.match == "content" and tolerance != DELAY_TOLERANCE:
+        raise ValueError("match='content' does not judge the delay: leave tolerance out")
 
     def judge(sides: Sides) -> Verdict:
         comparison = compare(sides, policy)

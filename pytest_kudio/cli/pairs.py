@@ -25,7 +25,7 @@ from ..results import to_json
 
 def align(arguments: Namespace) -> int:
     sides = Sides.of(arguments.reference, arguments.processed, None, arguments.resample)
-    unbounded = Policy(None, None, math.inf, match=arguments.match, delay_tolerance=math.inf, stored_delays={})
+    unbounded = Policy(None, None, math.inf, match=arguments.match, delay_tolerance=math.inf, each_channel=True)
     comparison = compare(sides, unbounded)
     others = [str(finding) for finding in comparison.findings if finding.has(Trait.BREAKS_PAIR)]
     alignments, channels = comparison.alignments, sides.processed.channels

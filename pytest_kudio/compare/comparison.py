@@ -10,6 +10,7 @@ from ..alignment.phase import Expected
 from ..audio.pair import require_usable, side
 from ..audio.resampling import delayed
 from ..audio.sides import Sides
+from ..audio.spectra import NOMINAL_RATE
 from ..audio.track import Track, shared_part
 from ..diagnosis.explain import diagnose
 from ..diagnosis.structure import structure_findings
@@ -19,7 +20,7 @@ from ..metrics.measurement import Measurement, channels_of, measure
 from ..metrics.record import Channel, Metric
 from ..metrics.registry import BUILTIN
 from .policy import Policy
-from .timing import align_channels, declared_delays, timing_findings
+from .timing import LOSS_SECONDS, align_channels, declared_delays, length_findings, timing_findings
 
 
 @dataclass(frozen=True)
@@ -137,9 +138,13 @@ def _alone(sides: Sides, policy: Policy) -> Comparison:
     for index, track in enumerate(processed.tracks):
         if track.silent and sides.reference is None:
             message = f"{side('processed', index, processed.channels)} is silent"
-            remedy = "check that the output is written, or pass silence as the reference of a clip of noise alone"
-            raise UnusableError(f"{message}: {remedy}", (Finding("silence", message),))
-    return Comparison(sides, policy, {}, dict.fromkeys(range(processed.channels), 0))
+            alone = "pass silence as the reference of a clip of noise alone"
+            way_out = alone if processed.channels == 1 else "pass only the channels with sound"
+            raise UnusableError(f"{message}: check that it is written, or {way_out}", (Finding("silence", message),))
+    findings = []
+    if sides.reference is not None and policy.match != "content":  # silence has no delay to measure, but a length
+        findings = length_findings(sides, policy.delays or [LOSS_SECONDS * (sides.sr or NOMINAL_RATE)], policy)
+    return Comparison(sides, policy, {}, dict.fromkeys(range(processed.channels), 0), tuple(findings))
 
 
 def _root_causes(sides: Sides, policy: Policy, mismatches: Iterable[Finding]) -> tuple[Finding, ...]:

@@ -49,16 +49,17 @@ def refusal(headline: str, comparison: Comparison) -> Verdict:
     return failed(headline, evidence_of(comparison), comparison.findings, advice(comparison))
 
 
-def advice(comparison: Comparison) -> tuple[str, ...]:
+def advice(comparison: Comparison, where: str = "") -> tuple[str, ...]:
     """For a pair that does not line up."""
     if all(finding.has(Trait.TIMING) for finding in comparison.findings):
         keywords = dict(filter(None, (_keyword(finding, comparison) for finding in comparison.findings)))
         if keywords:
             verb = "is" if len(keywords) == 1 else "are"
-            return (f"If this {' and '.join(keywords)} {verb} intended, pass {', '.join(keywords.values())}.",)
-    for match in MATCHES[MATCHES.index(comparison.policy.match) + 1 :]:
+            return (f"If this {' and '.join(keywords)} {verb} intended, pass {', '.join(keywords.values())}{where}.",)
+    has_gap = any(finding.has(Trait.GLITCH) for finding in comparison.findings)  # which no match is meant to forgive
+    for match in () if has_gap else MATCHES[MATCHES.index(comparison.policy.match) + 1 :]:
         if not align_channels(comparison.sides.pair, Policy(delays=None, match=match))[1]:
-            way_out = f"The pair has the same {match}. If that is all that is intended, pass match={match!r}."
+            way_out = f"The pair has the same {match}. If that is all that is intended, pass match={match!r}{where}."
             return (*next_step(comparison.findings), way_out)
     return (*next_step(comparison.findings), WITHOUT_REFERENCE)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
@@ -47,8 +47,10 @@ class Policy:
     resample: bool = False
     delay_tolerance: float = WHOLE_SAMPLE
     min_correlation: float = MIN_CORRELATION
-    # A golden's delays count as declared, win a tie, and need not be the same on every channel.
-    stored_delays: Mapping[int, float] | None = None
+    each_channel: bool = False  # "any latency" need not be the same on every channel
+    stored_delays: Mapping[int, float] = field(
+        default_factory=dict
+    )  # a golden's: they count as declared, and win a tie
     any_padding: bool = False
     # False judges identity only as a whole, and only where the timing is in doubt: for input under heavy noise.
     throughout: bool = True

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from .. import wording
 from ..alignment.confirm import confirmed
 from ..alignment.delay import Alignment, max_lag, measure_alignment
@@ -31,7 +33,7 @@ def align_channels(pair: Pair, policy: Policy) -> tuple[dict[int, Alignment], li
     mismatches = {}
     for index, (x, y) in sorted(pair.audible().items(), key=lambda item: -item[1][0].variance):
         leader = next((found.measured_delay for found in alignments.values()), 0)
-        expected = policy.expecting((policy.stored_delays or {}).get(index, leader))
+        expected = policy.expecting(policy.stored_delays.get(index, leader))
         alignments[index], mismatch = _align(x, y, pair.sr, expected, policy)
         if mismatch:
             mismatches[index] = mismatch.shifted(pair.origin).finding(pair.sr, index, pair.channels)
@@ -65,7 +67,7 @@ def declared_delays(alignments: dict[int, Alignment], policy: Policy) -> dict[in
 
 
 def _allowed(alignments: dict[int, Alignment], index: int, policy: Policy) -> Expected:
-    leader = next(iter(alignments)) if policy.stored_delays is None else index
+    leader = index if policy.each_channel else next(iter(alignments))
     return policy.expecting(alignments[leader].measured_delay)
 
 
@@ -84,26 +86,34 @@ def timing_findings(sides: Sides, alignments: dict[int, Alignment], policy: Poli
     flipped = sorted(index for index, found in alignments.items() if found.inverted != policy.inverted)
     if flipped and policy.inverted is not None:
         findings.append(polarity_finding(flipped, channels, not policy.inverted))
-    return findings + _length(sides, alignments, policy)
-
-
-def _length(sides: Sides, alignments: dict[int, Alignment], policy: Policy) -> list[Finding]:
-    reference, processed, rate = sides.pair.reference.frames, sides.processed.frames, sides.sr or NOMINAL_RATE
-    slack = policy.length_tolerance + bool(sides.resampled_from)  # resamplers round a length either way
-    if policy.match == "spectrum":
-        slack += VOCODER_FRAME_SECONDS * rate
     # Declared delays count as measured ones do: a filter may read a sample off its nominal latency.
-    delays = [found.delay for found in alignments.values()]
-    ends = [round(delay + half) for delay in declared_delays(alignments, policy).values() for half in (-0.49, 0.49)]
-    shortest, longest = reference + min(0, *delays, *ends), reference + max(0, *delays, *ends)
+    delays = [*(found.delay for found in alignments.values()), *declared_delays(alignments, policy).values()]
+    return findings + (length_findings(sides, delays, policy) or _undeclared_loss(sides, alignments, policy))
+
+
+def length_findings(sides: Sides, delays: Iterable[float], policy: Policy) -> list[Finding]:
+    """A late output may keep the reference's length, or be longer by up to any of these delays."""
+    reference, processed = sides.pair.reference.frames, sides.processed.frames
+    ends = [0, *(round(delay + half) for delay in delays for half in (-0.49, 0.49))]
+    shortest, longest, slack = reference + min(ends), reference + max(ends), _slack(sides, policy)
     if processed < shortest - slack or (processed > longest + slack and not policy.any_padding):
         return [length_finding(reference, processed, shortest if processed < shortest else longest, sides.sr)]
-    index, leader = next(iter(alignments.items()))
-    stored = (policy.stored_delays or {}).get(index, 0)
-    shared = min(reference, processed - leader.delay) - max(-leader.delay, 0)
-    spare = max(min(LOSS_SECONDS * rate, LOSS_SHARE * reference), LEAST_LOSS_SECONDS * rate, abs(stored) + 1)
-    if policy.delays is None and reference - shared > spare + slack:
-        lag = wording.lag(leader.delay, sides.sr)
-        message = f"processed {lag}, which leaves only {shared / reference:.0%} of the reference to compare"
-        return [Finding("delay", message, value=leader.delay)]
+    return []
+
+
+def _slack(sides: Sides, policy: Policy) -> float:
+    frame = VOCODER_FRAME_SECONDS * (sides.sr or NOMINAL_RATE) if policy.match == "spectrum" else 0
+    return policy.length_tolerance + frame + bool(sides.resampled_from)  # resamplers round a length either way
+
+
+def _undeclared_loss(sides: Sides, alignments: dict[int, Alignment], policy: Policy) -> list[Finding]:
+    reference, rate = sides.pair.reference.frames, sides.sr or NOMINAL_RATE
+    spare = max(min(LOSS_SECONDS * rate, LOSS_SHARE * reference), LEAST_LOSS_SECONDS * rate)
+    for index, found in alignments.items() if policy.delays is None else ():
+        shared = min(reference, sides.processed.frames - found.delay) - max(-found.delay, 0)
+        if reference - shared > max(spare, abs(policy.stored_delays.get(index, 0)) + 1) + _slack(sides, policy):
+            alone = len({other.delay for other in alignments.values()}) > 1
+            subject = wording.channel(index, sides.processed.channels) if alone else "processed"
+            left = f"which leaves only {shared / reference:.0%} of the reference to compare"
+            return [Finding("delay", f"{subject} {wording.lag(found.delay, sides.sr)}, {left}", value=found.delay)]
     return []

@@ -12,7 +12,7 @@ POWER = 0.95  # with which the stated smallest loss is caught
 SCATTER_CONFIDENCE = 0.85  # a few files may understate their own scatter
 GAIN_FACTOR = 3.0  # heavy tails show on the gaining side too, so a loser must lie this much further out
 LOPSIDED_FACTOR = 5.0  # a mean loss this many times the largest gain is no chance, however uneven it is
-MOST_LOSERS_SHARE = 1 / 3
+MOST_LOSERS_SHARE = 1 / 2
 FEWEST_OTHERS = 4  # to estimate a scatter from
 
 

@@ -6,12 +6,14 @@ import copy
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TypeAlias
 
 from ..audio.cache import AudioCache
 from ..audio.container import Audio, AudioLike, needed_rate, stacked
 from ..audio.facts import Outline
 from ..audio.pair import as_audio, require_usable
+from ..audio.resampling import resampled
 from ..audio.sides import Sides
 from ..audio.track import Floats
 from ..compare.baseline import compare_baseline
@@ -76,20 +78,20 @@ class Scorer:
         custom = [metric for metric in self.metrics if not isinstance(metric, BlockwiseMetric)]
         task = _loaded(task) if custom or self.functions else task
         outputs = dict(task.outputs)
-        for method in [method for method, output in outputs.items() if not isinstance(output, Row)]:
+        for method in [method for method in _unfinished(outputs) if method in self.functions]:
             with _problems(outputs, task, method):
-                if method in self.functions:
-                    outputs[method] = output = _output_of(self.functions[method], task)
-                    if self.spool:
-                        self.spool.keep(spool_key(method, task.name), output)
-                if custom:
-                    outputs[method] = self._scored(replace(task, outputs=outputs), method, custom)
+                outputs[method] = output = _output_of(self.functions[method], task)
+                if self.spool:
+                    self.spool.keep(spool_key(method, task.name), output)
+        for method in _unfinished(outputs) if custom else ():
+            with _problems(outputs, task, method):
+                outputs[method] = self._scored(replace(task, outputs=outputs), method, custom)
         return replace(task, outputs=outputs)
 
     def finish(self, task: Task) -> list[Row]:
         task, built_in = _loaded(task), self.without_user_code().metrics
         outputs, outlines = dict(task.outputs), {}
-        for method in [method for method, output in outputs.items() if not isinstance(output, Row)]:
+        for method in _unfinished(outputs):
             with _problems(outputs, task, method):
                 scored = self._scored(task, method, built_in)
                 reference = scored[0].sides.reference
@@ -114,12 +116,28 @@ class Scorer:
         if output is None:
             raise AudioError("its output file is missing from the method's folder")
         reference, output = None if task.reference is None else as_audio(task.reference), as_audio(output)
+        if method == BASELINE and policy.resample and (sr := _output_rate(task)) and sr != output.sr:
+            output = resampled(output, sr)  # or dropping the noise of the top octaves would count as a gain
         rate = None if output.sr else as_audio(task.noisy if reference is None else reference).sr
         sides = Sides.of(reference, output, rate, policy.resample, warn=False)
         comparison = (compare_baseline if method == BASELINE else compare)(sides, policy, self.reference_may_be_silent)
         if findings := comparison.findings:
-            raise UnusableError(f"{'; '.join(map(str, findings))}. {advice(comparison)[-1]}", findings)
+            way_out = advice(comparison, " to evaluate()")[-1]
+            raise UnusableError(f"{'; '.join(map(str, findings))}. {way_out}", findings)
         return comparison
+
+
+def _unfinished(outputs: Mapping[str, object]) -> list[str]:
+    return [method for method, output in outputs.items() if not isinstance(output, Row)]
+
+
+def _output_rate(task: Task) -> int | None:
+    """Of the first method that has an output to read."""
+    for output in task.outputs.values():
+        if isinstance(output, Audio | Path):
+            with suppress(AudioError):
+                return as_audio(output).sr
+    return None
 
 
 def spool_key(method: str, clip: str) -> str:

@@ -42,7 +42,10 @@ def explain_against(before: Audio, evidence: Evidence, changes: Sequence[Finding
         with suppress(AudioError):
             explanation = diagnose(Pair(before, now), BUILTIN["snr"])
     findings, notes = failing, tuple[str, ...]()
-    if explanation and (named := explanation.findings):
+    named = explanation.findings if explanation else ()
+    if not settings.judges("waveform"):  # there, another phase or some other difference is no news
+        named = tuple(finding for finding in named if not finding.has(Trait.VAGUE))
+    if explanation and named:
         left_db = explanation.unexplained_db
         # Beside a difference by design, as from another model or seed, only what failed the check can be blamed.
         if settings.judges("waveform") or not failing or (left_db is not None and left_db < EXPLAINED_DB):

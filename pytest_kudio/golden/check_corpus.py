@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -23,7 +22,7 @@ from .kept import KeptOutputs
 from .ledger import Update
 from .moves import backend_notes, dropped_metrics, with_scores_of_golden
 from .settings import Settings
-from .trends import Trend, trends_of, usual_levels
+from .trends import trends_of, usual_levels
 
 
 def check_corpus(old: Snapshots | None, evaluation: Evaluation, settings: Settings, kept: KeptOutputs) -> Judgement:
@@ -91,13 +90,31 @@ class _CorpusCheck:
         return Update(corpus_entry(self.new, self.settings.sketch_bits), change)
 
     def update(self) -> Update:
-        findings = [*grouped(self.by_file), *(trend.finding() for trend in self.trends if trend.is_notable)]
-        parts = [*map(str, findings), *(dropped_metrics(*pair) for pair in self.definitions)]
+        moved = [trend for trend in self.trends if trend.is_notable or trend.has_moved_files]
+        parts = [*map(str, [*grouped(self.by_file), *(trend.finding() for trend in moved)])]
+        parts += [dropped_metrics(*pair) for pair in self.definitions]
+        has_bar = self.settings.is_ratchet and any(old.scores for (m, _), old in self.old.items() if m != BASELINE)
+        gives_up = has_bar and all(trend.method == BASELINE for trend in self.trends)
+        lowers_bar = gives_up or any(trend.is_loss for trend in self.trends)
+        kept = {} if lowers_bar else {t.metric.title: None for t in moved if any(t.losses_to_undo().values())}
+        parts.append(f"where {wording.listed(list(kept))} fell, the better scores stay stored" if kept else "")
         change = "; ".join(filter(None, [*parts, ADDS_FINGERPRINT if self.lacks_fingerprints else ""]))
-        lowers_bar = any(trend.is_loss for trend in self.failing)
         self.keep(self.new)
-        snapshots = self.new if lowers_bar else _with_better_scores(self.new, self.trends)
+        snapshots = self.new if lowers_bar else self._with_better_scores()
         return Update(corpus_entry(snapshots, self.settings.sketch_bits), change, lowers_bar=lowers_bar)
+
+    def _with_better_scores(self) -> Snapshots:
+        kept = dict(self.new)
+        for trend in self.trends:
+            for clip, moves in trend.losses_to_undo().items():
+                if not _has_whole_delay_scores(self.old[key := (trend.method, clip)], self.rows[key]):
+                    kept[key] = with_scores_of_golden(kept[key], moves)
+        return kept
+
+
+def _has_whole_delay_scores(old: Snapshot, row: Row) -> bool:
+    """Whether the golden was scored at a whole delay, and this row at a fraction."""
+    return row.whole_delay_scores is not None and not any(delay and delay % 1 for delay in old.delays)
 
 
 def _renamed_method(old: Snapshots, methods: list[str]) -> dict[str, str]:
@@ -134,18 +151,10 @@ def _diff(old: Snapshot, row: Row, metrics: list[Metric], settings: Settings) ->
     new = row.snapshot
     if row.coarse and row.coarse.has_shape_of(old.output):
         new = replace(new, output=row.coarse)
-    if row.whole_delay_scores is not None and not any(delay and delay % 1 for delay in old.delays):
-        new = replace(new, scores=row.whole_delay_scores)
+    if _has_whole_delay_scores(old, row):
+        new = replace(new, scores=row.whole_delay_scores or {})
     # Easier inputs are no gain.
     return diff(old, new, metrics, settings.for_inputs() if row.method == BASELINE else settings)
-
-
-def _with_better_scores(new: Snapshots, trends: Iterable[Trend]) -> Snapshots:
-    kept = dict(new)
-    for trend in trends:
-        for clip, moves in trend.losses_to_undo().items():
-            kept[trend.method, clip] = with_scores_of_golden(kept[trend.method, clip], moves)
-    return kept
 
 
 def _file_score(snapshots: Snapshots | None, key: Key, metric: Metric) -> float | None:

@@ -28,6 +28,7 @@ from .ledger import Update
 from .moves import Move, backend_notes, dropped_metrics, with_scores_of_golden
 from .settings import Settings
 
+JITTER_DOUBTS, JITTER_SAMPLES = 3, 0.05  # a fraction near the edge of doubt comes and goes by this much
 ODD_GAIN_DB = 20  # no effect means this much, and an integer/float mix-up is more
 
 
@@ -44,14 +45,21 @@ def check_scores(
     if old is not None:
         stored = {index: delay for index, delay in enumerate(old.measured_delays) if delay is not None}
         policy = replace(
-            policy, stored_delays=stored, throughout=not approved, any_padding=policy.any_padding or approved
+            policy,
+            stored_delays=stored,
+            each_channel=policy.each_channel or len(set(stored.values())) > 1,
+            throughout=not approved,
+            any_padding=policy.any_padding or (approved and not policy.length_tolerance),
         )
     comparison = compare(sides, policy, all(metric.needs == "nothing" for metric in metrics))
     if old is None and comparison.findings:
         headline = "processed does not line up with the reference, so it cannot be a golden"
         return Judgement(failure=lambda: refusal(headline, comparison))
     if old and old.is_comparable(output) and (old.match, old.reference is None) == (policy.match, reference is None):
-        moved = {} if approved else moved_delays(old, output.with_comparison(comparison, reference), settings)
+        measured = output.with_comparison(comparison, reference)
+        # A delay that has really moved is undone, even where the tolerance lets it pass.
+        least = min(settings.of_fact("delay"), JITTER_DOUBTS * measured.delay_doubt + JITTER_SAMPLES)
+        moved = {} if approved else moved_delays(old, measured, least)
         steady = {index: old.delays[index] for index in comparison.delays.keys() - moved.keys()}
         comparison = comparison.at({index: delay for index, delay in steady.items() if delay is not None})
     comparison = comparison.scored(metrics)
@@ -94,8 +102,8 @@ def _judge(
         return verdict.noting(*backend_notes(old.metrics, new.metrics, [move.metric.name for move in failing]))
 
     def update() -> Update:
-        lowers_bar = settings.is_ratchet and bool(failing)
-        undone = [move for move in found.moves if move.is_loss and settings.is_ratchet and not lowers_bar]
+        lowers_bar = settings.is_ratchet and bool(failing or (old.scores and not found.moves))
+        undone = [move for move in found.moves if move.gain < 0 and settings.is_ratchet and not lowers_bar]
         parts = [summary, dropped_metrics(old.metrics, new.metrics), "" if old.fingerprints else ADDS_FINGERPRINT]
         kept.keep(new, lambda: comparison.sides.processed, settings)
         entry = pair_entry(with_scores_of_golden(new, undone), settings.sketch_bits)

@@ -65,13 +65,16 @@ def check_values(entry: Entry | None, new: Values, better: Better, settings: Set
         return Judgement.missing(Update(_entry(new, better), listed), scores)
     changes = [Finding("vanished", f"{name} is in the golden, but missing") for name in old if name not in new]
     gains, kept, lowers_bar = [], dict(new), False
+    bars = (entry.get("better", {}) if settings.is_ratchet else {}).keys() & new.keys()
+    # A bar is given up where its direction goes or turns, or its values can no longer be paired.
+    given_up = {name for name in bars if better.get(name) != entry["better"][name] or len(old[name]) != len(new[name])}
     for name, values in new.items():
         if len(old.get(name, ())) != len(values):
             had = f"{wording.count(len(old[name]), 'number')} for" if name in old else "no"
             changes.append(Finding("new", f"the golden has {had} {name}, which is {_shown(values)}"))
             continue
         pairs, move = list(zip(old[name], values, strict=True)), f"{name} {_shown(old[name])} -> {_shown(values)}"
-        moved = [(was, now) for was, now in pairs if abs(now - was) > _tolerance(name, was, settings)]
+        moved = [(was, now) for was, now in pairs if abs(now - was) > _tolerance(name, was, now, settings)]
         best = {"higher": max, "lower": min}[better[name]] if settings.is_ratchet and name in better else None
         if moved and best and all(best(pair) == pair[1] for pair in moved):
             gains.append(move)
@@ -83,7 +86,9 @@ def check_values(entry: Entry | None, new: Values, better: Better, settings: Set
     summary = "; ".join([*map(str, changes), *gains])
 
     def update() -> Update:
-        return Update(_entry(kept, better), summary, lowers_bar=lowers_bar)
+        return Update(
+            _entry(kept, better), summary, lowers_bar=lowers_bar or any(old[name] != new[name] for name in given_up)
+        )
 
     if changes:
         headline = "your values changed since their golden was recorded"
@@ -99,8 +104,10 @@ def _share(settings: Settings) -> float:
     return LOSSY_SHARE if settings.mode == "lossy" else ROUNDING_SHARE
 
 
-def _tolerance(name: str, value: float, settings: Settings) -> float:
+def _tolerance(name: str, value: float, new: float, settings: Settings) -> float:
     own = tolerance_for(name, settings.tolerance)
+    if own is None and settings.mode != "lossy" and float(value).is_integer() and new.is_integer():
+        own = 0  # a count is not rounded
     return _share(settings) * abs(value) + ZERO if own is None else own + abs(value) * 10 ** (1 - DIGITS)
 
 

@@ -82,4 +82,6 @@ def _groups(by_file: Mapping[Key, list[Finding]]) -> Iterator[Finding]:
         elif len(messages) > 1 and len(own) <= MOST_NAMED + 1:
             yield from (replace(finding, message=f"{method}, {clip}: {finding}") for clip, finding in own.items())
         else:
-            yield replace(first, message=f"{method}, {clips}: {'the first: ' if len(messages) > 1 else ''}{first}")
+            example = f", such as {next(iter(own))}" if len(messages) > 1 else ""
+            files = f"{len(own)} files ({clips}){example}" if example else clips
+            yield replace(first, message=f"{method}, {files}: {first}")

@@ -129,7 +129,7 @@ def _shape_changes(old: Snapshot, new: Snapshot, timed: bool) -> list[Finding]:
     return findings
 
 
-def moved_delays(old: Snapshot, new: Snapshot, settings: Settings) -> dict[int, tuple[float, float]]:
+def moved_delays(old: Snapshot, new: Snapshot, tolerance: float) -> dict[int, tuple[float, float]]:
     """The old and the new delay of each channel on which another one clearly wins."""
     if "content" in (old.match, new.match):
         return {}
@@ -138,12 +138,12 @@ def moved_delays(old: Snapshot, new: Snapshot, settings: Settings) -> dict[int, 
     return {
         index: (before, after)
         for index, (before, after) in delays
-        if before is not None and after is not None and abs(after - before) > settings.of_fact("delay") + doubt
+        if before is not None and after is not None and abs(after - before) > tolerance + doubt
     }
 
 
 def _delay_changes(old: Snapshot, new: Snapshot, settings: Settings) -> list[Finding]:
-    moved = moved_delays(old, new, settings)
+    moved = moved_delays(old, new, settings.of_fact("delay"))
     together = len(moved) == sum(d is not None for d in new.measured_delays) and len(set(moved.values())) == 1
     findings = []
     for index, (before, after) in list(moved.items())[: 1 if together else None]:

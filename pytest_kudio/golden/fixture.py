@@ -66,8 +66,10 @@ class Golden:
         """
         records, policy = read_keywords("check", metrics, keywords, reference is not None)
         if "delay" not in keywords:
-            policy = replace(policy, delays=None, stored_delays={}, any_padding=not policy.length_tolerance)
+            policy = replace(policy, delays=None, each_channel=True, any_padding="length_tolerance" not in keywords)
         settings = self._settled(_for_one(mode), tolerance, records)
+        if "delay" in (tolerance or {}) and (reference is None or policy.match == "content"):
+            raise ValueError("this check measures no delay, so it has no use for that tolerance")
 
         def judge(entry: Entry | None) -> Judgement | Verdict:
             def judge_sides(sides: Sides) -> Judgement:

@@ -10,7 +10,7 @@ from ..verdict import Evidence, Verdict, failed, passed
 from .ledger import Update
 
 ADDS_FINGERPRINT = "adds the fingerprint, which shows local faults in every mode"
-LOWERS_BAR = "This lowers the bar, so an update records it only with --kudio-allow-worse."
+LOWERS_BAR = "This lowers or gives up the bar, so an update records it only with --kudio-allow-worse."
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,11 @@ class Judgement:
         update = self.update() if self.update and (updating or self.failure) else None
         if updating and update and (allow_worse or not update.lowers_bar):
             return passed(f"recorded: {update.change}", self.scores), update
-        if self.failure is None:
-            return passed(self.headline, self.scores).noting(*self.remarks), None
-        return self.failure().noting(LOWERS_BAR) if update and update.lowers_bar else self.failure(), update
+        if update and update.lowers_bar:
+            verdict = (
+                self.failure() if self.failure else failed(f"not recorded: {update.change}", None, scores=self.scores)
+            )
+            return verdict.noting(LOWERS_BAR), update
+        if self.failure:
+            return self.failure(), update
+        return passed(self.headline, self.scores).noting(*self.remarks), None

@@ -26,10 +26,6 @@ class Move:
     new: float
     gain: float
 
-    @property
-    def is_loss(self) -> bool:
-        return self.metric.gain(self.new, self.old) < 0
-
     def is_notable(self, settings: Settings) -> bool:
         return abs(self.gain) > settings.of_metric(self.metric)
 

@@ -23,7 +23,7 @@ def band_plots(old: Snapshot, new: Snapshot) -> tuple[Plot, ...]:
     centres = tuple(octave_centres(new.sr or NOMINAL_RATE))
     curves = tuple(
         Curve(
-            wording.channel(index, new.channels, "Now less Before"),
+            wording.channel(index, new.channels, "Now minus Before"),
             centres,
             tuple(np.round(np.subtract(now, was), 2).tolist()),
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean, median
 
@@ -22,6 +22,8 @@ from .settings import Settings
 SHIFT_SHARE = 0.2  # of the tolerance: a smaller shift of the mean is harmless, however consistent
 LOSSY_MARGINS = 2.5  # a chaotic system leaves its 95% interval once in 20 reruns, and this far once in 1,000
 LONE_LOSS_FACTOR = 2.5  # of the lossy tolerance: rounding the input can cost RNNoise 2 dB on one lone file
+BROKEN_DB, BROKEN_FACTOR = 12.0, 2.0  # a file that loses this, and twice the largest gain, is broken at any scatter
+MOST_LEVEL_TOLERANCES = 3  # no scatter excuses a file's level beyond this
 MOST_NAMED = 3
 
 
@@ -61,11 +63,24 @@ class Trend:
 
     @property
     def is_loss(self) -> bool:
-        return self.settings.is_ratchet and self.fails
+        """Whether recording this lowers the bar: now, or by small losses that show once the gains are recorded."""
+        return self.settings.is_ratchet and (self.fails or self._once_recorded().fails)
+
+    def _once_recorded(self) -> Trend:
+        undone = self.losses_to_undo()
+        moves = {
+            clip: [move if move in undone.get(clip, ()) else replace(move, gain=0.0) for move in own]
+            for clip, own in self.moves.items()
+        }
+        return replace(self, moves=moves)
 
     @property
     def is_notable(self) -> bool:
-        return self.has_shifted or any(m.is_notable(self.settings) for moves in self.moves.values() for m in moves)
+        return self.has_shifted or self.has_moved_files
+
+    @property
+    def has_moved_files(self) -> bool:
+        return any(move.is_notable(self.settings) for moves in self.moves.values() for move in moves)
 
     @property
     def hint(self) -> str:
@@ -75,7 +90,9 @@ class Trend:
 
     def losses_to_undo(self) -> Mapping[str, list[Move]]:
         """An update that passes keeps the golden's scores here, so that the bar cannot sink by small steps."""
-        return {clip: [m for m in moves if m.is_loss] for clip, moves in self.moves.items() if self.settings.is_ratchet}
+        return {
+            clip: [m for m in moves if m.gain < 0] for clip, moves in self.moves.items() if self.settings.is_ratchet
+        }
 
     def remark(self) -> str:
         """What a pass has to say."""
@@ -99,6 +116,7 @@ class AverageTrend(Trend):
     """Under `on_average`, single files may lose. `tests` is how many means the check judges."""
 
     tests: int = 1
+    baseline: Trend | None = None
 
     @property
     def _given(self) -> float:
@@ -115,18 +133,34 @@ class AverageTrend(Trend):
         return max(self.metric.lossy_tolerance, self.settings.tolerance.get(self.metric.name, 0))
 
     def _mean_lost(self, gains: list[float]) -> bool:
-        return -fmean(gains) > self._given or mean_lost(gains, self.tests, self._least_loss, self._large_loss)
+        loss, margin = -fmean(gains), self.shift.margin
+        is_large = self.metric.unit == "dB" and loss > max(LONE_LOSS_FACTOR * self._large_loss, margin)
+        return loss > self._given or is_large or mean_lost(gains, self.tests, self._least_loss, self._large_loss)
+
+    @property
+    def _is_bypassed(self) -> bool:
+        """Whether a clear gain over the noisy input is gone, which a few scattered files may not show as a loss."""
+        inputs = self.baseline.moves if self.baseline else {}
+        pairs = [
+            pair for clip in self.moves.keys() & inputs for pair in zip(self.moves[clip], inputs[clip], strict=False)
+        ]
+        if not pairs:
+            return False
+        before = fmean(self.metric.gain(own.old, noisy.old) for own, noisy in pairs)
+        return before > self._large_loss and fmean(self.metric.gain(o.new, n.new) for o, n in pairs) < self._least_loss
 
     @cached_property
     def failing_files(self) -> list[str]:
         limit = loser_limit(
             list(self.gains.values()), max(LONE_LOSS_FACTOR * self.metric.lossy_tolerance, self._large_loss)
         )
+        if self.metric.unit == "dB":
+            limit = max(limit, -max(BROKEN_DB, self._large_loss, BROKEN_FACTOR * max(self.gains.values())))
         return [clip for clip, gain in self.gains.items() if gain <= limit]
 
     @cached_property
     def fails(self) -> bool:
-        return bool(self.failing_files) or self._mean_lost(list(self.gains.values()))
+        return bool(self.failing_files) or self._is_bypassed or self._mean_lost(list(self.gains.values()))
 
     @property
     def is_notable(self) -> bool:
@@ -134,13 +168,15 @@ class AverageTrend(Trend):
 
     def losses_to_undo(self) -> Mapping[str, list[Move]]:
         """The mean is the bar. Each file's best would be the luckiest of all runs, which none could reach again."""
-        moves = [move for own in self.moves.values() for move in own]
-        return self.moves if math.fsum(self.metric.gain(move.new, move.old) for move in moves) < 0 else {}
+        moved = {clip: [move for move in moves if move.gain] for clip, moves in self.moves.items()}
+        return moved if math.fsum(self.gains.values()) < 0 else {}
 
     def finding(self) -> Finding:
         message = f"{self.method}: {self.metric.title} {self.shift.describe(self.metric.unit)}"
         if files := self.failing_files:
             message += f"; {wording.count(len(files), 'file')} lost far more than the others: {self.worst(files)}"
+        elif self._is_bypassed:
+            message += "; it is no longer better than the noisy input"
         elif self.fails:
             beyond = "past the tolerance" if -fmean(self.gains.values()) > self._given else "beyond chance"
             message += f"; the mean is worse {beyond}; worst: {self.worst(list(self.moves))}"
@@ -152,10 +188,13 @@ class AverageTrend(Trend):
         return smallest_visible_loss(gains, self.tests, self._least_loss) if len(gains) > 1 else self._large_loss
 
     def remark(self) -> str:
+        seen = f"the smallest mean loss that it could have seen is {self.metric.format(self.visible_loss)}"
+        if max(map(abs, self.gains.values())) < SHIFT_SHARE * self.metric.tolerance:
+            return f"{self.method}: {self.metric.title} is unchanged; with so little scatter, {seen}"
         lost = [clip for clip, gain in self.gains.items() if gain < -self.metric.tolerance]
         losers = f"{wording.count(len(lost), 'file')} lost: {self.worst(lost)}" if lost else "no file lost"
-        seen = f"the smallest mean loss that it could have seen is {self.metric.format(self.visible_loss)}"
-        return f"{self.finding()}; {losers}; {seen}"
+        change = f"mean change {self.metric.format(self.shift.mean, '+')} over {wording.count(len(self.gains), 'file')}"
+        return f"{self.method}: {self.metric.title} {change}; {losers}; {seen}"
 
 
 def trends_of(diffs: Mapping[tuple[str, str], Diff], settings: Settings) -> list[Trend]:
@@ -163,14 +202,17 @@ def trends_of(diffs: Mapping[tuple[str, str], Diff], settings: Settings) -> list
     for (method, clip), found in diffs.items():
         for move in found.moves:
             moves[method, move.metric.name][clip].append(move)
-    tests, trends = sum(method != BASELINE for method, _ in moves), list[Trend]()
-    for (method, _), own in moves.items():
+    trends: dict[tuple[str, str], Trend] = {}
+    tests = sum(method != BASELINE for method, _ in moves)
+    for (method, name), own in sorted(moves.items(), key=lambda item: item[0][0] != BASELINE):
         metric = next(iter(own.values()))[0].metric
-        if settings.mode == "on_average" and method != BASELINE:
-            trends.append(AverageTrend(method, metric, own, settings, tests))
+        if method == BASELINE:
+            trends[method, name] = Trend(method, metric, own, settings.for_inputs())
+        elif settings.mode == "on_average":
+            trends[method, name] = AverageTrend(method, metric, own, settings, tests, trends.get((BASELINE, name)))
         else:
-            trends.append(Trend(method, metric, own, settings.for_inputs() if method == BASELINE else settings))
-    return trends
+            trends[method, name] = Trend(method, metric, own, settings)
+    return list(trends.values())
 
 
 def usual_levels(levels_db: Mapping[str, float], tolerance_db: float) -> set[str]:
@@ -179,4 +221,5 @@ def usual_levels(levels_db: Mapping[str, float], tolerance_db: float) -> set[str
     if abs(median(changes)) > tolerance_db:
         return set()
     lowest, highest = (sign * loser_limit([sign * change for change in changes], tolerance_db) for sign in (1, -1))
-    return {clip for clip, change in levels_db.items() if lowest < change < highest and len(changes) > FEWEST_OTHERS}
+    most_db = MOST_LEVEL_TOLERANCES * tolerance_db if len(changes) > FEWEST_OTHERS else 0
+    return {clip for clip, change in levels_db.items() if max(lowest, -most_db) < change < min(highest, most_db)}

@@ -119,7 +119,7 @@ class RunningTest:
             elif failure and id(failure) not in causes:
                 obstacle, expected = "its test caught the failure", None not in causes
             elif failure and not proposal:
-                obstacle = f"it cannot be recorded: {failure.headline}"
+                obstacle = f"it cannot be recorded: {failure.findings[0] if failure.findings else failure.headline}"
             elif None in causes:
                 obstacle = "its test failed for another reason"
             elif any(report.skipped for report, _ in phases):

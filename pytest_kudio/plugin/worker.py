@@ -33,22 +33,23 @@ class Worker:
         self._item: pytest.Item | None = None
         self._test: RunningTest | None = None
         self._has_goldens = functools.cache(lambda path: os.path.isdir(folder_of(path)))
+        # Made on first need. They are no properties, because pytest 8.0 reads every attribute of a plugin.
+        self._audio_cache = functools.cache(self._open_cache)
+        self._failure_files = functools.cache(self._open_failure_files)
+        self._reader = functools.cache(self._new_reader)
         self._phases: list[tuple[pytest.TestReport, BaseException | None]] = []
 
-    @functools.cached_property
-    def _failure_files(self) -> FailureFiles:
+    def _open_failure_files(self) -> FailureFiles:
         from .failure_files import FailureFiles
 
         return FailureFiles(self._config)
 
-    @functools.cached_property
-    def _read(self) -> Callable[[Path], Tests]:
+    def _new_reader(self) -> Callable[[Path], Tests]:
         from ..golden.format import read
 
         return functools.cache(read)  # once, or a function with n cases would cost n²
 
-    @functools.cached_property
-    def _audio_cache(self) -> AudioCache | None:
+    def _open_cache(self) -> AudioCache | None:
         from ..audio.cache import AudioCache
 
         config, limit = self._config, self._options.kept_bytes
@@ -71,11 +72,11 @@ class Worker:
 
         assert self._item is not None
         if self._test is None:
-            self._test = RunningTest(self._item, self._options, self._read, self._failure_files)
+            self._test = RunningTest(self._item, self._options, self._reader(), self._failure_files())
         return self._test
 
     def golden(self) -> Golden:
-        return self._current().golden(self._audio_cache)
+        return self._current().golden(self._audio_cache())
 
     def _collect(self, result: CheckResult, evidence: tuple[Evidence, ...]) -> CheckResult:
         return result if self._item is None else self._current().collect(result, evidence)
