@@ -83,7 +83,14 @@ def test_saturation_is_distortion_at_the_level_of_its_harmonics(x):
     )
 
 
-@pytest.mark.parametrize("resample", [soxr.resample, lambda x, down, up: signal.resample_poly(x, up, down)])
+@pytest.mark.parametrize(
+    "resample",
+    [
+        soxr.resample,
+        lambda x, down, up: signal.resample_poly(x, up, down),
+        lambda x, down, _: signal.resample(x, len(x) // down),
+    ],
+)
 def test_decimation_without_a_filter_is_aliasing(resample):
     full = excerpt(STEREO[0], 24000, 2, np.random.default_rng(0))
     proper = resample(full, 3, 1)
@@ -263,3 +270,9 @@ def test_a_fade_to_silence_is_a_gain_and_no_dropout(x):
 def test_full_scale_that_wraps_is_an_overflow(x):
     (finding,) = found(x / x.max(), np.round(x / x.max() * 32768).astype(int).astype(np.int16))
     assert "integer overflow" in finding.message
+
+
+def test_another_room_around_one_impulse_is_no_glitch_and_no_distortion():
+    impulse = kudio.Signals().impulse(1)
+    small, large = (effect(pedalboard.Reverb, room_size=size)(impulse, SR) for size in (0.4, 0.7))
+    assert set(kinds(small, large)) <= {"unexplained", "gain"}

@@ -18,7 +18,6 @@ HELD_SAMPLES = 4  # a top this long at one value is evidence in itself; a limite
 STANDS_OUT = 4.0  # the power that is cut off, over that of the error beside it
 HALF = 0.5  # of the error, for a top that is not held
 FEWEST_SAMPLES = 4  # fewer, and not flat, are clicks
-BLURRED_LEAST_SHARE = 20.0  # a fast compressor also lowers the peaks most, but leaves a larger rest
 LEVEL_SLACK = 0.15  # of the level: how far the clipped samples may scatter about it
 CUT_SLACK = 0.3  # clipping takes all that is over its level, and a compressor or a saturator only a part
 
@@ -106,7 +105,7 @@ def blurred_clipping(fit: Fit) -> Effect | None:
     ruins = moving_mean(cut**2 > fit.mean_power(left), 5) > 0
     if dot(cut, cut) < STANDS_OUT * dot(left * ruins, left) or not fit.beyond_rounding(cut, x).any():
         return None
-    return Effect((_placed(fit, level * (1 + gain), places),), adds, 2, ruins=ruins, least_share=BLURRED_LEAST_SHARE)
+    return Effect((_placed(fit, level * (1 + gain), places),), adds, 2, ruins=ruins, least_share=STANDS_OUT)
 
 
 def _likely_top(x: Floats, error: Floats) -> tuple[float, int] | None:

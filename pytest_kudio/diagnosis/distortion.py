@@ -14,6 +14,7 @@ from .level import against_signal
 
 KNOTS = 48  # on each side of zero, closer together near it
 CLEARLY_SMOOTH = 0.5  # what the curve leaves, against what clipping does; resampling rounds off a clipped corner too
+FEWEST_SAMPLES = 16  # that share the curve's energy; any change to one impulse is a curve too
 FEWEST_LEVELS = 512  # an output with fewer values than this, and than its input, is a staircase: quantisation
 
 
@@ -33,6 +34,8 @@ def _distortion(fit: Fit) -> Effect | None:
     position = KNOTS * (1 + np.sign(x) * np.sqrt(np.abs(x) / np.abs(x).max()))
     curve = fit_curve(position, fit.trusted.astype(float), fit.residual) * fit.trusted
     if fit.share_explained(curve) < MOST or _is_staircase(fit):
+        return None
+    if dot(curve, curve) ** 2 < FEWEST_SAMPLES * dot(curve**2, curve**2):
         return None
     slope = 1 + dot(curve, x) / dot(x, x)
     below_db = power_db(slope**2 * dot(x, x) / len(x)) - power_db(float(np.var(x + curve - slope * x)))

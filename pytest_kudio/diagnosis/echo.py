@@ -16,7 +16,6 @@ NEAREST_SECONDS = 0.001  # a closer copy is heard as a filter
 MOST_COPIES = 6  # of a delay line with feedback
 STANDS_OUT = 8.0  # times the RMS over all lags; chance reaches 5
 APART = 0.7  # of the strength at the nearest lags; with less, a peak is the ringing of a filter
-LOUDEST = 1.5  # against the signal itself; a louder copy is the signal, at another delay
 MOST = 0.5  # of the error: a reverb's first reflections are copies too, but a small part of it
 WHITENING_FLOOR = 1e-4  # of the mean cross-spectrum: empty bands are not lifted to full weight
 
@@ -27,7 +26,10 @@ def echo(fit: Fit) -> Effect | None:
         return None
     source = fit.gain * fit.model + fit.added("filter")
     size, scale = fast_length(3 * length // 2), fit.signal_power**-0.5
-    heard, sent = (np.fft.rfft(faded(scale * z, 8 * nearest).astype(np.float32), size) for z in (fit.residual, source))
+    heard, sent = (
+        np.fft.rfft(faded(scale * z, 8 * nearest).astype(np.float32), size, norm="ortho")
+        for z in (fit.residual, source)
+    )
     cross = heard * sent.conj()
     magnitude = np.abs(cross)
     strengths = np.abs(np.fft.irfft(cross / (magnitude + WHITENING_FLOOR * magnitude.mean() + 1e-30), size))
@@ -54,8 +56,6 @@ def echo(fit: Fit) -> Effect | None:
     if fit.share_explained(adds := gains @ copies) < MOST:
         return None
     levels = np.abs(gains[1:].reshape(-1, 3).sum(axis=1) / (1 + gains[0]))
-    if levels.max() > LOUDEST:
-        return None
     lag, others = lags[int(np.argmax(levels))], int(np.count_nonzero(levels > 0.05 * levels.max())) - 1
     when = f"{wording.samples_and_time(abs(lag), fit.clock.sr)} {'late' if lag > 0 else 'early'}"
     message = f"a copy of the signal at {amplitude_db(levels.max()):.1f} dB comes {when}"

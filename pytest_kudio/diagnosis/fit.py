@@ -122,8 +122,8 @@ class Fit:
         before, after = (cell_means(z**2, cell) for z in (self.residual, self.residual - adds * self.trusted))
         shares = cell_means(self.trusted, cell)
         steady = np.quantile(after[shares > 0.5] / shares[shares > 0.5], STEADY_QUANTILE) if shares.max() > 0.5 else 0
-        steady = min(steady, LOUDEST_NOISE * self.signal_power)
-        saved, left = before.mean() - after.mean(), max(after.mean() - STEADY_SCATTER * steady * shares.mean(), 0)
+        noise = min(float(steady), LOUDEST_NOISE * self.signal_power)
+        saved, left = before.mean() - after.mean(), max(after.mean() - STEADY_SCATTER * noise * shares.mean(), 0)
         return float(saved / (saved + left)) if saved > 0 else 0.0
 
     def covered(self, stretches: Iterable[tuple[int, int]], margin: int = 0) -> Array:

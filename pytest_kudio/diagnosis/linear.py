@@ -59,7 +59,7 @@ def best_match(x: Floats, y: Floats) -> tuple[float, int]:
     if min(len(x), len(y)) < 64 or Track(x).silent or Track(y).silent:
         return 0.0, 0
     size = fast_length(len(x) + len(y))
-    a, b = (np.fft.rfft(((z - z.mean()) / z.std()).astype(np.float32), size) for z in (x, y))
+    a, b = (np.fft.rfft(((z - z.mean()) / z.std()).astype(np.float32), size, norm="ortho") for z in (x, y))
     peak = int(np.argmax(np.abs(np.fft.irfft(b * a.conj(), size))))
     shared = shared_part(Track(x), Track(y), lag := peak if peak < len(y) else peak - size)
     return abs(correlation(*shared)) if 2 * len(shared[0]) > len(x) else 0.0, lag

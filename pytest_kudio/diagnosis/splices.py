@@ -41,9 +41,10 @@ def splices(scene: Scene) -> None:
     if is_sweep(x) or not (joints := _joints(x, y, alignment.delay, scene.clock)):
         return
     lags, cuts = joints
+    jumps = [new - old for old, new in itertools.pairwise(lags)]
     # On held notes, a filter fitted to one stretch can make a lag of whole periods look better in another.
     weights = np.ones(len(y))  # without the joints, whose clicks neither model has right
-    for jump, cut in zip(np.diff(lags), cuts, strict=True):
+    for jump, cut in zip(jumps, cuts, strict=True):
         span = weights[max(cut - CELL_SAMPLES, 0) : cut + max(jump, 0) + CELL_SAMPLES]
         span *= 1 - fade(len(span), 0.9 * CELL_SAMPLES)
     spliced, plain = (
@@ -53,7 +54,7 @@ def splices(scene: Scene) -> None:
     if spliced > CLEARER * plain:
         return
     findings, margin = [], scene.clock.samples(0.004)  # whatever rings around the joint belongs to the splice
-    for jump, cut in zip(np.diff(lags).tolist(), cuts, strict=True):
+    for jump, cut in zip(jumps, cuts, strict=True):
         stop = cut + max(jump, 0)
         for known in scene.known:
             known[max(cut - margin, 0) : stop + margin] = False
@@ -135,7 +136,7 @@ def _candidates(x: Floats, y: Floats, lag: int) -> dict[int, Floats]:
     """Lags, with each cell's error at them. Every search looks where the last ones failed."""
     size, heard = fast_length(len(x) + len(y)), cell_means(y**2, CELL_SAMPLES)
     level_x, level_y = (z / np.sqrt(moving_mean(z**2, 8 * CELL_SAMPLES) + 1e-4) for z in (x, y))
-    spectrum = np.fft.rfft(level_x.astype(np.float32), size).conj()
+    spectrum = np.fft.rfft(level_x.astype(np.float32), size, norm="ortho").conj()
     longer = len(y) - len(x)  # a single splice is as long as this, unless the output was also cut or padded
     errors = {near: _errors(x, y, near) for near in {*range(lag - 3, lag + 4), 0, longer, lag - longer, lag + longer}}
     failing = len(heard) + 1
@@ -146,7 +147,7 @@ def _candidates(x: Floats, y: Floats, lag: int) -> dict[int, Floats]:
             break
         failing = int(failed.sum())
         unmatched = (level_y * np.repeat(failed, CELL_SAMPLES)[: len(y)]).astype(np.float32)
-        curve = np.fft.irfft(np.fft.rfft(unmatched, size) * spectrum, size)
+        curve = np.fft.irfft(np.fft.rfft(unmatched, size, norm="ortho") * spectrum, size)
         for _ in range(3):  # music that repeats has several good lags
             peak = int(np.argmax(curve))
             curve[np.arange(peak - 8, peak + 9) % size] = 0

@@ -17,13 +17,12 @@ from .likeness import Misfits
 from .scene import Scene
 
 COPY = 0.9995  # the correlation of a pair that needs no closer look
-FILTERED = 0.1  # of the output: where a filter leaves less, the waveform is the reference's
-APART = 0.4  # where it leaves more, the phases may be new; a reverb or heavy noise leaves as much
+APART = 0.4  # of the output: where a filter leaves more, the phases may be new; a reverb leaves as much
 UNRELATED = 0.9  # where it leaves more, nothing may be fitted to the waveform
 CLEARLY_BETTER = 0.2  # of what the filter leaves; for a reverb the magnitudes leave 0.3 of it, and for noise 0.5
 SLIGHT = 5e-4  # of the output: what frames leave of any pair
 BRIEF_SECONDS = 1.2  # two segments: the sample-level causes place so short a fault better, and may name it
-SHORT_SECONDS = 0.5
+SHORT_SECONDS = 0.5  # two segments, the least that can vouch for each other
 DROPPED = 0.3  # of the level that is due: a dropout under noise
 
 
@@ -63,7 +62,7 @@ def _judge(scene: Scene, index: int) -> Finding | None:
         mismatch or alignment.correlation < 0.9
     ):
         mismatch = Mismatch(0, len(x), alignment.correlation, whole=True)  # some part of anything matches
-    elif mismatch and (_cannot_tell(scene, index, misfits) if mismatch.whole else _is_local(scene, index, mismatch)):
+    elif mismatch and (_cannot_tell(scene, index) if mismatch.whole else _is_local(scene, index, mismatch)):
         mismatch = None
     if mismatch is None and misfits.filtered < APART:
         return None
@@ -86,12 +85,12 @@ def _judge(scene: Scene, index: int) -> Finding | None:
     return _foreign_stretch(scene, index, mismatch) if mismatch else None
 
 
-def _cannot_tell(scene: Scene, index: int, misfits: Misfits) -> bool:
+def _cannot_tell(scene: Scene, index: int) -> bool:
     """A note or a hit holds too little to prove that it is the same. That does not make it another."""
     alignment = scene.alignment(index, index)
     is_short = len(scene.model[index]) < scene.clock.samples(SHORT_SECONDS)
     on_time = scene.expected.distance(alignment.delay) < scene.clock.samples(0.001)
-    return misfits.filtered < FILTERED or (is_short and on_time and alignment.correlation > MIN_CORRELATION)
+    return is_short and on_time and alignment.correlation > MIN_CORRELATION
 
 
 def _is_local(scene: Scene, index: int, mismatch: Mismatch) -> bool:
