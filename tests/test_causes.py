@@ -88,7 +88,6 @@ def test_saturation_is_distortion_at_the_level_of_its_harmonics(x):
     [
         soxr.resample,
         lambda x, down, up: signal.resample_poly(x, up, down),
-        lambda x, down, _: signal.resample(x, len(x) // down),
     ],
 )
 def test_decimation_without_a_filter_is_aliasing(resample):
@@ -276,3 +275,7 @@ def test_another_room_around_one_impulse_is_no_glitch_and_no_distortion():
     impulse = kudio.Signals().impulse(1)
     small, large = (effect(pedalboard.Reverb, room_size=size)(impulse, SR) for size in (0.4, 0.7))
     assert set(kinds(small, large)) <= {"unexplained", "gain"}
+
+
+def test_decimation_against_a_brick_wall_is_aliasing_by_its_mirror_image(x):
+    assert kinds(signal.resample(x, len(x) // 2), x[::2], SR // 2) == ["aliasing"]

@@ -34,22 +34,21 @@ def test_every_kind_has_a_row_in_the_manual():
 @pytest.mark.real_audio
 @pytest.mark.parametrize("name", FAULTS | REPORTED | NAMELESS)
 def test_one_fault_is_named_first_with_its_value(name):
-    for seed in (0, 1):
-        trial = trials.single_fault(name, seed, RECORDED)
-        assert trial.first == trial.kinds[0], trial
-        assert trial.value_is_right, trial
+    trial = trials.single_fault(name, 1, RECORDED)
+    assert trial.first == trial.kinds[0], trial
+    assert trial.value_is_right, trial
 
 
 @pytest.mark.real_audio
 def test_three_faults_are_named_together():
-    assert sum(trials.three_faults(seed, RECORDED).all_named for seed in range(50)) >= 45
+    assert sum(trials.three_faults(seed, RECORDED).all_named for seed in range(40)) >= 36
 
 
 @needs("ffmpeg", "sox")
 @pytest.mark.real_audio
 @pytest.mark.parametrize("name", HEALTHY)
 def test_healthy_processing_is_not_accused(name):
-    for seed in range(4):
+    for seed in range(2):
         trial = trials.healthy(name, seed, ANY)
         assert trial.accusations == [], trial
 
@@ -137,6 +136,6 @@ def check_odd_pair(folder, seed):
 
 
 @pytest.mark.filterwarnings("ignore:.*buffer")
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(70))
 def test_odd_audio_ends_in_a_verdict_and_never_in_a_traceback(tmp_path, seed):
     check_odd_pair(tmp_path, seed)

@@ -12,6 +12,7 @@ from .fit import LOUDEST_NOISE, MOST_LISTED, Effect, Fit
 
 LONGEST_SECONDS = 0.006
 LONGEST_IN_RESIDUE = 0.0003  # a clink in real noise rings for longer
+QUIET_SHARE = 1e-3  # of the signal's power: a louder rest may be real noise
 BRIEF_SAMPLES = 8  # no filter or sound rings for so short a time
 SURROUND_SECONDS = 0.02
 TOWER = 9.0  # the peak over the surrounding RMS; Gaussian noise reaches 5.5 in an hour
@@ -34,7 +35,11 @@ def clicks(fit: Fit) -> Effect | None:
     chance = TOWER * usual**0.5 if steady else TOWER_IN_RESIDUE * np.minimum(cells, highest).mean() ** 0.5
     suspects = runs((error > 0.6 * chance) & fit.beyond_rounding(error, fit.expected), bridge=2 * cell)
     suspects = sorted(suspects, key=lambda run: -error[run[0] : run[1]].max())[:MOST_EXAMINED]
-    found = sorted({span for run in suspects if (span := _click(fit, error, *run, steady))})
+    longest = LONGEST_SECONDS if steady and usual <= QUIET_SHARE * fit.signal_power else LONGEST_IN_RESIDUE
+    spans = {span for run in suspects if (span := _click(fit, error, *run, steady))}
+    found = sorted(
+        (start, stop) for start, stop in spans if stop - start <= max(BRIEF_SAMPLES, fit.clock.samples(longest))
+    )
     if not found:
         return None
     ruins = fit.covered([(start, stop + cell) for start, stop in found], cell)
@@ -60,9 +65,11 @@ def _click(fit: Fit, error: Floats, start: int, stop: int, steady: bool) -> tupl
     peak, tower = error[start:stop].max(), TOWER if steady else TOWER_IN_RESIDUE
     strong = start + np.flatnonzero(error[start:stop] > 0.15 * peak)
     start, stop = int(strong[0]), int(strong[-1]) + 1
-    if stop - start > max(BRIEF_SAMPLES, fit.clock.samples(LONGEST_SECONDS if steady else LONGEST_IN_RESIDUE)):
-        return None
-    if stop - start > max(8, fit.clock.samples(0.002)) and not fit.is_exact and peak < np.abs(fit.expected).max():
+    if (
+        stop - start > max(BRIEF_SAMPLES, fit.clock.samples(0.002))
+        and not fit.is_exact
+        and peak < np.abs(fit.expected).max()
+    ):
         return None
     guard, reach = (
         max(4, fit.clock.samples(0.001 if steady else LONGEST_IN_RESIDUE)),

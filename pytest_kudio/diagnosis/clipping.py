@@ -73,6 +73,8 @@ def _cuts_peaks(fit: Fit, clipped: Array) -> bool:
     cut = -error[clipped] * np.sign(x[clipped])
     loud = np.abs(rest) >= min(np.abs(x[clipped]).min() / 2, np.abs(rest).max())
     is_cut = fit.beyond_rounding(cut.clip(min=0), x[clipped]).any()
+    if fit.added("gain").any():  # and it trims what little overshoots
+        is_cut &= cut.max() > LEVEL_SLACK * np.abs(fit.observed[clipped]).max()
     return bool(is_cut and np.mean(cut * np.abs(cut)) > STANDS_OUT * np.mean(error[loud] ** 2))
 
 

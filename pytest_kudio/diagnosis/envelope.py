@@ -106,6 +106,9 @@ def modulation(fit: Fit) -> Effect | None:
 
     if (free := fitted(1 / frequency))[0] < MOST:
         return None
+    cycles = cell_means(signal**2, int(1 / frequency))
+    if cycles.sum() ** 2 < FEWEST_CYCLES / 2 * dot(cycles, cycles):
+        return None  # one hit or one decay shows no period
     # A hop is a whole number of samples.
     whole = [fitted(period) for period in (int(1 / frequency), int(1 / frequency) + 1)]
     _, period, curve = max(*whole, (free[0] - 0.01, *free[1:]), key=lambda found: found[0])
