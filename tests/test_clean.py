@@ -99,6 +99,7 @@ HEALTHY = {
     "filtered square": lambda: low_pass(0.5 * signal.square(phase(100))),
     "sawtooth": lambda: signal.sawtooth(phase(1000)),
     "sawtooth that slips": lambda: 0.5 * signal.sawtooth(phase(SR * 13 / 197)),
+    "sawtooth that seldom slips": lambda: signal.sawtooth(phase(SR / 21.0017)),
     "low sawtooth": lambda: 0.5 * signal.sawtooth(phase(31)),
     "triangle": lambda: 0.5 * signal.sawtooth(phase(100), 0.5),
     "gated burst": lambda: sine() * (np.abs(TIME - 0.3) < 0.1),
@@ -229,8 +230,8 @@ def test_tones_pass_at_any_level(sr):
                 kudio.assert_clean(stored, sr)
 
 
-def test_the_mean_of_short_noise_is_no_offset():
-    assert not any(kinds(noise(400, seed)) for seed in range(100))
+def test_short_noise_has_no_offset_and_no_click():
+    assert not any(kinds(noise(100 + 10 * seed, seed)) for seed in range(100))
 
 
 @pytest.mark.parametrize("glitch", trials.GLITCH_SIZES, ids=lambda glitch: glitch.__name__)

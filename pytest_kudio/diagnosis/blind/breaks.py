@@ -11,7 +11,7 @@ from ... import wording
 from ...audio.spectra import NOMINAL_RATE, runs
 from ...audio.track import BLOCK_SAMPLES, Array, Track, amplitude_db, spans
 from ...findings import Finding
-from ...glitches.clicks import find_clicks
+from ...glitches.clicks import OWN_CELLS, find_clicks
 from ...glitches.glitch import Glitch
 from ...glitches.repeats import LONGEST_SECONDS
 from ...glitches.scan import scaled_block
@@ -20,7 +20,7 @@ from ..blocks import innovation
 from ..fit import MOST_LISTED
 from ..gaps import dropout_findings
 from ..scene import Clock
-from .context import carries_on, cycle_of, side_levels
+from .context import JUMP, SIDE_SECONDS, carries_on, cycle_of, jump_rate, side_levels
 from .repeats import find_repeats
 
 # Recordings have small ticks of their own, from lips, keys and edits, so a lower spike must tower more.
@@ -32,6 +32,7 @@ WIDE_CELLS = 7  # the two ends of a short frame hide each other, so the search i
 OWN_SHARE = 0.25  # of the energy: spikes that hold more are the signal, as an impulse is
 REPEATS = 0.8  # the likeness from which a sound has a cycle
 NEAR_SECONDS = 0.003  # a spike this near to a known fault belongs to it
+EDGE_SAMPLES = 2  # an edge's spike lies this near to it
 SHORTEST_GAP = 4  # samples
 LONE_TOWER = 8.0  # over the RMS of what prediction leaves around it
 LONE_SAMPLES = 24  # a click and the predictor's answer to it
@@ -56,17 +57,19 @@ def find_breaks(track: Track, clock: Clock, known: list[tuple[int, int]], is_cli
 
 def _in_block(samples: Array, sr: int, clock: Clock) -> list[Glitch]:
     whitened = Whitened.of(samples, sr)
-    suspects = [*find_clicks(replace(whitened, peaks=KEENER * whitened.peaks)), *find_clicks(_coarser(whitened))]
+    suspects = [*find_clicks(replace(whitened, peaks=KEENER * whitened.peaks)), *_wide_clicks(whitened)]
     spikes = list({spike.start: spike for spike in sorted(suspects, key=lambda spike: spike.strength_db)}.values())
     clicks, repeats = list(_foreign(samples, whitened, spikes, clock)), find_repeats(samples, whitened, spikes, clock)
     lone = [click for click in clicks if not any(click.is_near(repeat, whitened.cell) for repeat in repeats)]
     return [*repeats, *(_as_gap(samples, click, whitened.cell) for click in lone)]
 
 
-def _coarser(whitened: Whitened) -> Whitened:
+def _wide_clicks(whitened: Whitened) -> list[Glitch]:
     cells = np.pad(whitened.peaks, (0, -len(whitened.peaks) % WIDE_CELLS)).reshape(-1, WIDE_CELLS)
     best = cells.argmax(axis=1) + WIDE_CELLS * np.arange(len(cells))
-    return Whitened(whitened.samples, WIDE_CELLS * whitened.cell, KEENER * whitened.peaks[best], whitened.places[best])
+    wide = Whitened(whitened.samples, WIDE_CELLS * whitened.cell, KEENER * whitened.peaks[best], whitened.places[best])
+    # Anything would tower over a side that lies outside the clip.
+    return [click for click in find_clicks(wide) if click.start > (OWN_CELLS + 1) * wide.cell]
 
 
 def _foreign(samples: Array, whitened: Whitened, spikes: list[Glitch], clock: Clock) -> Iterator[Glitch]:
@@ -79,7 +82,8 @@ def _foreign(samples: Array, whitened: Whitened, spikes: list[Glitch], clock: Cl
         if _towers(samples, spike, amplitude_db(height), clock) and carries_on(samples, spike.start, spike.stop, clock):
             distances = np.abs(places[(heights > height / 2) & (places != spike.start)] - spike.start)
             spacing = int(distances.min(initial=len(samples)))
-            if spacing > clock.samples(LONGEST_SECONDS) or not _comes_each_cycle(samples, spike.start, spacing):
+            is_own = spacing <= clock.samples(LONGEST_SECONDS) and _comes_each_cycle(samples, spike.start, spacing)
+            if not is_own and not _is_one_of_many_jumps(samples, spike.start, clock):
                 yield replace(spike, height_db=amplitude_db(height))
 
 
@@ -97,11 +101,19 @@ def _comes_each_cycle(samples: Array, at: int, spacing: int) -> bool:
     return cycle.likeness > REPEATS and cycle.samples > REPEATS * spacing
 
 
+def _is_one_of_many_jumps(samples: Array, at: int, clock: Clock) -> bool:
+    """A naive sawtooth is predictable but for the odd cycle that is a sample longer, whose jump then stands out."""
+    width = clock.samples(SIDE_SECONDS)
+    before, after = samples[max(at - width, 0) : at - EDGE_SAMPLES], samples[at + EDGE_SAMPLES : at + width]
+    step = np.abs(np.diff(samples[at - EDGE_SAMPLES : at + EDGE_SAMPLES + 1])).max()
+    return all(jump_rate(Track(side)) > 0 and JUMP < step / np.ptp(side) < 1 / JUMP for side in (before, after))
+
+
 def _as_gap(samples: Array, click: Glitch, cell: int) -> Glitch:
     """The click, or the flat stretch that it is an edge of."""
     first = max(click.start - 2 * cell, 0)
     for start, last in runs(np.diff(samples[first : click.start + 2 * cell]) == 0, shortest=SHORTEST_GAP - 1):
-        if min(abs(first + start - click.start), abs(first + last - click.start)) <= 2:
+        if min(abs(first + start - click.start), abs(first + last - click.start)) <= EDGE_SAMPLES:
             return replace(click, kind="dropout", start=first + start, stop=first + last + 1)
     return click
 
@@ -137,11 +149,5 @@ def lone_click(track: Track, start: int, stop: int, clock: Clock) -> Finding | N
     around = np.delete(spikes, slice(max(strong[0] - first - 4, 0), strong[-1] - first + LONE_SAMPLES))
     if strong[-1] - strong[0] > LONE_SAMPLES or inside.max() < LONE_TOWER * np.sqrt(np.mean(around**2)):
         return None
-    at = int(strong[0])
-    return clock.local(
-        "click",
-        f"click at {clock.moment(at)}",
-        at,
-        int(strong[-1]) + 1,
-        (int(strong[-1]) + 1 - at) / (clock.sr or 1),
-    )
+    at, end = int(strong[0]), int(strong[-1]) + 1
+    return clock.local("click", f"click at {clock.moment(at)}", at, end, (end - at) / (clock.sr or 1))
