@@ -9,7 +9,7 @@ from tests.support.golden_trials import HARMLESS, catch_trial, click_trial, loss
 
 # Each with its number of clips, and of harmless changes to each.
 TRIALS = {
-    "strict": (catch_trial, 45, len(HARMLESS)),
+    "strict": (catch_trial, 30, len(HARMLESS)),
     "click": (click_trial, 210, 2 * (len(HARMLESS) + 2)),
     "lossy": (lossy_trial, 90, 1),
     "naming": (naming_trial, 12, 0),

@@ -7,14 +7,16 @@ import time
 import tracemalloc
 import warnings
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
+import pytest
 from pystoi import stoi
 
 import pytest_kudio as kudio
-from tests.support.alignment_trials import objections
+from pytest_kudio.metrics import hookspec
 from tests.support.goldens import Recorder
-from tests.support.recordings import SPEECH, recording
+from tests.support.recordings import SPEECH, excerpt, names, recording, with_noise
 
 from .timing import in_turn, smooth, time_and_memory, write_corpus
 
@@ -44,11 +46,12 @@ def splice(folder):
         noisy[seconds * 48000 : -64] = noisy[seconds * 48000 + 64 :]
     tracemalloc.start()
     start = time.process_time()
-    found = [str(finding) for finding in objections(clean, noisy, 48000) if finding.kind == "splice"]
+    with pytest.raises(kudio.AudioAssertionError) as failure:
+        kudio.assert_aligned(clean, noisy, 48000)
     taken, peak = time.process_time() - start, tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     print(f"an hour of 48 kHz, cut at 1, 1800 and 3599 s: {taken:.0f} s, and {peak / 1e6:.0f} MB beyond the inputs")
-    print(*found, sep="\n", flush=True)
+    print(failure.value, flush=True)
 
 
 def length(folder):
@@ -81,6 +84,58 @@ def goldens(folder):
             print("{} {} goldens: {:.1f} s, {:.0f} MB".format(name, count, *pytest_run(folder, *flags)), flush=True)
 
 
+def real_pairs(count, sr, seconds=4):
+    rng, speech = np.random.default_rng(0), names("speech")
+    clean = [np.resize(excerpt(speech[at % len(speech)], sr, seconds, rng), seconds * sr) for at in range(count)]
+    return clean, [with_noise(samples, sr, 10, rng) for samples in clean]
+
+
+def sizes(folder):
+    for sr in (16000, 48000):
+        clean, noisy = real_pairs(20, sr)
+        one, many = Recorder(folder), Recorder(folder, "check_corpus")
+        for title, golden, arguments, files in (
+            ("a golden", one, (clean[0], noisy[0], sr), 1),
+            ("a stereo golden", one, (np.array(clean[:2]), np.array(noisy[:2]), sr), 1),
+            ("each file of a corpus", many, (kudio.evaluate(kudio.Corpus(clean, noisy, sr=sr), {"m": smooth}),), 20),
+        ):
+            golden.file.unlink(missing_ok=True)
+            golden.record(*arguments)
+            print(f"{title}, 4 s at {sr} Hz: {golden.file.stat().st_size / files / 1000:.2f} kB", flush=True)
+    for count in (30, 300):
+        pairs = kudio.Corpus(*real_pairs(count, 16000), sr=16000)
+        many.file.unlink()
+        times = []
+        for call in (many.record, many.fails):
+            start = time.process_time()
+            call(kudio.evaluate(pairs, {"m": smooth}, jobs=1))
+            times.append(time.process_time() - start)
+        print("{} files: {:.2f} s to score and record, {:.2f} s to score and check".format(count, *times), flush=True)
+
+
+def kept(folder):
+    """CPU time, in turn, of a passing check whose output is kept already and of one that keeps none."""
+    clean, noisy = real_pairs(12, 16000)
+    pairs = kudio.Corpus(clean, noisy, sr=16000)
+
+    def evaluated(keep):
+        with patch.object(hookspec, "runs", [hookspec.RunDefaults(list, "builtin")] * keep):  # as under pytest
+            return kudio.evaluate(pairs, {"m": smooth})
+
+    for method, arguments in (
+        ("check", lambda keep: (clean[0], noisy[0], 16000)),
+        ("check_corpus", lambda keep: (evaluated(keep),)),
+    ):
+        (folder / method).mkdir()
+        Recorder(folder / method, method, keep=True).record(*arguments(True))
+        times = {False: [], True: []}
+        for keep in [False, True] * 15:
+            start = time.process_time()
+            assert not Recorder(folder / method, method, keep=keep).fails(*arguments(keep))
+            times[keep].append(time.process_time() - start)
+        print(f"{method}: keeping outputs adds {np.median(times[True]) / np.median(times[False]) - 1:.1%}", flush=True)
+
+
 def corpus(folder):
     from mir_eval.separation import bss_eval_sources
 
@@ -109,7 +164,7 @@ def corpus(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (goldens, corpus, length, splice)}
+    parts = {part.__name__: part for part in (goldens, sizes, kept, corpus, length, splice)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))

@@ -20,6 +20,7 @@ from .track import Floats, Track, spans
 PHASES = 3
 SIGN_BLOCK = PHASES << 16
 CELL_SECONDS = 0.03
+WIDE_CELL_SECONDS = 0.06  # for several channels, and for the files of a corpus, which multiply the size
 MAX_CELLS = 1365  # 11 kB of text, reached at 41 s
 COARSE_CELLS = 8  # tells whether audio changed, but not where
 

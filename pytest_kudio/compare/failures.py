@@ -21,6 +21,7 @@ from .timing import align_channels
 __tracebackhide__ = True
 
 NOTABLE_TOLERANCES = 4  # of the metric's own, so 0.2 dB: a cause that costs less is not why the score is low
+MOST_TRIED_FRAMES = 1 << 22  # trying another match takes memory in line with the clip, which advice is not worth
 WITHOUT_REFERENCE = "If the two are not meant to line up, pass None as the reference, with metrics that need none."
 
 
@@ -56,8 +57,13 @@ def advice(comparison: Comparison, where: str = "") -> tuple[str, ...]:
         if keywords:
             verb = "is" if len(keywords) == 1 else "are"
             return (f"If this {' and '.join(keywords)} {verb} intended, pass {', '.join(keywords.values())}{where}.",)
-    has_gap = any(finding.has(Trait.GLITCH) for finding in comparison.findings)  # which no match is meant to forgive
-    for match in () if has_gap else MATCHES[MATCHES.index(comparison.policy.match) + 1 :]:
+    looser = MATCHES[MATCHES.index(comparison.policy.match) + 1 :]
+    if any(finding.has(Trait.GLITCH) for finding in comparison.findings):  # no match is meant to forgive a gap
+        looser = ()
+    if looser and comparison.sides.processed.frames > MOST_TRIED_FRAMES:
+        way_out = f"If only the {looser[0]} is meant to match, pass match={looser[0]!r}{where}."
+        return (*next_step(comparison.findings), way_out)
+    for match in looser:
         if not align_channels(comparison.sides.pair, Policy(delays=None, match=match))[1]:
             way_out = f"The pair has the same {match}. If that is all that is intended, pass match={match!r}{where}."
             return (*next_step(comparison.findings), way_out)

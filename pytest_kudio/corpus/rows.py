@@ -15,6 +15,7 @@ from ..audio.facts import Outline
 from ..audio.pair import as_audio, require_usable
 from ..audio.resampling import resampled
 from ..audio.sides import Sides
+from ..audio.sketch import WIDE_CELL_SECONDS
 from ..audio.track import Floats
 from ..compare.baseline import compare_baseline
 from ..compare.comparison import Comparison, UnusableError, compare
@@ -28,7 +29,6 @@ from ..metrics.record import BlockwiseMetric, Metric
 from .clip import Source
 
 BASELINE = "baseline"
-CELL_SECONDS = 0.06  # of a file's sketch: half as fine as a single golden's, since a corpus has many
 
 Function: TypeAlias = Callable[[Floats, int], AudioLike]
 
@@ -195,7 +195,7 @@ def _row(task: Task, method: str, scored: list[Comparison], reference: Outline |
     coarse = Outline.of(audio)
     snapshot, source = Snapshot(audio.sr, coarse), task.noisy if isinstance(task.noisy, Audio) else None
     if method != BASELINE:
-        snapshot = Snapshot.of_audio(audio, CELL_SECONDS).with_fingerprints(audio, comparison, source)
+        snapshot = Snapshot.of_audio(audio, WIDE_CELL_SECONDS).with_fingerprints(audio, comparison, source)
     problem = "; ".join(found.problems[0] for found in comparison.measurements if found.problems)
     whole = scores_of(scored[1]) if len(scored) > 1 else None
     return Row(method, task.name, problem or None, (), snapshot.with_comparison(comparison, reference), whole, coarse)

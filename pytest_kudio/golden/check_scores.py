@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from .. import wording
+from ..audio.container import Audio
 from ..audio.facts import SILENT_DB, Outline
 from ..audio.sides import Sides
+from ..audio.sketch import CELL_SECONDS, WIDE_CELL_SECONDS
+from ..audio.spectra import NOMINAL_RATE
 from ..compare.comparison import Comparison, compare, usable
 from ..compare.failures import evidence_of, refusal
 from ..compare.policy import Policy
@@ -35,10 +38,8 @@ ODD_GAIN_DB = 20  # no effect means this much, and an integer/float mix-up is mo
 def check_scores(
     old: Snapshot | None, sides: Sides, metrics: Sequence[Metric], policy: Policy, settings: Settings, kept: KeptOutputs
 ) -> Judgement:
-    metrics, output = (
-        [metric.at_rate(sides.sr) for metric in metrics],
-        Snapshot.of_audio(usable(sides, policy).processed),
-    )
+    metrics = [metric.at_rate(sides.sr) for metric in metrics]
+    output = Snapshot.of_audio(usable(sides, policy).processed, _cell_seconds(old, sides.processed))
     reference = None if sides.reference is None else Outline.of(sides.reference)
     # What was approved needs no second look, and is scored as it was recorded.
     approved = bool(old and old.is_comparable(output) and _is_unchanged(old, output.output, reference, settings))
@@ -75,6 +76,12 @@ def check_scores(
     kept.keep(new, lambda: sides.processed, settings)
     update = Update(pair_entry(new, settings.sketch_bits), _describe(new, metrics))
     return Judgement.missing(update, _records(metrics, new, None, settings), evidence_of(comparison))
+
+
+def _cell_seconds(old: Snapshot | None, audio: Audio) -> float:
+    if old and (old.sr, old.output.frames) == (audio.sr, audio.frames):
+        return old.output.sketches[0].cell / (audio.sr or NOMINAL_RATE)
+    return CELL_SECONDS if audio.channels == 1 else WIDE_CELL_SECONDS
 
 
 def _is_unchanged(old: Snapshot, output: Outline, reference: Outline | None, settings: Settings) -> bool:
