@@ -311,6 +311,13 @@ def test_a_change_of_spectrum_is_named_in_any_phase(speech, kind, words, change)
 
 
 @real_audio
+def test_consonants_that_a_low_pass_takes_are_no_dropouts():
+    for name in names("speech", half="tune")[:10]:
+        voice = excerpt(name, SR, 3.0)
+        assert glitches(voice, equalised(voice, 2000, 8001, -60)) == [], name
+
+
+@real_audio
 def test_a_local_change_has_its_time_and_bands():
     busy = with_noise(excerpt(SPEECH[1], SR, 12.0), SR, 10, np.random.default_rng(0))
     part = slice(2 * SR, 5 * SR // 2)

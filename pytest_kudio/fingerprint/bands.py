@@ -15,7 +15,7 @@ from .record import WIDE_STEP_DB, Fingerprint
 
 # Floors are shares of the clip's power, or of a sound nearby. Below them rounding and chance decide a level.
 FAINT, CLEAR = 1e-5, 1e-3
-BASS_HZ = 60.0  # hearing fades below it, and so the floors rise
+RUMBLE_HZ, RUMBLE_FACTOR = 50.0, 1000.0  # hearing fades below mains hum, and so the floors rise
 BASS_FACTOR = 100.0  # of the lowest wide band, where denoisers let rumble through by chance
 NEIGHBOUR_SHARE = 0.03  # a rebuilt phase smears each partial into the bands beside it
 FEW_FRAMES = 6  # cannot show their own scatter, so a band that sounds no longer gets a wider limit
@@ -52,7 +52,7 @@ class Bands:
     def _floors(self) -> Floats:
         """What the floors are multiplied by in each narrow band."""
         grid = self.old.grid
-        return 1 + (BASS_HZ / (grid.edges[1:] * self.old.rate / (2 * grid.hop))) ** 4
+        return np.where(grid.edges[1:] * self.old.rate / (2 * grid.hop) < RUMBLE_HZ, RUMBLE_FACTOR, 1.0)
 
     @cached_property
     def _rounding(self) -> Floats:

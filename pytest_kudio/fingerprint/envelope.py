@@ -29,6 +29,8 @@ LEAST_DIP_DB, LEAST_RISE_DB = 9.0, 14.0  # rounding a denoiser's input has moved
 LIMIT_PER_SCATTER = 25.0  # another model can agree within 1 dB on most of a clip, and still mute a syllable
 OLD_FAULT_DB = {"click": 20.0, "dropout": 25.0, "repeat": 15.0}
 LONGEST_CLICK_CELLS, LONGEST_BURST_CELLS = 2, 5
+QUIETEST_GARBAGE_DB = -3.0  # a little of the noisy input, mixed back in, has bursts of its own
+LOST_BAND_DB, FAINT_BAND = 10.0, 1e-5
 LEAST_BURST_DB, BURST_PER_SCATTER, QUIETEST_BURST_DB = 10.0, 3.0, -15.0
 
 
@@ -136,6 +138,8 @@ class Envelopes:
         stored_db = top_db - LEVEL_STEP_DB * np.round((top_db - self.old.cells_db) / LEVEL_STEP_DB)
         before, now = self._lanes(stored_db, self.new.cells_db, cell, LEVEL_FLOOR_DB)
         margin_db = LIMIT_PER_SCATTER * max(_scatter_db(before, now, LEVEL_FLOOR_DB) - STORED_SCATTER_DB, 0)
+        if self._is_filtered():
+            return []
         found = []
         for kind, sign, least_db in (("dropout", -1, LEAST_DIP_DB), ("unexplained", 1, LEAST_RISE_DB)):
             change = sign * (now - before)
@@ -145,6 +149,13 @@ class Envelopes:
                 if largest > least_db + margin_db and not self._is_mended(cells, before[cells], now[cells]):
                     found.append(Glitch(kind, first * cell, last * cell, largest, height_db=sign * largest))
         return found
+
+    def _is_filtered(self) -> bool:
+        """Whether a band came or went throughout, and with it any sound that has no other, such as an "s"."""
+        before, now = (
+            side.grid.widened(powers(side.mean_db - side.rms_db))[1:] + FAINT_BAND for side in (self.old, self.new)
+        )
+        return bool((np.abs(10 * np.log10(now / before)) > LOST_BAND_DB).any())
 
     def _is_mended(self, cells: slice, before: Floats, now: Floats) -> bool:
         """Whether the level moved towards the reference's, or the golden had a plain fault there."""
@@ -168,4 +179,5 @@ class Envelopes:
             for first, last in runs(now - before > LEAST_BURST_DB / 2)
             if first > 0 and last < len(now) and last - first <= LONGEST_BURST_CELLS
             if ((growth[first:last] > limit_db) & (now[first:last] > QUIETEST_BURST_DB)).any()
+            if last - first <= LONGEST_CLICK_CELLS or now[first:last].max() > QUIETEST_GARBAGE_DB
         ]

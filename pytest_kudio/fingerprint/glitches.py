@@ -20,6 +20,7 @@ SAME_PLACE_SECONDS, SAME_EDGE_SECONDS = 0.02, 0.002
 HELD_SECONDS = 0.04  # about as much as a streaming model holds back
 DEEPER_CLIPPING_DB = 1.5
 PADDING_DB = 40.0  # under the sound before it
+PLOSIVE_DB, PLOSIVE_HEIGHT_DB = 26.0, -8.0  # a synthetic voice's plosives reach 22 dB, at a height of −16
 MOST_LISTED = 5
 
 
@@ -40,7 +41,7 @@ def new_glitches(
         found = [glitch for glitch in suspects if _is_new(glitch, pair)] + pair.bursts()
     else:
         found = [glitch for glitch in suspects if _outdoes(glitch, old.strongest(glitch.kind))]
-        found = [glitch for glitch in found if glitch.strength_db >= LEAST_UNTIMED_DB[glitch.kind]]
+        found = [glitch for glitch in found if _is_plain_by_itself(glitch)]
     found = [
         glitch
         for glitch in found
@@ -49,6 +50,11 @@ def new_glitches(
     if same_timing:
         found += pair.level_changes()
     return [_finding(glitch.later(origin), new, sr) for glitch in _named_once(found, within)]
+
+
+def _is_plain_by_itself(glitch: Glitch) -> bool:
+    is_faint = glitch.kind == "click" and glitch.height_db < PLOSIVE_HEIGHT_DB
+    return glitch.strength_db >= (PLOSIVE_DB if is_faint else LEAST_UNTIMED_DB[glitch.kind])
 
 
 def _is_early_stop(stop: Glitch, pair: Envelopes, same_timing: bool) -> bool:
