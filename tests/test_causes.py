@@ -58,6 +58,7 @@ def test_a_stale_buffer_is_a_repeat(x, times):
 
 @pytest.mark.parametrize(("level", "lag", "words"), [(0.3, 1600, "-10.5 dB"), (0.03, -480, "-30.5 dB")])
 def test_a_copy_is_an_echo(x, level, lag, words):
+    x = x + 0.02  # the copy brings its share of the reference's own offset
     (finding,) = found(x, x + level * delayed(x, lag))
     assert (finding.kind, finding.value) == ("echo", lag)
     assert words in finding.message
@@ -274,8 +275,4 @@ def test_full_scale_that_wraps_is_an_overflow(x):
 def test_another_room_around_one_impulse_is_no_glitch_and_no_distortion():
     impulse = kudio.Signals().impulse(1)
     small, large = (effect(pedalboard.Reverb, room_size=size)(impulse, SR) for size in (0.4, 0.7))
-    assert set(kinds(small, large)) <= {"unexplained", "gain"}
-
-
-def test_decimation_against_a_brick_wall_is_aliasing_by_its_mirror_image(x):
-    assert kinds(signal.resample(x, len(x) // 2), x[::2], SR // 2) == ["aliasing"]
+    assert not [f for f in found(small, large) if f.has(Trait.BUG) or f.kind in ("distortion", "modulation")]

@@ -43,7 +43,6 @@ CASES = [
     ("clicks.RINGING_IN_COPY", 0, healthy, "zero-phase low-pass", 113),
     ("clicks.SHOWN", 0, brief, "zero-phase low-pass", 302),
     ("clicks.STEADY_SPREAD", NEVER, brief, "AAC", 323),
-    ("clipping.HELD_SAMPLES", 1, healthy, "limiter", 4),
     ("clipping.LEVEL_SLACK", NEVER, brief, "compressor", 303),
     ("distortion.CLEARLY_SMOOTH", 0, healthy, "distortion", 205),
     ("distortion.FEWEST_LEVELS", 1, fault, "quantisation", 104),

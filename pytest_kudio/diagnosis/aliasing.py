@@ -21,9 +21,6 @@ FILTERED = 0.4  # of the difference: if a filter leaves less, it is one
 BANDS = 16
 KEPT_SLACK = 0.15  # folded content is added, and leaves the gain at 1; a codec replaces what is there
 EDGE_BINS, EDGE_SIGMAS = 12, 5.0
-TOP_HEAVY = 4.0  # the error against the signal in the top band, over that in the whole; a reverb's is 1
-MIRRORED = 0.1  # spectra are continuous, so just under the fold the error is about as strong as the signal
-IN_STEP = 0.7  # and rises and falls with it: the correlation of their levels
 
 
 def shifted_copies(fit: Fit) -> Effect | None:
@@ -86,11 +83,7 @@ def folded_from_above(fit: Fit) -> Finding | None:
     edge = (error * x.conj()).real[:, -EDGE_BINS:]
     votes = np.sign(edge) * (np.abs(edge) > KEPT_SLACK * squared(x[:, -EDGE_BINS:]))
     unfiltered = max(votes[:, first:].sum() / np.sqrt(2 * votes[:, first:].size) for first in (0, 4, 8)) > EDGE_SIGMAS
-    top = [values[:, -4:-2].sum(axis=1) + 1e-300 for values in (signal, added)]
-    share = top[1].sum() / top[0].sum()
-    mirrored = MIRRORED < share < 1 / MIRRORED and share > TOP_HEAVY * added.sum() / signal.sum()
-    in_step = mirrored and np.corrcoef([np.log(z + 0.01 * z.mean()) for z in top])[0, 1] > IN_STEP
-    return _finding(fit, 0.5, float(np.var(difference))) if unfiltered or in_step else None
+    return _finding(fit, 0.5, float(np.var(difference))) if unfiltered else None
 
 
 def _finding(fit: Fit, fold: float, power: float) -> Finding:

@@ -51,11 +51,11 @@ def echo(fit: Fit) -> Effect | None:
     lags += [lag for lag in multiples if all(abs(lag - other) > 1 for other in lags)]
     # A delay line that interpolates spreads each copy over neighbouring samples.
     taps = [0, *(lag + side for lag in lags for side in (-1, 0, 1))]
-    copies = np.stack([delayed(source, tap, length) * fit.trusted for tap in taps])
+    copies = np.stack([*(delayed(source, tap, length) for tap in taps), np.ones(length)]) * fit.trusted
     gains = least_squares(copies, fit.residual)
     if fit.share_explained(adds := gains @ copies) < MOST:
         return None
-    levels = np.abs(gains[1:].reshape(-1, 3).sum(axis=1) / (1 + gains[0]))
+    levels = np.abs(gains[1:-1].reshape(-1, 3).sum(axis=1) / (1 + gains[0]))
     lag, others = lags[int(np.argmax(levels))], int(np.count_nonzero(levels > 0.05 * levels.max())) - 1
     when = f"{wording.samples_and_time(abs(lag), fit.clock.sr)} {'late' if lag > 0 else 'early'}"
     message = f"a copy of the signal at {amplitude_db(levels.max()):.1f} dB comes {when}"
