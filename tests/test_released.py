@@ -51,3 +51,12 @@ def test_a_format_1_golden_is_scored_at_its_whole_delay(project):
     shutil.copytree(TESTS / "formats/1", project.path, dirs_exist_ok=True)
     project.run("half_sample.py").assert_outcomes(passed=2)
     project.run("half_sample.py", "-o", "kudio_mode=no_worse", NOISE=0.05).assert_outcomes(failed=2)
+
+
+def test_format_2_passes_as_it_is(project):
+    shutil.copytree(TESTS / "formats/2", project.path, dirs_exist_ok=True)
+    before = project.files()
+    assert formats(project) == {2}
+    project.run("suite.py", UPDATE, PRUNE).assert_outcomes(passed=9)
+    project.run("suite.py", GAIN=0.5).assert_outcomes(failed=9)
+    assert project.files() == before

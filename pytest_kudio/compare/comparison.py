@@ -19,8 +19,11 @@ from ..findings import Finding, Trait, causes_first
 from ..metrics.measurement import Measurement, channels_of, measure
 from ..metrics.record import Channel, Metric
 from ..metrics.registry import BUILTIN
-from .policy import Policy
+from .policy import WHOLE_SAMPLE, Policy
 from .timing import LOSS_SECONDS, align_channels, declared_delays, length_findings, timing_findings
+
+JITTER_SECONDS = 1e-4  # Opus moves by less when it changes its mode
+COPY_CORRELATION = 0.99  # and at such rates stays under this
 
 
 @dataclass(frozen=True)
@@ -106,6 +109,7 @@ def compare(sides: Sides, policy: Policy, reference_may_be_silent: bool = False)
     findings = []
     if policy.throughout and policy.match == "waveform":
         findings = structure_findings(sides.pair, alignments, comparison.expected, policy.delay_tolerance)
+        findings = [finding for finding in findings if not _is_codec_jitter(finding, comparison)]
     if mismatches and not findings:  # a wrong rate, a gap or mixed channels may lie behind what looks like other audio
         findings = list(_root_causes(sides, policy, mismatches)) or mismatches
     if not findings:
@@ -127,6 +131,12 @@ def usable(sides: Sides, policy: Policy) -> Sides:
     except AudioError as error:
         raise UnusableError(str(error), () if sides.reference is None else _root_causes(sides, policy, ())) from None
     return sides
+
+
+def _is_codec_jitter(finding: Finding, comparison: Comparison) -> bool:
+    is_copy = min(found.correlation for found in comparison.alignments.values()) > COPY_CORRELATION
+    is_tiny = finding.kind == "splice" and abs(finding.value) < JITTER_SECONDS * (comparison.sides.sr or NOMINAL_RATE)
+    return is_tiny and not is_copy and comparison.policy.delay_tolerance >= WHOLE_SAMPLE
 
 
 def _is_silence(sides: Sides) -> bool:

@@ -24,6 +24,7 @@ from .settings import Settings
 from .waveforms import read_waveform, waveform_file
 
 SAME_PHASE_CORRELATION = 0.95  # a codec's reruns reach this, and then a sample's delay and the polarity mean something
+COPY_CORRELATION, JITTER_SAMPLES = 0.999, 2.5  # under the first, a parametric codec's reruns wander by the second
 MOST_CELLS = 10**9  # nothing of the snapshot is stored, so its cells need not grow with the clip
 
 
@@ -81,6 +82,8 @@ def _timing_changes(stored: Audio, audio: Audio, settings: Settings) -> list[Fin
         found = compare(sides, replace(policy, min_correlation=0, throughout=False))
         if any(own.correlation < SAME_PHASE_CORRELATION or own.ambiguous for own in found.alignments.values()):
             found = compare(sides, replace(policy, match="spectrum"))
+        elif any(own.correlation < COPY_CORRELATION for own in found.alignments.values()):
+            found = compare(sides, replace(found.policy, delay_tolerance=max(JITTER_SAMPLES, policy.delay_tolerance)))
     except AudioError:  # silence on one side, which the levels show
         return []
     return [finding for finding in found.findings if finding.has(Trait.TIMING) and finding.kind != "length"]

@@ -26,6 +26,8 @@ from .trends import trends_of, usual_levels
 
 
 def check_corpus(old: Snapshots | None, evaluation: Evaluation, settings: Settings, kept: KeptOutputs) -> Judgement:
+    if any(snapshot.fingerprints for snapshot in (old or {}).values()):
+        settings = settings.with_fingerprint()
     check = _CorpusCheck(old or {}, evaluation, settings, kept)
     if old is None and not check.problems:
         return Judgement.missing(check.first_update(), check.scores)

@@ -39,6 +39,7 @@ def check_scores(
     old: Snapshot | None, sides: Sides, metrics: Sequence[Metric], policy: Policy, settings: Settings, kept: KeptOutputs
 ) -> Judgement:
     metrics = [metric.at_rate(sides.sr) for metric in metrics]
+    settings = settings.with_fingerprint() if old is None or old.fingerprints else settings
     output = Snapshot.of_audio(usable(sides, policy).processed, _cell_seconds(old, sides.processed))
     reference = None if sides.reference is None else Outline.of(sides.reference)
     # What was approved needs no second look, and is scored as it was recorded.

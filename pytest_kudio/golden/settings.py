@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from .. import wording
@@ -23,6 +23,8 @@ FACT_TOLERANCES = {
 FACTS = tuple(FACT_TOLERANCES["strict"])
 JUDGED = {"strict": {"waveform", "bands"}, "no_worse": set[str](), "on_average": set[str](), "lossy": {"bands"}}
 INPUT_WAVEFORM_DB = -40.0  # inputs that are rounded to bfloat16 are still the same inputs
+# Noise of 1e-7 on the input moves AAC at 32 kbit/s by up to 4 dB SI-SDR, and 2 dB segmental SNR.
+PHASE_FREE_DB = {"snr": 6.0, "si_sdr": 6.0, "sdr": 6.0, "segsnr": 3.0}
 FINE_SKETCH_DB = -70  # a 16-bit sketch is good to about -80 dB
 
 
@@ -51,6 +53,10 @@ class Settings:
     def judges(self, fact: str) -> bool:
         """A tolerance for `waveform` or `bands` asks for that comparison in any mode."""
         return fact in JUDGED[self.mode] or fact in self.tolerance
+
+    def with_fingerprint(self) -> Settings:
+        """Under `lossy`, a fingerprint watches the sound, so scores of the waveform need only catch a collapse."""
+        return replace(self, tolerance={**PHASE_FREE_DB, **self.tolerance}) if self.mode == "lossy" else self
 
     def for_inputs(self) -> Settings:
         """A corpus's inputs may move neither way, since easier ones are no gain."""
