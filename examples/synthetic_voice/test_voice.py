@@ -29,9 +29,11 @@ pytestmark = pytest.mark.skipif(
 @pytest.fixture(scope="module")
 def speak():
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
     from huggingface_hub import hf_hub_download
     from piper import PiperVoice
 
+    onnxruntime.set_seed(1)  # not the golden's takes, but the same at each run, so that a failure can be repeated
     voice = PiperVoice.load(*(hf_hub_download("rhasspy/piper-voices", VOICE + suffix) for suffix in ("", ".json")))
 
     def take(sentence):
