@@ -138,10 +138,10 @@ class Envelopes:
         stored_db = top_db - LEVEL_STEP_DB * np.round((top_db - self.old.cells_db) / LEVEL_STEP_DB)
         before, now = self._lanes(stored_db, self.new.cells_db, cell, LEVEL_FLOOR_DB)
         margin_db = LIMIT_PER_SCATTER * max(_scatter_db(before, now, LEVEL_FLOOR_DB) - STORED_SCATTER_DB, 0)
-        if self._is_filtered():
-            return []
         found = []
         for kind, sign, least_db in (("dropout", -1, LEAST_DIP_DB), ("unexplained", 1, LEAST_RISE_DB)):
+            if self._is_filtered(sign):
+                continue
             change = sign * (now - before)
             change[:END_CELLS] = change[-END_CELLS:] = 0
             for first, last in runs(change > least_db / 2):
@@ -150,12 +150,12 @@ class Envelopes:
                     found.append(Glitch(kind, first * cell, last * cell, largest, height_db=sign * largest))
         return found
 
-    def _is_filtered(self) -> bool:
-        """Whether a band came or went throughout, and with it any sound that has no other, such as an "s"."""
+    def _is_filtered(self, sign: int) -> bool:
+        """Whether a band came (+1) or went (−1) throughout, and with it any sound that has no other, such as an "s"."""
         before, now = (
             side.grid.widened(powers(side.mean_db - side.rms_db))[1:] + FAINT_BAND for side in (self.old, self.new)
         )
-        return bool((np.abs(10 * np.log10(now / before)) > LOST_BAND_DB).any())
+        return bool((sign * 10 * np.log10(now / before) > LOST_BAND_DB).any())
 
     def _is_mended(self, cells: slice, before: Floats, now: Floats) -> bool:
         """Whether the level moved towards the reference's, or the golden had a plain fault there."""
