@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 
+from ..alignment.findings import length_finding
 from ..audio.container import AudioLike
 from ..audio.sides import Sides
 from ..diagnosis.explain import Explanation, diagnose
@@ -86,7 +87,14 @@ def score_failure(
     headline: str, comparison: Comparison, metric: Metric, needed: float | None, scores: tuple[Score, ...]
 ) -> Verdict:
     """Timing first, then faults, then whatever else keeps the score from reaching `needed`."""
-    causes, explanation = list(comparison.findings), None
+    causes, explanation, sides = list(comparison.findings), None, comparison.sides
+    frames = sides.processed.frames
+    if (
+        [finding.kind for finding in causes] == ["delay"]
+        and comparison.delay
+        and frames == sides.pair.reference.frames + comparison.delay
+    ):
+        causes.append(length_finding(sides.pair.reference.frames, frames, frames, sides.sr))  # so that it is no puzzle
     if comparison.alignments and not any(finding.has(Trait.BREAKS_PAIR) for finding in causes):
         if comparison.policy.match == "waveform":
             explanation = diagnose(comparison.sides.pair, metric, comparison.expected, by_design=True)
