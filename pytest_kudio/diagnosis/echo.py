@@ -66,6 +66,7 @@ def echo(fit: Fit) -> Effect | None:
         adds,
         len(taps),
         gain=fit.gain * (1 + float(gains[0])),
+        offset=float(gains[-1]),
         approximate=True,
         state=lags,
     )

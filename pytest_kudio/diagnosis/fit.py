@@ -43,6 +43,7 @@ class Effect:
     taps: int = 0
     ruins: Array | None = None
     gain: float | None = None  # the plain gain that goes with it, if it has a say in that
+    offset: float = 0.0  # the part of `adds` that only corrects the plain offset
     includes_gain: bool = False  # the plain gain means nothing beside it
     approximate: bool = False
     least_share: float = 1.0  # its energy, against that of a rest with no name; with less it is part of that rest
@@ -71,7 +72,8 @@ class Fit:
 
     def accept(self, cause: Cause, effect: Effect) -> None:
         if effect.gain is not None:
-            effect = replace(effect, adds=effect.adds - (effect.gain - self.gain) * self.model)
+            effect = replace(effect, adds=effect.adds - (effect.gain - self.gain) * self.model - effect.offset)
+            self.offset += effect.offset
         self.gain = effect.gain or self.gain
         self.effects[cause], self.states[cause] = effect, effect.state
         self._update()
