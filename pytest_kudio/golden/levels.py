@@ -15,7 +15,6 @@ from .settings import Settings
 RISE_SHARE, FALL_SHARE = 0.1, 0.01  # of the waveform tolerance: noise can fill an empty band, but not empty one
 LOSSY_SHARE = 1e-5  # a codec drops and restores bands this faint at random
 LOSSY_DC = 0.04  # of the RMS: Griffin-Lim turns rumble into this much
-LOSSY_OWN_DC = 0.25  # of the DC that the golden has: a denoiser lets a varying part of its input's through
 MOST_BANDS = 4
 
 
@@ -32,11 +31,12 @@ def level_changes(old: Snapshot, new: Snapshot, settings: Settings) -> list[Find
             change = new.dc[index] - old.dc[index] * 10 ** (gain_db / 20)
             allowed = (allowance.share * allowance.power) ** 0.5
             if settings.mode == "lossy":
-                change = abs(new.dc[index]) - abs(old.dc[index])  # a rebuilt phase may give it either sign
-                allowed = LOSSY_DC * allowance.power**0.5 + LOSSY_OWN_DC * abs(old.dc[index])
+                # A rebuilt phase scrambles the DC that the golden has, and a denoiser passes a varying part of it.
+                change = max(abs(new.dc[index]) - 2 * abs(old.dc[index]), 0)
+                allowed = LOSSY_DC * allowance.power**0.5
             if abs(change) > allowed + rounding:
                 message = f"the DC offset is {new.dc[index]:+.3g}, and was {old.dc[index]:+.3g}"
-                findings.append(Finding("dc_offset", message, value=change))
+                findings.append(Finding("dc_offset", message, value=new.dc[index] - old.dc[index]))
         if old.octaves_db and settings.judges("bands") and min(before, after) > SILENT_DB:
             findings += _band_changes(old, new, index, allowance, gain_db)
         by_channel.append(findings)
