@@ -180,12 +180,19 @@ def test_a_real_denoiser_keeps_the_take_and_hides_no_fault(model, snr_db):
 
 
 @pytest.mark.real_audio
-def test_a_deep_low_pass_keeps_the_take():
-    kicks = [excerpt(name, 44100) for name in names("hits") if "kick" in name]
-    for source in (*kicks, *(kudio.Signals(44100).pink_noise(0.1, seed=seed) for seed in range(5))):
-        for order in (2, 4):
-            output = signal.sosfilt(signal.butter(order, 100, fs=44100, output="sos"), source)
-            assert kinds(source, output, 44100) == []
+@pytest.mark.parametrize("sr", [16000, 48000])
+@pytest.mark.parametrize("run", [signal.sosfilt, signal.sosfiltfilt])
+def test_a_deep_low_pass_keeps_a_hit_and_hides_no_fault(sr, run):
+    time, sos = np.arange(sr // 2) / sr, signal.butter(4, 100, fs=sr, output="sos")
+    drop = np.sin(2 * np.pi * (50 * time + 3 * (1 - np.exp(-time / 0.03)))) * np.exp(-time / 0.12)
+    kicks = [hit(f"drums/{name}", sr, 1) for name in ("kick01", "kick02", "kick03", "kick_soft01", "kick_soft02")]
+    sources = [drop, *kicks, kudio.Signals(sr).pink_noise(0.1)]
+    for source, other in zip(sources, sources[3:] + sources[:3], strict=True):
+        output = run(sos, source)
+        kudio.assert_aligned(source, output, sr)
+        assert not reads(source, delayed(output, 128 if run is signal.sosfilt else 300))
+        for wrong in (run(sos, np.resize(other, len(source))), output * (np.arange(len(source)) < sr // 25)):
+            assert not reads(source, wrong) or kinds(source, wrong, sr)
 
 
 @pytest.mark.real_audio
@@ -332,6 +339,7 @@ HUMMING = SIGNALS.speech(0.5) + np.sin(2 * np.pi * 50 * TIME)
 HUM = SIGNALS.sine(50, 3, amplitude=1)
 LOW_VOICE = FILTERS["zero-phase low-pass"](OTHER, SR)
 BOXCAR = signal.firwin(65, 0.2, window="boxcar")
+DEEP_LOW_PASS = signal.butter(4, 100, fs=SR, output="sos")
 KICK = "drums/bassdrum03"
 
 # Each threshold, a value that switches it off, and an input that then gets a wrong answer.
@@ -351,7 +359,8 @@ THRESHOLDS = {
     "phase.STOPBAND_SLOPE": (np.inf, lambda: accepts(SIGNALS.sine(250, 1) + SIGNALS.sine(600, 1), "100 Hz low-pass")),
     "phase.SHARED_BINS": (np.inf, lambda: reads(HUMMING, FILTERS["low-pass"](HUMMING, SR))),
     "phase.SKIRT_NEPERS": (0, lambda: on_time(KICK, "steeper low-pass", 22050)),
-    "phase.MODEL_ERROR": (1, lambda: on_time("drums/shaker01", "steeper low-pass", 8000)),
+    "phase.WINDOW_BLUR": (0, lambda: reads(x := SIGNALS.pink_noise(0.1), signal.sosfiltfilt(DEEP_LOW_PASS, x))),
+    "phase.MODEL_ERROR": (0, lambda: on_time("drums/shaker01", "steeper low-pass", 8000)),
     "phase.TRUSTED_COHERENCE": (
         0,
         lambda: reads(x := around_peak(KICK, 22050), PROCESSORS["100 Hz low-pass"](x, 22050)),
@@ -388,6 +397,9 @@ THRESHOLDS = {
 @pytest.mark.parametrize("name", THRESHOLDS)
 def test_each_threshold_is_needed(name, monkeypatch):
     off, is_right = THRESHOLDS[name]
+    # The second opinions would make up for the first reading wherever the processor is a plain filter.
+    monkeypatch.setattr("pytest_kudio.alignment.search._read_ringing", lambda *_: None)
+    monkeypatch.setattr("pytest_kudio.alignment.identity._is_filtered", lambda *_: False)
     assert is_right()
     monkeypatch.setattr(f"pytest_kudio.alignment.{name}", off)
     with np.errstate(all="ignore"):

@@ -12,9 +12,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .. import wording
-from ..audio.spectra import NOMINAL_RATE, is_sweep, runs, weighted_median
+from ..audio.spectra import NOMINAL_RATE, fast_length, is_sweep, runs, squared, weighted_median
 from ..audio.track import Array, Track, shared_part
 from ..findings import Finding
+from .phase import SPECTRAL_FLOOR
 from .survey import BACKGROUND_SWING, ERROR_RISE, LOUD_SHARE, SURE_SIGMAS, Segments, Survey, survey
 
 MIN_CORRELATION = 0.5  # presence meets a `min_correlation` up to this
@@ -23,6 +24,9 @@ LIKELY_SIGMAS = 3.0  # enough for a stretch of a clip that is present elsewhere
 CHANCE_CORRELATION, NEAR_COPY = 0.7, 0.9  # two vowels seldom correlate as well as the first, and never as the second
 FEWEST_SURE = 3  # segments that show what is usual: an echo or a reverb leaves the first two dry
 SWEEP_SAMPLES = 1 << 20  # bounds the memory
+SHORT_SAMPLES = 1 << 16  # a longer clip has votes enough
+WINDOW_NEPERS = 8  # over the clip: more would lift the rounding at its end
+FILTER_ERROR = 0.03  # of the power: another hit, even of the same pitch, is not foretold so well
 LEAK_SHARE = 0.3  # of `min_correlation`: under it the reference is a leak into other audio
 INTRUDER_SECONDS = 0.4  # a reverb keeps a short pause as loud as the sound before it
 NOISE_SWING = 2.5  # noise in a pause may be this much stronger than under the sound
@@ -88,7 +92,7 @@ def find_mismatch(
     shown = ((found.correlation >= min_correlation) | (lenient & present)) & ~(lenient & foreign)
     overall = weighted_median(found.correlation, found.wanted)
     if not shown.any() or not _is_take(surveyed, overall, min_correlation):
-        return Mismatch(offset, offset + len(x), overall, whole=True)
+        return None if _is_filtered(x, y) else Mismatch(offset, offset + len(x), overall, whole=True)
     missing = [slice(*run) for run in runs(~shown, shortest=2)]
     missing = [run for run in missing if not (lenient and _sigmas((found.presence * ~foreign)[run]) > LIKELY_SIGMAS)]
     lost = [run for run in missing if np.count_nonzero(found.sound[run]) > 1]
@@ -97,7 +101,7 @@ def find_mismatch(
         lost, missing = [], [run for run in missing if np.median(found.correlation[run]) < min_correlation / 2]
     missing = lost + [run for run in missing if _intrudes(found, run, shown, rate)]
     muted = _muted(x, y, rate, found)
-    if not missing:
+    if not missing or _is_filtered(x, y):
         return muted and Mismatch(offset + muted[0], offset + muted[1], 0.0, silent=True)
     failing = np.zeros_like(shown)
     for run in missing:
@@ -118,6 +122,22 @@ def _is_take(surveyed: Survey, overall: float, min_correlation: float) -> bool:
     needed = LIKELY_SIGMAS if overall > CHANCE_CORRELATION else PRESENT_SIGMAS
     beyond_chance = _sigmas(found.presence) > needed or found.correlation.max() > NEAR_COPY
     return bool(beyond_chance and max(overall, float(explained) ** 0.5) >= LEAK_SHARE * min_correlation)
+
+
+def _is_filtered(x: Track, y: Track) -> bool:
+    """Whether one causal filter, which the first quarter of a short clip fixes, foretells all the rest.
+
+    A deep low-pass leaves a hit too few frequencies to vote, and rings for longer than the survey's frames.
+    """
+    if not SHORTEST_IMPULSE < len(x) <= SHORT_SAMPLES:
+        return False
+    size, quarter = fast_length(2 * len(x)), len(x) // 4
+    window = np.exp(-WINDOW_NEPERS * np.arange(len(x)) / len(x))  # commutes with the filter, and hides the cut
+    a, b = (np.fft.rfft(window * track.read(), size) for track in (x, y))
+    taps = np.fft.irfft(b * a.conj() / (squared(a) + SPECTRAL_FLOOR * squared(a).max()), size)[:quarter]
+    error = Track(np.fft.irfft(a * np.fft.rfft(taps, size), size)[: len(x)] / window - y.read())
+    heard = y.cell_energies(quarter // 4)
+    return bool(np.all(error.cell_energies(quarter // 4) < FILTER_ERROR * (heard + ABRUPT_SHARE * heard.mean())))
 
 
 def _sigmas(presence: Array) -> float:

@@ -28,8 +28,8 @@ def read_periodic(x: Floats, y: Floats, expected: Expected) -> Reading:
     if expected.holds(reading) or min(len(x), len(y)) < 2 * START_SAMPLES or _is_steady_copy(x, y, best):
         return reading
     # An effect can make a later period fit best, so the start is read where it is expected too.
-    start = _read_start_up(x, y, round(expected.nearest(best)), expected)
-    return start if start and expected.holds(start) else _read_start_up(x, y, best, expected) or reading
+    start = read_start_up(x, y, round(expected.nearest(best)), expected)
+    return start if start and expected.holds(start) else read_start_up(x, y, best, expected) or reading
 
 
 def _settle(peaks: _Peaks, x: Floats, y: Floats, expected: Expected) -> Reading:
@@ -109,7 +109,7 @@ def _starts_late(x: Floats, y: Floats, early: int, late: int) -> bool:
     return abs(dot(a[gap], b[gap])) * dot(a, a) < ONSET_SHARE * abs(dot(a, b)) * dot(a[gap], a[gap])
 
 
-def _read_start_up(x: Floats, y: Floats, lag: int, expected: Expected) -> Reading | None:
+def read_start_up(x: Floats, y: Floats, lag: int, expected: Expected) -> Reading | None:
     """A tone cannot tell a causal filter's phase from a delay, but the filter's start-up can.
 
     Under a decaying exponential window, the ratio of the two spectra is the filter's z-transform just

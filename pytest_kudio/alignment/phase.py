@@ -26,6 +26,7 @@ SHARED_COHERENCE, SHARED_BINS = 0.8, 0.15  # a few lines never make this share o
 TRUSTED_COHERENCE = 0.5  # below it a bin's gain is the noise's
 SKIRT_NEPERS = 0.5  # of frequency: the top of the trusted band, whose slope is taken to go on
 MODEL_ERROR = 1.5  # standard errors: a model's error does not average out over the bands
+WINDOW_BLUR = 1.0  # a band of a few low bins fits some delay closely, but the window has tilted its phase
 SYMMETRIC_FIT = 0.97  # of the doubled phase: a stopband's few noisy bins cost the rest
 CLOSE_MISFIT = 2.0  # a plain and a causal reading this close to each other are both possible
 FLIP_MISFIT = 3.0  # the other polarity wins with this many times less misfit
@@ -62,6 +63,9 @@ class Expected:
 
     def distance(self, lag: float) -> float:
         return abs(lag - self.nearest(lag))
+
+    def allows(self, reading: Reading) -> bool:
+        return self.distance(reading.lag) <= reading.uncertainty + ON_TIME and reading.inverted == self.inverted
 
     def holds(self, reading: Reading) -> bool:
         return self.distance(reading.lag) <= ON_TIME / 2 and reading.inverted == self.inverted
@@ -189,8 +193,10 @@ class _Model:
         residual = sign * self.phasors * np.exp(1j * self.omega * lag)
         angles = np.arctan2(np.bincount(self.bands, residual.imag), np.bincount(self.bands, residual.real))
         misfit = float(np.bincount(self.bands, self.weights) @ angles**2)
-        uncertainty = MODEL_ERROR * (misfit / self.spread) ** 0.5
-        return _Peak(Reading(lag, uncertainty, inverted, float(residual.real.sum())), misfit, residual)
+        fit, uncertainty = float(residual.real.sum()), MODEL_ERROR * (misfit / self.spread) ** 0.5
+        if fit < EXACT_FIT:
+            uncertainty += WINDOW_BLUR / (self.spread * self.size)
+        return _Peak(Reading(lag, uncertainty, inverted, fit), misfit, residual)
 
 
 def _read_symmetric(linear: _Model, plain: Reading, passed_power: Floats) -> Reading | None:

@@ -8,8 +8,18 @@ import numpy as np
 
 from ..audio.spectra import fast_length, hann, moving_mean, squared
 from ..audio.track import Array, Floats, Track, correlation, dot, shared_part
-from .periodic import read_periodic
-from .phase import EXACT_FIT, MAX_FRAME, ON_TIME, RIVAL_HEIGHT, Expected, Reading, Response, read_phase
+from .periodic import read_periodic, read_start_up
+from .phase import (
+    EXACT_FIT,
+    MAX_FRAME,
+    ON_TIME,
+    RIVAL_HEIGHT,
+    Expected,
+    Reading,
+    Response,
+    read_phase,
+    read_plain_delay,
+)
 
 WHOLE_SAMPLES = 1 << 20  # longer audio is searched by its envelope, then in an excerpt
 EXCERPT_SAMPLES = 1 << 19
@@ -23,6 +33,11 @@ ECHO_HEIGHT = 0.3  # of the highest peak: a lag this good may be the dry sound u
 WINDOW_SLIP = 1 / 256  # of a frame: the window blurs the phase unless the frames hold the same sound
 PERIODIC_SIMILARITY = 0.97  # a voiced sound or a bar of music stays under it
 NEAR_SAMPLES, SHORTEST_PERIOD = 256, 16  # closer lags lead to one reading: in other sound, and in a periodic one
+CREST_SHARE = 0.95  # of the correlation's peak: a zero-phase filter's ends move it no further
+VAGUE_SAMPLES = 32  # a reading this uncertain could hide a block of latency
+INNER_DOUBT = 2.0  # uncertainties: what a filter makes up at the ends rings on into the inner frames
+SILENT_LEVEL = 1e-4  # of the peak: a lead-in under this starts no filter
+START_UP_FIT = 0.999  # a causal filter's start-up is exact but for rounding
 CURVE_SAMPLES = 4096  # enough to trace a waveshaper's curve
 CURVE_GAIN = 0.25  # of the error that a straight line or another lag leaves: what the curve must come under
 
@@ -78,14 +93,41 @@ def _read_whole(reference: Track, processed: Track, expected: Expected) -> Readi
         if -len(x) < wanted < len(y) and abs(plain[wanted]) > ECHO_HEIGHT * abs(plain[loud_lag]):
             guesses.append(wanted)
         readings = [_read_near(x, y, lag, expected) for lag in _distinct(guesses, min(len(x) // 64, NEAR_SAMPLES))]
-        parts = (shared_part(reference, processed, round(r.lag)) for r in readings)
-        reading = _strongest(readings, expected, [correlation(*part) for part in parts] if readings[1:] else None)
+        # Not scaled to the overlap, or a lag that leaves a few samples of each side would win.
+        reading = _strongest(readings, expected, [plain[round(r.lag) % len(plain)] for r in readings])
+        if reading.uncertainty > (VAGUE_SAMPLES if expected.allows(reading) else ON_TIME):
+            height = plain[wanted % len(plain)] * (-1 if expected.inverted else 1)
+            is_crest = height > CREST_SHARE * abs(plain[loud_lag])
+            if ringing := _read_ringing(reference, processed, wanted, is_crest, expected):
+                return ringing
     reading = _undistorted(reading, x, y, [wanted, loud_lag])
     if reading.inverted != expected.inverted:
         a, b = (track.read() for track in shared_part(Track(x), Track(y), round(reading.lag)))
         if Response.measure(a, b).is_stopband():
             return replace(reading, inverted=expected.inverted, ambiguous=True)
     return reading
+
+
+def _read_ringing(reference: Track, processed: Track, lag: int, is_crest: bool, expected: Expected) -> Reading | None:
+    """A filter that rings for much of a frame blurs the phase of a hit, whose sound is all at one end of the clip.
+
+    A causal one shows exactly in its start-up. A zero-phase one leaves the correlation's crest in place, and shows
+    away from the ends, where it has to make up what came before and after.
+    """
+    if is_crest:
+        a, b = (track.read() for track in shared_part(reference, processed, lag))
+        inner = read_plain_delay(Response.measure(a, b, ends=False), expected.inverted)
+        if inner and inner.fit > CLEAR_FIT:
+            inner = replace(inner, uncertainty=INNER_DOUBT * inner.uncertainty).shifted(lag)
+            if expected.allows(inner):
+                return inner
+    x, y = reference.read(), processed.read()
+    onset = int(np.argmax(np.abs(x) > SILENT_LEVEL * reference.peak))
+    start = max(onset + min(lag, 0) - TAPER_SAMPLES, 0)
+    if min(len(x), len(y)) < start + 2 * TAPER_SAMPLES:
+        return None
+    causal = read_start_up(x[start:], y[start:], lag, expected)
+    return causal if causal and causal.fit > START_UP_FIT else None
 
 
 def _read_coarsely(x: Floats, y: Floats, expected: Expected) -> Reading | None:
