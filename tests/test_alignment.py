@@ -399,7 +399,7 @@ def test_each_threshold_is_needed(name, monkeypatch):
     off, is_right = THRESHOLDS[name]
     # The second opinions would make up for the first reading wherever the processor is a plain filter.
     monkeypatch.setattr("pytest_kudio.alignment.search._read_ringing", lambda *_: None)
-    monkeypatch.setattr("pytest_kudio.alignment.identity._is_filtered", lambda *_: False)
+    monkeypatch.setattr("pytest_kudio.alignment.identity.is_filtered", lambda *_: False)
     assert is_right()
     monkeypatch.setattr(f"pytest_kudio.alignment.{name}", off)
     with np.errstate(all="ignore"):

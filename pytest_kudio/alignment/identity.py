@@ -24,7 +24,7 @@ LIKELY_SIGMAS = 3.0  # enough for a stretch of a clip that is present elsewhere
 CHANCE_CORRELATION, NEAR_COPY = 0.7, 0.9  # two vowels seldom correlate as well as the first, and never as the second
 FEWEST_SURE = 3  # segments that show what is usual: an echo or a reverb leaves the first two dry
 SWEEP_SAMPLES = 1 << 20  # bounds the memory
-SHORT_SAMPLES = 1 << 16  # a longer clip has votes enough
+SHORT_SAMPLES = 1 << 17  # a longer clip has votes enough
 WINDOW_NEPERS = 8  # over the clip: more would lift the rounding at its end
 FILTER_ERROR = 0.03  # of the power: another hit, even of the same pitch, is not foretold so well
 LEAK_SHARE = 0.3  # of `min_correlation`: under it the reference is a leak into other audio
@@ -92,7 +92,7 @@ def find_mismatch(
     shown = ((found.correlation >= min_correlation) | (lenient & present)) & ~(lenient & foreign)
     overall = weighted_median(found.correlation, found.wanted)
     if not shown.any() or not _is_take(surveyed, overall, min_correlation):
-        return None if _is_filtered(x, y) else Mismatch(offset, offset + len(x), overall, whole=True)
+        return None if is_filtered(x, y) else Mismatch(offset, offset + len(x), overall, whole=True)
     missing = [slice(*run) for run in runs(~shown, shortest=2)]
     missing = [run for run in missing if not (lenient and _sigmas((found.presence * ~foreign)[run]) > LIKELY_SIGMAS)]
     lost = [run for run in missing if np.count_nonzero(found.sound[run]) > 1]
@@ -101,7 +101,7 @@ def find_mismatch(
         lost, missing = [], [run for run in missing if np.median(found.correlation[run]) < min_correlation / 2]
     missing = lost + [run for run in missing if _intrudes(found, run, shown, rate)]
     muted = _muted(x, y, rate, found)
-    if not missing or _is_filtered(x, y):
+    if not missing or is_filtered(x, y):
         return muted and Mismatch(offset + muted[0], offset + muted[1], 0.0, silent=True)
     failing = np.zeros_like(shown)
     for run in missing:
@@ -124,7 +124,7 @@ def _is_take(surveyed: Survey, overall: float, min_correlation: float) -> bool:
     return bool(beyond_chance and max(overall, float(explained) ** 0.5) >= LEAK_SHARE * min_correlation)
 
 
-def _is_filtered(x: Track, y: Track) -> bool:
+def is_filtered(x: Track, y: Track) -> bool:
     """Whether one causal filter, which the first quarter of a short clip fixes, foretells all the rest.
 
     A deep low-pass leaves a hit too few frequencies to vote, and rings for longer than the survey's frames.

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..audio.spectra import fast_length, hann, moving_mean, squared
 from ..audio.track import Array, Floats, Track, correlation, dot, shared_part
+from .identity import is_filtered
 from .periodic import read_periodic, read_start_up
 from .phase import (
     EXACT_FIT,
@@ -35,7 +36,7 @@ PERIODIC_SIMILARITY = 0.97  # a voiced sound or a bar of music stays under it
 NEAR_SAMPLES, SHORTEST_PERIOD = 256, 16  # closer lags lead to one reading: in other sound, and in a periodic one
 CREST_SHARE = 0.95  # of the correlation's peak: a zero-phase filter's ends move it no further
 VAGUE_SAMPLES = 32  # a reading this uncertain could hide a block of latency
-INNER_DOUBT = 2.0  # uncertainties: what a filter makes up at the ends rings on into the inner frames
+INNER_DOUBT = 2.0  # uncertainties: where the ends upset one reading, they ring on into the inner frames too
 SILENT_LEVEL = 1e-4  # of the peak: a lead-in under this starts no filter
 START_UP_FIT = 0.999  # a causal filter's start-up is exact but for rounding
 CURVE_SAMPLES = 4096  # enough to trace a waveshaper's curve
@@ -98,7 +99,7 @@ def _read_whole(reference: Track, processed: Track, expected: Expected) -> Readi
         if reading.uncertainty > (VAGUE_SAMPLES if expected.allows(reading) else ON_TIME):
             height = plain[wanted % len(plain)] * (-1 if expected.inverted else 1)
             is_crest = height > CREST_SHARE * abs(plain[loud_lag])
-            if ringing := _read_ringing(reference, processed, wanted, is_crest, expected):
+            if ringing := _read_ringing(reference, processed, reading, wanted, is_crest, expected):
                 return ringing
     reading = _undistorted(reading, x, y, [wanted, loud_lag])
     if reading.inverted != expected.inverted:
@@ -108,7 +109,9 @@ def _read_whole(reference: Track, processed: Track, expected: Expected) -> Readi
     return reading
 
 
-def _read_ringing(reference: Track, processed: Track, lag: int, is_crest: bool, expected: Expected) -> Reading | None:
+def _read_ringing(
+    reference: Track, processed: Track, blurred: Reading, lag: int, is_crest: bool, expected: Expected
+) -> Reading | None:
     """A filter that rings for much of a frame blurs the phase of a hit, whose sound is all at one end of the clip.
 
     A causal one shows exactly in its start-up. A zero-phase one leaves the correlation's crest in place, and shows
@@ -118,7 +121,8 @@ def _read_ringing(reference: Track, processed: Track, lag: int, is_crest: bool, 
         a, b = (track.read() for track in shared_part(reference, processed, lag))
         inner = read_plain_delay(Response.measure(a, b, ends=False), expected.inverted)
         if inner and inner.fit > CLEAR_FIT:
-            inner = replace(inner, uncertainty=INNER_DOUBT * inner.uncertainty).shifted(lag)
+            disagreement = min(abs(inner.lag + lag - blurred.lag), INNER_DOUBT * inner.uncertainty)
+            inner = replace(inner, lag=inner.lag + lag, uncertainty=max(inner.uncertainty, disagreement))
             if expected.allows(inner):
                 return inner
     x, y = reference.read(), processed.read()
@@ -127,7 +131,10 @@ def _read_ringing(reference: Track, processed: Track, lag: int, is_crest: bool, 
     if min(len(x), len(y)) < start + 2 * TAPER_SAMPLES:
         return None
     causal = read_start_up(x[start:], y[start:], lag, expected)
-    return causal if causal and causal.fit > START_UP_FIT else None
+    if causal is None or causal.fit < START_UP_FIT:
+        return None
+    # The start says nothing of the rest, which may be another sound.
+    return causal if is_filtered(*shared_part(reference, processed, round(causal.lag))) else None
 
 
 def _read_coarsely(x: Floats, y: Floats, expected: Expected) -> Reading | None:
