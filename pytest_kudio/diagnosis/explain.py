@@ -109,7 +109,7 @@ def explain(
     if source.sr and output.sr and source.sr != output.sr:
         message = f"processed is at {output.sr} Hz and the reference at {source.sr} Hz"
         return Explanation((Finding("sample_rate", message, value=output.sr / source.sr),), record)
-    pair = Pair.converted(source, output, sr)
+    pair = Pair.of(source, output, sr)
     if match == "waveform" or pair.processed.channels != pair.channels:
         return diagnose(pair, record)
     findings = tuple(rebuilt_findings(pair, match))
