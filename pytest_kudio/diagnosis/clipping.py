@@ -118,7 +118,8 @@ def _likely_top(x: Floats, error: Floats) -> tuple[float, int] | None:
     pull, best, found = (dot(error, x) / energy * x[high] - error[high]) * np.sign(x[high]), 0.0, None
     for side in (0, 1, -1):
         size, lost = (z[side * x[high] >= 0] for z in (np.abs(x[high]), pull))
-        count, first, second, plain, weighted = map(np.cumsum, (size > 0, size, size**2, lost, lost * size))
+        terms: list[Floats] = [np.sign(size), size, size**2, lost, lost * size]
+        count, first, second, plain, weighted = (term.cumsum() for term in terms)
         spread = second - 2 * size * first + count * size**2 - (second - size * first) ** 2 / energy
         saved = ((weighted - size * plain).clip(min=0) ** 2 / (spread + 1e-12 * energy))[FEWEST_SAMPLES:]
         if saved.max(initial=0) > best:
