@@ -87,10 +87,10 @@ KINDS = {
     "repeat": Kind("look for a buffer that is played again before it is refilled", _GLITCH),
     "click": Kind("look for uninitialised state, an unsmoothed parameter or an index off by one", _GLITCH),
     "clipping": Kind("leave headroom before a clamp or an integer conversion", _GLITCH),
-    "modulation": Kind("divide an inverse STFT by its window's overlap sum, and check the hop", Trait.SPREAD, "gain"),
-    "aliasing": Kind("low-pass before lowering the rate, and oversample a nonlinearity", Trait.SPREAD, "filter tone"),
+    "modulation": Kind("divide an inverse STFT by its window's overlap sum, and check the hop", Trait.SPREAD),
+    "aliasing": Kind("low-pass before lowering the rate, and oversample a nonlinearity", Trait.SPREAD),
     "echo": Kind("look for a leak of the dry signal, or a path whose latency is not compensated", Trait.SPREAD),
-    "distortion": Kind("look for saturation, or too much level into a nonlinearity", Trait.SPREAD, "gain"),
+    "distortion": Kind("look for saturation, or too much level into a nonlinearity", Trait.SPREAD),
     "tone": Kind("look for aliasing, a limit cycle or a DC step in each frame", Trait.SPREAD, "bands waveform"),
     "filter": Kind(
         "check cutoffs against the sample rate, the resampler's passband and the dry/wet mix",
