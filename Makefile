@@ -9,8 +9,9 @@ demo: $(VENV)/.demo
 	@printf '\nThe same denoiser with planted bugs. These three tests fail on purpose:\n\n'
 	$(BIN)/pytest examples/denoiser/planted_bugs.py -q --tb=short -rN --kudio-report=kudio-report; test $$? -eq 1
 
+# One worker runs on each core, so threads inside a worker would only compete.
 test: $(VENV)/.dev
-	$(BIN)/pytest -n auto --dist loadfile -q -rsfE
+	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadfile -q -rsfE
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
