@@ -22,6 +22,10 @@ def dot(a: Array, b: Array) -> float:
     return float(np.einsum("i,i->", a, b))
 
 
+def rms_of(samples: Floats) -> float:
+    return float(np.sqrt(np.mean(samples**2))) if len(samples) else 0.0
+
+
 def power_db(power: float) -> float:
     return 10 * math.log10(max(power, 1e-300))
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import wording
 from ..audio.spectra import cell_means, runs
-from ..audio.track import Floats, amplitude_db
+from ..audio.track import Floats, amplitude_db, rms_of
 from .blocks import block_finding, even_spacing
 from .fit import LOUDEST_NOISE, MOST_LISTED, Effect, Fit
 
@@ -76,13 +76,13 @@ def _click(fit: Fit, error: Floats, start: int, stop: int, steady: bool) -> tupl
         fit.clock.samples(SURROUND_SECONDS),
     )
     before, after = error[: max(start - guard, 0)][::-1], error[stop + guard :]
-    wide, close = (max(_rms(side[:width]) for side in (before, after)) for width in (reach, reach // 8))
+    wide, close = (max(rms_of(side[:width]) for side in (before, after)) for width in (reach, reach // 8))
     if peak < tower * max(wide, 0.7 * close):
         return None
     around = slice(max(start - reach, 0), stop + reach)
     own, floor = max(1, abs(fit.gain)) * fit.model[around], fit.floor_power**0.5
     for values in (np.abs(own), np.abs(np.diff(own, prepend=own[0]))):
-        usual = _rms(np.sort(values)[: len(values) * 49 // 50])  # without the reference's own clicks
+        usual = rms_of(np.sort(values)[: len(values) * 49 // 50])  # without the reference's own clicks
         if peak < OVER_OWN * values.max() * min((wide + floor) / (usual + floor), 1):
             return None
     # A low-pass errs at the reference's own edges, where the output has none.
@@ -104,7 +104,3 @@ def _ringing(fit: Fit, start: int, stop: int, guard: int, reach: int) -> float:
     earlier = np.abs(fit.model[max(start - reach, 0) : near.start]).max(initial=0)
     at_onset = not fit.is_exact and np.abs(fit.model[near]).max() > ONSET * earlier
     return float(max(1, abs(fit.gain)) * model.max() * (RINGING if at_cut else at_onset))
-
-
-def _rms(values: Floats) -> float:
-    return float(np.sqrt(np.mean(values**2))) if len(values) else 0.0

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ..audio.track import Floats
+from ..audio.track import Floats, rms_of
 from ..audio.wav import flac_bytes
 
 HIGHEST_PEAK = 0.98
@@ -31,16 +31,12 @@ def gains_db(signals: dict[str, Floats]) -> dict[str, int]:
     if (shared := min(gains[name] for name in sides)) > BURYING_GAIN_DB:
         gains.update(dict.fromkeys(sides, shared))
     if peak := peaks.get("difference"):
-        heard_rms = max(_rms(signals["processed"] * 10 ** (gains["processed"] / 20)), QUIETEST_RMS)
-        wanted_peak = min(DIFFERENCE_PEAK, heard_rms / _rms(signals["difference"] / peak))
+        heard_rms = max(rms_of(signals["processed"] * 10 ** (gains["processed"] / 20)), QUIETEST_RMS)
+        wanted_peak = min(DIFFERENCE_PEAK, heard_rms / rms_of(signals["difference"] / peak))
         room_db = min(20 * (math.log10(wanted_peak) - math.log10(peak)), MOST_GAIN_DB)
         if room_db >= LEAST_GAIN_DB or min(gains.values()) < 0:
             gains["difference"] = math.floor(room_db)
     return gains
-
-
-def _rms(samples: Floats) -> float:
-    return float(np.sqrt(np.mean(samples**2)))
 
 
 def file_rate(sr: int) -> int:

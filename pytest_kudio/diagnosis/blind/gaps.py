@@ -7,7 +7,7 @@ import itertools
 import numpy as np
 
 from ...audio.spectra import cell_means, runs
-from ...audio.track import Floats, Track, spans
+from ...audio.track import Track, rms_of, spans
 from ...findings import Finding
 from ..gaps import dropout_findings
 from ..scene import Clock
@@ -82,8 +82,8 @@ def _cuts_sound(track: Track, span: Span, ripple: float, clock: Clock) -> bool:
     moves = np.abs(np.diff(beside))
     if np.mean(moves > 0) < MOVING_SHARE or np.median(moves[:edge]) < OVER_RIPPLE * ripple:
         return False
-    level = max(_rms(beside[:edge]), abs(beside[0]))
-    if level < max(AUDIBLE * rms, ABRUPT * _rms(beside)):
+    level = max(rms_of(beside[:edge]), abs(beside[0]))
+    if level < max(AUDIBLE * rms, ABRUPT * rms_of(beside)):
         return False
     if start == 0:
         return True
@@ -91,10 +91,6 @@ def _cuts_sound(track: Track, span: Span, ripple: float, clock: Clock) -> bool:
         cell_means((track.cut(start - clock.samples(DECAY_SECONDS), start).read()[::-1] - held) ** 2, 2 * fade) ** 0.5
     )
     return bool(past[0] > min(LOUD * rms, DECAYED * past.max()))
-
-
-def _rms(samples: Floats) -> float:
-    return float(np.sqrt(np.mean(samples**2)))
 
 
 def _are_pauses(track: Track, flats: list[Span], rests: list[Span], pause: int) -> bool:
