@@ -13,7 +13,7 @@ import pytest
 
 import pytest_kudio as kudio
 from pytest_kudio.errors import GoldenError
-from pytest_kudio.golden import format, store
+from pytest_kudio.golden.store import format, writer
 
 from .support.goldens import Recorder
 from .support.project import UPDATE
@@ -54,10 +54,10 @@ def repository(tmp_path, monkeypatch):
 def record(repository, tests):
     stored = format.read(repository.path / FILE)
     proposals = [
-        store.Proposal("test", test, "default", own["default"], format.digest(stored.get(test, {}).get("default")), "")
+        writer.Proposal("test", test, "default", own["default"], format.digest(stored.get(test, {}).get("default")), "")
         for test, own in tests.items()
     ]
-    assert not store.apply((repository.path / "test_it.py", proposal) for proposal in proposals).errors
+    assert not writer.apply((repository.path / "test_it.py", proposal) for proposal in proposals).errors
     repository.commit()
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from pytest_kudio import Audio
 from pytest_kudio.audio import wav
-from pytest_kudio.golden.waveforms import read_waveform, waveform_file
+from pytest_kudio.golden.store.waveforms import read_waveform, waveform_file
 
 
 def noise(dtype, frames):

@@ -6,7 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..golden.revision_diff import compare_goldens
-from ..golden.revisions import Repository
+from ..golden.store.revisions import Repository
 from ..report.review import as_markdown, as_text
 
 

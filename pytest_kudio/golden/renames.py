@@ -11,10 +11,10 @@ from pathlib import Path
 
 from ..audio.facts import Outline
 from .allowance import have_same_waveform
-from .format import Entry
 from .review import snapshots_of
 from .settings import Settings
-from .store import Stored
+from .store.format import Entry
+from .store.writer import Stored
 
 # What tells apart goldens that share a reference, the strongest evidence first.
 CLUES = (

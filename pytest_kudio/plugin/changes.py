@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from ..golden import FOLDER, format, store
-from ..golden.paths import repository_of
-from ..golden.store import Stored
-from ..golden.unused import ModuleRun, function_of, linked, orphans
+from ..golden.store import format, writer
+from ..golden.store.paths import FOLDER, label, real_file, repository_of
+from ..golden.store.unused import ModuleRun, function_of, linked, orphans
+from ..golden.store.writer import Stored
 from ..report.commands import pytest_command
 from ..report.records import FinishedTest, Unsettled
 from ..report.terminal import Line, listing
@@ -88,7 +88,7 @@ class GoldenChanges:
                 self.unsettled.append((module, golden))
         kept += [f"{self._label(s.module, s)}: it is the bar for a renamed test" for s in bars.intersection(unused)]
         unused = [stored for stored in unused if stored not in bars]
-        applied = store.apply(ready, unused if options.prune else (), options.allow_worse)
+        applied = writer.apply(ready, unused if options.prune else (), options.allow_worse)
         self.unsettled += [(module, Unsettled(p.test, p.name, p, reason)) for module, p, reason in applied.refused]
         lines = self._recorded(applied) if options.update else self._moved()
         if options.prune:
@@ -102,7 +102,7 @@ class GoldenChanges:
 
     def _without_disputes(self) -> Iterable[tuple[Path, FinishedTest, Unsettled]]:
         """Through a link, or on several workers, two tests can check one golden. Neither may overrule the other."""
-        file_of = functools.cache(lambda module, function: store.real_file(format.file_of(module, function)))
+        file_of = functools.cache(lambda module, function: real_file(format.file_of(module, function)))
         wanted: dict[tuple[Path, str, str], set[str | None]] = defaultdict(set)
         for (module, _, _), test in self._tests.items():
             proposed = {golden.name: golden.proposal.entry for golden in test.unsettled if golden.proposal}
@@ -134,7 +134,7 @@ class GoldenChanges:
             unused = [stored for stored in unused if stored not in shared]
         return unused, kept
 
-    def _find_successions(self, proposals: list[tuple[Path, store.Proposal]], unused: list[Stored]) -> None:
+    def _find_successions(self, proposals: list[tuple[Path, writer.Proposal]], unused: list[Stored]) -> None:
         """Naming a rename needs less proof than pruning, so it also works in a run of the renamed test alone."""
         new = {proposal.place(module): proposal for module, proposal in proposals if not proposal.replaces}
         if not new:
@@ -147,10 +147,10 @@ class GoldenChanges:
 
             self._successions = successions(idle, new, lambda stored: self._label(stored.module, stored))
 
-    def _succession(self, module: Path, proposal: store.Proposal) -> Succession | None:
+    def _succession(self, module: Path, proposal: writer.Proposal) -> Succession | None:
         return self._successions.get(proposal.place(module))
 
-    def _recorded(self, applied: store.Applied) -> list[Line]:
+    def _recorded(self, applied: writer.Applied) -> list[Line]:
         written: dict[str, list[str]] = {state: [] for state in WRITTEN}
         for module, proposal in applied.written:
             found = self._succession(module, proposal)
@@ -160,7 +160,7 @@ class GoldenChanges:
         left = []
         for module, golden in self.unsettled:
             lowers_bar = golden.proposal and golden.proposal.lowers_bar and not self._options.allow_worse
-            reason = golden.obstacle or (store.LOWERS_BAR if lowers_bar else "another check of its test failed")
+            reason = golden.obstacle or (writer.LOWERS_BAR if lowers_bar else "another check of its test failed")
             left.append(f"{self._label(module, golden)}: {reason}{self._if_renamed(module, golden)}")
         is_error = any(not golden.expected for _, golden in self.unsettled)
         lines += self._some("not recorded", left, "red" if is_error else "yellow")
@@ -188,5 +188,5 @@ class GoldenChanges:
     def _some(self, state: str, goldens: list[str], colour: str = "yellow", most: int = 20) -> list[Line]:
         return listing(state, goldens, colour, None if self._config.getoption("verbose", 0) > 0 else most)
 
-    def _label(self, module: Path, golden: Stored | Unsettled | store.Proposal) -> str:
-        return store.label(module, golden.test, golden.name, self._start)
+    def _label(self, module: Path, golden: Stored | Unsettled | writer.Proposal) -> str:
+        return label(module, golden.test, golden.name, self._start)

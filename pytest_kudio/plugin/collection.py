@@ -9,8 +9,7 @@ from typing import Any
 
 import pytest
 
-from ..golden import FOLDER, folder_of
-from ..golden.paths import counterparts
+from ..golden.store.paths import FOLDER, counterparts, folder_of
 
 
 def class_chain(node: pytest.Item | pytest.Collector) -> list[str]:

@@ -10,7 +10,7 @@ import pytest
 
 from ..audio.track import Array, Floats
 from ..audio.wav import wav_bytes
-from ..golden.format import slug
+from ..golden.store.format import slug
 from ..report.lineup import Lineup
 from ..report.passages import faults, passages
 from ..results import CheckResult

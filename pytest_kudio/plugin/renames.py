@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ..errors import GoldenError
-from ..golden import format
 from ..golden.renames import find_renames
 from ..golden.review import Change, entry_change, score_changes, snapshots_of
-from ..golden.store import Proposal, Stored
+from ..golden.store import format
+from ..golden.store.writer import Proposal, Stored
 from ..report.review import MOST_RIVALS, in_one_line
 
 MOST_COMPARED = 50  # rivals of one golden; a thousand on each side would take minutes

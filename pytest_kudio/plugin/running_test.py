@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 import pytest
 
 from ..errors import GoldenError
-from ..golden.format import Tests
-from ..golden.ledger import Ledger
+from ..golden.store.format import Tests
+from ..golden.store.ledger import Ledger
 from ..report.commands import pytest_command
 from ..report.lineup import Lineup, has_samples
 from ..report.records import Check, FinishedTest, Unsettled

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from ..golden import folder_of
+from ..golden.store.paths import folder_of
 from ..sink import collecting
 from .options import Options
 
 if TYPE_CHECKING:
     from ..audio.cache import AudioCache
     from ..golden.fixture import Golden
-    from ..golden.format import Tests
+    from ..golden.store.format import Tests
     from ..results import CheckResult
     from ..verdict import Evidence
     from .failure_files import FailureFiles
@@ -45,7 +45,7 @@ class Worker:
         return FailureFiles(self._config)
 
     def _new_reader(self) -> Callable[[Path], Tests]:
-        from ..golden.format import read
+        from ..golden.store.format import read
 
         return functools.cache(read)  # once, or a function with n cases would cost n²
 

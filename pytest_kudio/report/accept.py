@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import GoldenError
-from ..golden import folder_of, store
-from ..golden.paths import counterparts, repository_of
+from ..golden.store import paths, writer
+from ..golden.store.paths import counterparts, folder_of, repository_of
 from .proposals import Module, Offer
 
 PROJECT_MARKS = (".git", "pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini", "setup.py")
@@ -26,8 +26,8 @@ def accept(offers: list[Offer], start: Path, allow_worse: bool) -> Accepted:
     """Into the project that `start` is, or lies in."""
     start, accepted, located = start.resolve(), Accepted(), []
 
-    def label(module: Path, golden: store.Proposal) -> str:
-        return store.label(module, golden.test, golden.name, start)
+    def label(module: Path, golden: writer.Proposal) -> str:
+        return paths.label(module, golden.test, golden.name, start)
 
     for offer in offers:
         golden, reason = offer.golden, offer.golden.obstacle
@@ -37,9 +37,9 @@ def accept(offers: list[Offer], start: Path, allow_worse: bool) -> Accepted:
                 continue
             except GoldenError as error:
                 reason = str(error)
-        name = store.label(start / offer.module.name, golden.test, golden.name, start)
+        name = paths.label(start / offer.module.name, golden.test, golden.name, start)
         (accepted.expected if golden.expected else accepted.errors).append(f"{name} is left alone, because {reason}")
-    applied = store.apply(located, allow_worse=allow_worse)
+    applied = writer.apply(located, allow_worse=allow_worse)
     accepted.taken += [
         f"{'changed' if p.replaces else 'recorded'} {label(m, p)}: {p.change}" for m, p in applied.written
     ]
@@ -49,7 +49,7 @@ def accept(offers: list[Offer], start: Path, allow_worse: bool) -> Accepted:
     return accepted
 
 
-def _locate(ran: Module, proposal: store.Proposal, start: Path) -> Path:
+def _locate(ran: Module, proposal: writer.Proposal, start: Path) -> Path:
     """A monorepo has many a tests/test_model.py, so a matching end of the path is not proof enough."""
     projects = [folder for folder in (start, *start.parents) if any((folder / mark).exists() for mark in PROJECT_MARKS)]
     repository = repository_of(start)

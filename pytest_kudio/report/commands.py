@@ -7,7 +7,7 @@ import re
 import shlex
 from pathlib import Path
 
-from ..golden.paths import shown
+from ..golden.store.paths import shown
 
 
 def pytest_command(module: Path, test: str, start: Path, *flags: str) -> str:

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import GoldenError
-from ..golden import format
-from ..golden.paths import repository_of, shown
-from ..golden.store import Proposal
+from ..golden.store import format
+from ..golden.store.paths import repository_of, shown
+from ..golden.store.writer import Proposal
 from .folder import SIGNATURE
 from .records import Unsettled, decode
 
@@ -92,7 +92,7 @@ class Offers:
 
 
 def _check(proposal: Proposal) -> None:
-    from ..golden.waveforms import read_waveform
+    from ..golden.store.waveforms import read_waveform
 
     format.check_entry(proposal.entry)
     format.serialise({proposal.test: {proposal.name: proposal.entry}})

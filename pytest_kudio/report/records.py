@@ -11,7 +11,7 @@ from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from ..findings import Finding
-from ..golden.store import Proposal
+from ..golden.store.writer import Proposal
 from ..results import CheckResult, Plot
 
 

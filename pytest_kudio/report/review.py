@@ -12,7 +12,8 @@ from ..compare.snapshot import ByChannel
 from ..corpus.shift import Shift
 from ..golden.review import Change, ScoreChange
 from ..golden.revision_diff import Item
-from ..golden.store import Stored, label
+from ..golden.store.paths import label
+from ..golden.store.writer import Stored
 from ..results import channel_mean
 from .markdown import MOST_CHARACTERS, escaped
 from .terminal import MOST_WORST, printable

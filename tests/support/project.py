@@ -6,7 +6,7 @@ import sys
 import sysconfig
 import textwrap
 
-from pytest_kudio.golden import format
+from pytest_kudio.golden.store import format
 
 UPDATE, PRUNE, REPORT = "--kudio-update-golden", "--kudio-prune-golden", "--kudio-report=report"
 PRELUDE = """\

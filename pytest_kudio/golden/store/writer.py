@@ -10,10 +10,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..errors import GoldenError
-from . import FOLDER, format
+from ...errors import GoldenError
+from . import format
 from .format import Entry, Tests
-from .paths import shown
+from .paths import FOLDER, real_file
 
 ATTRIBUTES = ".gitattributes"
 MERGE_RULE = b"# Each item of a golden stands alone, so a merge can keep both sides.\n*.json merge=union\n"
@@ -62,15 +62,6 @@ class Applied:
     refused: list[tuple[Path, Proposal, str]] = field(default_factory=list)  # with the reason
     removed: list[Stored] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
-
-
-def label(module: Path, test: str, name: str, start: Path) -> str:
-    return f"{shown(module, start)}::{test}" + ("" if name == "default" else f" ({name})")
-
-
-def real_file(path: Path) -> Path:
-    """One name for a golden file that links give several."""
-    return Path(os.path.realpath(path.parent), path.name)
 
 
 def apply(

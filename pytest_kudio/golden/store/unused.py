@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
-from ..errors import GoldenError
-from . import FOLDER, folder_of, format
-from .store import Stored
+from ...errors import GoldenError
+from . import format
+from .paths import FOLDER, folder_of
+from .writer import Stored
 
 DEFINE_ANY_NAME = ("*", "globals", "setattr")
 

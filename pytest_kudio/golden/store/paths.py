@@ -1,10 +1,25 @@
-"""Paths as the user reads them, and as another machine finds them."""
+"""Where goldens lie, how the user reads their paths, and how another machine finds them."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
+
+FOLDER = "__kudio__"
+
+
+def folder_of(module: Path) -> Path:
+    return module.parent / FOLDER / module.stem
+
+
+def label(module: Path, test: str, name: str, start: Path) -> str:
+    return f"{shown(module, start)}::{test}" + ("" if name == "default" else f" ({name})")
+
+
+def real_file(path: Path) -> Path:
+    """One name for a golden file that links give several."""
+    return Path(os.path.realpath(path.parent), path.name)
 
 
 def shown(path: Path, start: Path) -> str:

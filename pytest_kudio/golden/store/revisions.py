@@ -1,0 +1,148 @@
+"""The goldens of a git repository, as its working tree or a revision has them."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...audio.container import Audio
+from ...errors import AudioError, GoldenError
+from . import format
+from .format import Entry
+from .paths import FOLDER
+from .waveforms import read_waveform
+from .writer import Stored
+
+LINK_MODE = b"120000"
+
+
+@dataclass
+class Goldens:
+    """One side of a comparison. Paths start at the top of the repository."""
+
+    where: str  # in words
+    read: Callable[[Path], bytes]
+    entries: dict[Stored, Entry] = field(default_factory=dict)
+    problems: dict[Path, str] = field(default_factory=dict)  # of files that cannot be read
+
+    def load(self, files: Iterable[Path]) -> Goldens:
+        for path in files:
+            try:
+                tests = format.parse(self.read(path), self.name(path))
+            except GoldenError as error:
+                self.problems[path] = str(error)
+            except OSError as error:
+                self.problems[path] = f"{self.name(path)} cannot be read ({error.strerror})"
+            else:
+                for test, entries in tests.items():
+                    self.entries |= {Stored(path, test, name, None): entry for name, entry in entries.items()}
+        return self
+
+    def waveform(self, stored: Stored) -> Audio | None:
+        """Or a problem is noted."""
+        entry = self.entries[stored]
+        path = stored.path.with_name(entry["file"])
+        with tempfile.TemporaryDirectory() as scratch:
+            copy = Path(scratch, path.name)
+            try:
+                copy.write_bytes(self.read(path))
+                return read_waveform(copy, entry["sr"])
+            except AudioError as error:
+                self.problems[path] = str(error).replace(str(copy), self.name(path))
+            except OSError as error:
+                self.problems[path] = f"{self.name(path)} cannot be read ({error.strerror})"
+        return None
+
+    def name(self, path: Path) -> str:
+        return f"{path.as_posix()} {self.where}"
+
+
+class Repository:
+    def __init__(self, start: Path) -> None:
+        self.top = start
+        try:
+            self.top = Path(os.fsdecode(self._git("rev-parse", "--show-toplevel").removesuffix(b"\n")))
+        except GoldenError as error:
+            raise GoldenError(f"diff needs the working tree of a git repository, and {error}") from None
+        # Each is a tag and a path. Tracked files are listed even if they were deleted.
+        listed = self._git("ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard").split(b"\0")[:-1]
+        tags = {os.fsdecode(line[2:]): line[:1] for line in listed}
+        self._files = [name for name in tags if name.endswith(".json")]
+        self._not_checked_out = {name for name, tag in tags.items() if tag == b"S" and not (self.top / name).exists()}
+        self._links = self._links_among(Path(name) for name in tags if FOLDER in name.split("/")[-2:])
+
+    def working_tree(self) -> Goldens:
+        files = [golden for name in self._files if (golden := self._golden(name)) and (self.top / name).is_file()]
+        return Goldens("in the working tree", lambda path: (self.top / path).read_bytes()).load(files)
+
+    def at(self, revision: str) -> Goldens:
+        blobs: dict[Path, tuple[str, bytes]] = {}
+        commit = self._commit(revision)
+        for line in self._git("ls-tree", "-r", "-z", commit).split(b"\0")[:-1] if commit else ():
+            about, _, name = line.partition(b"\t")
+            mode, _, blob = about.split()
+            if mode != LINK_MODE and (golden := self._golden(os.fsdecode(name))):
+                blobs[golden] = os.fsdecode(name), blob
+        files = [path for path in blobs if path.suffix == ".json"]
+        contents = dict(zip(files, self._contents([blobs[path][1] for path in files]), strict=True))
+
+        def read(path: Path) -> bytes:
+            if path in contents and not contents[path].startswith(format.LFS_POINTER):
+                return contents[path]
+            if path not in blobs:
+                raise FileNotFoundError(0, "it was not committed")
+            name, blob = blobs[path]
+            try:  # as a checkout gives it, which is how Git LFS turns a pointer into its file
+                return self._git("cat-file", "--filters", f"--path={name}", blob.decode())
+            except GoldenError:
+                return self._contents([blob])[0]
+
+        return Goldens(f"at {revision}", read).load(files)
+
+    def _commit(self, revision: str) -> str | None:
+        """None before the first commit."""
+        with suppress(GoldenError):
+            found = self._git("rev-parse", "--verify", "--end-of-options", revision).decode().strip()
+            self._git("cat-file", "-e", f"{found}^{{commit}}")
+            return found
+        if revision == "HEAD":
+            return None
+        raise GoldenError(f"unknown revision {revision!r}: name one commit, such as origin/main, and fetch it first")
+
+    def _links_among(self, paths: Iterable[Path]) -> dict[Path, Path]:
+        """Each folder of the repository that holds goldens under another name, and a link that leads to it."""
+        targets = {Path(os.path.realpath(self.top / path)): path for path in paths if (self.top / path).is_symlink()}
+        return {real.relative_to(self.top): link for real, link in targets.items() if real.is_relative_to(self.top)}
+
+    def _golden(self, name: str) -> Path | None:
+        """The path by which tests know this file, if it is one of a golden."""
+        if (FOLDER not in name and not self._links) or name in self._not_checked_out:
+            return None
+        path = Path(name)
+        linked = (link / path.relative_to(real) for real, link in self._links.items() if path.is_relative_to(real))
+        return next((own for own in (path, *linked) if own.parent.parent.name == FOLDER), None)
+
+    def _contents(self, blobs: list[bytes]) -> list[bytes]:
+        data = self._git("cat-file", "--batch=%(objectsize)", given=b"".join(blob + b"\n" for blob in blobs))
+        contents, at = [], 0
+        for _ in blobs:
+            start = data.index(b"\n", at) + 1
+            size = int(data[at:start]) if data[at : start - 1].isdigit() else -1  # or the object is missing
+            contents.append(data[start : start + size])
+            at = start + size + 1
+        return contents
+
+    def _git(self, *arguments: str, given: bytes = b"") -> bytes:
+        try:
+            done = subprocess.run(["git", *arguments], cwd=self.top, input=given, capture_output=True, check=False)
+        except FileNotFoundError:
+            raise GoldenError("git is not installed") from None
+        if done.returncode:
+            reason = done.stderr.decode(errors="replace").partition("\n")[0]
+            raise GoldenError(f"git says: {reason.removeprefix('fatal: ')}")
+        return done.stdout
