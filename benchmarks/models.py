@@ -9,7 +9,7 @@ from unittest.mock import patch
 import numpy as np
 
 import pytest_kudio as kudio
-from pytest_kudio.golden import diff
+from pytest_kudio.golden.judge import diff
 from tests.support import planted
 from tests.support.goldens import Recorder
 from tests.support.model_trials import RESETS, ModelTrial

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 from pathlib import Path
 
-from ..golden.revision_diff import compare_goldens
+from ..golden.review.revision_diff import compare_goldens
 from ..golden.store.revisions import Repository
 from ..report.review import as_markdown, as_text
 

@@ -16,15 +16,15 @@ from ..errors import GoldenError
 from ..metrics.record import Metric
 from ..metrics.registry import MetricLike, known_names
 from ..verdict import Verdict, failed, judge_audio
-from .check_audio import check_audio, stored_audio
-from .check_scores import check_scores
-from .check_values import Better, check_values, named_numbers
-from .entries import corpus_snapshots, pair_snapshot
-from .format import Entry
-from .judgement import Judgement
-from .kept import KeptOutputs
-from .ledger import DEFAULT_NAME, Ledger
+from .checks.audio import check_audio, stored_audio
+from .checks.pair import check_scores
+from .checks.values import Better, check_values, named_numbers
+from .record.entries import corpus_snapshots, pair_snapshot
+from .record.judgement import Judgement
+from .record.kept import KeptOutputs
 from .settings import FACTS, Settings
+from .store.format import Entry
+from .store.ledger import DEFAULT_NAME, Ledger
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -113,7 +113,7 @@ class Golden:
     ) -> None:
         """Every file's scores and facts, and each method's means."""
         from ..corpus.evaluation import Evaluation
-        from .check_corpus import check_corpus, table
+        from .checks.corpus import check_corpus, table
 
         if not isinstance(evaluation, Evaluation):
             raise TypeError(f"check_corpus takes what evaluate() returns, not {type(evaluation).__name__}")

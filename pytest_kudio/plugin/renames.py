@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ..errors import GoldenError
-from ..golden.renames import find_renames
-from ..golden.review import Change, entry_change, score_changes, snapshots_of
+from ..golden.review.changes import Change, entry_change, score_changes, snapshots_of
+from ..golden.review.renames import find_renames
 from ..golden.store import format
 from ..golden.store.writer import Proposal, Stored
 from ..report.review import MOST_RIVALS, in_one_line

@@ -10,8 +10,8 @@ from pathlib import Path
 from .. import wording
 from ..compare.snapshot import ByChannel
 from ..corpus.shift import Shift
-from ..golden.review import Change, ScoreChange
-from ..golden.revision_diff import Item
+from ..golden.review.changes import Change, ScoreChange
+from ..golden.review.revision_diff import Item
 from ..golden.store.paths import label
 from ..golden.store.writer import Stored
 from ..results import channel_mean

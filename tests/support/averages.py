@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pytest_kudio.golden.moves import Move
+from pytest_kudio.golden.judge.scores import Move
+from pytest_kudio.golden.judge.trends import AverageTrend
 from pytest_kudio.golden.settings import Settings
-from pytest_kudio.golden.trends import AverageTrend
 from pytest_kudio.metrics.registry import BUILTIN
 
 METRIC = BUILTIN["si_sdr"]

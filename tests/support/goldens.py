@@ -4,10 +4,10 @@ from unittest.mock import patch
 
 from pytest_kudio import AudioAssertionError, Golden
 from pytest_kudio.audio.cache import AudioCache
-from pytest_kudio.golden import format, store
-from pytest_kudio.golden.judgement import Judgement
-from pytest_kudio.golden.ledger import Ledger
+from pytest_kudio.golden.record.judgement import Judgement
 from pytest_kudio.golden.settings import Settings
+from pytest_kudio.golden.store import format, writer
+from pytest_kudio.golden.store.ledger import Ledger
 from pytest_kudio.verdict import failed, passed
 
 
@@ -29,7 +29,7 @@ class Recorder:
     def record(self, *arguments, **keywords):
         """What the update says that it changed."""
         proposals = [(self.module, proposal) for proposal in self.propose(*arguments, **keywords)]
-        applied = store.apply(proposals, allow_worse=self.allow_worse)
+        applied = writer.apply(proposals, allow_worse=self.allow_worse)
         assert not applied.errors + applied.refused
         return "".join(proposal.change for _, proposal in applied.written)
 

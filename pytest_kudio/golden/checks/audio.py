@@ -1,0 +1,89 @@
+"""`kudio_golden.check_audio`: a waveform against the stored one."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from ... import wording
+from ...audio.container import Audio
+from ...audio.sides import Sides
+from ...compare.comparison import compare
+from ...compare.policy import Policy
+from ...compare.snapshot import Snapshot
+from ...errors import AudioError, AudioFileNotFoundError, GoldenError
+from ...findings import Finding, Trait
+from ...verdict import Evidence, Verdict
+from ..explain.causes import explain_against
+from ..explain.plots import band_plots
+from ..judge.diff import diff
+from ..record.judgement import Judgement
+from ..settings import Settings
+from ..store.format import Entry
+from ..store.ledger import Update
+from ..store.waveforms import read_waveform, waveform_file
+
+SAME_PHASE_CORRELATION = 0.95  # a codec's reruns reach this, and then a sample's delay and the polarity mean something
+COPY_CORRELATION, JITTER_SAMPLES = 0.999, 2.5  # under the first, a parametric codec's reruns wander by the second
+MOST_CELLS = 10**9  # nothing of the snapshot is stored, so its cells need not grow with the clip
+
+
+def check_audio(stored: Audio | None, audio: Audio, stem: str, allow_silence: bool, settings: Settings) -> Judgement:
+    def update(change: str) -> Update:
+        file, data = waveform_file(stem, audio)
+        shape = {"sr": audio.sr, "frames": audio.frames, "channels": audio.channels}
+        return Update({"kind": "audio", **shape, "file": file}, change, data)
+
+    if not allow_silence and all(track.silent for track in audio.tracks):
+        raise AudioError("the audio is silent: check that the output is written, or pass allow_silence=True")
+    if stored is None:
+        shape = f"{wording.duration(audio.frames, audio.sr)} in {wording.count(audio.channels, 'channel')}"
+        return Judgement.missing(update(f"the waveform, {shape}"), (), Evidence(None, audio))
+    settings = replace(settings, mode="strict") if settings.is_ratchet else settings  # there is no score to improve
+    old, new = (replace(Snapshot.of_audio(side, most_cells=MOST_CELLS), waveform=side) for side in (stored, audio))
+    if settings.mode == "lossy" or "waveform" in settings.tolerance:
+        old, new = old.with_fingerprints(stored), new.with_fingerprints(audio)
+    changes = diff(old, new, (), settings).changes
+    if settings.mode == "lossy" and old.is_comparable(new):
+        changes = (*_timing_changes(stored, audio, settings), *changes)
+    if not changes:
+        return Judgement()
+
+    def failure() -> Verdict:
+        return explain_against(stored, Evidence(None, audio), changes, settings).showing(band_plots(old, new))
+
+    return Judgement((), failure, lambda: update("; ".join(map(str, changes))))
+
+
+def stored_audio(entry: Entry | None, beside: Path, updating: bool) -> Audio | None:
+    if entry is None:
+        return None
+    path, again = beside.with_name(entry["file"]), "record it again with --kudio-update-golden"
+    try:
+        return read_waveform(path, entry["sr"])
+    except AudioFileNotFoundError:
+        if updating:
+            return None
+        remedy = f"check that .gitignore lets it be committed, or {again}"
+        raise GoldenError(f"the golden's waveform {path} is missing: {remedy}") from None
+    except AudioError as error:
+        raise GoldenError(
+            f"{error}. It is left alone: restore it from version control, or delete it and {again}"
+        ) from None
+
+
+def _timing_changes(stored: Audio, audio: Audio, settings: Settings) -> list[Finding]:
+    """To the sample where the two share their phase, and else by their envelopes."""
+    sides, policy = (
+        Sides(stored, audio),
+        Policy(length_tolerance=audio.frames, delay_tolerance=settings.of_fact("delay")),
+    )
+    try:
+        found = compare(sides, replace(policy, min_correlation=0, throughout=False))
+        if any(own.correlation < SAME_PHASE_CORRELATION or own.ambiguous for own in found.alignments.values()):
+            found = compare(sides, replace(policy, match="spectrum"))
+        elif any(own.correlation < COPY_CORRELATION for own in found.alignments.values()):
+            found = compare(sides, replace(found.policy, delay_tolerance=max(JITTER_SAMPLES, policy.delay_tolerance)))
+    except AudioError:  # silence on one side, which the levels show
+        return []
+    return [finding for finding in found.findings if finding.has(Trait.TIMING) and finding.kind != "length"]

@@ -1,0 +1,201 @@
+"""`kudio_golden.check_corpus`: every file of an evaluation, and the means, against their golden."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ... import wording
+from ...compare.snapshot import Snapshot
+from ...corpus.evaluation import Evaluation
+from ...corpus.rows import BASELINE, Row
+from ...findings import Finding, Trait, causes_first, next_step
+from ...metrics.record import Metric
+from ...results import Score, channel_mean
+from ...verdict import Evidence, Verdict, failed
+from ..explain.corpus_files import Key, grouped, worst_files
+from ..judge.diff import Diff, diff
+from ..judge.scores import backend_notes, dropped_metrics, with_scores_of_golden
+from ..judge.trends import trends_of, usual_levels
+from ..record.entries import Snapshots, corpus_entry
+from ..record.judgement import ADDS_FINGERPRINT, Judgement
+from ..record.kept import KeptOutputs
+from ..settings import Settings
+from ..store.ledger import Update
+
+
+def check_corpus(old: Snapshots | None, evaluation: Evaluation, settings: Settings, kept: KeptOutputs) -> Judgement:
+    if any(snapshot.fingerprints for snapshot in (old or {}).values()):
+        settings = settings.with_fingerprint()
+    check = _CorpusCheck(old or {}, evaluation, settings, kept)
+    if old is None and not check.problems:
+        return Judgement.missing(check.first_update(), check.scores)
+    check.keep({key: check.old[key] for key, found in check.diffs.items() if found.is_rerun})
+    if any(check.by_file.values()) or check.failing:
+        return Judgement(check.scores, check.failure, None if check.problems else check.update)
+    notable = [str(trend.finding()) for trend in check.trends if trend.is_notable]
+    headline = f"better than its golden: {'; '.join(notable)}" if notable else "matches its golden"
+    remarks = tuple(filter(None, (trend.remark() for trend in check.trends)))
+    update = check.update if notable or check.lacks_fingerprints else None
+    return Judgement(check.scores, None, update, headline, remarks)
+
+
+class _CorpusCheck:
+    def __init__(self, stored: Snapshots, evaluation: Evaluation, settings: Settings, kept: KeptOutputs) -> None:
+        self.evaluation, self.settings, self.kept = evaluation, settings, kept
+        self.rows = rows = {(row.method, row.name): row for row in evaluation.rows}
+        self.new = new = {key: row.snapshot for key, row in rows.items() if row.snapshot}
+        names = _renamed_method(stored, evaluation.methods)
+        self.old = old = {(names.get(method, method), clip): snapshot for (method, clip), snapshot in stored.items()}
+        self.scores = _means(evaluation, new, old)
+        self.problems = {key: [_problem(row)] for key, row in rows.items() if row.problem is not None}
+        self.diffs = {key: _diff(old[key], rows[key], evaluation.metrics, settings) for key in new if key in old}
+        self.trends = trends_of(self.diffs, settings)
+        self.failing = [trend for trend in self.trends if trend.fails]
+        self.lacks_fingerprints = any(not old[key].fingerprints for key in self.diffs if key[0] != BASELINE)
+        self.definitions = [(old[key].metrics, new[key].metrics) for key in self.diffs][:1]
+        self.by_file = _file_changes(old, new, self.diffs, settings) | self.problems
+        for key in old.keys() - rows:
+            self.by_file[key] = [Finding("vanished", "in the golden, but missing from this run")]
+        for key in rows.keys() - old - self.problems.keys() if old else ():
+            self.by_file[key] = [Finding("new", "not in the golden")]
+        for was, method in names.items():
+            for key in [key for key in self.diffs if key[0] == method]:
+                self.by_file[key].append(Finding("new", f"the method was named {was!r} in the golden"))
+
+    def keep(self, goldens: Snapshots) -> None:
+        for key in [key for key in goldens if key[0] != BASELINE]:
+            self.kept.keep(goldens[key], partial(self.evaluation.outputs.of, self.rows[key]), self.settings)
+
+    def failure(self) -> Verdict:
+        by_file, outputs = self.by_file, self.evaluation.outputs
+        heard = worst_files(self.rows, self.old, by_file, self.failing, outputs, self.settings, self.kept)
+        changes = grouped(by_file | {key: _named(by_file[key], own) for key, own in heard.items() if by_file.get(key)})
+        headline = "the corpus changed since its golden was recorded"
+        notes = [*next_step(changes), *dict.fromkeys(trend.hint for trend in self.failing if trend.hint)]
+        if self.problems:
+            headline = f"{len(self.problems)} of {len(self.rows)} outputs cannot be scored"
+            notes.append("An update records a corpus only when every file can be scored.")
+        elif heard and not any(evidence.before for evidence in heard.values()):
+            notes.append(self.kept.absence)
+        for pair in self.definitions:
+            notes += backend_notes(*pair, [trend.metric.name for trend in self.failing])
+        findings = (*changes, *(trend.finding() for trend in self.failing))
+        return replace(failed(headline, None, findings, tuple(notes), self.scores), evidence=tuple(heard.values()))
+
+    def first_update(self) -> Update:
+        metrics = self.evaluation.metrics * len(self.evaluation.methods)
+        means = (f"{s.label} {m.format(s.values[0] or 0)}" for s, m in zip(self.scores, metrics, strict=True))
+        change = f"{wording.count(len(self.evaluation.columns), 'file')}: {', '.join(means)}".removesuffix(": ")
+        self.keep(self.new)
+        return Update(corpus_entry(self.new, self.settings.sketch_bits), change)
+
+    def update(self) -> Update:
+        moved = [trend for trend in self.trends if trend.is_notable or trend.has_moved_files]
+        parts = [*map(str, [*grouped(self.by_file), *(trend.finding() for trend in moved)])]
+        parts += [dropped_metrics(*pair) for pair in self.definitions]
+        has_bar = self.settings.is_ratchet and any(old.scores for (m, _), old in self.old.items() if m != BASELINE)
+        gives_up = has_bar and all(trend.method == BASELINE for trend in self.trends)
+        lowers_bar = gives_up or any(trend.is_loss for trend in self.trends)
+        kept = {} if lowers_bar else {t.metric.title: None for t in moved if any(t.losses_to_undo().values())}
+        parts.append(f"where {wording.listed(list(kept))} fell, the better scores stay stored" if kept else "")
+        change = "; ".join(filter(None, [*parts, ADDS_FINGERPRINT if self.lacks_fingerprints else ""]))
+        self.keep(self.new)
+        snapshots = self.new if lowers_bar else self._with_better_scores()
+        return Update(corpus_entry(snapshots, self.settings.sketch_bits), change, lowers_bar=lowers_bar)
+
+    def _with_better_scores(self) -> Snapshots:
+        kept = dict(self.new)
+        for trend in self.trends:
+            for clip, moves in trend.losses_to_undo().items():
+                if not _has_whole_delay_scores(self.old[key := (trend.method, clip)], self.rows[key]):
+                    kept[key] = with_scores_of_golden(kept[key], moves)
+        return kept
+
+
+def _has_whole_delay_scores(old: Snapshot, row: Row) -> bool:
+    """Whether the golden was scored at a whole delay, and this row at a fraction."""
+    return row.whole_delay_scores is not None and not any(delay and delay % 1 for delay in old.delays)
+
+
+def _renamed_method(old: Snapshots, methods: list[str]) -> dict[str, str]:
+    """One method that takes another's place is held to its bar."""
+    stored = {method for method, _ in old}
+    gone, added = (list(own - {BASELINE}) for own in (stored - {*methods}, {*methods} - stored))
+    return {gone[0]: added[0]} if len(gone) == len(added) == 1 else {}
+
+
+def _file_changes(
+    old: Snapshots, new: Snapshots, diffs: dict[Key, Diff], settings: Settings
+) -> dict[Key, list[Finding]]:
+    by_file = {key: list(causes_first(found.changes)) for key, found in diffs.items()}
+    for method in {method for method, _ in diffs if method != BASELINE} if settings.mode == "on_average" else ():
+        keys = [key for key in diffs if key[0] == method]
+        levels_db = {key[1]: max(new[key].output.levels_db) - max(old[key].output.levels_db) for key in keys}
+        for clip in usual_levels(levels_db, settings.of_fact("level")):
+            by_file[method, clip] = [f for f in by_file[method, clip] if f.kind != "gain" or f.channel is not None]
+    return by_file
+
+
+def _named(changes: list[Finding], evidence: Evidence) -> list[Finding]:
+    """A file's changes, with the causes that its diagnosis found in their place."""
+    return [*(finding for finding in changes if finding.has(Trait.SETUP)), *evidence.findings]
+
+
+def _problem(row: Row) -> Finding:
+    return replace(row.findings[0] if row.findings else Finding("unscorable", ""), message=row.problem or "")
+
+
+def _diff(old: Snapshot, row: Row, metrics: list[Metric], settings: Settings) -> Diff:
+    """A golden is judged on what it holds, and scored the way it was recorded."""
+    assert row.snapshot is not None
+    new = row.snapshot
+    if row.coarse and row.coarse.has_shape_of(old.output):
+        new = replace(new, output=row.coarse)
+    if _has_whole_delay_scores(old, row):
+        new = replace(new, scores=row.whole_delay_scores or {})
+    # Easier inputs are no gain.
+    return diff(old, new, metrics, settings.for_inputs() if row.method == BASELINE else settings)
+
+
+def _file_score(snapshots: Snapshots | None, key: Key, metric: Metric) -> float | None:
+    return channel_mean(snapshots[key].scores.get(metric.name, ())) if snapshots and key in snapshots else None
+
+
+def _means(evaluation: Evaluation, new: Snapshots, old: Snapshots | None) -> tuple[Score, ...]:
+    def mean(snapshots: Snapshots, method: str, metric: Metric) -> tuple[float | None]:
+        values = [_file_score(snapshots, key, metric) for key in snapshots if key[0] == method]
+        return (channel_mean(values),)
+
+    return tuple(
+        Score(
+            f"{method}.{m.name}",
+            f"{method} {m.title}",
+            m.unit,
+            mean(new, method, m),
+            "",
+            mean(old, method, m) if old else (),
+            m.direction,
+        )
+        for method in evaluation.methods
+        for m in evaluation.metrics
+    )
+
+
+def table(evaluation: Evaluation, old: Snapshots | None) -> dict[str, Any]:
+    """As results.json has it."""
+    metrics = evaluation.metrics
+    return {
+        "metrics": [{"name": m.name, "label": m.title, "unit": m.unit, "direction": m.direction} for m in metrics],
+        "rows": [
+            {
+                "method": row.method,
+                "name": row.name,
+                "problem": row.problem,
+                "values": [channel_mean(row.scores.get(metric.name, ())) for metric in metrics],
+                "golden": [_file_score(old, (row.method, row.name), metric) for metric in metrics],
+            }
+            for row in evaluation.rows
+        ],
+    }

@@ -1,0 +1,167 @@
+"""`kudio_golden.check`: scores and facts of a pair against their golden."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ... import wording
+from ...audio.container import Audio
+from ...audio.facts import SILENT_DB, Outline
+from ...audio.sides import Sides
+from ...audio.sketch import CELL_SECONDS, WIDE_CELL_SECONDS
+from ...audio.spectra import NOMINAL_RATE
+from ...compare.comparison import Comparison, compare, usable
+from ...compare.failures import evidence_of, refusal
+from ...compare.policy import Policy
+from ...compare.snapshot import Snapshot
+from ...diagnosis.level import gain_finding
+from ...errors import DependencyError
+from ...metrics.record import Metric
+from ...metrics.registry import BUILTIN, resolve
+from ...results import Score
+from ...verdict import Verdict
+from ..explain.causes import explain_change
+from ..judge.allowance import have_same_waveform
+from ..judge.diff import diff, moved_delays
+from ..judge.scores import Move, backend_notes, dropped_metrics, with_scores_of_golden
+from ..record.entries import pair_entry
+from ..record.judgement import ADDS_FINGERPRINT, Judgement
+from ..record.kept import KeptOutputs
+from ..settings import Settings
+from ..store.ledger import Update
+
+JITTER_DOUBTS, JITTER_SAMPLES = 3, 0.05  # a fraction near the edge of doubt comes and goes by this much
+ODD_GAIN_DB = 20  # no effect means this much, and an integer/float mix-up is more
+
+
+def check_scores(
+    old: Snapshot | None, sides: Sides, metrics: Sequence[Metric], policy: Policy, settings: Settings, kept: KeptOutputs
+) -> Judgement:
+    metrics = [metric.at_rate(sides.sr) for metric in metrics]
+    settings = settings.with_fingerprint() if old is None or old.fingerprints else settings
+    output = Snapshot.of_audio(usable(sides, policy).processed, _cell_seconds(old, sides.processed))
+    reference = None if sides.reference is None else Outline.of(sides.reference)
+    # What was approved needs no second look, and is scored as it was recorded.
+    approved = bool(old and old.is_comparable(output) and _is_unchanged(old, output.output, reference, settings))
+    if old is not None:
+        stored = {index: delay for index, delay in enumerate(old.measured_delays) if delay is not None}
+        policy = replace(
+            policy,
+            stored_delays=stored,
+            each_channel=policy.each_channel or len(set(stored.values())) > 1,
+            throughout=not approved,
+            any_padding=policy.any_padding or (approved and not policy.length_tolerance),
+        )
+    comparison = compare(sides, policy, all(metric.needs == "nothing" for metric in metrics))
+    if old is None and comparison.findings:
+        headline = "processed does not line up with the reference, so it cannot be a golden"
+        return Judgement(failure=lambda: refusal(headline, comparison))
+    if old and old.is_comparable(output) and (old.match, old.reference is None) == (policy.match, reference is None):
+        measured = output.with_comparison(comparison, reference)
+        # A delay that has really moved is undone, even where the tolerance lets it pass.
+        least = min(settings.of_fact("delay"), JITTER_DOUBTS * measured.delay_doubt + JITTER_SAMPLES)
+        moved = {} if approved else moved_delays(old, measured, least)
+        steady = {index: old.delays[index] for index in comparison.delays.keys() - moved.keys()}
+        comparison = comparison.at({index: delay for index, delay in steady.items() if delay is not None})
+    comparison = comparison.scored(metrics)
+    for measurement in () if comparison.findings else comparison.measurements:
+        measurement.whole()
+    new = output.with_comparison(comparison, reference)
+    if old and old.fingerprints and approved and "waveform" not in settings.tolerance:
+        new = replace(new, fingerprints=old.fingerprints)
+    else:
+        new = new.with_fingerprints(sides.processed, comparison)
+    if old is not None:
+        return _judge(old, new, comparison, metrics, settings, kept)
+    kept.keep(new, lambda: sides.processed, settings)
+    update = Update(pair_entry(new, settings.sketch_bits), _describe(new, metrics))
+    return Judgement.missing(update, _records(metrics, new, None, settings), evidence_of(comparison))
+
+
+def _cell_seconds(old: Snapshot | None, audio: Audio) -> float:
+    if old and (old.sr, old.output.frames) == (audio.sr, audio.frames):
+        return old.output.sketches[0].cell / (audio.sr or NOMINAL_RATE)
+    return CELL_SECONDS if audio.channels == 1 else WIDE_CELL_SECONDS
+
+
+def _is_unchanged(old: Snapshot, output: Outline, reference: Outline | None, settings: Settings) -> bool:
+    if old.reference and reference and not have_same_waveform(old.reference, reference, Settings()):
+        return False
+    return (old.reference is None) == (reference is None) and have_same_waveform(old.output, output, settings)
+
+
+def _judge(
+    old: Snapshot,
+    new: Snapshot,
+    comparison: Comparison,
+    metrics: Sequence[Metric],
+    settings: Settings,
+    kept: KeptOutputs,
+) -> Judgement:
+    found, scores = diff(old, new, metrics, settings), _records(metrics, new, old, settings)
+    notable = [m for m in found.moves if m.is_notable(settings) and not _backend_explains(m, old, comparison, settings)]
+    failing = [move for move in notable if move.fails(settings)]
+    facts = [finding for finding in found.changes if finding.kind != "waveform"]
+    summary = "; ".join(map(str, [*facts, *notable] or found.changes))
+
+    def failure() -> Verdict:
+        verdict = explain_change(old, new, comparison, settings, found.changes, failing, scores, kept)
+        return verdict.noting(*backend_notes(old.metrics, new.metrics, [move.metric.name for move in failing]))
+
+    def update() -> Update:
+        lowers_bar = settings.is_ratchet and bool(failing or (old.scores and not found.moves))
+        undone = [move for move in found.moves if move.gain < 0 and settings.is_ratchet and not lowers_bar]
+        parts = [summary, dropped_metrics(old.metrics, new.metrics), "" if old.fingerprints else ADDS_FINGERPRINT]
+        kept.keep(new, lambda: comparison.sides.processed, settings)
+        entry = pair_entry(with_scores_of_golden(new, undone), settings.sketch_bits)
+        return Update(entry, "; ".join(filter(None, parts)), lowers_bar=lowers_bar)
+
+    if comparison.findings or found.changes or failing:
+        return Judgement(scores, failure, None if comparison.findings else update)
+    if found.is_rerun:
+        kept.keep(old, lambda: comparison.sides.processed, settings)
+    if notable:
+        return Judgement(scores, None, update, f"better than its golden: {summary}")
+    return Judgement(scores, None, None if old.fingerprints else update)
+
+
+def _backend_explains(move: Move, old: Snapshot, comparison: Comparison, settings: Settings) -> bool:
+    """pystoi's ESTOI adds random noise to silent frames, so ask the back end that recorded the score."""
+    name, was_reference = move.metric.name, bool(old.metrics[move.metric.name].backend)
+    if name not in BUILTIN or was_reference == bool(move.metric.package):
+        return False
+    try:
+        again = comparison.scored(resolve(name, backend="reference" if was_reference else "builtin")).measurements[-1]
+    except DependencyError:
+        return False
+    return abs(again.values[move.channel] - move.old) <= settings.of_metric(move.metric)
+
+
+def _records(metrics: Sequence[Metric], new: Snapshot, old: Snapshot | None, settings: Settings) -> tuple[Score, ...]:
+    words, before = "at most {:g} worse" if settings.is_ratchet else "within {:g}", old.scores if old else {}
+    return tuple(
+        Score(m.name, m.title, m.unit, values, words.format(settings.of_metric(m)), before.get(m.name, ()), m.direction)
+        for m in metrics
+        if (values := new.scores.get(m.name))
+    )
+
+
+def _describe(new: Snapshot, metrics: Sequence[Metric]) -> str:
+    """A first recording shows its delay, padding and an odd level, so that none is approved unseen."""
+    parts = [f"{m.title} {' / '.join(m.format(v) for v in new.scores[m.name] if v is not None)}" for m in metrics]
+    delays = {index: delay for index, delay in enumerate(new.measured_delays) if delay is not None}
+    if new.reference is None or new.match == "content":
+        return ", ".join([*parts, wording.duration(new.output.frames, new.sr)])
+    together = len(set(delays.values())) == 1
+    for index, delay in list(delays.items())[: 1 if together else None]:
+        if delay:
+            parts.append(
+                f"{'processed' if together else wording.channel(index, new.channels)} {wording.lag(delay, new.sr)}"
+            )
+    gain_db = max(new.output.levels_db) - max(new.reference.levels_db)
+    if abs(gain_db) > ODD_GAIN_DB and max(new.reference.levels_db) > SILENT_DB:
+        parts.append(str(gain_finding(10 ** (gain_db / 20))))
+    if (extra := new.output.frames - new.reference.frames - round(max(0, *delays.values()))) > 0:
+        parts.append(f"{wording.samples_and_time(extra, new.sr)} of padding")
+    return ", ".join(parts)

@@ -1,0 +1,1 @@
+"""The causes of a failure that is already decided. Nothing here can change a verdict."""

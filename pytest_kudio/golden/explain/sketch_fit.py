@@ -1,0 +1,162 @@
+"""Naming what changed in a waveform of which only the sketch is stored.
+
+Sketches are linear, so the old ones can be fitted to the new: that gives the gain, the sign, the DC
+and the channel order. What the fit leaves is located, and looked up in the new audio.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ... import wording
+from ...alignment.findings import polarity_finding
+from ...audio.container import Audio
+from ...audio.sketch import signed_sums
+from ...audio.spectra import runs
+from ...audio.track import Array, Floats, Track, amplitude_db, power_db
+from ...compare.snapshot import Snapshot
+from ...diagnosis.blind import lone_click
+from ...diagnosis.level import gain_finding
+from ...diagnosis.merging import merged, on_channel
+from ...diagnosis.scene import Clock
+from ...findings import Finding
+from ..judge.allowance import Allowance
+from ..settings import Settings
+
+LOCAL_SHARE = 0.25  # of the cells: a change in more is all through the clip
+CLEARLY_BETTER = 0.01  # of the error, which other channels must leave for them to be named
+
+
+@dataclass
+class SketchFit:
+    causes: list[Finding] = field(default_factory=list)  # gain, polarity, channel order
+    places: list[Finding] = field(default_factory=list)  # where the rest lies
+    spans: dict[int, list[tuple[int, int]]] = field(default_factory=dict)  # by channel, in new samples
+    errors: Floats = field(default_factory=lambda: np.zeros(1))
+
+    def covers(self, finding: Finding, audio: Audio) -> bool:
+        """Whether the waveform changed where this finding lies."""
+        spans = [span for index, found in self.spans.items() if finding.channel in (None, index) for span in found]
+        if finding.start is None or finding.end is None or audio.sr is None:
+            return bool(spans)
+        first, last = (time * audio.sr - audio.origin for time in (finding.start, finding.end))
+        return any(start <= last and first <= stop for start, stop in spans)
+
+
+def fit_sketches(old: Snapshot, new: Snapshot, processed: Audio, settings: Settings) -> SketchFit:
+    """For comparable snapshots, with a change of delay undone."""
+    sketches = old.output.sketches
+    cell, frames, count = sketches[0].cell, old.output.frames, processed.channels
+    constant = signed_sums(Track(np.broadcast_to(1.0, frames)), cell, frames)
+    change, mixes, gains, places = SketchFit(), np.eye(count), [], []
+    for index, track in enumerate(processed.tracks):
+        before, after = old.delays[index], new.delays[index]
+        shift = 0 if before is None or after is None else round(after - before)
+        starts = np.arange(len(constant)) * cell + shift
+        covered = (starts >= 0) & (np.minimum(starts + cell, frames + shift) <= len(track))
+        sums = signed_sums(track, cell, frames, shift)
+        mixes[index], left = _fit(sums, [sketch.sums for sketch in sketches], constant, index, covered)
+        gain = float(np.abs(mixes[index]).max())
+        errors = (np.maximum(np.abs(left) / (gain or 1) - max(s.step for s in sketches), 0) ** 2).sum(axis=1) * covered
+        allowance = Allowance.of(old.output, new.output, index, settings)
+        changed = allowance.exceeded(errors, (sketches[index].sums ** 2).sum(axis=1), min(cell, frames))
+        change.spans[index] = [(a * cell + shift, min(b * cell, frames) + shift) for a, b in runs(changed, bridge=1)]
+        change.errors = change.errors + errors
+        single = np.count_nonzero(mixes[index]) == 1
+        gains.append([gain_finding(gain)] if single and abs(amplitude_db(gain)) > 0.01 else [])
+        places.append(
+            _places(
+                change.spans[index],
+                errors,
+                changed,
+                allowance.power * min(cell, frames),
+                track,
+                Clock(processed.sr, processed.origin),
+            )
+        )
+    change.causes = [*_routing(mixes), *merged(gains)]
+    change.places = merged(places)
+    return change
+
+
+def _fit(sums: Floats, olds: list[Floats], constant: Floats, own: int, covered: Array) -> tuple[Floats, Floats]:
+    """How much of each old channel is in the new one, and what that leaves. By default, its own and no more."""
+    mix, plain = np.eye(len(olds))[own], sums - olds[own]
+    if np.count_nonzero(covered) < 3 * (len(olds) > 1) + 2:
+        return mix, plain
+    (gain, offset), left, error = _robust_fit(sums, [olds[own], constant], covered)
+    if len(olds) > 1:
+        weights, mixed_left, mixed_error = _robust_fit(sums, [*olds, constant], covered)
+        if mixed_error < CLEARLY_BETTER * error and error > 1e-6 * np.mean(sums**2):
+            return np.where(np.abs(weights[:-1]) > 0.002 * np.abs(weights[:-1]).max(), weights[:-1], 0), mixed_left
+    # Any large change also shifts the fitted gain a little. It is a cause only if it outweighs the rest.
+    power = np.mean(olds[own] ** 2)
+    if gain**2 * power > error and (abs(gain) - 1) ** 2 * power > error:
+        return gain * mix, left
+    sign = -1 if gain < 0 and gain**2 * power > error else 1
+    return sign * mix, sums - sign * olds[own] - (offset * constant if offset**2 * np.mean(constant**2) > error else 0)
+
+
+def _robust_fit(sums: Floats, basis: list[Floats], covered: Array) -> tuple[Floats, Floats, float]:
+    """Least squares without the cells that a local fault ruins: the weights, what is left, and its usual power."""
+    columns, kept = np.stack(basis, axis=-1), covered
+    for share in (0.7, 0.7, 0.8, 1.0):
+        weights = np.linalg.lstsq(columns[kept].reshape(-1, len(basis)), sums[kept].ravel(), rcond=1e-9)[0]
+        left = sums - columns @ weights
+        errors, levels = (left**2).sum(axis=1), ((columns @ weights) ** 2).sum(axis=1)
+        shares = errors / (levels + 0.1 * levels.mean() + 1e-12 * errors.mean() + 1e-300)
+        if share < 1:
+            kept = covered & (shares <= np.quantile(shares[covered], share))
+    return weights.astype(float), left, float(np.mean(left[covered & (shares <= 20 * shares[kept].max())] ** 2))
+
+
+def _routing(mixes: Floats) -> list[Finding]:
+    count, sources = len(mixes), np.abs(mixes).argmax(axis=1).tolist()
+    flipped = [index for index, source in enumerate(sources) if mixes[index, source] < 0]
+    findings = [polarity_finding(flipped, count)] if flipped else []
+    if np.count_nonzero(mixes) == count and sorted(sources) == list(range(count)):
+        if sources != sorted(sources):
+            message = "left and right are swapped" if count == 2 else f"the channels are in the order {sources}"
+            findings.insert(0, Finding("channel_swap", message, value=tuple(sources)))
+        return findings
+    for index, mix in enumerate(mixes):
+        if np.delete(mix, index).any():
+            terms = [f"{weight:.2g} x the old {wording.channel(i, count)}" for i, weight in enumerate(mix) if weight]
+            findings.append(
+                on_channel(
+                    Finding("channel_mix", "it is " + " + ".join(terms), value=tuple(mix.tolist())),
+                    index,
+                    count,
+                )
+            )
+    return findings
+
+
+def _places(
+    spans: list[tuple[int, int]],
+    errors: Floats,
+    changed: Array,
+    cell_energy: float,
+    track: Track,
+    clock: Clock,
+) -> list[Finding]:
+    if not spans:
+        return []
+    level_db = power_db(errors.max()) - power_db(cell_energy)
+    size = f"by up to {level_db:+.0f} dB against the clip's level"
+    start, stop = spans[0][0], spans[-1][1]
+    if changed.mean() > LOCAL_SHARE and start < 0.15 * len(track) and stop > 0.85 * len(track):
+        return [Finding("waveform", f"it differs all through the clip, {size}", value=level_db)]
+    several = f"in {len(spans)} places " if len(spans) > 1 else ""
+    place = clock.local(
+        "waveform",
+        f"it differs {several}from {clock.moment(start)} to {clock.moment(stop)}, {size}",
+        start,
+        stop,
+        level_db,
+    )
+    brief = len(spans) <= 3 and np.count_nonzero(changed) <= 2 * len(spans)
+    clicks = [lone_click(track, *span, clock) for span in spans] if brief else []
+    return [*filter(None, clicks), place]

@@ -1,0 +1,100 @@
+"""Whether a stored score has moved."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ... import wording
+from ...compare.snapshot import Definition, Snapshot
+from ...findings import Finding
+from ...metrics.record import Metric
+from ..settings import Settings
+from .allowance import Allowance, differs_by_rounding
+
+ENERGY_RATIOS = ("snr", "si_sdr", "sdr")
+
+
+@dataclass(frozen=True)
+class Move:
+    """One score against its golden. `gain` is how much better it is, or 0 where the two count as equal."""
+
+    metric: Metric
+    channel: int
+    channels: int
+    old: float
+    new: float
+    gain: float
+
+    def is_notable(self, settings: Settings) -> bool:
+        return abs(self.gain) > settings.of_metric(self.metric)
+
+    def fails(self, settings: Settings) -> bool:
+        return self.is_notable(settings) and not (settings.is_ratchet and self.gain > 0)
+
+    def __str__(self) -> str:
+        old, new = (self.metric.format(value, unit=False) for value in (self.old, self.new))
+        if old == new:
+            old, new = f"{self.old:.7g}", f"{self.new:.7g}"
+        where = wording.on_channel(self.channel, self.channels)
+        return f"{self.metric.title} {old} -> {new} {self.metric.unit}".rstrip() + where
+
+
+def moves(old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Settings) -> Iterator[Move]:
+    shared = [metric for metric in metrics if metric.name in old.scores and metric.name in new.scores]
+    for index in range(new.channels if old.channels == new.channels else 0):
+        rounded = differs_by_rounding(old.output, new.output, index, settings)
+        allowance = Allowance.of(old.output, new.output, index, settings)
+        for metric in shared:
+            before, after = old.scores[metric.name][index], new.scores[metric.name][index]
+            if before is not None and after is not None:
+                equal = rounded or _are_equal(metric, before, after, allowance)
+                yield Move(metric, index, new.channels, before, after, 0.0 if equal else metric.gain(after, before))
+
+
+def with_scores_of_golden(new: Snapshot, moved: Iterable[Move]) -> Snapshot:
+    scores = {name: list(values) for name, values in new.scores.items()}
+    for move in moved:
+        scores[move.metric.name][move.channel] = move.old
+    return replace(new, scores={name: tuple(values) for name, values in scores.items()})
+
+
+def _are_equal(metric: Metric, old: float, new: float, allowance: Allowance) -> bool:
+    if metric.is_perfect(old) and metric.is_perfect(new):
+        return True
+    if metric.name not in ENERGY_RATIOS:
+        return False
+    # Rounding adds its own power to the error, which is this share of the output.
+    shares = [1 / (1 + 10 ** (score / 10)) for score in (old, new)]
+    return min(old, new) > 0 and abs(shares[0] - shares[1]) * allowance.power <= allowance.rounding_power()
+
+
+def definition_changes(old: Mapping[str, Definition], new: Mapping[str, Definition]) -> list[Finding]:
+    """Metrics that the golden has no comparable score for."""
+    findings = []
+    for name, now in new.items():
+        if name not in old:
+            findings.append(Finding("metric", f"the golden has no {name} score", value=name))
+        elif (was := old[name]).options != now.options:
+            findings.append(
+                Finding("metric", f"the options of {name} changed: {was.options} -> {now.options}", value=name)
+            )
+        elif was.sr != now.sr:
+            before, after = (f"at {side.sr} Hz" if side.sr else "at the audio's own rate" for side in (was, now))
+            findings.append(Finding("metric", f"{name} is measured {after}, and was {before}", value=name))
+    return findings
+
+
+def dropped_metrics(old: Mapping[str, Definition], new: Mapping[str, Definition]) -> str:
+    return f"no longer holds {wording.listed(dropped)}" if (dropped := sorted(old.keys() - new.keys())) else ""
+
+
+def backend_notes(old: Mapping[str, Definition], new: Mapping[str, Definition], moved: Iterable[str]) -> list[str]:
+    pairs = {
+        name: [side[name].backend or "pytest-kudio" for side in (old, new)]
+        for name in moved
+        if name in old and name in new
+    }
+    return [
+        f"The back end of {name} changed too, from {was} to {now}." for name, (was, now) in pairs.items() if was != now
+    ]

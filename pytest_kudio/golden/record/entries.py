@@ -1,0 +1,115 @@
+"""Snapshots as JSON, and back. docs/golden-format.md specifies the fields."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import Any, TypeAlias
+
+from ...audio.facts import Outline
+from ...audio.sketch import Sketch
+from ...compare.snapshot import SCORE_DIGITS, Definition, Scores, Snapshot
+from ...errors import GoldenError
+from ...fingerprint.record import Fingerprint
+from ..store.format import Entry
+
+Snapshots: TypeAlias = dict[tuple[str, str], Snapshot]  # by method and clip
+
+
+def pair_entry(snapshot: Snapshot, bits: int) -> Entry:
+    reference = {"reference": _outline_fields(snapshot.reference, 16)} if snapshot.reference else {}
+    return {"kind": "scores", "metrics": _metric_fields(snapshot.metrics), **reference, **_fields(snapshot, bits)}
+
+
+def pair_snapshot(entry: Entry) -> Snapshot:
+    return _snapshot(entry, entry.get("reference"), entry["metrics"])
+
+
+def corpus_entry(snapshots: Snapshots, bits: int) -> Entry:
+    """Each clip's reference stands once, unless a method has it at another rate."""
+    entry: Entry = {"kind": "corpus", "metrics": {}, "references": {}, "methods": {}}
+    for (method, clip), snapshot in snapshots.items():
+        fields = entry["methods"].setdefault(method, {})[clip] = _fields(snapshot, bits)
+        entry["metrics"] |= _metric_fields(snapshot.metrics)
+        reference = snapshot.reference and _outline_fields(snapshot.reference, 16)
+        if reference and entry["references"].setdefault(clip, reference) != reference:
+            fields["reference"] = reference
+    return {key: value for key, value in entry.items() if value}
+
+
+def corpus_snapshots(entry: Entry) -> Snapshots:
+    references = entry.get("references", {})
+    return {
+        (method, clip): _snapshot(fields, fields.get("reference", references.get(clip)), entry.get("metrics", {}))
+        for method, clips in entry["methods"].items()
+        for clip, fields in clips.items()
+    }
+
+
+def stored_scores(scores: Scores, digits: int = SCORE_DIGITS) -> dict[str, list[float | None]]:
+    return {name: [v and float(f"{v:.{digits}g}") for v in values] for name, values in scores.items()}
+
+
+def _fields(snapshot: Snapshot, bits: int) -> Entry:
+    optional = {
+        "dc": list(snapshot.dc),
+        "octaves_db": [list(levels) for levels in snapshot.octaves_db],
+        "fingerprint": list(map(str, snapshot.fingerprints)),
+        "match": snapshot.match != "waveform" and snapshot.match,
+        "resampled_from": snapshot.resampled_from,
+    }
+    return {
+        "sr": snapshot.sr,
+        "scores": stored_scores(snapshot.scores),
+        "delay": _short(snapshot.delays),
+        "fractional_delay": _short(snapshot.measured_delays),
+        "inverted": snapshot.inverted,
+        **_outline_fields(snapshot.output, bits),
+        **{key: value for key, value in optional.items() if value},
+    }
+
+
+def _snapshot(fields: Entry, reference: Entry | None, metrics: Mapping[str, Entry]) -> Snapshot:
+    known = Definition.__dataclass_fields__.keys()
+    definitions = {name: Definition(**{key: d[key] for key in d.keys() & known}) for name, d in metrics.items()}
+    return Snapshot(
+        sr=fields["sr"],
+        output=_outline(fields),
+        reference=_outline(reference) if reference else None,
+        dc=tuple(fields.get("dc", ())),
+        octaves_db=tuple(map(tuple, fields.get("octaves_db", ()))),
+        fingerprints=tuple(map(_fingerprint, fields.get("fingerprint", ()))),
+        delays=tuple(fields["delay"]),
+        measured_delays=tuple(fields.get("fractional_delay") or fields["delay"]),
+        inverted=fields["inverted"],
+        match=fields.get("match", "waveform"),
+        resampled_from=fields.get("resampled_from"),
+        scores={name: tuple(values) for name, values in fields["scores"].items()},
+        metrics={name: definition for name, definition in definitions.items() if name in fields["scores"]},
+    )
+
+
+def _fingerprint(text: str) -> Fingerprint:
+    try:
+        return Fingerprint.parse(text)
+    except ValueError as error:
+        remedy = "restore it from version control, or delete it and record it again with --kudio-update-golden"
+        raise GoldenError(f"the golden is corrupt ({error}), and is left alone: {remedy}") from None
+
+
+def _outline_fields(outline: Outline, bits: int) -> Entry:
+    sketches = [str(sketch.rounded(bits)) for sketch in outline.sketches]
+    return {"frames": outline.frames, "level_db": [*outline.levels_db], "grid": [*outline.grids], "sketch": sketches}
+
+
+def _outline(fields: Entry) -> Outline:
+    sketches = tuple(map(Sketch.parse, fields["sketch"]))
+    return Outline(fields["frames"], tuple(fields["level_db"]), tuple(fields["grid"]), sketches)
+
+
+def _metric_fields(metrics: Mapping[str, Definition]) -> dict[str, Entry]:
+    return {name: {key: value for key, value in asdict(d).items() if value} for name, d in metrics.items()}
+
+
+def _short(delays: Iterable[float | None]) -> list[Any]:
+    return [delay if delay is None or delay % 1 else int(delay) for delay in delays]

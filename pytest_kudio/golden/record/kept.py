@@ -1,0 +1,63 @@
+"""The outputs that goldens were recorded from, kept outside git so that a failure can be heard beside them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ...audio.cache import AudioCache
+from ...audio.container import Audio
+from ...audio.pair import bad_samples
+from ...audio.sketch import Sketch
+from ...compare.snapshot import Snapshot
+from ..judge.diff import diff
+from ..settings import Settings
+
+HOW_TO_GET = "The old output is not at hand. To hear it and compare with it, run this test once where it passes."
+NONE_KEPT = (
+    "The old output is not at hand: that needs pytest's cache or --kudio-audio-cache, and kudio_keep_audio over 0."
+)
+
+
+@dataclass(frozen=True)
+class KeptOutputs:
+    """A copy is filed under its golden's sketch, so it survives a renamed test and serves any branch."""
+
+    cache: AudioCache | None = None
+
+    @property
+    def absence(self) -> str:
+        return HOW_TO_GET if self.cache else NONE_KEPT
+
+    def keep(self, golden: Snapshot, output: Callable[[], Audio | None], settings: Settings) -> None:
+        """For an output that agrees with this golden, or that it is being recorded from."""
+        key = _key(golden, settings)
+        if self.cache and not self.cache.touch(key) and (audio := output()) is not None:
+            self.cache.keep(key, audio)
+
+    def before(self, golden: Snapshot, settings: Settings) -> Audio | None:
+        key = _key(golden, settings)
+        audio = self.cache.fetch(key, golden.sr) if self.cache else None
+        if self.cache is None or audio is None or _agrees(audio, golden, settings):
+            return audio
+        self.cache.forget(key)  # the next run that passes writes it again
+        return None
+
+
+def _key(golden: Snapshot, settings: Settings) -> str:
+    sketches = (str(s if s.is_rounded else s.rounded(settings.sketch_bits)) for s in golden.output.sketches)
+    return " ".join([str(golden.sr), str(golden.output.frames), *sketches])
+
+
+def _agrees(audio: Audio, golden: Snapshot, settings: Settings) -> bool:
+    if (audio.frames, audio.channels) != (golden.output.frames, golden.channels) or any(map(bad_samples, audio.tracks)):
+        return False
+    own, cell = Snapshot.of_audio(audio), golden.output.sketches[0].cell
+    output = replace(own.output, sketches=tuple(Sketch.of(track, cell) for track in audio.tracks))
+    copy = replace(golden, output=output, dc=own.dc, octaves_db=own.octaves_db, fingerprints=())
+    if settings.mode == "lossy":
+        copy = copy.with_fingerprints(audio)
+    # Rounding to float32 aside, it has to be what was recorded; or under `lossy`, a rerun that passes.
+    waveform_db = max(settings.of_fact("waveform"), Settings().of_fact("waveform"))
+    strict = Settings(tolerance={**settings.tolerance, "waveform": waveform_db})
+    return not diff(golden, copy, (), settings if settings.mode == "lossy" else strict).changes

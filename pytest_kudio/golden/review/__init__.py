@@ -1,0 +1,1 @@
+"""What changed between two stored goldens, for `pytest-kudio diff` and for renamed tests."""

@@ -1,3 +1,0 @@
-"""Moved to store/revisions.py."""
-
-from .store.revisions import Goldens as Goldens
