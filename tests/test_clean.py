@@ -322,6 +322,12 @@ def test_bad_input():
         kudio.assert_clean(SPEECH, cliping=False)
 
 
+@pytest.mark.parametrize("value", [0.01, 0, "no", None])
+def test_a_check_takes_only_true_or_false(value):
+    with pytest.raises(TypeError, match="dc_offset turns a check on or off"):
+        kudio.assert_clean(SPEECH, SR, dc_offset=value)
+
+
 @given(st.lists(st.sampled_from([0, 0, 1, -1, 0.3, 1e-310, 1e12, np.nan]), min_size=1, max_size=30), st.integers(1, 99))
 def test_odd_samples_get_a_verdict(values, hold):
     for samples in (np.repeat(values, hold), np.tile(values, hold)):

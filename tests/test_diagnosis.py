@@ -94,6 +94,39 @@ def test_another_rate_and_empty_output_are_findings(clean):
     assert kudio.explain(clean, clean[:0]).findings[0].value == -len(clean)
 
 
+def test_a_metric_scores_the_pair_under_every_match(clean):
+    for match, metric in (("waveform", "si_sdr"), ("spectrum", "lsd"), ("content", "mcd")):
+        noisy = clean + 0.01 * np.random.default_rng(0).standard_normal(len(clean))
+        explanation = kudio.explain(clean, noisy, SR, metric=metric, match=match)
+        assert explanation.score == pytest.approx(getattr(kudio, metric)(clean, noisy, sr=SR), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "error", "words"),
+    [
+        ({"metric": "si_sdr", "match": "spectrum"}, ValueError, "needs the waveform to match"),
+        ({"metric": ["snr", "stoi"]}, TypeError, "one name"),
+        ({"metric": "stoi"}, kudio.AudioError, "rate"),
+    ],
+)
+def test_a_metric_that_cannot_be_used_is_refused(clean, keywords, error, words):
+    with pytest.raises(error, match=words):
+        kudio.explain(clean, clean / 2, **keywords)
+
+
+def test_broken_output_has_findings_in_place_of_a_score(clean):
+    for match in ("waveform", "spectrum"):
+        explanation = kudio.explain(clean, clean * np.nan, SR, metric="stoi", match=match)
+        assert (explanation.score, explanation.findings[0].kind) == (None, "non_finite")
+
+
+def test_a_weaker_match_fits_no_waveform_where_the_channels_differ(clean):
+    processed = np.stack([-clean, -clean], axis=1)
+    assert [finding.kind for finding in kudio.explain(clean, processed, SR, match="spectrum").findings] == [
+        "channel_count"
+    ]
+
+
 def test_a_fault_in_very_long_audio_is_found_in_an_excerpt():
     source = np.random.default_rng(0).standard_normal(18_000_000, np.float32) / 10
     broken = source.copy()

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypedDict
 
+import numpy as np
+
 from .. import wording
 from ..audio.container import AudioLike
 from ..audio.pair import as_audio, require_usable
@@ -32,6 +34,9 @@ class CleanKeywords(TypedDict, total=False):
 def assert_clean(audio: AudioLike, sr: float | None = None, **checks: Unpack[CleanKeywords]) -> None:
     """No NaN, silence, clipping, DC, dropout, block edge, click or repeat. Turn one off by kind: `click=False`."""
     check_keywords("assert_clean", checks, CleanKeywords)
+    for kind, wanted in checks.items():
+        if not isinstance(wanted, (bool, np.bool_)):
+            raise TypeError(f"{kind} turns a check on or off, and sets no limit: pass True or False, not {wanted!r}")
     kinds = [kind for kind in CleanKeywords.__annotations__ if checks.get(kind, True)]
     if not kinds:
         raise ValueError("every check is turned off, so nothing could fail")

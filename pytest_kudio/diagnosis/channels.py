@@ -62,14 +62,14 @@ def routing(scene: Scene) -> None:
     if max(count, scene.channels) > MAX_CHANNELS:
         if count != scene.channels:
             scene.finished = True
-            scene.report(Finding("channel_count", _counts(count, scene.channels), value=scene.channels))
+            scene.report(count_finding(count, scene.channels))
         return
     spectra = _Spectra(scene)
     if count != scene.channels:
         mixes = [spectra.best_mix(output, min(output, count - 1)) for output in range(scene.channels)]
         scene.model = [mix @ np.stack(scene.model) for mix in mixes]
         what = f": it is {_recipe(mixes[0])}" if scene.channels == 1 and spectra.misfit(0, mixes[0]) < EXPLAINED else ""
-        scene.report(Finding("channel_count", _counts(count, scene.channels) + what, value=scene.channels))
+        scene.report(count_finding(count, scene.channels, what))
         return
     singles, reference = np.eye(count), np.stack(scene.model)
     misfits = np.array([[spectra.misfit(output, single) for single in singles] for output in range(count)])
@@ -105,6 +105,10 @@ def _undo_mid_side(scene: Scene, spectra: _Spectra, misfits: Floats) -> bool:
     message = "the channels hold mid and side, the sum and the difference of left and right"
     scene.report(Finding("channel_mix", message, value=tuple(map(tuple, mixes.round(4).tolist()))))
     return True
+
+
+def count_finding(reference: int, processed: int, recipe: str = "") -> Finding:
+    return Finding("channel_count", _counts(reference, processed) + recipe, value=processed)
 
 
 def _counts(reference: int, processed: int) -> str:

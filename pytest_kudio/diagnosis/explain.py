@@ -18,7 +18,7 @@ from ..errors import AudioError
 from ..findings import Finding, Trait, next_step
 from ..metrics.measurement import measure
 from ..metrics.record import CEILING_DB, MATCHES, PERFECT_DB, Channel, Match, Metric
-from ..metrics.registry import MetricLike, resolve
+from ..metrics.registry import BUILTIN, MetricLike, resolve
 from ..text import text
 from . import channels, encoding, seams, speed, splices, takes, timing, validity
 from .impulse import impulse_response
@@ -95,25 +95,54 @@ def explain(
     processed: AudioLike,
     sr: float | None = None,
     *,
-    metric: MetricLike = "snr",
+    metric: MetricLike | None = None,
     match: Match = "waveform",
 ) -> Explanation:
     """Name the causes of the difference between two signals. Bad processed audio is a finding, not an error.
 
     With `match` "spectrum" or "content", nothing is fitted to the waveforms, and another phase or pace is no finding.
+    `metric` scores the pair. It is SNR unless given, and under those two matches there is then no score.
     """
     if match not in MATCHES:
         raise ValueError(wording.unknown("match", match, MATCHES))
-    record, output = resolve(metric)[0], as_audio(processed)
-    source = as_audio(reference, sr, "the reference")
+    record = BUILTIN["snr"] if metric is None else _one_metric(metric, match)
+    output, source = as_audio(processed), as_audio(reference, sr, "the reference")
     if source.sr and output.sr and source.sr != output.sr:
         message = f"processed is at {output.sr} Hz and the reference at {source.sr} Hz"
         return Explanation((Finding("sample_rate", message, value=output.sr / source.sr),), record)
     pair = Pair.of(source, output, sr)
-    if match == "waveform" or pair.processed.channels != pair.channels:
-        return diagnose(pair, record)
-    findings = tuple(rebuilt_findings(pair, match))
-    return Explanation(findings, record, match=match)
+    if match == "waveform":
+        explanation = diagnose(pair, record)
+    elif pair.processed.channels != pair.channels:
+        explanation = Explanation((channels.count_finding(pair.channels, pair.processed.channels),), record)
+    else:
+        findings = tuple(rebuilt_findings(pair, match))
+        score = None if metric is None else _score_as_given(pair, record, match)
+        explanation = Explanation(findings, record, score, match=match)
+    if metric is not None and explanation.score is None:
+        _require_measurable(record, pair)
+    return explanation
+
+
+def _one_metric(metric: MetricLike, match: Match) -> Metric:
+    if not isinstance(metric, (str, Metric)):
+        raise TypeError(f"metric is one name or one Metric, not {metric!r}")
+    (record,) = resolve(metric)
+    record.require(match)
+    return record
+
+
+def _score_as_given(pair: Pair, metric: Metric, match: Match) -> float | None:
+    if pair.processed.frames == 0 or any(map(bad_samples, pair.processed.tracks)):
+        return None
+    tracks = zip(pair.reference.tracks, pair.processed.tracks, strict=True)
+    return _worst_score(metric, [both if match == "content" else shared_part(*both) for both in tracks], pair.sr)
+
+
+def _require_measurable(metric: Metric, pair: Pair) -> None:
+    """Broken output has no score, and its findings say why. A metric that cannot score a perfect copy is refused."""
+    loudest = max(pair.reference.tracks, key=lambda track: track.variance)
+    measure(metric, {0: Channel(loudest, loudest, pair.sr)}, 1).whole()
 
 
 def diagnose(pair: Pair, metric: Metric, expected: Expected | None = None, by_design: bool = False) -> Explanation:
@@ -198,15 +227,18 @@ def timeline(error_power: Floats) -> tuple[float, ...]:
 
 
 def _scorer(metric: Metric, sr: int | None) -> Scorer:
-    def worst(models: list[Floats], outputs: list[Floats]) -> float | None:
-        tracks = {index: (Track(x), Track(y)) for index, (x, y) in enumerate(zip(models, outputs, strict=True))}
-        live = {index: Channel(x, y, sr) for index, (x, y) in tracks.items() if len(x) and not x.silent}
-        try:
-            return measure(metric, live, len(models)).whole().worst() if live else None
-        except AudioError:
-            return None
+    def score(models: list[Floats], outputs: list[Floats]) -> float | None:
+        return _worst_score(metric, [(Track(x), Track(y)) for x, y in zip(models, outputs, strict=True)], sr)
 
-    return worst
+    return score
+
+
+def _worst_score(metric: Metric, tracks: list[tuple[Track, Track]], sr: int | None) -> float | None:
+    sounding = {index: Channel(x, y, sr) for index, (x, y) in enumerate(tracks) if len(x) and not x.silent}
+    try:
+        return measure(metric, sounding, len(tracks)).whole().worst() if sounding else None
+    except AudioError:
+        return None
 
 
 def _excerpt(pair: Pair) -> tuple[int, list[Floats], list[Floats]]:
