@@ -106,12 +106,12 @@ def test_a_metric_scores_the_pair_under_every_match(clean):
     [
         ({"metric": "si_sdr", "match": "spectrum"}, ValueError, "needs the waveform to match"),
         ({"metric": ["snr", "stoi"]}, TypeError, "one name"),
-        ({"metric": "stoi"}, kudio.AudioError, "rate"),
+        ({"metric": "stoi"}, kudio.AudioError, "too short"),
     ],
 )
 def test_a_metric_that_cannot_be_used_is_refused(clean, keywords, error, words):
     with pytest.raises(error, match=words):
-        kudio.explain(clean, clean / 2, **keywords)
+        kudio.explain(clean[8000:10000], clean[8000:10000] / 2, SR, **keywords)
 
 
 def test_broken_output_has_findings_in_place_of_a_score(clean):
