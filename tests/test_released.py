@@ -20,7 +20,8 @@ def formats(project):
     return {json.loads(data)["format"] for name, data in project.files().items() if name.endswith(".json")}
 
 
-@needs("ffmpeg", "torch")
+@pytest.mark.real_audio
+@needs("ffmpeg", "sox", "torch", "pedalboard", "pyrnnoise", "piper", "pocketsphinx_continuous")
 @pytest.mark.parametrize("release", sorted(path.name for path in (TESTS / "released").iterdir()))
 def test_the_programs_of_a_release_pass_unchanged(project, release):
     shutil.copytree(TESTS / "released" / release, project.path, dirs_exist_ok=True)
@@ -60,3 +61,10 @@ def test_format_2_passes_as_it_is(project):
     project.run("suite.py", UPDATE, PRUNE).assert_outcomes(passed=9)
     project.run("suite.py", GAIN=0.5).assert_outcomes(failed=9)
     assert project.files() == before
+
+
+def test_format_2_still_catches_its_bugs_in_every_mode(project):
+    shutil.copytree(TESTS / "formats/2", project.path, dirs_exist_ok=True)
+    project.run("later_modes.py").assert_outcomes(passed=11)
+    for bug in ("dropout", "quiet"):
+        project.run("later_modes.py", BUG=bug).assert_outcomes(failed=11)

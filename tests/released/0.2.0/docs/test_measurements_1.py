@@ -1,0 +1,23 @@
+from functools import partial
+
+import numpy as np
+import pytest_kudio as kudio
+import soxr
+
+SR = 48000
+
+
+def test_saturator(kudio_signals, kudio_golden):
+    output = np.tanh(kudio_signals.sine(997, 1, SR, amplitude=0.1))
+    kudio.assert_tone(output, 997, SR, max_thd_db=-60, max_alias_db=-120)
+    kudio.assert_level(output, SR, rms=-20, peak=(None, -19))
+    kudio_golden.check_values(kudio.tone(output, SR))
+
+
+def test_saturator_curve():
+    kudio.assert_dynamics(np.tanh, SR, {-40: -40, 0: (None, -1)})
+
+
+def test_resampler():
+    down = partial(soxr.resample, in_rate=SR, out_rate=16000)
+    kudio.assert_resampler(down, SR, 16000, passband=(7000, 0.01), stopband_db=120, min_snr=120)
