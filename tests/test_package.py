@@ -14,6 +14,7 @@ LAYERS = [
     "results",
     "text",
     "sink",
+    "dsp",
     "audio",
     "glitches",
     "verdict",

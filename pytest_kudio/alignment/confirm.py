@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..audio.spectra import NOMINAL_RATE
 from ..audio.track import Track, correlation, shared_part
+from ..dsp.frames import NOMINAL_RATE
 from .delay import Alignment
 from .identity import MIN_CORRELATION
 from .phase import GOOD_FIT, read_plain_delay

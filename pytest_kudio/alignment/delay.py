@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from .. import wording
 from ..audio.container import AudioLike, needed_rate, stacked
 from ..audio.pair import Pair
-from ..audio.track import Floats, Track, correlation, shared_part
+from ..audio.track import Track, correlation, shared_part
+from ..dsp.arrays import Floats
 from ..errors import AlignmentError
 from .phase import Expected
 from .search import read_timing

@@ -8,8 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..audio.spectra import NOMINAL_RATE, fast_length, moving_mean, squared
-from ..audio.track import BLOCK_SAMPLES, Array, Floats, Track, frames_of, spans
+from ..audio.track import Track
+from ..dsp.arrays import BLOCK_SAMPLES, Array, Floats, moving_mean, spans, squared
+from ..dsp.bands import across_bands, hertz, mel
+from ..dsp.frames import NOMINAL_RATE, fast_length, frames_of
 
 FRAME_SECONDS = 0.032  # resolves a voice's harmonics, and still follows its syllables
 HOPS_PER_FRAME = 4
@@ -32,24 +34,12 @@ CHANGING_SHARE = 0.3  # of the energy in the partials that are held throughout
 RIPPLE = 0.02  # in a frame's squared features: a steady tone's ripple stays under it, and so correlates with nothing
 
 
-def mel(hz: Floats | float) -> Floats:
-    return 2595 * np.log10(1 + np.asarray(hz) / 700)
-
-
-def hertz(mels: Floats) -> Floats:
-    return 700 * (10 ** (mels / 2595) - 1)
-
-
 def power_spectra(track: Track, size: int, hop: int, start: int = 0) -> Iterator[Floats]:
     """(frames, bins) of every whole Hann frame, a block at a time. The bins of a frame add up to its power."""
     window = np.hanning(size + 1)[:-1] * (16 / 3) ** 0.5 / size
     for first, last in spans(max(len(track) - start - size, 0) // hop + 1, BLOCK_SAMPLES // size + 1):
         samples = track.read(start + first * hop, start + (last - 1) * hop + size)
         yield squared(np.fft.rfft(frames_of(samples, size, hop) * window))
-
-
-def across_bands(values: Array, width: int) -> Floats:
-    return moving_mean(values.T, width).T
 
 
 @dataclass(frozen=True)

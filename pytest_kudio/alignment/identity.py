@@ -12,8 +12,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .. import wording
-from ..audio.spectra import NOMINAL_RATE, fast_length, is_sweep, runs, squared, weighted_median
-from ..audio.track import Array, Track, shared_part
+from ..audio.track import Track, shared_part
+from ..dsp.arrays import Array, runs, squared, weighted_median
+from ..dsp.frames import NOMINAL_RATE, fast_length, is_sweep
 from ..findings import Finding
 from .phase import SPECTRAL_FLOOR
 from .survey import BACKGROUND_SWING, ERROR_RISE, LOUD_SHARE, SURE_SIGMAS, Segments, Survey, survey

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..audio.spectra import cell_means
-from ..audio.track import Array, frames_of, spans
+from ..dsp.arrays import Array, cell_means, spans
+from ..dsp.frames import frames_of
 from .envelopes import HOPS_PER_FRAME, LOUD_SHARE, RIPPLE, Envelopes, likeness, overlap, products
 from .onsets import GRID_MISFIT, peak_near
 from .parts import Paced, Spliced

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from ..audio.spectra import fast_length, moving_mean
-from ..audio.track import Array, Floats
+from ..dsp.arrays import Array, Floats, moving_mean
+from ..dsp.frames import fast_length
 from .delay import Alignment
 from .envelopes import Envelopes, likeness, overlap
 from .phase import Expected

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..audio.track import Array, Floats, spans
+from ..dsp.arrays import Array, Floats, spans
 
 WHOLE_TABLE_CELLS = 1 << 22  # up to here the path is the exact optimum; a cell takes one byte
 RADIUS = 48  # frames on either side of the coarser path

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..audio.spectra import fast_length, squared
-from ..audio.track import Array, Floats, Track, dot, frames_of, shared_part
+from ..audio.track import Track, shared_part
+from ..dsp.arrays import Array, Floats, dot, squared
+from ..dsp.frames import fast_length, frames_of
 from .phase import GOOD_FIT, Expected, Reading, Response, read_phase
 
 ONSET_SAMPLES = 8192  # holds a filter's start-up

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..audio.spectra import hann, moving_mean, padded_frames, squared
-from ..audio.track import Array, Floats, spans
+from ..dsp.arrays import Array, Floats, moving_mean, spans, squared
+from ..dsp.frames import hann, padded_frames
 
 MAX_FRAME = 4096  # resolves a 100 Hz high-pass at 48 kHz
 MAX_FRAMES = 32  # more adds time, not accuracy

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..audio.spectra import fast_length, hann, moving_mean, squared
-from ..audio.track import Array, Floats, Track, correlation, dot, shared_part
+from ..audio.track import Track, correlation, shared_part
+from ..dsp.arrays import Array, Floats, dot, moving_mean, squared
+from ..dsp.frames import fast_length, hann
 from .identity import is_filtered
 from .periodic import read_periodic, read_start_up
 from .phase import (

@@ -7,8 +7,10 @@ import itertools
 import numpy as np
 
 from .. import wording
-from ..audio.spectra import NOMINAL_RATE, convolve_centred, hann, moving_mean
-from ..audio.track import Array, Track
+from ..audio.track import Track
+from ..dsp.arrays import Array, moving_mean
+from ..dsp.correlation import convolve_centred
+from ..dsp.frames import NOMINAL_RATE, hann
 from ..findings import Finding
 from .phase import RIVAL_HEIGHT, Expected, Response
 from .search import read_timing

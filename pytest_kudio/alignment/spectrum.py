@@ -11,8 +11,9 @@ import itertools
 import numpy as np
 
 from ..audio.pair import describe_silence
-from ..audio.spectra import NOMINAL_RATE, is_sweep, moving_mean, power_of_two, runs
 from ..audio.track import Track, shared_part
+from ..dsp.arrays import moving_mean, runs
+from ..dsp.frames import NOMINAL_RATE, is_sweep, power_of_two
 from .delay import Alignment, measure_alignment
 from .envelopes import LOUD_SHARE, Envelopes, loudness, overlap, power_spectra
 from .identity import MIN_CORRELATION, Mismatch, find_mismatch

@@ -13,8 +13,9 @@ from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 
-from ..audio.spectra import NOMINAL_RATE, hann, moving_mean, power_of_two, squared, weighted_median
-from ..audio.track import Array, Floats, Track, frames_of, shared_part, spans
+from ..audio.track import Track, shared_part
+from ..dsp.arrays import Array, Floats, moving_mean, spans, squared, weighted_median
+from ..dsp.frames import NOMINAL_RATE, frames_of, hann, power_of_two
 from .phase import RIVAL_HEIGHT, Response
 
 FRAME_SECONDS = 0.064  # resolves the harmonics of a low voice

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..audio.spectra import moving_mean, runs
-from ..audio.track import Array, Floats, Track, shared_part
+from ..audio.track import Track, shared_part
+from ..dsp.arrays import Array, Floats, moving_mean, runs
+from ..dsp.bands import across_bands
 from .delay import Alignment
-from .envelopes import LOUD_SHARE, RIPPLE, SILENT_SHARE, Envelopes, across_bands, loudness, products
+from .envelopes import LOUD_SHARE, RIPPLE, SILENT_SHARE, Envelopes, loudness, products
 from .identity import Mismatch
 from .parts import Spliced
 from .path import warp

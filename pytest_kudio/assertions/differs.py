@@ -10,7 +10,8 @@ from .. import wording
 from ..audio.container import Audio, AudioLike
 from ..audio.pair import Pair, as_audio, describe_silence, require_usable
 from ..audio.rounding import grid_of
-from ..audio.track import PCM16_STEP, Floats, Track, spans
+from ..audio.track import PCM16_STEP, Track
+from ..dsp.arrays import Floats, spans
 from ..errors import AudioError
 from ..measure.figures import floored_db
 from ..results import Plot

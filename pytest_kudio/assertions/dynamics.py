@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..audio.track import Floats
+from ..dsp.arrays import Floats
 from ..measure.dynamics import LEAST_CHANGE_DB, READ_FROM, LevelProbe, Move
 from ..measure.probe import Process
 from ..results import Plot

@@ -9,7 +9,8 @@ import numpy as np
 from .. import wording
 from ..audio.container import Audio, AudioLike, needed_rate
 from ..audio.pair import side
-from ..audio.track import Track, amplitude_db
+from ..audio.track import Track
+from ..dsp.decibels import amplitude_db
 from ..errors import AudioError
 from ..measure.figures import FLOOR_DB, floored_db
 from ..measure.level import CELL_SECONDS, peak_db, rms_db, steady_part, true_peak_db

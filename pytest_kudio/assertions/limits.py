@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import wording
-from ..audio.track import Floats
+from ..dsp.arrays import Floats
 from ..findings import Finding, causes_first, next_step
 from ..keywords import checked_number
 from ..measure.settling import MOST_SECONDS, MOST_SHARE

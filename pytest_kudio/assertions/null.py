@@ -10,9 +10,10 @@ from .. import wording
 from ..audio.container import Audio, AudioLike
 from ..audio.pair import Pair, side
 from ..audio.sides import needed_reference
-from ..audio.track import amplitude_db, spans
 from ..compare.failures import judge_pair
 from ..diagnosis.explain import diagnose
+from ..dsp.arrays import spans
+from ..dsp.decibels import amplitude_db
 from ..errors import AudioError
 from ..findings import next_step
 from ..keywords import checked_number

@@ -12,10 +12,11 @@ from ..alignment.delay import measure_alignment
 from ..audio.container import Audio, AudioLike
 from ..audio.resampling import delayed
 from ..audio.sides import Sides
-from ..audio.track import Floats, Track
+from ..audio.track import Track
 from ..compare.comparison import Comparison, compare
 from ..compare.failures import score_failure
 from ..compare.policy import Policy, TimingKeywords
+from ..dsp.arrays import Floats
 from ..errors import AudioError
 from ..findings import Finding
 from ..keywords import check_keywords

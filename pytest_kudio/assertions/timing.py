@@ -10,11 +10,11 @@ from .. import wording
 from ..alignment.identity import MIN_CORRELATION, checked_share
 from ..audio.container import AudioLike
 from ..audio.sides import Sides, needed_reference
-from ..audio.spectra import NOMINAL_RATE
 from ..audio.track import Track, shared_part
 from ..compare.comparison import compare
 from ..compare.failures import evidence_of, judge_pair, refusal
 from ..compare.policy import Policy, TimingKeywords
+from ..dsp.frames import NOMINAL_RATE
 from ..findings import Finding, next_step
 from ..keywords import check_keywords
 from ..metrics.record import Match

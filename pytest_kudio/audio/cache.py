@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ..dsp.arrays import spans
 from .container import Audio
-from .track import spans
 
 _OURS = re.compile(r"kudio-[0-9a-f]{32}(\.npy|\.[0-9a-f]{32}\.part)")
 UNSEEN_SHARE = 0.05  # of the limit: what one process writes before it looks at what the others have written

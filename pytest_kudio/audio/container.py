@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import wording
+from ..dsp.arrays import Array, Floats
 from ..errors import AudioError
-from .track import Array, Floats, Track
+from .track import Track
 
 MAX_SAMPLES = 10**9
 MIN_RATE = 100  # below this, `sr` is in kHz, or a threshold in the wrong position

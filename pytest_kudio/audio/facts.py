@@ -7,11 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..dsp.arrays import spans, squared
+from ..dsp.decibels import power_db
+from ..dsp.frames import NOMINAL_RATE, frames_of, hann, power_of_two
 from .container import Audio
 from .rounding import grid_of
 from .sketch import CELL_SECONDS, COARSE_CELLS, Sketch, cell_size
-from .spectra import NOMINAL_RATE, hann, power_of_two, squared
-from .track import Track, frames_of, power_db, spans
+from .track import Track
 
 SILENT_DB = -999.0
 LOWEST_OCTAVE_HZ = 62.5  # its band reaches down to 0 Hz

@@ -10,10 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import wording
+from ..dsp.arrays import spans
+from ..dsp.decibels import power_db
 from ..errors import AudioError, KudioWarning
 from .container import Audio, AudioLike, checked_rate, is_file
 from .files import load
-from .track import PCM16_STEP, Track, power_db, spans
+from .track import PCM16_STEP, Track
 
 BLOWN_UP = 1e30  # no audio is this large, and its square still fits a float
 INAUDIBLE_DB = -120.0  # this far below its reference, output is silence whatever its shape

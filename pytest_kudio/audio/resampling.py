@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..dsp.arrays import Floats
+from ..dsp.correlation import convolve_centred
 from .container import Audio, needed_rate, stacked
-from .spectra import convolve_centred
-from .track import Floats, Track
+from .track import Track
 
 SINC_REACH = 512  # flat to within 1% of half the rate
 

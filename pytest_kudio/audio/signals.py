@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..dsp.arrays import Floats
 from ..errors import AudioError
 from .container import AudioLike, checked_rate, needed_rate, stacked
 from .pair import Pair
-from .track import Floats
 
 # Three formants in Hz of five vowels, from Peterson and Barney's averages for men (1952).
 VOWELS = np.array([[270, 2290, 3010], [530, 1840, 2480], [730, 1090, 2440], [570, 840, 2410], [300, 870, 2240]])

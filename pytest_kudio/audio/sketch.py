@@ -15,7 +15,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from .track import Floats, Track, spans
+from ..dsp.arrays import Floats, spans
+from .track import Track
 
 PHASES = 3
 SIGN_BLOCK = PHASES << 16

@@ -5,44 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Array = NDArray[Any]
+from ..dsp.arrays import BLOCK_SAMPLES, Array, Floats, dot, spans
 
-BLOCK_SAMPLES = 1 << 18  # 2 MB of float64: large enough to hide Python's overhead
 PCM16_STEP = 2.0**-15
-
-
-def dot(a: Array, b: Array) -> float:
-    # einsum, because BLAS wakes its threads for a dot product and loses more than it gains.
-    return float(np.einsum("i,i->", a, b))
-
-
-def rms_of(samples: Floats) -> float:
-    return float(np.sqrt(np.mean(samples**2))) if len(samples) else 0.0
-
-
-def power_db(power: float) -> float:
-    return 10 * math.log10(max(power, 1e-300))
-
-
-def amplitude_db(amplitude: float) -> float:
-    return 2 * power_db(abs(amplitude))
-
-
-def spans(length: int, size: int = BLOCK_SAMPLES) -> Iterator[tuple[int, int]]:
-    return ((start, min(start + size, length)) for start in range(0, length, size))
-
-
-def frames_of(samples: Array, size: int, hop: int) -> Array:
-    """A view of every whole frame along the last axis."""
-    count, step = max((samples.shape[-1] - size) // hop + 1, 0), samples.strides[-1]
-    shape, strides = (*samples.shape[:-1], count, size), (*samples.strides[:-1], hop * step, step)
-    return np.lib.stride_tricks.as_strided(samples, shape, strides, writeable=False)
+FAINTEST_SAMPLE = 1e-60  # Smaller samples count as zero, since products of their squares would underflow.
+FLOAT64_WOBBLE = 1e-12  # A constant that went through float64 arithmetic may vary by this share of itself.
 
 
 class Track:
@@ -117,7 +87,7 @@ class Track:
     def silent(self) -> bool:
         """No sound: zeros, a constant, or values too small to square."""
         low, high = self.extremes
-        return high - low <= max(1e-12 * self.peak, 1e-60)
+        return high - low <= max(FLOAT64_WOBBLE * self.peak, FAINTEST_SAMPLE)
 
 
 def shared_part(reference: Track, processed: Track, delay: int = 0) -> tuple[Track, Track]:

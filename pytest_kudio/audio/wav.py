@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..dsp.arrays import Array, Floats, spans
 from .container import Audio
-from .track import Array, Floats, spans
 
 _BLOCK_SAMPLES = 1 << 15  # small beside any clip whose memory matters
 _IEEE_FLOAT = 3

@@ -10,10 +10,10 @@ from ..alignment.phase import Expected
 from ..audio.pair import require_usable, side
 from ..audio.resampling import delayed
 from ..audio.sides import Sides
-from ..audio.spectra import NOMINAL_RATE
 from ..audio.track import Track, shared_part
 from ..diagnosis.explain import diagnose
 from ..diagnosis.structure import structure_findings
+from ..dsp.frames import NOMINAL_RATE
 from ..errors import AudioError
 from ..findings import Finding, Trait, causes_first
 from ..metrics.measurement import Measurement, channels_of, measure

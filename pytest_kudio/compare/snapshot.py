@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from ..audio.container import Audio
 from ..audio.facts import Outline, dc_offset, octave_levels
 from ..audio.sketch import CELL_SECONDS, MAX_CELLS
-from ..audio.spectra import NOMINAL_RATE
+from ..dsp.frames import NOMINAL_RATE
 from ..fingerprint.record import Fingerprint
 from ..metrics.record import Match, Metric
 from ..metrics.registry import backend_version

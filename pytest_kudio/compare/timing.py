@@ -15,8 +15,8 @@ from ..alignment.spectrum import match_spectrum
 from ..alignment.warping import match_content
 from ..audio.pair import Pair
 from ..audio.sides import Sides
-from ..audio.spectra import NOMINAL_RATE
 from ..audio.track import Track
+from ..dsp.frames import NOMINAL_RATE
 from ..findings import Finding
 from .policy import Policy
 

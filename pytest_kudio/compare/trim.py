@@ -9,7 +9,8 @@ from ..alignment.findings import polarity_finding
 from ..alignment.identity import MIN_CORRELATION, checked_share
 from ..audio.container import AudioLike
 from ..audio.pair import Pair
-from ..audio.track import Floats, shared_part
+from ..audio.track import shared_part
+from ..dsp.arrays import Floats
 from ..errors import AlignmentError, PolarityWarning
 from .policy import Policy
 from .timing import align_channels

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from ..audio.container import Audio, needed_rate, stacked
 from ..audio.pair import as_audio
-from ..audio.track import Floats
+from ..dsp.arrays import Floats
 from ..errors import AudioError, CorpusError
 
 Source: TypeAlias = Path | Audio

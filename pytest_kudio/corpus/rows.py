@@ -16,12 +16,12 @@ from ..audio.pair import as_audio, require_usable
 from ..audio.resampling import resampled
 from ..audio.sides import Sides
 from ..audio.sketch import WIDE_CELL_SECONDS
-from ..audio.track import Floats
 from ..compare.baseline import compare_baseline
 from ..compare.comparison import Comparison, UnusableError, compare
 from ..compare.failures import advice
 from ..compare.policy import Policy
 from ..compare.snapshot import Scores, Snapshot, scores_of
+from ..dsp.arrays import Floats
 from ..errors import AudioError, DependencyError
 from ..findings import Finding
 from ..metrics.measurement import Measurement

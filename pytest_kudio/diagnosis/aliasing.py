@@ -7,8 +7,10 @@ from fractions import Fraction
 import numpy as np
 
 from .. import wording
-from ..audio.spectra import convolve_centred, power_of_two, spectral_matrix, squared, stft
-from ..audio.track import dot, power_db
+from ..dsp.arrays import dot, squared
+from ..dsp.correlation import convolve_centred
+from ..dsp.decibels import power_db
+from ..dsp.frames import power_of_two, spectral_matrix, stft
 from ..findings import Finding
 from .envelope import MOST, SHORTEST_PERIOD
 from .fit import Effect, Fit

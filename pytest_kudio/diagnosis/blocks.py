@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from .. import wording
-from ..audio.spectra import cell_means, fast_length, moving_mean, runs, squared
-from ..audio.track import Array, Floats, dot, frames_of
+from ..dsp.arrays import Array, Floats, cell_means, dot, moving_mean, runs, squared
+from ..dsp.frames import fast_length, frames_of
 from ..findings import Finding
 from .fit import Effect, Fit
 from .linear import fade

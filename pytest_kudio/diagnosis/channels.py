@@ -6,8 +6,10 @@ import numpy as np
 
 from .. import wording
 from ..alignment.delay import measure_alignment
-from ..audio.spectra import power_of_two, spectral_matrix, squared
-from ..audio.track import Array, Floats, Track, amplitude_db, shared_part
+from ..audio.track import Track, shared_part
+from ..dsp.arrays import Array, Floats, squared
+from ..dsp.decibels import amplitude_db
+from ..dsp.frames import power_of_two, spectral_matrix
 from ..findings import Finding
 from .linear import faded
 from .scene import Scene

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from .. import wording
-from ..audio.spectra import cell_means, runs
-from ..audio.track import Floats, amplitude_db, rms_of
+from ..dsp.arrays import Floats, cell_means, rms_of, runs
+from ..dsp.decibels import amplitude_db
 from .blocks import block_finding, even_spacing
 from .fit import LOUDEST_NOISE, MOST_LISTED, Effect, Fit
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..audio.spectra import moving_mean, runs
-from ..audio.track import Array, Floats, amplitude_db, dot
+from ..dsp.arrays import Array, Floats, dot, moving_mean, runs
+from ..dsp.decibels import amplitude_db
 from ..findings import Finding
 from .envelope import MOST, slow_gain
 from .fit import Effect, Fit

@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from .. import wording
-from ..alignment.envelopes import EMPTY_SHARE, across_bands
-from ..audio.spectra import runs, weighted_median
-from ..audio.track import Array, Floats, power_db
+from ..alignment.envelopes import EMPTY_SHARE
+from ..dsp.arrays import Array, Floats, runs, weighted_median
+from ..dsp.bands import across_bands
+from ..dsp.decibels import power_db
 from ..findings import Finding
 from .level import gain_finding
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..audio.spectra import cell_means
-from ..audio.track import Floats, amplitude_db, dot
+from ..dsp.arrays import Floats, cell_means, dot
+from ..dsp.decibels import amplitude_db
 from ..findings import Finding
 from .aliasing import shifted_copies
 from .blocks import block_edges

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..audio.track import Floats
+from ..dsp.arrays import Floats
 
 STIFFNESS = 1e-6  # of the mean weight: where there is no signal, the curve runs straight from knot to knot
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..audio.track import amplitude_db, dot, power_db
+from ..dsp.arrays import dot
+from ..dsp.decibels import amplitude_db, power_db
 from ..findings import Finding
 from .clipping import blurred_clipping
 from .curves import fit_curve

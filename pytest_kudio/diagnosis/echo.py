@@ -6,8 +6,8 @@ import numpy as np
 
 from .. import wording
 from ..audio.resampling import delayed
-from ..audio.spectra import fast_length
-from ..audio.track import amplitude_db
+from ..dsp.decibels import amplitude_db
+from ..dsp.frames import fast_length
 from ..findings import Finding
 from .fit import Effect, Fit
 from .linear import faded, least_squares

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import wording
 from ..audio.resampling import delayed
-from ..audio.track import Array, Floats, dot
+from ..dsp.arrays import Array, Floats, dot
 from ..findings import Finding
 from .clipping import clipping_finding
 from .level import gain_finding

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from .. import wording
-from ..audio.spectra import cell_means, moving_mean
-from ..audio.track import Floats, amplitude_db, dot
+from ..dsp.arrays import Floats, cell_means, dot, moving_mean
+from ..dsp.decibels import amplitude_db
 from ..findings import Finding
 from .curves import fit_curve
 from .evidence import best_stretch

@@ -8,8 +8,7 @@ import math
 
 import numpy as np
 
-from ..audio.spectra import cell_means
-from ..audio.track import Floats, dot
+from ..dsp.arrays import Floats, cell_means, dot
 
 CELL_SAMPLES = 128  # the error's level is taken to hold for this long, so that one burst does not decide
 DEPTH = 0.01  # of the mean error: a perfect fit in a pause earns no more than this allows

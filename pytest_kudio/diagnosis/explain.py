@@ -12,8 +12,9 @@ from ..alignment.delay import measure_alignment
 from ..alignment.phase import Expected
 from ..audio.container import AudioLike
 from ..audio.pair import Pair, as_audio, bad_samples, require_usable
-from ..audio.spectra import cell_means
-from ..audio.track import Floats, Track, dot, power_db, shared_part, spans
+from ..audio.track import Track, shared_part
+from ..dsp.arrays import Floats, cell_means, dot, spans
+from ..dsp.decibels import power_db
 from ..errors import AudioError
 from ..findings import Finding, Trait, next_step
 from ..metrics.measurement import measure

@@ -12,8 +12,9 @@ from functools import cached_property
 import numpy as np
 
 from ..audio.rounding import FLOAT16_SHARE, on_pcm16_grid, pcm16_power
-from ..audio.spectra import cell_means, is_sweep
-from ..audio.track import Array, Floats, Track, dot
+from ..audio.track import Track
+from ..dsp.arrays import Array, Floats, cell_means, dot
+from ..dsp.frames import is_sweep
 from ..findings import Finding
 from .evidence import CELL_SAMPLES, DEPTH, merit
 from .level import first_gain

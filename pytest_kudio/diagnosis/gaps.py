@@ -5,8 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .. import wording
-from ..audio.spectra import cell_means, runs
-from ..audio.track import Array, Floats
+from ..dsp.arrays import Array, Floats, cell_means, runs
 from ..findings import Finding
 from .blocks import block_finding, even_spacing
 from .evidence import best_stretch

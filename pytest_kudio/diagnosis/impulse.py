@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..audio.spectra import fast_length, squared
-from ..audio.track import Floats, dot
+from ..dsp.arrays import Floats, dot, squared
+from ..dsp.frames import fast_length
 from .merging import on_channel
 from .response import describe_response
 from .scene import Scene

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..audio.spectra import cell_means
-from ..audio.track import Array, Floats, amplitude_db
+from ..dsp.arrays import Array, Floats, cell_means
+from ..dsp.decibels import amplitude_db
 from ..findings import Finding
 from .scene import Clock
 

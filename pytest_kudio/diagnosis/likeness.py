@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..audio.spectra import hann, power_of_two, squared
-from ..audio.track import Array, Floats, Track, frames_of, shared_part
+from ..audio.track import Track, shared_part
+from ..dsp.arrays import Array, Floats, squared
+from ..dsp.frames import frames_of, hann, power_of_two
 from .scene import Clock
 
 FRAME_SECONDS = 0.032

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..audio.spectra import fast_length, power_of_two, spectral_matrix, squared
-from ..audio.track import Array, Floats, Track, correlation, shared_part
+from ..audio.track import Track, correlation, shared_part
+from ..dsp.arrays import Array, Floats, squared
+from ..dsp.frames import fast_length, power_of_two, spectral_matrix
 
 
 def faded(samples: Floats, width: float) -> Floats:

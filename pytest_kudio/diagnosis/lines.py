@@ -9,8 +9,10 @@ import numpy as np
 
 from .. import wording
 from ..alignment.envelopes import power_spectra
-from ..audio.spectra import NOMINAL_RATE, power_of_two
-from ..audio.track import Floats, Track, frames_of, power_db
+from ..audio.track import Track
+from ..dsp.arrays import Floats
+from ..dsp.decibels import power_db
+from ..dsp.frames import NOMINAL_RATE, frames_of, power_of_two
 from ..findings import Finding
 
 FRAME_SECONDS = 0.25  # tells 50 Hz from 60

@@ -16,7 +16,8 @@ from ..alignment.phase import Expected
 from ..alignment.spectrum import match_spectrum
 from ..alignment.warping import warp_envelopes
 from ..audio.pair import Pair, bad_samples, describe_bad_samples, describe_silence, require_usable
-from ..audio.track import Array, Track
+from ..audio.track import Track
+from ..dsp.arrays import Array
 from ..findings import Finding, Trait
 from ..fingerprint.glitches import new_glitches
 from ..fingerprint.record import Fingerprint

@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from ..audio.rounding import FLOAT16_SHARE
-from ..audio.spectra import cell_means, runs
-from ..audio.track import PCM16_STEP, Floats, power_db
+from ..audio.track import PCM16_STEP
+from ..dsp.arrays import Floats, cell_means, runs
+from ..dsp.decibels import power_db
 from ..findings import Finding
 from .aliasing import folded_from_above
 from .evidence import best_stretch

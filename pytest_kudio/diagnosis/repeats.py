@@ -6,8 +6,8 @@ import numpy as np
 
 from .. import wording
 from ..audio.resampling import delayed
-from ..audio.spectra import cell_means, fast_length, runs
-from ..audio.track import Floats, dot
+from ..dsp.arrays import Floats, cell_means, dot, runs
+from ..dsp.frames import fast_length
 from ..findings import Finding
 from .evidence import best_stretch
 from .fit import MOST_LISTED, Effect, Fit

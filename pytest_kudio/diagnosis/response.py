@@ -7,16 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import wording
-from ..audio.spectra import (
-    NOMINAL_RATE,
-    cell_means,
-    convolve_centred,
-    power_of_two,
-    runs,
-    spectral_matrix,
-    squared,
-)
-from ..audio.track import Array, Floats, amplitude_db
+from ..dsp.arrays import Array, Floats, cell_means, runs, squared
+from ..dsp.correlation import convolve_centred
+from ..dsp.decibels import amplitude_db
+from ..dsp.frames import NOMINAL_RATE, power_of_two, spectral_matrix
 from ..findings import Finding
 from .fit import Effect, Fit
 from .level import gain_finding

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..audio.track import Floats
+from ..dsp.arrays import Floats
 from ..findings import Finding
 from .contest import Named, name_causes
 from .fit import Fit

@@ -14,8 +14,9 @@ import numpy as np
 from .. import wording
 from ..alignment.delay import Alignment, measure_alignment
 from ..alignment.phase import Expected
-from ..audio.spectra import NOMINAL_RATE
-from ..audio.track import Array, Floats, Track, correlation, shared_part
+from ..audio.track import Track, correlation, shared_part
+from ..dsp.arrays import Array, Floats
+from ..dsp.frames import NOMINAL_RATE
 from ..findings import Finding
 
 EXACT = 1 - 1e-9  # the correlation of a copy

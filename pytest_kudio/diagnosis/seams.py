@@ -6,8 +6,8 @@ import numpy as np
 
 from .. import wording
 from ..audio.resampling import delayed
-from ..audio.spectra import runs
-from ..audio.track import Array, Floats, Track, correlation
+from ..audio.track import Track, correlation
+from ..dsp.arrays import Array, Floats, runs
 from .blocks import EXAMINED_SAMPLES, FEWEST_BLOCKS, block_finding, even_spacing, find_period, spikiness
 from .linear import best_match
 from .scene import Scene

@@ -10,18 +10,9 @@ import soxr
 
 from ..alignment.delay import measure_alignment
 from ..audio.resampling import delayed
-from ..audio.spectra import (
-    fast_length,
-    hann,
-    is_sweep,
-    moving_mean,
-    power_of_two,
-    spectral_matrix,
-    squared,
-    stft,
-    weighted_median,
-)
-from ..audio.track import Array, Floats, Track, shared_part
+from ..audio.track import Track, shared_part
+from ..dsp.arrays import Array, Floats, moving_mean, squared, weighted_median
+from ..dsp.frames import fast_length, hann, is_sweep, power_of_two, spectral_matrix, stft
 from ..findings import Finding
 from .linear import best_match, unexplained_share
 from .scene import Scene

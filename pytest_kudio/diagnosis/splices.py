@@ -8,18 +8,10 @@ import numpy as np
 
 from .. import wording
 from ..audio.resampling import delayed
-from ..audio.spectra import (
-    cell_means,
-    convolve_centred,
-    fast_length,
-    hann,
-    is_sweep,
-    moving_mean,
-    power_of_two,
-    spectral_matrix,
-    squared,
-)
-from ..audio.track import Floats, Track, dot, shared_part
+from ..audio.track import Track, shared_part
+from ..dsp.arrays import Floats, cell_means, dot, moving_mean, squared
+from ..dsp.correlation import convolve_centred
+from ..dsp.frames import fast_length, hann, is_sweep, power_of_two, spectral_matrix
 from .linear import fade, faded, kernel_of, unexplained_share
 from .scene import Clock, Scene
 

@@ -11,7 +11,8 @@ from .. import wording
 from ..alignment.identity import MIN_CORRELATION, Mismatch, find_mismatch
 from ..alignment.spectrum import match_spectrum
 from ..alignment.warping import match_content
-from ..audio.track import Track, correlation, power_db, shared_part
+from ..audio.track import Track, correlation, shared_part
+from ..dsp.decibels import power_db
 from ..findings import Finding
 from .likeness import Misfits
 from .scene import Scene

@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from .. import wording
-from ..audio.spectra import fast_length, moving_mean, squared
-from ..audio.track import Array, Floats, amplitude_db
+from ..dsp.arrays import Array, Floats, moving_mean, squared
+from ..dsp.decibels import amplitude_db
+from ..dsp.frames import fast_length
 from ..findings import Finding
 from .fit import Effect, Fit
 

@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from ..audio.rounding import PCM16_POWER
-from ..audio.track import Array, Floats, frames_of
+from ..dsp.arrays import Array, Floats
+from ..dsp.frames import frames_of
 from .grid import QUIET_SHARE
 from .levels import decibels, powers
 from .record import WIDE_STEP_DB, Fingerprint

@@ -7,8 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..audio.spectra import runs
-from ..audio.track import Array, Floats
+from ..dsp.arrays import Array, Floats, runs
 from ..glitches.glitch import Glitch
 from .levels import powers
 from .record import LEVEL_STEP_DB, Fingerprint

@@ -7,8 +7,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..audio.spectra import fast_length, hann
-from ..audio.track import BLOCK_SAMPLES, Array, Floats, Track, frames_of, spans
+from ..audio.track import Track
+from ..dsp.arrays import BLOCK_SAMPLES, Array, Floats, spans
+from ..dsp.frames import fast_length, frames_of, hann
 from ..glitches.whitening import cell_size
 
 LEVEL_CELLS, PEAK_CELLS, HOP_CELLS = 10, 20, 64  # in cells of about 1 ms

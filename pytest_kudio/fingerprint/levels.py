@@ -7,7 +7,7 @@ import string
 
 import numpy as np
 
-from ..audio.track import Array
+from ..dsp.arrays import Array
 
 DIGITS = np.frombuffer((string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/").encode(), np.uint8)
 _VALUES = np.full(256, -1)

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..audio.spectra import NOMINAL_RATE
-from ..audio.track import Array, Floats, Track, power_db
+from ..audio.track import Track
+from ..dsp.arrays import Array, Floats
+from ..dsp.decibels import power_db
+from ..dsp.frames import NOMINAL_RATE
 from ..glitches.glitch import Glitch
 from ..glitches.scan import scan
 from .grid import PEAK_CELLS, Grid, grid_at, quiet_powers

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import wording
-from ..audio.spectra import runs
-from ..audio.track import Array, frames_of
+from ..dsp.arrays import Array, runs
+from ..dsp.frames import frames_of
 from ..findings import Finding
 from .bands import CLEAR, FAINT, Bands, Change
 from .envelope import Envelopes

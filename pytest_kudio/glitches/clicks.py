@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..audio.track import amplitude_db, frames_of
+from ..dsp.decibels import amplitude_db
+from ..dsp.frames import frames_of
 from .glitch import Glitch
 from .whitening import Whitened
 

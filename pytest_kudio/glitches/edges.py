@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from ..audio.spectra import moving_mean
-from ..audio.track import Array, power_db
+from ..dsp.arrays import Array, moving_mean
+from ..dsp.decibels import power_db
 from .glitch import Glitch
 from .whitening import Whitened
 

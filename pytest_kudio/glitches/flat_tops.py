@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..audio.spectra import runs
-from ..audio.track import Array, amplitude_db, power_db
+from ..dsp.arrays import Array, runs
+from ..dsp.decibels import amplitude_db, power_db
 from .glitch import Glitch
 
 FLAT_DEPTHS = (0.001, 0.01)  # as shares of the top: a clean cut, and one with noise on it

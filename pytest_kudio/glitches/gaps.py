@@ -6,7 +6,8 @@ from functools import reduce
 
 import numpy as np
 
-from ..audio.track import Array, power_db
+from ..dsp.arrays import Array
+from ..dsp.decibels import power_db
 from .glitch import Glitch
 
 CELL_SECONDS = 0.0005

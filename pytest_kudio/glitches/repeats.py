@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..audio.spectra import runs
-from ..audio.track import Array, dot, power_db
+from ..dsp.arrays import Array, dot, runs
+from ..dsp.decibels import power_db
 from .glitch import Glitch
 from .whitening import Whitened
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..audio.track import Array, Track, spans
+from ..audio.track import Track
+from ..dsp.arrays import Array, spans
 from .clicks import find_clicks
 from .edges import find_block_edges
 from .flat_tops import find_flat_tops

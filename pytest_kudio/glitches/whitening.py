@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..audio.spectra import fast_length, hann
-from ..audio.track import Array, frames_of
+from ..dsp.arrays import Array
+from ..dsp.frames import fast_length, frames_of, hann
 
 HOP_SECONDS = 0.016
 CELL_SECONDS = 0.001

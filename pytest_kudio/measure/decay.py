@@ -11,8 +11,8 @@ import numpy as np
 from .. import wording
 from ..audio.container import Audio, AudioLike
 from ..audio.pair import side
-from ..audio.spectra import fast_length
-from ..audio.track import Floats
+from ..dsp.arrays import Floats
+from ..dsp.frames import fast_length
 from ..errors import AudioError
 from ..keywords import checked_number
 from .figures import Value, by_channel, measurable

@@ -10,7 +10,7 @@ import numpy as np
 from .. import wording
 from ..audio.container import checked_rate, needed_rate
 from ..audio.pair import side
-from ..audio.track import Floats
+from ..dsp.arrays import Floats
 from ..errors import AudioError
 from ..keywords import checked_number
 from .figures import FLOOR_DB, Figures, Value, by_channel, floored_db

@@ -9,7 +9,10 @@ import numpy as np
 from ..audio.container import Audio, AudioLike, needed_rate
 from ..audio.pair import as_audio, require_usable
 from ..audio.speakers import UNKNOWN, USUAL, named
-from ..audio.track import Floats, Track, amplitude_db, frames_of, power_db, spans
+from ..audio.track import Track
+from ..dsp.arrays import Floats, spans
+from ..dsp.decibels import amplitude_db, power_db
+from ..dsp.frames import frames_of
 from ..errors import AudioError
 
 BLOCK_SECONDS = 0.4

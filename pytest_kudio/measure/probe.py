@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..audio.container import AudioLike, stacked
-from ..audio.track import Floats
+from ..dsp.arrays import Floats
 from ..errors import AudioError
 from .figures import measurable
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..audio.pair import side
-from ..audio.spectra import fast_length, moving_mean, squared
-from ..audio.track import Floats, Track
+from ..audio.track import Track
+from ..dsp.arrays import Floats, moving_mean, squared
+from ..dsp.frames import fast_length
 from ..errors import AudioError
 from .figures import floored_db
 from .probe import Probe, Process

@@ -10,8 +10,9 @@ import numpy as np
 
 from ..audio.container import AudioLike, checked_rate, needed_rate
 from ..audio.pair import as_audio, require_usable
-from ..audio.spectra import fast_length
-from ..audio.track import Floats, Track
+from ..audio.track import Track
+from ..dsp.arrays import Floats
+from ..dsp.frames import fast_length
 from ..errors import AudioError
 
 AMPLITUDE = 0.1  # leaves 20 dB for a boost before anything clips

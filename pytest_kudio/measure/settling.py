@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..audio.track import Array, Floats, frames_of
+from ..dsp.arrays import Array, Floats
+from ..dsp.frames import frames_of
 
 MOST_SHARE, MOST_SECONDS = 0.25, 1.0  # at each end. What lasts longer is part of the signal
 BRIEF_SECONDS = 0.05  # a filter's edge may have any shape. A longer one has to die away, or it is a fault

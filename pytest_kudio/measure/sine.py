@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..audio.spectra import fast_length, squared
-from ..audio.track import Floats
+from ..dsp.arrays import Floats, squared
+from ..dsp.frames import fast_length
 
 KAISER_BETA = 20.0  # side lobes at -155 dB
 LOBE_BINS = 6.5  # half the width of that window's main lobe

@@ -10,8 +10,7 @@ import numpy as np
 from .. import wording
 from ..audio.container import Audio, AudioLike
 from ..audio.pair import side
-from ..audio.spectra import runs
-from ..audio.track import Floats
+from ..dsp.arrays import Floats, runs
 from ..errors import AudioError
 from .figures import FLOOR_POWER, Figures, Value, by_channel, floored_db, measurable
 from .settling import Cells, middle_half, settled

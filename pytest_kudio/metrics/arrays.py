@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..audio.track import Floats, frames_of
+from ..dsp.arrays import Floats
+from ..dsp.frames import frames_of
 
 # Gives the samples from `start` to `stop` of both signals as (2, time), with zeros past their ends.
 Reader = Callable[[int, int], Any]

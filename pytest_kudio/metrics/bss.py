@@ -6,8 +6,8 @@ import warnings
 
 import numpy as np
 
-from ..audio.spectra import fast_length
-from ..audio.track import Array, Floats, dot, frames_of, spans
+from ..dsp.arrays import Array, Floats, dot, spans
+from ..dsp.frames import fast_length, frames_of
 from ..errors import require
 from .record import CEILING_DB, Channel, decibels
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..audio.track import BLOCK_SAMPLES, covariance, dot, frames_of, spans
+from ..audio.track import covariance
+from ..dsp.arrays import BLOCK_SAMPLES, dot, spans
+from ..dsp.frames import frames_of
 from .record import Channel, Unmeasurable, decibels
 
 SEGMENT_RANGE_DB = (-10.0, 35.0)

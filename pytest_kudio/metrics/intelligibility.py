@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..audio.track import Floats, spans
+from ..dsp.arrays import Floats, spans
 from .arrays import ArrayLibrary, Reader
 from .polyphase import resampler
 

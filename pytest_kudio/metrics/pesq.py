@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import wording
 from ..audio.container import needed_rate
-from ..audio.track import power_db
+from ..dsp.decibels import power_db
 from ..errors import AudioError, require
 from .pauses import pieces
 from .record import BlockwiseMetric, Channel, Metric, Unmeasurable

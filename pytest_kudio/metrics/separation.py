@@ -12,7 +12,8 @@ import numpy as np
 from .. import wording
 from ..audio.container import Audio, AudioLike, to_numpy
 from ..audio.pair import as_audio, describe_silence, require_usable
-from ..audio.track import Floats, Track
+from ..audio.track import Track
+from ..dsp.arrays import Floats
 from ..errors import AudioError, UnmeasurableWarning
 from .bss import MIN_SAMPLES, mir_eval_sources
 from .record import decibels

@@ -7,10 +7,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..alignment.envelopes import hertz, mel, power_spectra
+from ..alignment.envelopes import power_spectra
 from ..alignment.path import warp
 from ..audio.container import needed_rate
-from ..audio.track import Floats, Track
+from ..audio.track import Track
+from ..dsp.arrays import Floats
+from ..dsp.bands import hertz, mel
 from .record import Channel, Unmeasurable
 
 HOP_SECONDS = 0.008

@@ -8,7 +8,7 @@ import warnings
 import numpy as np
 
 from ..audio.container import needed_rate
-from ..audio.track import Floats
+from ..dsp.arrays import Floats
 from .arrays import NUMPY
 from .intelligibility import estoi_sum, segments, stoi_sum
 from .record import Channel, Unmeasurable

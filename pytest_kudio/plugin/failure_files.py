@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ..audio.track import Array, Floats
 from ..audio.wav import wav_bytes
+from ..dsp.arrays import Array, Floats
 from ..golden.store.format import slug
 from ..report.lineup import Lineup
 from ..report.passages import faults, passages

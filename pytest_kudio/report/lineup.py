@@ -10,8 +10,8 @@ import numpy as np
 
 from .. import wording
 from ..audio.container import Audio
-from ..audio.spectra import NOMINAL_RATE
-from ..audio.track import BLOCK_SAMPLES, Array, Floats, spans
+from ..dsp.arrays import BLOCK_SAMPLES, Array, Floats, spans
+from ..dsp.frames import NOMINAL_RATE
 from ..results import CheckResult
 from ..verdict import Evidence
 

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from ..audio.track import Floats, rms_of
 from ..audio.wav import flac_bytes
+from ..dsp.arrays import Floats, rms_of
 
 HIGHEST_PEAK = 0.98
 DIFFERENCE_PEAK = 0.5

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ...dsp.arrays import Array
 from ...errors import AudioError, DependencyError, require
 from ..container import Audio
-from ..track import Array
 from .header import CONVERT, Header, damaged, joined, require_held, require_within_limit, truncated
 
 _NO_PROTOCOLS = {"protocol_whitelist": "none"}  # the file object is all that FFmpeg may read

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from ... import wording
+from ...dsp.arrays import BLOCK_SAMPLES, Array, spans
 from ...errors import AudioError
 from ..container import Audio
-from ..track import BLOCK_SAMPLES, Array, spans
 from . import mpeg
 from .header import Header, damaged, require_held, require_within_limit
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from ...audio.container import Audio
 from ...audio.pair import BLOWN_UP, bad_samples, describe_bad_samples
-from ...audio.spectra import runs
 from ...audio.track import Track
+from ...dsp.arrays import runs
 from ...findings import Finding
 from ..blocks import block_finding
 from ..merging import merged

@@ -8,8 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from ... import wording
-from ...audio.spectra import NOMINAL_RATE, runs
-from ...audio.track import BLOCK_SAMPLES, Array, Track, amplitude_db, spans
+from ...audio.track import Track
+from ...dsp.arrays import BLOCK_SAMPLES, Array, runs, spans
+from ...dsp.decibels import amplitude_db
+from ...dsp.frames import NOMINAL_RATE
 from ...findings import Finding
 from ...glitches.clicks import OWN_CELLS, find_clicks
 from ...glitches.glitch import Glitch

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...audio.spectra import fast_length, moving_mean, runs, squared
-from ...audio.track import Array, Track, dot, spans
+from ...audio.track import Track
+from ...dsp.arrays import Array, dot, moving_mean, runs, spans, squared
+from ...dsp.frames import fast_length
 from ..scene import Clock
 
 SIDE_SECONDS = 0.025  # half a cycle of the lowest audible tone

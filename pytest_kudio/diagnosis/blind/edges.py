@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...audio.rounding import on_pcm16_grid
-from ...audio.spectra import runs
-from ...audio.track import PCM16_STEP, Floats, Track, frames_of, spans
+from ...audio.track import PCM16_STEP, Track
+from ...dsp.arrays import Floats, runs, spans
+from ...dsp.frames import frames_of
 from ..blocks import EXAMINED_SAMPLES, PREDICTOR_ORDER, find_period, spikiness
 from ..scene import Clock
 from .context import SAME_LEVEL, SIDE_SECONDS, cycle_of, dies_away, is_new_note, jump_rate, side_levels

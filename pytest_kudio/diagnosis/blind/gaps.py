@@ -6,8 +6,8 @@ import itertools
 
 import numpy as np
 
-from ...audio.spectra import cell_means, runs
-from ...audio.track import Track, rms_of, spans
+from ...audio.track import Track
+from ...dsp.arrays import cell_means, rms_of, runs, spans
 from ...findings import Finding
 from ..gaps import dropout_findings
 from ..scene import Clock

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...audio.track import Track, amplitude_db, dot, spans
+from ...audio.track import Track
+from ...dsp.arrays import dot, spans
+from ...dsp.decibels import amplitude_db
 from ...findings import Finding
 from ..scene import Clock
 from .context import dies_away, jump_rate, quarters

@@ -8,8 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from ... import wording
-from ...audio.spectra import runs
-from ...audio.track import Array, Floats, Track, amplitude_db, frames_of, spans
+from ...audio.track import Track
+from ...dsp.arrays import Array, Floats, runs, spans
+from ...dsp.decibels import amplitude_db
+from ...dsp.frames import frames_of
 from ...findings import Finding
 from ..clipping import clipping_finding
 from ..scene import Clock

@@ -6,8 +6,8 @@ import itertools
 
 import numpy as np
 
-from ...audio.spectra import NOMINAL_RATE
-from ...audio.track import Array
+from ...dsp.arrays import Array
+from ...dsp.frames import NOMINAL_RATE
 from ...glitches.glitch import Glitch
 from ...glitches.repeats import EXACT_DB, LONGEST_SECONDS, exact_repeats, near_repeat
 from ...glitches.whitening import Whitened

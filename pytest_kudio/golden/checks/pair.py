@@ -10,12 +10,12 @@ from ...audio.container import Audio
 from ...audio.facts import SILENT_DB, Outline
 from ...audio.sides import Sides
 from ...audio.sketch import CELL_SECONDS, WIDE_CELL_SECONDS
-from ...audio.spectra import NOMINAL_RATE
 from ...compare.comparison import Comparison, compare, usable
 from ...compare.failures import evidence_of, refusal
 from ...compare.policy import Policy
 from ...compare.snapshot import Snapshot
 from ...diagnosis.level import gain_finding
+from ...dsp.frames import NOMINAL_RATE
 from ...errors import DependencyError
 from ...metrics.record import Metric
 from ...metrics.registry import BUILTIN, resolve

@@ -8,8 +8,8 @@ import numpy as np
 
 from ... import wording
 from ...audio.facts import SILENT_DB, octave_centres
-from ...audio.spectra import NOMINAL_RATE
 from ...compare.snapshot import Snapshot
+from ...dsp.frames import NOMINAL_RATE
 from ...findings import Finding
 from ...results import Curve, Plot
 

@@ -14,13 +14,14 @@ from ... import wording
 from ...alignment.findings import polarity_finding
 from ...audio.container import Audio
 from ...audio.sketch import signed_sums
-from ...audio.spectra import runs
-from ...audio.track import Array, Floats, Track, amplitude_db, power_db
+from ...audio.track import Track
 from ...compare.snapshot import Snapshot
 from ...diagnosis.blind import lone_click
 from ...diagnosis.level import gain_finding
 from ...diagnosis.merging import merged, on_channel
 from ...diagnosis.scene import Clock
+from ...dsp.arrays import Array, Floats, runs
+from ...dsp.decibels import amplitude_db, power_db
 from ...findings import Finding
 from ..judge.allowance import Allowance
 from ..settings import Settings

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...audio.facts import SILENT_DB, Outline
 from ...audio.rounding import FLOAT16_SHARE, PCM16_POWER, pcm16_power
-from ...audio.spectra import moving_mean
-from ...audio.track import Array, Floats, frames_of
+from ...dsp.arrays import Array, Floats, moving_mean
+from ...dsp.frames import frames_of
 from ..settings import WAVEFORM_DB, Settings
 
 WINDOW_CELLS = 3  # about 100 ms, and nine sums to average

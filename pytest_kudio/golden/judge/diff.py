@@ -9,9 +9,10 @@ import numpy as np
 
 from ... import wording
 from ...audio.facts import Outline
-from ...audio.track import Track, spans
+from ...audio.track import Track
 from ...compare.snapshot import Snapshot
 from ...diagnosis.merging import merged
+from ...dsp.arrays import spans
 from ...findings import Finding
 from ...fingerprint.glitches import new_glitches
 from ...fingerprint.spectral_change import spectral_changes

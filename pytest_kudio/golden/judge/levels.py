@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ... import wording
 from ...audio.facts import SILENT_DB, octave_centres
-from ...audio.spectra import NOMINAL_RATE
 from ...compare.snapshot import Snapshot
 from ...diagnosis.level import gain_finding
 from ...diagnosis.merging import merged
+from ...dsp.frames import NOMINAL_RATE
 from ...findings import Finding
 from ..settings import Settings
 from .allowance import Allowance

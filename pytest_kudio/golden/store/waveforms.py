@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ...audio.container import Audio
 from ...audio.files import load
-from ...audio.spectra import NOMINAL_RATE
 from ...audio.wav import lossless_bytes
+from ...dsp.frames import NOMINAL_RATE
 from ...errors import AudioError
 
 

@@ -1,0 +1,71 @@
+"""Sums, means and runs along an array."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Array = NDArray[Any]
+
+BLOCK_SAMPLES = 1 << 18  # 2 MB of float64 is large enough to hide Python's overhead.
+
+# A floor that only keeps a division or a logarithm away from zero. Each lies near the bottom of its number type,
+# so it changes no other result. A floor that is meant to change results is a named threshold of its own.
+TINY = 1e-300
+TINY_FLOAT32 = 1e-30
+
+
+def dot(a: Array, b: Array) -> float:
+    # BLAS wakes its threads for a dot product, which costs more than it gains. einsum does not use BLAS.
+    return float(np.einsum("i,i->", a, b))
+
+
+def rms_of(samples: Floats) -> float:
+    return float(np.sqrt(np.mean(samples**2))) if len(samples) else 0.0
+
+
+def squared(spectrum: Array) -> Array:
+    """The power of complex values."""
+    return spectrum.real**2 + spectrum.imag**2
+
+
+def spans(length: int, size: int = BLOCK_SAMPLES) -> Iterator[tuple[int, int]]:
+    """The (start, stop) of each block of `size` items. The last may be shorter."""
+    return ((start, min(start + size, length)) for start in range(0, length, size))
+
+
+def moving_mean(values: Array, width: int) -> Floats:
+    """The centred mean of `width` values along the last axis, fewer at the ends."""
+    length, before = values.shape[-1], width // 2
+    sums = np.zeros((*values.shape[:-1], length + width))
+    np.cumsum(values, axis=-1, out=sums[..., before + 1 : before + 1 + length])
+    sums[..., before + 1 + length :] = sums[..., before + length, None]
+    counts = np.minimum(np.arange(width - before, length + width - before), length)
+    counts -= np.maximum(np.arange(-before, length - before), 0)
+    return (sums[..., width:] - sums[..., :length]) / counts
+
+
+def runs(mask: Array, bridge: int = 0, shortest: int = 1) -> list[tuple[int, int]]:
+    """The (start, stop) of each run of True, joining runs at most `bridge` apart."""
+    if not mask.any():
+        return []
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    starts, stops = edges[::2], edges[1::2]
+    apart = starts[1:] - stops[:-1] > bridge
+    starts, stops = starts[np.r_[True, apart]], stops[np.r_[apart, True]]
+    kept = stops - starts >= shortest
+    return list(zip(starts[kept].tolist(), stops[kept].tolist(), strict=True))
+
+
+def cell_means(values: Array, cell: int) -> Floats:
+    starts = np.arange(0, len(values), cell)
+    return np.add.reduceat(values, starts, dtype=np.float64) / np.diff(starts, append=len(values))
+
+
+def weighted_median(values: Floats, weights: Floats) -> float:
+    order = np.argsort(values)
+    return float(values[order][np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2 * (1 - 1e-12))])

@@ -1,0 +1,60 @@
+"""Correlation and convolution by FFT.
+
+A correlation of `size` points is circular: lag k lies at index k, and lag −k at index −k. No lag wraps onto another
+if `size` is at least the sum of both lengths. All functions work along the last axis.
+"""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import numpy as np
+
+from .arrays import TINY, TINY_FLOAT32, Array, Floats, squared
+from .frames import fast_length, frames_of
+
+
+def cross_spectrum(x: Array, y: Array, size: int) -> Array:
+    """The spectrum whose inverse transform peaks at the lag by which `y` is later than `x`.
+
+    For float32 it is divided by `size`, because the plain products would overflow in a long clip.
+    """
+    norm: Literal["ortho", "backward"] = "ortho" if x.dtype == np.float32 else "backward"
+    return np.fft.rfft(y, size, norm=norm) * np.fft.rfft(x, size, norm=norm).conj()
+
+
+def cross_correlation(x: Array, y: Array, size: int) -> Array:
+    """The sum of `x[n] * y[n + lag]` for each lag. For float32 it is divided by `size`."""
+    return np.fft.irfft(cross_spectrum(x, y, size), size)
+
+
+def autocorrelation(samples: Array, size: int) -> Array:
+    return np.fft.irfft(squared(np.fft.rfft(samples, size)), size)
+
+
+def whitened(cross: Array, floor: float) -> Array:
+    """A cross-spectrum with every bin at about one magnitude (PHAT, Knapp and Carter 1976).
+
+    Bins under `floor` times the mean magnitude hold only noise, and stay small.
+    """
+    magnitude = np.abs(cross)
+    tiny = TINY_FLOAT32 if magnitude.dtype == np.float32 else TINY
+    return cross / (magnitude + (floor * magnitude.mean() + tiny))
+
+
+def signed_lags(size: int) -> Array:
+    """The lag at each index of a circular correlation."""
+    return np.fft.fftfreq(size, 1 / size)
+
+
+def convolve_centred(samples: Floats, kernel: Floats) -> Floats:
+    """Filter by a kernel whose middle tap is time zero, keeping the length. Overlap-save."""
+    size = fast_length(8 * len(kernel))
+    hop = size - len(kernel)
+    padded = np.zeros(-(-len(samples) // hop) * hop + len(kernel))
+    padded[len(kernel) - len(kernel) // 2 :][: len(samples)] = samples
+    response = np.fft.rfft(kernel, size)
+    blocks = [
+        np.fft.irfft(np.fft.rfft(frame) * response, size)[len(kernel) :] for frame in frames_of(padded, size, hop)
+    ]
+    return np.concatenate(blocks)[: len(samples)]

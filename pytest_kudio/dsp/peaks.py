@@ -1,0 +1,24 @@
+"""Where a peak lies between two samples."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arrays import TINY_FLOAT32
+
+
+class Vertex(NamedTuple):
+    """The top of a parabola. The fields are numbers or arrays, as the heights were."""
+
+    offset: Any  # It counts samples from the middle point, and lies within half a sample of it.
+    height: Any
+    curvature: Any  # It is positive at a peak.
+
+
+def parabolic_peak(before: Any, at: Any, after: Any) -> Vertex:
+    """The top of the parabola through three heights at equal steps. Arrays are taken item by item."""
+    curvature = 2 * at - before - after
+    offset = np.clip((after - before) / (2 * np.maximum(np.abs(curvature), TINY_FLOAT32)), -0.5, 0.5)
+    return Vertex(offset, at + offset * (after - before) / 4, curvature)
