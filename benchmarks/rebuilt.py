@@ -9,7 +9,7 @@ import numpy as np
 
 import pytest_kudio as kudio
 from pytest_kudio.audio.pair import Pair
-from pytest_kudio.diagnosis.rebuilt import rebuilt_findings
+from pytest_kudio.diagnosis.unlike.rebuilt import rebuilt_findings
 from pytest_kudio.findings import Trait
 from tests.support.processors import delayed
 from tests.support.rebuilt_faults import FAULTS, cut

@@ -18,7 +18,7 @@ from pytest_kudio.alignment.spectrum import match_spectrum
 from pytest_kudio.alignment.warping import match_content
 from pytest_kudio.audio.pair import Pair
 from pytest_kudio.audio.track import Track
-from pytest_kudio.diagnosis.rebuilt import rebuilt_findings
+from pytest_kudio.diagnosis.unlike.rebuilt import rebuilt_findings
 from pytest_kudio.findings import Trait
 
 from .support.needs import needs

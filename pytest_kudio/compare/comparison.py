@@ -12,7 +12,7 @@ from ..audio.resampling import delayed
 from ..audio.sides import Sides
 from ..audio.track import Track, shared_part
 from ..diagnosis.explain import diagnose
-from ..diagnosis.structure import structure_findings
+from ..diagnosis.time.structure import structure_findings
 from ..dsp.frames import NOMINAL_RATE
 from ..errors import AudioError
 from ..findings import Finding, Trait, causes_first

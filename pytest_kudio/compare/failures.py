@@ -9,7 +9,7 @@ from ..alignment.findings import length_finding
 from ..audio.container import AudioLike
 from ..audio.sides import Sides
 from ..diagnosis.explain import Explanation, diagnose
-from ..diagnosis.rebuilt import rebuilt_findings
+from ..diagnosis.unlike.rebuilt import rebuilt_findings
 from ..errors import AudioError
 from ..findings import Finding, Trait, next_step
 from ..metrics.record import MATCHES, Metric

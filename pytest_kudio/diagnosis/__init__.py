@@ -1,1 +1,1 @@
-"""`explain`: one file for each family of causes."""
+"""Explains a verdict that is already reached. Each folder holds one family of causes."""

@@ -21,11 +21,13 @@ from ..metrics.measurement import measure
 from ..metrics.record import CEILING_DB, MATCHES, PERFECT_DB, Channel, Match, Metric
 from ..metrics.registry import BUILTIN, MetricLike, resolve
 from ..text import text
-from . import channels, encoding, seams, speed, splices, takes, timing, validity
-from .impulse import impulse_response
-from .rebuilt import rebuilt_findings
-from .samples import sample_faults
+from .fitting.samples import sample_faults
+from .layout import channels, encoding, validity
 from .scene import Clock, Scene, Scorer
+from .spectral.impulse import impulse_response
+from .time import seams, speed, splices, timing
+from .unlike import takes
+from .unlike.rebuilt import rebuilt_findings
 
 # In the order in which they must be undone. To add one, write a function of a Scene and list it here.
 STRUCTURAL_CAUSES: tuple[Callable[[Scene], None], ...] = (

@@ -10,7 +10,7 @@ from pytest_kudio.alignment.delay import measure_alignment
 from pytest_kudio.alignment.identity import MIN_CORRELATION, find_mismatch
 from pytest_kudio.alignment.phase import Expected
 from pytest_kudio.audio.pair import Pair
-from pytest_kudio.diagnosis.structure import structure_findings
+from pytest_kudio.diagnosis.time.structure import structure_findings
 from pytest_kudio.findings import Finding
 
 from .processors import HEALTHY, butterworth

@@ -14,7 +14,7 @@ from ...audio.pair import BLOWN_UP, bad_samples, describe_bad_samples
 from ...audio.track import Track
 from ...dsp.arrays import runs
 from ...findings import Finding
-from ..blocks import block_finding
+from ..local.blocks import block_finding
 from ..merging import merged
 from ..scene import Clock
 from .breaks import break_findings, find_breaks, lone_click

@@ -18,9 +18,9 @@ from ...glitches.glitch import Glitch
 from ...glitches.repeats import LONGEST_SECONDS
 from ...glitches.scan import scaled_block
 from ...glitches.whitening import Whitened
-from ..blocks import innovation
-from ..fit import MOST_LISTED
-from ..gaps import dropout_findings
+from ..fitting.fit import MOST_LISTED
+from ..local.blocks import innovation
+from ..local.gaps import dropout_findings
 from ..scene import Clock
 from .context import JUMP, SIDE_SECONDS, carries_on, cycle_of, jump_rate, side_levels
 from .repeats import find_repeats

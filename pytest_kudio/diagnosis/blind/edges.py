@@ -10,7 +10,7 @@ from ...audio.rounding import on_pcm16_grid
 from ...audio.track import PCM16_STEP, Track
 from ...dsp.arrays import Floats, runs, spans
 from ...dsp.frames import frames_of
-from ..blocks import EXAMINED_SAMPLES, PREDICTOR_ORDER, find_period, spikiness
+from ..local.blocks import EXAMINED_SAMPLES, PREDICTOR_ORDER, find_period, spikiness
 from ..scene import Clock
 from .context import SAME_LEVEL, SIDE_SECONDS, cycle_of, dies_away, is_new_note, jump_rate, side_levels
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...audio.track import Track
 from ...dsp.arrays import cell_means, rms_of, runs, spans
 from ...findings import Finding
-from ..gaps import dropout_findings
+from ..local.gaps import dropout_findings
 from ..scene import Clock
 from .context import resolution_of
 

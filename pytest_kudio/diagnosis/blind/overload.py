@@ -13,7 +13,7 @@ from ...dsp.arrays import Array, Floats, runs, spans
 from ...dsp.decibels import amplitude_db
 from ...dsp.frames import frames_of
 from ...findings import Finding
-from ..clipping import clipping_finding
+from ..amplitude.clipping import clipping_finding
 from ..scene import Clock
 from .context import resolution_of
 

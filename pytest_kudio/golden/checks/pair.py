@@ -14,7 +14,7 @@ from ...compare.comparison import Comparison, compare, usable
 from ...compare.failures import evidence_of, refusal
 from ...compare.policy import Policy
 from ...compare.snapshot import Snapshot
-from ...diagnosis.level import gain_finding
+from ...diagnosis.amplitude.level import gain_finding
 from ...dsp.frames import NOMINAL_RATE
 from ...errors import DependencyError
 from ...metrics.record import Metric

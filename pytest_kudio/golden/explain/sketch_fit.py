@@ -16,8 +16,8 @@ from ...audio.container import Audio
 from ...audio.sketch import signed_sums
 from ...audio.track import Track
 from ...compare.snapshot import Snapshot
+from ...diagnosis.amplitude.level import gain_finding
 from ...diagnosis.blind import lone_click
-from ...diagnosis.level import gain_finding
 from ...diagnosis.merging import merged, on_channel
 from ...diagnosis.scene import Clock
 from ...dsp.arrays import Array, Floats, runs

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ... import wording
 from ...audio.facts import SILENT_DB, octave_centres
 from ...compare.snapshot import Snapshot
-from ...diagnosis.level import gain_finding
+from ...diagnosis.amplitude.level import gain_finding
 from ...diagnosis.merging import merged
 from ...dsp.frames import NOMINAL_RATE
 from ...findings import Finding

@@ -1,0 +1,1 @@
+"""Causes that change the size of samples: gain, clipping and distortion."""

@@ -1,0 +1,191 @@
+"""What the sample-level causes work on: one channel, lined up, and the causes fitted to it so far.
+
+observed = gain * model + offset + what each cause adds + residual,  outside the samples that a cause ruins
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...audio.rounding import FLOAT16_SHARE, on_pcm16_grid, pcm16_power
+from ...audio.track import Track
+from ...dsp.arrays import Array, Floats, cell_means, dot
+from ...dsp.frames import is_sweep
+from ...findings import Finding
+from ..amplitude.level import first_gain
+from ..scene import Clock
+from .evidence import CELL_SAMPLES, DEPTH, merit
+
+MOST_LISTED = 3  # more faults of one kind are summed up in one finding
+FIT_ERROR_SHARE = 1e-5  # of the signal's power: what interpolation, or a fitted filter or curve, leaves on average
+FIT_ERROR_PEAK = 0.03  # of the signal's RMS: and what it leaves at a transient
+ROUNDING_PEAK = 4.0  # times the RMS of rounding, with dither
+FLOAT16_PEAK = 1e-3  # of a sample's own size
+ROUNDING_SCATTER = 1.6  # the power of rounding in one cell, against its mean
+STEADY_QUANTILE = 0.15  # the error of the quietest cells is noise, which no cause has to explain
+LOUDEST_NOISE = 0.05  # of the signal's power: on a steady sound, a filter's error is steady too
+STEADY_SCATTER = 1.1  # the mean power of white noise, over that of those cells
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A fitted cause. It may have no finding, when it is real but too small to name.
+
+    `adds` is the part of the residual that it explains. Where it `ruins` samples, those are left out from then on.
+    """
+
+    findings: tuple[Finding, ...]
+    adds: Floats
+    parameters: float
+    taps: int = 0
+    ruins: Array | None = None
+    gain: float | None = None  # the plain gain that goes with it, if it has a say in that
+    offset: float = 0.0  # the part of `adds` that only corrects the plain offset
+    includes_gain: bool = False  # the plain gain means nothing beside it
+    approximate: bool = False
+    least_share: float = 1.0  # its energy, against that of a rest with no name; with less it is part of that rest
+    state: object = None  # for the same cause's next round
+
+
+Cause = Callable[["Fit"], "Effect | None"]
+
+
+@dataclass
+class Fit:
+    model: Floats
+    observed: Floats
+    known: Array
+    clock: Clock
+    bandwidth: float
+    interpolated: bool
+    stretch: float = 1.0
+    effects: dict[Cause, Effect] = field(default_factory=dict)
+    states: dict[Cause, object] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.on_grid = on_pcm16_grid(Track(self.observed)) or on_pcm16_grid(Track(self.model))
+        self.gain, self.offset = first_gain(self.model, self.observed, self.known, self.clock)
+        self._update()
+
+    def accept(self, cause: Cause, effect: Effect) -> None:
+        if effect.gain is not None:
+            effect = replace(effect, adds=effect.adds - (effect.gain - self.gain) * self.model - effect.offset)
+            self.offset += effect.offset
+        self.gain = effect.gain or self.gain
+        self.effects[cause], self.states[cause] = effect, effect.state
+        self._update()
+
+    def forget(self, *causes: Cause) -> None:
+        if [self.effects.pop(cause) for cause in causes if cause in self.effects]:
+            self._update()
+
+    def _update(self) -> None:
+        """Refit the gain and the offset. Each cell counts by how well it fits, so that a fault does not pull them."""
+        self.trusted, self.expected = self.known, self.gain * self.model + self.offset
+        for effect in self.effects.values():
+            if effect.ruins is None:
+                self.expected += effect.adds
+            else:
+                self.trusted = self.trusted & ~effect.ruins
+        r, x = (self.observed - self.expected) * self.trusted, self.model * self.trusted
+        errors, xx, xr, sum_x, sum_r, share = (
+            cell_means(values, CELL_SAMPLES) for values in (r * r, x * x, x * r, x, r, self.trusted)
+        )
+        weights = 1 / (errors / (errors.mean() or 1) + DEPTH)
+        count = weights @ share or 1
+        mean_x, mean_r = weights @ sum_x / count, weights @ sum_r / count
+        spread = weights @ xx - count * mean_x**2
+        is_free = spread > 1e-9 * (weights @ xx) and all(effect.gain is None for effect in self.effects.values())
+        step = float((weights @ xr - count * mean_x * mean_r) / spread) if is_free else 0.0
+        shift = float(mean_r - step * mean_x)
+        self.gain, self.offset = self.gain + step, self.offset + shift
+        self.expected += step * self.model + shift
+        self.residual = (self.observed - self.expected) * self.trusted
+
+    def leave_out_ends(self, samples: int) -> None:
+        first, last = np.flatnonzero(self.known)[[0, -1]]
+        self.trusted = self.trusted & self.covered([(first + samples, last + 1 - samples)])
+        self.residual = self.residual * self.trusted
+
+    def merit(self, effect: Effect) -> float:
+        after = self.residual - effect.adds * self.trusted
+        if dot(after, after) >= dot(self.residual, self.residual):
+            return 0.0
+        if cell_means((self.residual - after) ** 2, CELL_SAMPLES).max() < self.floor_power and effect.ruins is None:
+            return 0.0
+        return merit(self.residual, after, self.floor_power, effect.parameters, effect.taps)
+
+    def share_explained(self, adds: Floats) -> float:
+        """Of the error that is more than steady noise."""
+        cell = max(min(self.clock.samples(0.04), len(adds) // 8), 1)
+        before, after = (cell_means(z**2, cell) for z in (self.residual, self.residual - adds * self.trusted))
+        shares = cell_means(self.trusted, cell)
+        steady = np.quantile(after[shares > 0.5] / shares[shares > 0.5], STEADY_QUANTILE) if shares.max() > 0.5 else 0
+        noise = min(float(steady), LOUDEST_NOISE * self.signal_power)
+        saved, left = before.mean() - after.mean(), max(after.mean() - STEADY_SCATTER * noise * shares.mean(), 0)
+        return float(saved / (saved + left)) if saved > 0 else 0.0
+
+    def covered(self, stretches: Iterable[tuple[int, int]], margin: int = 0) -> Array:
+        inside = np.zeros(len(self.observed), dtype=bool)
+        for start, stop in stretches:
+            inside[max(start - margin, 0) : stop + margin] = True
+        return inside
+
+    def mean_power(self, samples: Floats) -> float:
+        """Of a signal that is zero outside the trusted samples."""
+        return dot(samples, samples) / max(int(np.count_nonzero(self.trusted)), 1)
+
+    def added(self, *kinds: str) -> Floats:
+        """The sum of what the causes of these kinds add; a single zero if there are none."""
+        effects = [effect for effect in self.effects.values() if any(f.kind in kinds for f in effect.findings)]
+        return sum((effect.adds for effect in effects), np.zeros(1))
+
+    @property
+    def signal(self) -> Floats:
+        """What is expected of the reference itself, on the trusted samples."""
+        return (self.expected - self.offset - self.added("tone")) * self.trusted
+
+    @property
+    def is_exact(self) -> bool:
+        """False once interpolation or a fitted filter has left small errors of its own in the residual."""
+        return not self.interpolated and not any(effect.approximate for effect in self.effects.values())
+
+    @property
+    def is_clean(self) -> bool:
+        """Whether nothing is left to explain."""
+        return (
+            self.mean_power(self.residual) < ROUNDING_SCATTER * self.floor_power
+            and not self.beyond_rounding(self.residual, self.expected).any()
+        )
+
+    @cached_property
+    def of_sweep(self) -> bool:
+        return is_sweep(self.model)
+
+    @cached_property
+    def _model_power(self) -> float:
+        return dot(self.model, self.model) / len(self.model)
+
+    @property
+    def signal_power(self) -> float:
+        return self.gain**2 * self._model_power
+
+    @property
+    def rounding_power(self) -> float:
+        """The mean error power that 16-bit rounding can leave, before or after a gain."""
+        power = self.signal_power
+        return pcm16_power(power or 1.0, self.on_grid) * max(1, self.gain**2) + FLOAT16_SHARE * power
+
+    @property
+    def floor_power(self) -> float:
+        """That, and what our own fitting leaves."""
+        return self.rounding_power + (0 if self.is_exact else FIT_ERROR_SHARE * self.signal_power)
+
+    def beyond_rounding(self, error: Floats, level: Floats) -> Array:
+        """Which samples differ by more than rounding a signal of this level, or our own fitting, can."""
+        fitting = 0 if self.is_exact else FIT_ERROR_PEAK * self.signal_power**0.5
+        return np.abs(error) > ROUNDING_PEAK * self.rounding_power**0.5 + fitting + FLOAT16_PEAK * np.abs(level)

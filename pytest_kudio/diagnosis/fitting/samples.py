@@ -1,0 +1,54 @@
+"""Fitting the sample-level causes on every channel, and putting their findings in order."""
+
+from __future__ import annotations
+
+from ...dsp.arrays import Floats
+from ...findings import Finding
+from ..merging import on_channel
+from ..scene import Scene
+from .contest import Named, name_causes
+from .fit import Fit
+
+# How far two channels' values may differ for one finding to stand for both: in the kind's unit, or else by a share.
+SLACK = {"gain": 0.03, "noise": 6.0, "unexplained": 10.0, "distortion": 10.0, "aliasing": 10.0}
+SLACK_SHARE, FILTER_SLACK_SHARE = 0.02, 0.2
+SAME_MOMENT_SECONDS = 0.002
+
+Group = dict[int, Named]  # one cause, by channel
+
+
+def sample_faults(scene: Scene, residue: tuple[str, ...]) -> list[Floats]:
+    """Reports the findings, largest first and the kinds in `residue` last, and returns each channel's residual."""
+    groups, residuals = list[Group](), []
+    for index, sides in enumerate(zip(scene.model, scene.observed, scene.known, strict=True)):
+        fit = Fit(*sides, scene.clock, scene.bandwidth, scene.interpolated, scene.stretch)
+        for named in name_causes(fit):
+            alike = (g for g in groups if index not in g and _alike(g[min(g)].finding, named.finding))
+            if (group := next(alike, None)) is None:
+                groups.append(group := {})
+            group[index] = named
+        residuals.append(fit.residual)
+    scene.observed, gains = list(scene.observed), [1.0] * scene.channels
+    groups.sort(key=lambda group: (group[min(group)].finding.kind in residue, -sum(n.energy for n in group.values())))
+    for group in groups:
+        for index, named in group.items():
+            scene.observed[index] = scene.observed[index] - named.error / gains[index]
+            if named.finding.kind == "gain" and named.finding.start is None:  # it has scaled the other faults too
+                gains[index] = 10 ** (named.finding.value / 20)
+                scene.observed[index] = scene.model[index] + (scene.observed[index] - scene.model[index]) / gains[index]
+        if len(group) == scene.channels:
+            scene.report(max(group.values(), key=lambda named: named.energy).finding)
+        else:
+            scene.report(*(on_channel(named.finding, index, scene.channels) for index, named in group.items()))
+    return residuals
+
+
+def _alike(a: Finding, b: Finding) -> bool:
+    if a.kind != b.kind or a.message == b.message:
+        return a.kind == b.kind
+    if a.kind in ("click", "dropout", "silence", "repeat"):
+        return a.start is not None and b.start is not None and abs(a.start - b.start) < SAME_MOMENT_SECONDS
+    if not (isinstance(a.value, (int, float)) and isinstance(b.value, (int, float))):
+        return True
+    share = FILTER_SLACK_SHARE if a.kind == "filter" else SLACK_SHARE
+    return abs(a.value - b.value) <= SLACK.get(a.kind, share * abs(a.value))

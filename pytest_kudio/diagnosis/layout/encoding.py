@@ -1,0 +1,140 @@
+"""Bytes that became samples in the wrong way."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ... import wording
+from ...audio.resampling import delayed
+from ...dsp.arrays import Array, Floats, dot
+from ...findings import Finding
+from ..amplitude.clipping import clipping_finding
+from ..amplitude.level import gain_finding
+from ..linear import best_match
+from ..scene import Scene
+
+EXAMINED_SAMPLES = 1 << 15
+MATCHING = 0.99  # a pair with this correlation is read rightly
+DECODED_SHARE = 0.2  # of the misfit: what the right reading may leave
+WAV_HEADER = re.compile(rb"RIFF.{4}WAVE.{0,512}?data.{4}", re.DOTALL)
+ON_RAIL = 0.9  # of the samples that are not zero, when integers were clipped as floats
+
+
+def _as(dtype: str, full_scale: float, zero: float = 0) -> Callable[[bytes], Floats]:
+    size = np.dtype(dtype).itemsize
+    return lambda data: (np.frombuffer(data, dtype, len(data) // size).astype(float) - zero) / full_scale
+
+
+def _mu_law(data: bytes) -> Floats:
+    """ITU-T G.711."""
+    code = (~np.frombuffer(data, np.uint8)).astype(int)
+    return np.where(code & 0x80, -1, 1) * (((8 * (code & 15) + 132) << (code >> 4 & 7)) - 132) / 32768
+
+
+_PCM16 = _as("<i2", 2**15)
+# The bytes to a sample as they were read, the mistake, and the right reading.
+MISREADINGS: tuple[tuple[int, str, Callable[[bytes], Floats]], ...] = (
+    (2, "the two bytes of each sample are swapped (the wrong byte order)", _as(">i2", 2**15)),
+    (2, "the samples are read one byte off", lambda data: _PCM16(b"\0" + data)),
+    (2, "the samples are read one byte off", lambda data: _PCM16(data[1:] + b"\0")),
+    (2, "signed samples were read as unsigned", _PCM16),
+    (2, "signed and unsigned samples are mixed up", _as("<u2", 2**15, 2**15)),
+    (2, "32-bit floats were read as 16-bit integers", _as("<f4", 1)),
+    (4, "32-bit floats were read as 32-bit integers", _as("<f4", 1)),
+    (2, "mu-law was read as 16-bit PCM", _mu_law),
+    (1, "mu-law was read as 8-bit PCM", _mu_law),
+    (1, "16-bit samples were read as 8-bit ones", _PCM16),
+)
+
+
+def misread_bytes(scene: Scene) -> None:
+    """Unlike the other causes this replaces the observed audio, since the bytes hold all of it."""
+    if (direct := scene.alignment(0, 0).correlation) > MATCHING:
+        return
+    best, plain = None, None
+    for mistake, channels in _readings(scene):
+        found, lag = _likeness(scene.model[0], channels[0])
+        plain = plain or max(direct, _likeness(scene.model[0], scene.observed[0])[0])
+        if 1 - found < DECODED_SHARE * (1 - plain) and (best is None or (round(found, 7), -abs(lag)) > best[0]):
+            best = (round(found, 7), -abs(lag)), mistake, channels
+    if best:
+        scene.observe(best[2])
+        for known in scene.known:
+            known[[0, -1]] = False  # a byte may be missing at either end
+        if abs(len(known) - scene.natural_end) <= 1:
+            scene.natural_end = len(known)
+        scene.report(Finding("encoding", best[1]))
+
+
+def _readings(scene: Scene) -> Iterator[tuple[str, list[Floats]]]:
+    """Each mistake that may have been made, and the channels as they would be without it."""
+    frames = np.stack(scene.observed, axis=1)
+    stored = {width: _bytes_of(frames, width) for width in (1, 2, 4)}
+    for width, mistake, read in MISREADINGS:
+        # Any float32 is an integer of four bytes too, but read back it is far past full scale, or next to nothing.
+        if (data := stored[width]) and 1e-4 < np.abs(samples := read(data)).max(initial=0) <= 2:
+            count = len(samples) // scene.channels
+            yield mistake, list(samples[: count * scene.channels].reshape(count, scene.channels).T.copy())
+    if len(scene.model) == 1 and scene.channels == 2:
+        yield "mono was read as stereo: the samples go to the two channels in turn", [frames.ravel()]
+    if len(scene.model) == scene.channels == 1 and len(frames) > 1.5 * len(scene.model[0]):
+        left, right = frames[: len(frames) // 2 * 2].reshape(-1, 2).T.copy()
+        # The rival is twice the rate, where every other sample lies between its neighbours.
+        between = (right - delayed(left, -0.5, len(left)), right[:-1] - (left[:-1] + left[1:]) / 2)
+        if min(dot(error, error) for error in between) > DECODED_SHARE * dot(right - left, right - left):
+            for side in (left, right, (left + right) / 2):
+                yield "stereo was read as mono: the channels lie interleaved in it", [side]
+
+
+def _bytes_of(frames: Floats, width: int) -> bytes | None:
+    """If the samples are integers of this many bytes, at a customary scale. One byte is unsigned, as in WAV."""
+    full_scale, stride = 2.0 ** (8 * width - 1), len(frames) // 4096 | 1
+    for scale in (full_scale, full_scale - 1, 1):
+        some = frames[::stride] * scale
+        if 1 < np.abs(some).max() <= 2 * full_scale and np.abs(some - np.round(some)).max() < 0.01:
+            return (np.round(frames * scale).astype(np.int64) + 128 * (width == 1)).astype(f"<u{width}").tobytes()
+    return None
+
+
+def _likeness(model: Floats, samples: Floats) -> tuple[float, int]:
+    """The correlation at the best lag, and that lag, around the model's loudest part."""
+    start = max(int(np.argmax(np.abs(model))) - EXAMINED_SAMPLES // 2, 0)
+    return best_match(*(z[1:-1][start : start + EXAMINED_SAMPLES] for z in (model, samples)))
+
+
+def played_headers(scene: Scene) -> None:
+    data = _bytes_of(np.stack(scene.observed, axis=1), 2) or b""
+    headers = list(WAV_HEADER.finditer(data)) if len(scene.model) == scene.channels else []
+    if not headers or WAV_HEADER.search(_bytes_of(np.stack(scene.model, axis=1), 2) or b""):
+        return
+    spans = [[edge // (2 * scene.channels) for edge in header.span()] for header in headers]
+    is_header: Array = np.zeros(len(scene.observed[0]), dtype=bool)
+    for start, stop in spans:
+        is_header[start:stop] = True
+    places = (np.flatnonzero(is_header) - np.arange(np.count_nonzero(is_header))).clip(max=len(scene.model[0]))
+    scene.model = [np.insert(model, places, 0) for model in scene.model]
+    scene.observed = [samples * ~is_header for samples in scene.observed]
+    scene.natural_end += len(places)
+    message = f"a WAV header of {len(headers[0][0])} bytes is played as samples at {scene.clock.moment(spans[0][0])}"
+    if len(spans) > 1:
+        message += f", and {wording.count(len(spans) - 1, 'more time')}"
+    scene.report(scene.clock.local("encoding", message, spans[0][0], spans[0][1]))
+
+
+def clipped_integers(scene: Scene) -> None:
+    """16-bit values taken for floats and clipped to full scale: only their signs are left to compare."""
+    y = scene.observed[output := scene.loudest()]
+    on_rail = np.abs(np.abs(y) - 1) < 1e-4
+    if np.count_nonzero(on_rail) <= ON_RAIL * np.count_nonzero(y) or len(scene.model) != scene.channels:
+        return
+    due = np.clip(2**15 * scene.model[output], -1, 1)
+    found, lag = _likeness(due, y)
+    between = (y != 0) & ~on_rail  # these show the gain, which a fuzz pedal has less of
+    if between.any() and np.median(np.abs(y - delayed(due, lag, len(y)))[between]) > 0.01:
+        return
+    if 1 - found < DECODED_SHARE * (1 - scene.alignment(output, output).correlation) - 1e-6:
+        scene.finished = True
+        scene.report(gain_finding(2**15), clipping_finding(1.0, int(np.count_nonzero(on_rail)), len(y)))

@@ -1,0 +1,1 @@
+"""Causes that touch a few places: clicks, gaps, repeats and block edges."""

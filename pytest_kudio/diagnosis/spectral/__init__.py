@@ -1,0 +1,1 @@
+"""Causes that change the spectrum: filters, echoes, tones and aliasing."""

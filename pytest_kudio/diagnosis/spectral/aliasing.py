@@ -1,0 +1,94 @@
+"""Content folded about a half rate: the reference's own, or what the reference had filtered out."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+
+import numpy as np
+
+from ... import wording
+from ...dsp.arrays import dot, squared
+from ...dsp.correlation import convolve_centred
+from ...dsp.decibels import power_db
+from ...dsp.frames import power_of_two, spectral_matrix, stft
+from ...findings import Finding
+from ..amplitude.envelope import MOST, SHORTEST_PERIOD
+from ..amplitude.level import against_signal
+from ..fitting.fit import Effect, Fit
+from ..linear import faded, kernel_of, strongest_line
+
+SHORTEST_SAMPLES = 2048
+PROMINENCE = 40.0  # of the line that a shift leaves in the error times the signal; noise reaches 20
+FILTERED = 0.4  # of the difference: if a filter leaves less, it is one
+BANDS = 16
+KEPT_SLACK = 0.15  # folded content is added, and leaves the gain at 1; a codec replaces what is there
+EDGE_BINS, EDGE_SIGMAS = 12, 5.0
+
+
+def shifted_copies(fit: Fit) -> Effect | None:
+    """A rate that was lowered and raised again, or crude interpolation: filtered copies at other frequencies."""
+    length = len(fit.model)
+    if length < SHORTEST_SAMPLES or not (shift := _likely_shift(fit)):
+        return None
+    angles = 2 * np.pi * shift * np.arange(length)
+    copies = [fit.model, fit.model * np.cos(angles), fit.model * np.sin(angles)]
+    size = min(1024, power_of_two(length / 32))
+    matrix = spectral_matrix([faded(z * fit.trusted, size) for z in (*copies, fit.residual)], size).T
+    inputs, cross, total = matrix[:, :3, :3], matrix[:, :3, 3], matrix[:, 3, 3].real.sum()
+    ridge = 1e-8 * inputs[:, 0, 0].real.max() + 1e-300
+    filters = np.linalg.solve(inputs + ridge * np.eye(3), cross[..., None])[..., 0]
+    by_filter, by_all = (
+        (squared(cross[:, 0]) / (inputs[:, 0, 0].real + ridge)).sum(),
+        (filters.conj() * cross).real.sum(),
+    )
+    if by_all - by_filter < MOST * (total - by_filter):
+        return None
+    plain, *moved = (convolve_centred(z, kernel_of(h)) for z, h in zip(copies, filters.T, strict=True))
+    folded = moved[0] + moved[1]
+    finding = _finding(fit, shift / 2, dot(folded, folded) / length)
+    return Effect((finding,), plain + folded, 3, 3 * size, gain=fit.gain, includes_gain=True, approximate=True)
+
+
+def _likely_shift(fit: Fit) -> float | None:
+    """In cycles per sample. A whole factor shows as an error that is larger at every second or third sample."""
+    power = fit.residual[: len(fit.residual) // 12 * 12].reshape(-1, 12) ** 2
+    lines = squared(np.fft.rfft(power.sum(axis=0))) / (np.sum(power**2) + 1e-300)
+    if lines[2:].max() > PROMINENCE:
+        return 1 / next(factor for factor in (6, 4, 3, 2, 2.4) if lines[round(12 / factor)] > lines[2:].max() / 4)
+    shift, prominence = strongest_line(fit.residual[1:-1] * np.diff(fit.model, 2), 1 / SHORTEST_PERIOD, 0.5)
+    simple = float(Fraction(shift).limit_denominator(SHORTEST_PERIOD))
+    return None if prominence < PROMINENCE else simple if abs(simple - shift) * len(fit.model) < 0.5 else shift
+
+
+def folded_from_above(fit: Fit) -> Finding | None:
+    """What lay above half the rate is not in the reference, so it is known only by how it meets the reference there."""
+    if len(fit.model) < SHORTEST_SAMPLES or not fit.signal_power or fit.interpolated:
+        return None
+    plain = fit.gain * fit.model * fit.trusted
+    difference = fit.observed * fit.trusted - plain
+    if fit.mean_power(fit.residual + fit.added("tone") * fit.trusted) < FILTERED * fit.mean_power(difference):
+        return None
+    x, error = (stft(faded(z, 256), 16 * BANDS)[:, 1:] for z in (plain, difference))
+    signal, added, cross = (
+        values.reshape(len(x), BANDS, -1).sum(axis=2)
+        for values in (squared(x), squared(error), (error * x.conj()).real)
+    )
+    gains = cross.sum(axis=0) / (signal.sum(axis=0) + 1e-300)
+    if (
+        np.median(np.abs(gains[BANDS // 2 : -2])) > KEPT_SLACK
+        or np.median(np.abs(gains[: BANDS // 2])) > KEPT_SLACK / 3
+    ):
+        return None
+    if np.median(added.sum(axis=1)) < 1e-3 * added.sum(axis=1).mean():
+        return None  # a fault in one place
+    # A proper resampler's filter falls away just under half the rate, and the output has what it took.
+    edge = (error * x.conj()).real[:, -EDGE_BINS:]
+    votes = np.sign(edge) * (np.abs(edge) > KEPT_SLACK * squared(x[:, -EDGE_BINS:]))
+    unfiltered = max(votes[:, first:].sum() / np.sqrt(2 * votes[:, first:].size) for first in (0, 4, 8)) > EDGE_SIGMAS
+    return _finding(fit, 0.5, float(np.var(difference))) if unfiltered else None
+
+
+def _finding(fit: Fit, fold: float, power: float) -> Finding:
+    below_db = power_db(fit.signal_power) - power_db(power)
+    message = f"aliasing {against_signal(below_db)}: content is folded about {wording.frequency(fold, fit.clock.sr)}"
+    return Finding("aliasing", message, value=below_db)

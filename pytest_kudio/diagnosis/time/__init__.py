@@ -1,0 +1,1 @@
+"""Causes in time: delay, length, speed, and samples lost or inserted."""

@@ -1,0 +1,85 @@
+"""Delay, polarity and length."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ...alignment.delay import SMALLEST_FRACTION
+from ...alignment.findings import delay_findings, length_finding, polarity_finding
+from ...audio.resampling import delayed
+from ...audio.track import Track, correlation, shared_part
+from ..amplitude.envelope import other_gain
+from ..merging import on_channel
+from ..scene import Scene
+
+FLIPPED_SHARE = 0.1  # of the error; a phaser also turns a tone over, but passes through other phases on the way
+BRIEF_SECONDS = 0.05  # a shorter stretch of other audio can be opposite by chance, so it has to be exactly that
+
+
+def partial_inversion(scene: Scene) -> None:
+    """Runs before the delay is read, because the two parts cancel each other in a correlation."""
+    if len(scene.model) != scene.channels:
+        return
+    found = {index: span for index in range(scene.channels) if (span := _flip_back(scene, index))}
+    shared = len(found) == scene.channels and np.ptp(list(found.values()), axis=0).max() < scene.clock.samples(0.002)
+    for index, (start, stop) in list(found.items())[: 1 if shared else None]:
+        message = f"polarity is inverted {scene.clock.during(start, stop, len(scene.observed[index]))}"
+        finding = scene.clock.local("polarity", message, start, stop, tuple(found) if shared else (index,))
+        scene.report(finding if shared else on_channel(finding, index, scene.channels))
+
+
+def _flip_back(scene: Scene, index: int) -> tuple[int, int] | None:
+    """The stretch of the output that is inverted. The model follows it."""
+    direct, y = scene.alignment(index, index), scene.observed[index]
+    if direct.correlation > 1 - 1e-6:
+        return None
+    for lag in dict.fromkeys([round(scene.expected.nearest(direct.delay)), direct.delay]):
+        x = delayed(scene.model[index], lag, len(y))
+        start, stop, inside, outside = other_gain(x, y)
+        if not -2 < inside / (outside or 1) < -0.5:
+            continue
+        if (inside < 0) == scene.expected.inverted and (start == 0 or stop == len(y)):
+            start, stop = (stop, len(y)) if start == 0 else (0, start)
+        flipped = scene.model[index].copy()
+        flipped[max(start - lag, 0) : max(stop - lag, 0)] *= -1
+        left = 1 - correlation(*shared_part(Track(flipped), Track(y), lag)) ** 2
+        brief = stop - start < scene.clock.samples(BRIEF_SECONDS)
+        if left < FLIPPED_SHARE ** (3 if brief else 1) * (1 - direct.correlation**2):
+            scene.model[index] = flipped
+            return start, stop
+    return None
+
+
+def delay_and_polarity(scene: Scene) -> None:
+    """Leaves the model at the observed length, with the samples that it does not cover unknown."""
+    live = [i for i in range(scene.channels) if scene.known[i].any() and not Track(scene.model[i]).silent]
+    alignments = {index: scene.alignment(index, index) for index in live}
+    delays = {index: alignment.measured_delay for index, alignment in alignments.items()}
+    usual = next(iter(delays.values()), 0)
+    for index, model in enumerate(scene.model):
+        delay = delays.get(index, usual)
+        scene.model[index] = delayed(model, delay, len(scene.observed[index]))
+        scene.covered.append(span := slice(max(math.ceil(delay), 0), max(math.floor(delay) + len(model), 0)))
+        scene.known[index][: span.start] = scene.known[index][span.stop :] = False
+        scene.interpolated |= delay != round(delay)
+    scene.natural_end += usual
+    scene.delay = round(usual)
+    unexpected = {i: a for i, a in alignments.items() if scene.expected.distance(delays[i]) > SMALLEST_FRACTION}
+    scene.report(*delay_findings(unexpected, len(live), scene.channels))
+    for index, alignment in alignments.items():
+        if alignment.inverted:
+            scene.model[index] = -scene.model[index]
+    wrong = [index for index, alignment in alignments.items() if alignment.inverted != scene.expected.inverted]
+    if wrong:
+        scene.report(polarity_finding(wrong, scene.channels, inverted=not scene.expected.inverted))
+
+
+def length(scene: Scene) -> None:
+    frames = len(scene.observed[0])
+    slack = 2 if scene.interpolated else 0
+    if frames != scene.reference_length and abs(frames - scene.natural_end) > slack:
+        moved = [f.kind for f in scene.findings if f.kind in ("splice", "drift", "sample_rate")]
+        cause = moved[0].replace("_", " ") if moved else "delay"
+        scene.report(length_finding(scene.reference_length, frames, round(scene.natural_end), scene.clock.sr, cause))
