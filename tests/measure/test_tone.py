@@ -9,7 +9,7 @@ from scipy import signal, special
 
 import pytest_kudio as kudio
 
-from .support.bench import failure, formula_tone, kinds
+from ..support.bench import failure, formula_tone, kinds
 
 SR = 48000
 SIGNALS = kudio.Signals(SR)

@@ -8,7 +8,7 @@ from scipy import signal
 
 import pytest_kudio as kudio
 
-from .support.bench import failure, in_chunks, kinds, linear_interpolation
+from ..support.bench import failure, in_chunks, kinds, linear_interpolation
 
 MODEST = {"passband": (3000, 0.5), "stopband_db": 50, "min_snr": 50}
 

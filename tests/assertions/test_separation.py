@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import pytest_kudio as kudio
 from pytest_kudio import AudioAssertionError
 
-from .support.processors import delayed
+from ..support.processors import delayed
 
 
 def sources_and_estimates(seed, count, shape=(3000,)):

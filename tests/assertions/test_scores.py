@@ -5,7 +5,7 @@ import soxr
 import pytest_kudio as kudio
 from pytest_kudio import AudioAssertionError
 
-from .support.processors import EFFECTS, FILTERS, delayed, fractionally_delayed
+from ..support.processors import EFFECTS, FILTERS, delayed, fractionally_delayed
 
 SR = 16000
 PAIR_CHECKS = {

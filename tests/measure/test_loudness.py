@@ -1,0 +1,43 @@
+import re
+import subprocess
+
+import numpy as np
+import pytest
+import soundfile
+
+import pytest_kudio as kudio
+from pytest_kudio import AudioAssertionError
+
+from ..support.needs import needs
+from ..support.recordings import MUSIC, NOISE, SPEECH, recording
+
+
+def ebur128(path):
+    filters = "ebur128=peak=true:metadata=1,ametadata=print:file=-"
+    command = ["ffmpeg", "-v", "error", "-i", path, "-af", filters, "-f", "null", "-"]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    peak = max(map(float, re.findall(r"true_peaks_ch\d=(.+)", log)))
+    return float(re.findall(r"r128.I=(.+)", log)[-1]), 20 * np.log10(peak)
+
+
+@needs("ffmpeg")
+@pytest.mark.real_audio
+@pytest.mark.parametrize("name", SPEECH + MUSIC + NOISE)
+def test_loudness_and_true_peak_are_ffmpegs(tmp_path, name):
+    samples, sr = recording(name)
+    samples = samples[: 12 * sr]
+    soundfile.write(tmp_path / "a.wav", 0.8 * samples / np.abs(samples).max(), sr, "FLOAT")
+    lufs, peak = ebur128(tmp_path / "a.wav")
+    assert kudio.loudness(tmp_path / "a.wav") == pytest.approx(lufs, abs=0.1)
+    assert kudio.true_peak(tmp_path / "a.wav") == pytest.approx(peak, abs=0.3)
+
+
+def test_loudness_of_the_standards_tone():
+    tone = kudio.Signals(48000).sine(997, 2, amplitude=1)
+    kudio.assert_loudness(tone, -3.01, 48000, tolerance=0.02, max_true_peak=0.02)
+    kudio.assert_loudness(np.outer(tone, [1, 1, 0, 1, 0, 0]), 0, 48000, tolerance=0.02)
+    between = np.sin(np.pi / 2 * np.arange(48000) + np.pi / 4)
+    assert kudio.true_peak(between) == pytest.approx(0, abs=0.02)
+    for samples, message in ((tone, "19.99 LU above.*true peak"), (tone * 0, "silent"), (tone[:9000], "too short")):
+        with pytest.raises(AudioAssertionError, match=message):
+            kudio.assert_loudness(samples, -23, 48000, max_true_peak=-1)
