@@ -1,11 +1,13 @@
-"""`Finding`, and the one table of its kinds. Other code asks the table, and does not list kinds itself."""
+"""`Finding`, the one table of its kinds, and the one rule for their order. `finding_of` builds findings."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Flag, auto
 from typing import Any
+
+from . import wording
 
 
 @dataclass(frozen=True)
@@ -33,23 +35,37 @@ class Finding:
         """Whether its kind has any of these traits."""
         return bool(KINDS[self.kind].traits & traits)
 
+    def adding(self, evidence: str) -> Finding:
+        return replace(self, message=f"{self.message}, {evidence}")
+
+    def about(self, index: int | None) -> Finding:
+        """Filed under a channel that its message names already."""
+        return replace(self, channel=index)
+
+    def on_channel(self, index: int, channels: int) -> Finding:
+        """Made to speak of one channel among several."""
+        if channels == 1:
+            return self
+        subject, rest = wording.channel(index, channels), self.message.removeprefix("processed ")
+        return replace(self, channel=index, message=f"{subject}{':' * (rest == self.message)} {rest}")
+
 
 class Trait(Flag):
     NONE = 0
-    BUG = auto()  # no processor does it on purpose, so naming it is an accusation
-    BREAKS_PAIR = auto()  # one delay cannot line the pair up, whatever the test declares
-    TIMING = auto()  # a timing keyword can declare it
-    GLITCH = auto()  # a local fault: every golden mode fails on a new one
-    SPREAD = auto()  # it has no one place, but a picture of the error along the clip says more
-    VAGUE = auto()  # it says that something differs, and not what
-    SETUP = auto()  # the test changed, and not the output
+    BUG = auto()  # No processor does it on purpose, so naming it is an accusation.
+    BREAKS_PAIR = auto()  # One delay cannot line the pair up, whatever the test declares.
+    TIMING = auto()  # A timing keyword can declare it.
+    GLITCH = auto()  # It is a local fault, and every golden mode fails on a new one.
+    SPREAD = auto()  # It has no one place, but a picture of the error along the clip says more.
+    VAGUE = auto()  # It says that something differs, and not what.
+    SETUP = auto()  # The test changed, and not the output.
 
 
 @dataclass(frozen=True)
 class Kind:
     next_step: str = ""
     traits: Trait = Trait.NONE
-    outranks: str = ""  # the kinds that follow from this one, and are left out beside it
+    outranks: str = ""  # These kinds follow from this one, and are left out beside it.
 
 
 _BROKEN = Trait.BUG | Trait.BREAKS_PAIR
@@ -111,8 +127,25 @@ KINDS = {
 _RANKS = {kind: rank for rank, kind in enumerate(KINDS)}
 
 
+def rank(kind: str) -> int:
+    """Lower for a cause than for anything that it may bring about."""
+    return _RANKS[kind]
+
+
 def by_precedence(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: _RANKS[finding.kind])
+    return sorted(findings, key=lambda finding: rank(finding.kind))
+
+
+def merged(by_channel: list[list[Finding]]) -> list[Finding]:
+    """The findings of several channels as one list, in which what all of them share is said once."""
+    said = set.intersection(*({finding.message for finding in found} for found in by_channel))
+    own = [
+        finding.on_channel(index, len(by_channel))
+        for index, found in enumerate(by_channel)
+        for finding in found
+        if finding.message not in said
+    ]
+    return [*(finding for finding in by_channel[0] if finding.message in said), *own]
 
 
 def causes_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:

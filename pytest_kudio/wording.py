@@ -45,6 +45,10 @@ def frequency(cycles_per_sample: float, sr: int | None) -> str:
     return f"{hz / 1000:.3g} kHz" if hz >= 999.5 else f"{hz:.3g} Hz"
 
 
+def against_signal(below_db: float) -> str:
+    return f"{abs(below_db):.1f} dB {'below' if below_db > 0 else 'above'} the signal"
+
+
 def channel(index: int, channels: int, whole: str = "processed") -> str:
     """`right channel`, `channel 3`, or `whole` for mono."""
     if channels == 1:

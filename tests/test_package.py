@@ -15,6 +15,8 @@ LAYERS = [
     "text",
     "sink",
     "dsp",
+    "clock",
+    "finding_of",
     "audio",
     "glitches",
     "verdict",

@@ -13,6 +13,7 @@ from ..alignment.phase import Expected
 from ..audio.container import AudioLike
 from ..audio.pair import Pair, as_audio, bad_samples, require_usable
 from ..audio.track import Track, shared_part
+from ..clock import Clock
 from ..dsp.arrays import Floats, cell_means, dot, spans
 from ..dsp.decibels import power_db
 from ..errors import AudioError
@@ -23,7 +24,7 @@ from ..metrics.registry import BUILTIN, MetricLike, resolve
 from ..text import text
 from .fitting.samples import sample_faults
 from .layout import channels, encoding, validity
-from .scene import Clock, Scene, Scorer
+from .scene import Scene, Scorer
 from .spectral.impulse import impulse_response
 from .time import seams, speed, splices, timing
 from .unlike import takes

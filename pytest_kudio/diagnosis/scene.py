@@ -15,8 +15,8 @@ from .. import wording
 from ..alignment.delay import Alignment, measure_alignment
 from ..alignment.phase import Expected
 from ..audio.track import Track, correlation, shared_part
+from ..clock import Clock
 from ..dsp.arrays import Array, Floats
-from ..dsp.frames import NOMINAL_RATE
 from ..findings import Finding
 
 EXACT = 1 - 1e-9  # the correlation of a copy
@@ -24,29 +24,6 @@ NEARLY_AS_GOOD = 0.8  # the correlation of a tone with itself, a tenth of a cycl
 CHANCE = 0.05  # a correlation that unrelated audio reaches at some lag
 
 Scorer = Callable[[list[Floats], list[Floats]], "float | None"]
-
-
-@dataclass(frozen=True)
-class Clock:
-    """Turns sample numbers into what findings show. `origin` is where the examined excerpt starts."""
-
-    sr: int | None
-    origin: int = 0
-
-    def samples(self, seconds: float) -> int:
-        return max(1, round(seconds * (self.sr or NOMINAL_RATE)))
-
-    def seconds(self, sample: float) -> float | None:
-        return None if self.sr is None else float(self.origin + sample) / self.sr
-
-    def moment(self, sample: float) -> str:
-        return wording.moment(self.origin + sample, self.sr)
-
-    def during(self, start: int, stop: int, length: int) -> str:
-        return f"from {self.moment(start)} to {'the end' if stop >= length else self.moment(stop)}"
-
-    def local(self, kind: str, message: str, start: int, stop: int, value: object = None) -> Finding:
-        return Finding(kind, message, None, self.seconds(start), self.seconds(stop), value)
 
 
 @dataclass

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...clock import Clock
 from ...dsp.arrays import Array, Floats, cell_means
 from ...dsp.decibels import amplitude_db
 from ...findings import Finding
-from ..scene import Clock
 
 INTEGER_SCALES = {7: "8-bit", 15: "16-bit", 16: "16-bit", 23: "24-bit", 31: "32-bit"}
 SCALE_SLACK_DB = 1.0  # a processor's own gain may come on top of a mix-up

@@ -12,11 +12,10 @@ import numpy as np
 from ...audio.container import Audio
 from ...audio.pair import BLOWN_UP, bad_samples, describe_bad_samples
 from ...audio.track import Track
+from ...clock import Clock
 from ...dsp.arrays import runs
-from ...findings import Finding
+from ...findings import Finding, merged
 from ..local.blocks import block_finding
-from ..merging import merged
-from ..scene import Clock
 from .breaks import break_findings, find_breaks, lone_click
 from .edges import find_grid
 from .gaps import find_rests, rest_findings

@@ -9,6 +9,7 @@ import numpy as np
 
 from ... import wording
 from ...audio.track import Track
+from ...clock import Clock
 from ...dsp.arrays import BLOCK_SAMPLES, Array, runs, spans
 from ...dsp.decibels import amplitude_db
 from ...dsp.frames import NOMINAL_RATE
@@ -21,7 +22,6 @@ from ...glitches.whitening import Whitened
 from ..fitting.fit import MOST_LISTED
 from ..local.blocks import innovation
 from ..local.gaps import dropout_findings
-from ..scene import Clock
 from .context import JUMP, SIDE_SECONDS, carries_on, cycle_of, jump_rate, side_levels
 from .repeats import find_repeats
 

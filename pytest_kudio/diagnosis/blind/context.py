@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...audio.track import Track
+from ...clock import Clock
 from ...dsp.arrays import Array, dot, moving_mean, runs, spans, squared
 from ...dsp.frames import fast_length
-from ..scene import Clock
 
 SIDE_SECONDS = 0.025  # half a cycle of the lowest audible tone
 SHORTEST_SIDE_SECONDS = 0.005  # nearer to an end of the clip, nothing shows what the sound was

@@ -8,10 +8,10 @@ import numpy as np
 
 from ...audio.rounding import on_pcm16_grid
 from ...audio.track import PCM16_STEP, Track
+from ...clock import Clock
 from ...dsp.arrays import Floats, runs, spans
 from ...dsp.frames import frames_of
 from ..local.blocks import EXAMINED_SAMPLES, PREDICTOR_ORDER, find_period, spikiness
-from ..scene import Clock
 from .context import SAME_LEVEL, SIDE_SECONDS, cycle_of, dies_away, is_new_note, jump_rate, side_levels
 
 FAINTEST = 1e-9  # of the power: under this, a tone's spikes are those of floating-point rounding

@@ -7,10 +7,10 @@ import itertools
 import numpy as np
 
 from ...audio.track import Track
+from ...clock import Clock
 from ...dsp.arrays import cell_means, rms_of, runs, spans
 from ...findings import Finding
 from ..local.gaps import dropout_findings
-from ..scene import Clock
 from .context import resolution_of
 
 Span = tuple[int, int]

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from ...audio.track import Track
+from ...clock import Clock
 from ...dsp.arrays import dot, spans
 from ...dsp.decibels import amplitude_db
 from ...findings import Finding
-from ..scene import Clock
 from .context import dies_away, jump_rate, quarters
 
 SILENT_PEAK = 10 ** (-90 / 20)  # one step of 16 bits

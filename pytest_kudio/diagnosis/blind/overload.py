@@ -9,12 +9,12 @@ import numpy as np
 
 from ... import wording
 from ...audio.track import Track
+from ...clock import Clock
 from ...dsp.arrays import Array, Floats, runs, spans
 from ...dsp.decibels import amplitude_db
 from ...dsp.frames import frames_of
 from ...findings import Finding
 from ..amplitude.clipping import clipping_finding
-from ..scene import Clock
 from .context import resolution_of
 
 FEWEST_FLAT = 3  # two samples can lie on either side of a round peak

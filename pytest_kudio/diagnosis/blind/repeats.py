@@ -6,12 +6,12 @@ import itertools
 
 import numpy as np
 
+from ...clock import Clock
 from ...dsp.arrays import Array
 from ...dsp.frames import NOMINAL_RATE
 from ...glitches.glitch import Glitch
 from ...glitches.repeats import EXACT_DB, LONGEST_SECONDS, exact_repeats, near_repeat
 from ...glitches.whitening import Whitened
-from ..scene import Clock
 from .context import SIDE_SECONDS, cycle_of
 
 MOST_SPLICES = 3  # the strongest spikes of a block, at which a repeat is looked for

@@ -13,11 +13,11 @@ import numpy as np
 
 from ...audio.rounding import FLOAT16_SHARE, on_pcm16_grid, pcm16_power
 from ...audio.track import Track
+from ...clock import Clock
 from ...dsp.arrays import Array, Floats, cell_means, dot
 from ...dsp.frames import is_sweep
 from ...findings import Finding
 from ..amplitude.level import first_gain
-from ..scene import Clock
 from .evidence import CELL_SAMPLES, DEPTH, merit
 
 MOST_LISTED = 3  # more faults of one kind are summed up in one finding

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from ...dsp.arrays import Floats
 from ...findings import Finding
-from ..merging import on_channel
 from ..scene import Scene
 from .contest import Named, name_causes
 from .fit import Fit
@@ -39,7 +38,7 @@ def sample_faults(scene: Scene, residue: tuple[str, ...]) -> list[Floats]:
         if len(group) == scene.channels:
             scene.report(max(group.values(), key=lambda named: named.energy).finding)
         else:
-            scene.report(*(on_channel(named.finding, index, scene.channels) for index, named in group.items()))
+            scene.report(*(named.finding.on_channel(index, scene.channels) for index, named in group.items()))
     return residuals
 
 

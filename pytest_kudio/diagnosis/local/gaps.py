@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from ... import wording
+from ...clock import Clock
 from ...dsp.arrays import Array, Floats, cell_means, runs
 from ...findings import Finding
 from ..fitting.evidence import best_stretch
 from ..fitting.fit import LOUDEST_NOISE, MOST_LISTED, Effect, Fit
-from ..scene import Clock
 from .blocks import block_finding, even_spacing
 
 FLAT_SHARE = 1e-6  # of the mean step between samples: a filter after the gap never quite reaches zero

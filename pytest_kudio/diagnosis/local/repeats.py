@@ -6,12 +6,12 @@ import numpy as np
 
 from ... import wording
 from ...audio.resampling import delayed
+from ...clock import Clock
 from ...dsp.arrays import Floats, cell_means, dot, runs
 from ...dsp.frames import fast_length
 from ...findings import Finding
 from ..fitting.evidence import best_stretch
 from ..fitting.fit import MOST_LISTED, Effect, Fit
-from ..scene import Clock
 
 SHORTEST_SAMPLES = 32  # fewer samples of a smooth signal match somewhere by chance
 FURTHEST_SECONDS = 2.0  # no buffer is longer

@@ -6,7 +6,6 @@ import numpy as np
 
 from ...dsp.arrays import Floats, dot, squared
 from ...dsp.frames import fast_length
-from ..merging import on_channel
 from ..scene import Scene
 from .response import describe_response
 
@@ -32,7 +31,7 @@ def impulse_response(scene: Scene) -> None:
         power = squared(source)
         findings = describe_response(output * source.conj() / (power + 1e-12 * power.max()), power, scene.clock.sr)
         scene.known[index][span] = False
-        scene.report(*(on_channel(finding, index, scene.channels) for finding in findings))
+        scene.report(*(finding.on_channel(index, scene.channels) for finding in findings))
 
 
 def _energy(samples: Floats) -> float:

@@ -9,11 +9,12 @@ import numpy as np
 from ... import wording
 from ...audio.resampling import delayed
 from ...audio.track import Track, shared_part
+from ...clock import Clock
 from ...dsp.arrays import Floats, cell_means, dot, moving_mean, squared
 from ...dsp.correlation import convolve_centred
 from ...dsp.frames import fast_length, hann, is_sweep, power_of_two, spectral_matrix
 from ..linear import fade, faded, kernel_of, unexplained_share
-from ..scene import Clock, Scene
+from ..scene import Scene
 
 CLEARER = 0.95  # what the spliced model leaves, against what one delay does
 MOST_SEARCHES = 8

@@ -19,9 +19,10 @@ from ...alignment.slips import slips
 from ...alignment.survey import ERROR_RISE, NEAR_LAG, SURE_SIGMAS, Segments, survey
 from ...audio.pair import Pair
 from ...audio.track import shared_part
+from ...clock import Clock
 from ...findings import Finding
 from ..layout import channels
-from ..scene import Clock, Scene
+from ..scene import Scene
 from . import speed, splices
 
 EXCERPT_SAMPLES = 1 << 18  # what the diagnosis can take within the memory of the other checks

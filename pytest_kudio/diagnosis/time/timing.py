@@ -11,7 +11,6 @@ from ...alignment.findings import delay_findings, length_finding, polarity_findi
 from ...audio.resampling import delayed
 from ...audio.track import Track, correlation, shared_part
 from ..amplitude.envelope import other_gain
-from ..merging import on_channel
 from ..scene import Scene
 
 FLIPPED_SHARE = 0.1  # of the error; a phaser also turns a tone over, but passes through other phases on the way
@@ -27,7 +26,7 @@ def partial_inversion(scene: Scene) -> None:
     for index, (start, stop) in list(found.items())[: 1 if shared else None]:
         message = f"polarity is inverted {scene.clock.during(start, stop, len(scene.observed[index]))}"
         finding = scene.clock.local("polarity", message, start, stop, tuple(found) if shared else (index,))
-        scene.report(finding if shared else on_channel(finding, index, scene.channels))
+        scene.report(finding if shared else finding.on_channel(index, scene.channels))
 
 
 def _flip_back(scene: Scene, index: int) -> tuple[int, int] | None:

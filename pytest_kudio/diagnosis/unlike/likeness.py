@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...audio.track import Track, shared_part
+from ...clock import Clock
 from ...dsp.arrays import Array, Floats, squared
 from ...dsp.frames import frames_of, hann, power_of_two
-from ..scene import Clock
 
 FRAME_SECONDS = 0.032
 MOST_FRAMES = 96  # more adds time, not accuracy

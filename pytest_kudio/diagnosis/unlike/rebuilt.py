@@ -17,13 +17,12 @@ from ...alignment.spectrum import match_spectrum
 from ...alignment.warping import warp_envelopes
 from ...audio.pair import Pair, bad_samples, describe_bad_samples, describe_silence, require_usable
 from ...audio.track import Track
+from ...clock import Clock
 from ...dsp.arrays import Array
-from ...findings import Finding, Trait
+from ...findings import Finding, Trait, merged
 from ...fingerprint.glitches import new_glitches
 from ...fingerprint.record import Fingerprint
 from ...glitches.glitch import is_plain
-from ..merging import merged
-from ..scene import Clock
 from .colouring import colouring_findings
 from .lines import new_lines, tone_findings
 

@@ -15,14 +15,13 @@ from ...alignment.findings import polarity_finding
 from ...audio.container import Audio
 from ...audio.sketch import signed_sums
 from ...audio.track import Track
+from ...clock import Clock
 from ...compare.snapshot import Snapshot
 from ...diagnosis.amplitude.level import gain_finding
 from ...diagnosis.blind import lone_click
-from ...diagnosis.merging import merged, on_channel
-from ...diagnosis.scene import Clock
 from ...dsp.arrays import Array, Floats, runs
 from ...dsp.decibels import amplitude_db, power_db
-from ...findings import Finding
+from ...findings import Finding, merged
 from ..judge.allowance import Allowance
 from ..settings import Settings
 
@@ -126,8 +125,7 @@ def _routing(mixes: Floats) -> list[Finding]:
         if np.delete(mix, index).any():
             terms = [f"{weight:.2g} x the old {wording.channel(i, count)}" for i, weight in enumerate(mix) if weight]
             findings.append(
-                on_channel(
-                    Finding("channel_mix", "it is " + " + ".join(terms), value=tuple(mix.tolist())),
+                Finding("channel_mix", "it is " + " + ".join(terms), value=tuple(mix.tolist())).on_channel(
                     index,
                     count,
                 )

@@ -11,9 +11,8 @@ from ... import wording
 from ...audio.facts import Outline
 from ...audio.track import Track
 from ...compare.snapshot import Snapshot
-from ...diagnosis.merging import merged
 from ...dsp.arrays import spans
-from ...findings import Finding
+from ...findings import Finding, merged
 from ...fingerprint.glitches import new_glitches
 from ...fingerprint.spectral_change import spectral_changes
 from ...metrics.record import Metric

@@ -6,9 +6,8 @@ from ... import wording
 from ...audio.facts import SILENT_DB, octave_centres
 from ...compare.snapshot import Snapshot
 from ...diagnosis.amplitude.level import gain_finding
-from ...diagnosis.merging import merged
 from ...dsp.frames import NOMINAL_RATE
-from ...findings import Finding
+from ...findings import Finding, merged
 from ..settings import Settings
 from .allowance import Allowance
 
