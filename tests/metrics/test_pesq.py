@@ -11,8 +11,8 @@ import pytest_kudio as kudio
 from pytest_kudio.audio.track import Track
 from pytest_kudio.metrics.pauses import pieces
 
-from .support.project import UPDATE
-from .support.recordings import SPEECH, excerpt, with_noise
+from ..support.project import UPDATE
+from ..support.recordings import SPEECH, excerpt, with_noise
 
 SR = 8000
 PHRASE, PAUSE = kudio.Signals(SR).speech(10), np.zeros(SR // 2)

@@ -3,7 +3,7 @@ import pytest
 
 import pytest_kudio as kudio
 
-from .support.needs import needs
+from ..support.needs import needs
 
 
 def test_layouts(stereo, clean):

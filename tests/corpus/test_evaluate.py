@@ -20,8 +20,8 @@ from pytest_kudio import Corpus, Metric, evaluate
 from pytest_kudio.corpus import remote
 from pytest_kudio.metrics.record import BlockwiseMetric
 
-from .support.goldens import Recorder
-from .support.processors import delayed
+from ..support.goldens import Recorder
+from ..support.processors import delayed
 
 SR = 8000
 SIGNALS = kudio.Signals(SR)

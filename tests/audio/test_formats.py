@@ -10,9 +10,9 @@ import soundfile
 
 import pytest_kudio as kudio
 
-from .support.encoded import RECIPES, decoded_by_ffmpeg, run, write_all
-from .support.needs import needs
-from .support.recordings import DEBIAN
+from ..support.encoded import RECIPES, decoded_by_ffmpeg, run, write_all
+from ..support.needs import needs
+from ..support.recordings import DEBIAN
 
 pytestmark = needs("ffmpeg", "sox")
 EXTRA = re.escape("pip install 'pytest-kudio[av]'")

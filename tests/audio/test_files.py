@@ -8,8 +8,8 @@ import soundfile
 
 import pytest_kudio as kudio
 
-from .support.encoded import run
-from .support.needs import needs
+from ..support.encoded import run
+from ..support.needs import needs
 
 SR = 16000
 
