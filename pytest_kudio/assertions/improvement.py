@@ -13,8 +13,8 @@ from ..audio.sides import Sides
 from ..audio.track import Track, correlation, shared_part
 from ..compare.baseline import compare_baseline
 from ..compare.comparison import Comparison, compare
-from ..compare.failures import evidence_of, judge_pair, score_failure
 from ..compare.policy import ScoreKeywords, read_keywords
+from ..diagnosis.failures import evidence_of, judge_pair, score_failure
 from ..errors import AudioError
 from ..metrics.registry import MetricLike
 from ..results import Score

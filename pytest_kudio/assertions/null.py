@@ -10,8 +10,8 @@ from .. import wording
 from ..audio.container import Audio, AudioLike
 from ..audio.pair import Pair, side
 from ..audio.sides import needed_reference
-from ..compare.failures import judge_pair
 from ..diagnosis.explain import diagnose
+from ..diagnosis.failures import judge_pair
 from ..dsp.arrays import spans
 from ..dsp.decibels import amplitude_db
 from ..errors import AudioError

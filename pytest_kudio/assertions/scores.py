@@ -10,8 +10,8 @@ from .. import wording
 from ..audio.container import AudioLike
 from ..audio.sides import Sides
 from ..compare.comparison import compare
-from ..compare.failures import judge_pair, refusal, score_failure
 from ..compare.policy import ScoreKeywords, read_keywords
+from ..diagnosis.failures import judge_pair, refusal, score_failure
 from ..errors import AudioError
 from ..keywords import checked_number
 from ..metrics.registry import MetricLike

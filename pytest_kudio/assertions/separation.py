@@ -14,8 +14,8 @@ from ..audio.resampling import delayed
 from ..audio.sides import Sides
 from ..audio.track import Track
 from ..compare.comparison import Comparison, compare
-from ..compare.failures import score_failure
 from ..compare.policy import Policy, TimingKeywords
+from ..diagnosis.failures import score_failure
 from ..dsp.arrays import Floats
 from ..errors import AudioError
 from ..findings import Finding

@@ -12,8 +12,8 @@ from ..audio.container import AudioLike
 from ..audio.sides import Sides, needed_reference
 from ..audio.track import Track, shared_part
 from ..compare.comparison import compare
-from ..compare.failures import evidence_of, judge_pair, refusal
 from ..compare.policy import Policy, TimingKeywords
+from ..diagnosis.failures import evidence_of, judge_pair, refusal
 from ..dsp.frames import NOMINAL_RATE
 from ..findings import Finding, next_step
 from ..keywords import check_keywords

@@ -18,9 +18,9 @@ from ..audio.sides import Sides
 from ..audio.sketch import WIDE_CELL_SECONDS
 from ..compare.baseline import compare_baseline
 from ..compare.comparison import Comparison, UnusableError, compare
-from ..compare.failures import advice
 from ..compare.policy import Policy
 from ..compare.snapshot import Scores, Snapshot, scores_of
+from ..diagnosis.failures import advice
 from ..dsp.arrays import Floats
 from ..errors import AudioError, DependencyError
 from ..findings import Finding

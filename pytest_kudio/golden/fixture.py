@@ -10,8 +10,8 @@ from .. import wording
 from ..audio.cache import AudioCache
 from ..audio.container import Audio, AudioLike
 from ..audio.sides import Sides
-from ..compare.failures import judge_pair
 from ..compare.policy import ScoreKeywords, read_keywords
+from ..diagnosis.failures import judge_pair
 from ..errors import GoldenError
 from ..metrics.record import Metric
 from ..metrics.registry import MetricLike, known_names

@@ -11,10 +11,10 @@ from ...audio.facts import SILENT_DB, Outline
 from ...audio.sides import Sides
 from ...audio.sketch import CELL_SECONDS, WIDE_CELL_SECONDS
 from ...compare.comparison import Comparison, compare, usable
-from ...compare.failures import evidence_of, refusal
 from ...compare.policy import Policy
 from ...compare.snapshot import Snapshot
 from ...diagnosis.amplitude.level import gain_finding
+from ...diagnosis.failures import evidence_of, refusal
 from ...dsp.frames import NOMINAL_RATE
 from ...errors import DependencyError
 from ...metrics.record import Metric

@@ -11,10 +11,10 @@ from ...audio.container import Audio
 from ...audio.facts import LOWEST_OCTAVE_HZ
 from ...audio.pair import Pair
 from ...compare.comparison import Comparison
-from ...compare.failures import advice, evidence_of
 from ...compare.snapshot import Snapshot
 from ...diagnosis.blind import blind_findings
 from ...diagnosis.explain import diagnose, timeline
+from ...diagnosis.failures import advice, evidence_of
 from ...errors import AudioError
 from ...findings import KINDS, Finding, Trait, causes_first, next_step
 from ...metrics.registry import BUILTIN

@@ -10,10 +10,10 @@ from pytest_kudio.alignment.confirm import confirmed
 from pytest_kudio.alignment.identity import find_mismatch
 from pytest_kudio.audio.track import Track
 
-from .support.alignment_trials import MODELS, PROCESSORS, cut_out, objections, sources
-from .support.needs import needs
-from .support.processors import FILTERS, HEALTHY, WET_REVERB, codec, delayed, denoise, fractionally_delayed
-from .support.recordings import MUSIC, SPEECH, excerpt, names, with_noise
+from ..support.alignment_trials import MODELS, PROCESSORS, cut_out, objections, sources
+from ..support.needs import needs
+from ..support.processors import FILTERS, HEALTHY, WET_REVERB, codec, delayed, denoise, fractionally_delayed
+from ..support.recordings import MUSIC, SPEECH, excerpt, names, with_noise
 
 SR = 16000
 SIGNALS = kudio.Signals(SR)

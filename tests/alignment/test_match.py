@@ -21,12 +21,12 @@ from pytest_kudio.audio.track import Track
 from pytest_kudio.diagnosis.unlike.rebuilt import rebuilt_findings
 from pytest_kudio.findings import Trait
 
-from .support.needs import needs
-from .support.processors import FILTERS, WET_REVERB, delayed
-from .support.project import UPDATE
-from .support.rebuilt_faults import FAULTS, cut, hissed
-from .support.recordings import MUSIC, SPEECH, excerpt
-from .support.systems import KEEP_PITCH, SYSTEMS, espeak, stretched
+from ..support.needs import needs
+from ..support.processors import FILTERS, WET_REVERB, delayed
+from ..support.project import UPDATE
+from ..support.rebuilt_faults import FAULTS, cut, hissed
+from ..support.recordings import MUSIC, SPEECH, excerpt
+from ..support.systems import KEEP_PITCH, SYSTEMS, espeak, stretched
 
 SR = 16000
 TIME = np.arange(2 * SR) / SR

@@ -10,8 +10,8 @@ from scipy import signal
 import pytest_kudio as kudio
 from pytest_kudio import AudioAssertionError, Corpus, evaluate
 
-from .support.goldens import Recorder
-from .support.processors import butterworth, delayed
+from ..support.goldens import Recorder
+from ..support.processors import butterworth, delayed
 
 SR = 16000
 SIGNALS = kudio.Signals(SR)

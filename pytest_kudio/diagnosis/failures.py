@@ -8,16 +8,16 @@ from contextlib import suppress
 from ..alignment.findings import length_finding
 from ..audio.container import AudioLike
 from ..audio.sides import Sides
-from ..diagnosis.explain import Explanation, diagnose
-from ..diagnosis.unlike.rebuilt import rebuilt_findings
+from ..compare.comparison import Comparison, UnusableError
+from ..compare.policy import Policy
+from ..compare.timing import align_channels
 from ..errors import AudioError
 from ..findings import Finding, Trait, next_step
 from ..metrics.record import MATCHES, Metric
 from ..results import Score
 from ..verdict import Evidence, Found, Verdict, failed
-from .comparison import Comparison, UnusableError
-from .policy import Policy
-from .timing import align_channels
+from .explain import Explanation, diagnose
+from .unlike.rebuilt import rebuilt_findings
 
 __tracebackhide__ = True
 
