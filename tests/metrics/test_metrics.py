@@ -9,8 +9,8 @@ from pystoi import stoi as pystoi
 
 import pytest_kudio as kudio
 
-from .support.processors import butterworth
-from .support.recordings import SPEECH, excerpt, with_noise
+from ..support.processors import butterworth
+from ..support.recordings import SPEECH, excerpt, with_noise
 
 SR = 16000
 

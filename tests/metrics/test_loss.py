@@ -4,7 +4,7 @@ from pystoi import stoi as pystoi
 
 import pytest_kudio as kudio
 
-from .support.needs import needs
+from ..support.needs import needs
 
 pytestmark = needs("torch")
 

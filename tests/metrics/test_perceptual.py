@@ -13,9 +13,9 @@ import soxr
 import pytest_kudio as kudio
 from pytest_kudio.metrics import cores, dnsmos
 
-from .support.processors import butterworth
-from .support.project import UPDATE
-from .support.recordings import MUSIC, SPEECH, excerpt, with_noise
+from ..support.processors import butterworth
+from ..support.project import UPDATE
+from ..support.recordings import MUSIC, SPEECH, excerpt, with_noise
 
 SR = 16000
 DNSMOS = ["dnsmos_ovrl", "dnsmos_sig", "dnsmos_bak", "dnsmos_p808"]
