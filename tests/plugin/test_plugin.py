@@ -5,7 +5,7 @@ import pytest
 
 import pytest_kudio as kudio
 
-from .support.project import UPDATE
+from ..support.project import UPDATE
 
 
 def test_a_run_without_audio_loads_no_numpy(pytester):

@@ -16,7 +16,7 @@ from pytest_kudio.golden.store import writer
 from pytest_kudio.report.records import Check, FinishedTest, Unsettled, decode, encode
 from pytest_kudio.results import CheckResult, Score
 
-from .support.project import REPORT, UPDATE
+from ..support.project import REPORT, UPDATE
 
 WAVE = "def test_wave(kudio_golden):\n    kudio_golden.check_audio(OUT, SR)\n"
 WAYS = """

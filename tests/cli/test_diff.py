@@ -24,7 +24,7 @@ from ..support.repository import Repository
 SR = 8000
 SIGNALS = kudio.Signals(SR)
 CLEAN, OTHER, NOISE = (SIGNALS.white_noise(0.5, rms=0.1, seed=seed) for seed in range(3))
-FORMAT_1 = Path(__file__).parent / "formats/1"
+FORMAT_1 = Path(__file__).parents[1] / "formats/1"
 POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX file names, links and a shell")
 

@@ -16,9 +16,9 @@ import pytest
 
 import pytest_kudio as kudio
 
-from .support.browsers import Chromium, Firefox, served
-from .support.needs import needs
-from .support.red_run import NASTY, red_run
+from ..support.browsers import Chromium, Firefox, served
+from ..support.needs import needs
+from ..support.red_run import NASTY, red_run
 
 pytestmark = pytest.mark.real_audio
 

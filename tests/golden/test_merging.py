@@ -15,9 +15,9 @@ import pytest_kudio as kudio
 from pytest_kudio.errors import GoldenError
 from pytest_kudio.golden.store import format, writer
 
-from .support.goldens import Recorder
-from .support.project import UPDATE
-from .support.repository import Repository
+from ..support.goldens import Recorder
+from ..support.project import UPDATE
+from ..support.repository import Repository
 
 SR = 8000
 CLEAN = kudio.Signals(SR).white_noise(0.3)

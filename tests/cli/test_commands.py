@@ -6,7 +6,7 @@ import soundfile
 
 from pytest_kudio.cli import main
 
-from .support.processors import delayed
+from ..support.processors import delayed
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from .support.project import PRUNE, REPORT, UPDATE
+from ..support.project import PRUNE, REPORT, UPDATE
 
 CHECK = """
 def test_one(kudio_golden):

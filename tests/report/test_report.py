@@ -19,7 +19,7 @@ from pytest_kudio.report.players import players
 from pytest_kudio.results import CheckResult, Curve, Plot, Score
 from pytest_kudio.verdict import Evidence
 
-from .support.project import UPDATE
+from ..support.project import UPDATE
 
 REPORT = "--kudio-report=report"
 NASTY = "<img src=x onerror=alert(1)>|`*[a](//b)*/../音 @all"
