@@ -45,7 +45,7 @@ class Alignment:
 
     def apply(self, a: AudioLike, b: AudioLike) -> tuple[Floats, Floats]:
         """Trim a pair to what it shares at this delay, in the layout of `Audio.samples`."""
-        pair = Pair.converted(a, b, self.sr)
+        pair = Pair.of(a, b, self.sr, warn=False)
         first = [shared_part(track, pair.processed.tracks[0], self.delay)[0] for track in pair.reference.tracks]
         second = [shared_part(pair.reference.tracks[0], track, self.delay)[1] for track in pair.processed.tracks]
         return stacked(first), stacked(second)

@@ -39,7 +39,7 @@ def assert_differs(reference: AudioLike, processed: AudioLike, sr: float | None 
         before, after = as_audio(reference, sr, "the reference"), as_audio(processed, sr, "processed")
         if before.sr and after.sr and before.sr != after.sr:
             raise AudioError(f"the reference is at {before.sr} Hz and processed at {after.sr} Hz: resample one of them")
-        pair = Pair.converted(before, after, sr)  # one buffer on both sides needs no warning, since it fails
+        pair = Pair.of(before, after, sr, warn=False)  # one buffer on both sides needs no warning, since it fails
         require_usable(pair.reference, "the reference")
         require_usable(pair.processed, "processed")
         loudest = (max(side.tracks, key=lambda track: track.variance) for side in (pair.reference, pair.processed))

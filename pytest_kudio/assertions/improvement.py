@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 from .. import wording
 from ..audio.container import AudioLike
-from ..audio.pair import as_audio, require_usable
+from ..audio.pair import Pair, as_audio, require_usable
 from ..audio.resampling import resampled
-from ..audio.sides import Sides
 from ..audio.track import Track, correlation, shared_part
 from ..compare.baseline import compare_baseline
 from ..compare.comparison import Comparison, compare
@@ -43,18 +42,18 @@ def assert_improves(
     (unsettled,), policy = read_keywords("assert_improves", [metric], keywords, reference is not None)
     by = checked_threshold(by, "by")
 
-    def judge(sides: Sides) -> Verdict:
+    def judge(pair: Pair) -> Verdict:
         given = as_audio(noisy)
         if not (policy.resample and given.sr):
-            given = as_audio(given, sides.resampled_from or sides.sr, "noisy")
-        if sides.sr and given.sr != sides.sr:  # or dropping the noise of the top octaves would count as a gain
+            given = as_audio(given, pair.resampled_from or pair.sr, "noisy")
+        if pair.sr and given.sr != pair.sr:  # or dropping the noise of the top octaves would count as a gain
             require_usable(given, "noisy")
-            given = resampled(given, sides.sr)
-        source = Sides.of(sides.reference, given, None)
-        sides = sides if sides.sr else Sides.of(sides.reference, sides.processed, source.sr)
-        settled, channels = unsettled.at_rate(sides.sr), sides.processed.channels
-        source = replace(source, resampled_from=sides.resampled_from)
-        output = compare(sides, policy, settled.needs == "nothing")
+            given = resampled(given, pair.sr)
+        source = Pair.of(pair.given_reference, given, None)
+        pair = pair if pair.sr else Pair.of(pair.given_reference, pair.processed, source.sr)
+        settled, channels = unsettled.at_rate(pair.sr), pair.processed.channels
+        source = replace(source, resampled_from=pair.resampled_from)
+        output = compare(pair, policy, settled.needs == "nothing")
         baseline = compare_baseline(source, policy, settled.needs == "nothing")
         if source.processed.channels != channels:
             raise AudioError(
@@ -71,7 +70,7 @@ def assert_improves(
             f"(from {settled.format(before.values[index])} to {settled.format(after.values[index])})"
         )
         heard = source.processed.tracks[index]
-        untouched = not output.findings and _are_alike(heard, sides.processed.tracks[index], output.delay)
+        untouched = not output.findings and _are_alike(heard, pair.processed.tracks[index], output.delay)
         # An input that is returned as it came beats nothing, even where the bar is zero.
         is_clean = source.reference is not None and _are_alike(source.reference.tracks[index], heard, 0)
         bypassed = untouched and by == 0 == round(gains[index], 6) and not is_clean
@@ -99,7 +98,7 @@ def _over_one_span(baseline: Comparison, output: Comparison) -> tuple[Comparison
         return baseline, output
     delays = [round(delay) for delay in output.delays.values()]
     start = max(-min(delays), 0)
-    stop = min(output.sides.processed.frames - max(delays), baseline.sides.processed.frames)
-    cut = Sides(baseline.sides.pair.reference.cut(start, stop), baseline.sides.processed.cut(start, stop))
-    covered = replace(output.sides, reference=output.sides.pair.reference.cut(0, stop))
+    stop = min(output.pair.processed.frames - max(delays), baseline.pair.processed.frames)
+    cut = Pair(baseline.pair.reference.cut(start, stop), baseline.pair.processed.cut(start, stop))
+    covered = replace(output.pair, given_reference=output.pair.reference.cut(0, stop))
     return baseline.over(cut), output.over(covered)

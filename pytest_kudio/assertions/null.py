@@ -8,8 +8,7 @@ import numpy as np
 
 from .. import wording
 from ..audio.container import Audio, AudioLike
-from ..audio.pair import Pair, side
-from ..audio.sides import needed_reference
+from ..audio.pair import Pair, needed_reference, side
 from ..diagnosis.explain import diagnose
 from ..diagnosis.failures import judge_pair
 from ..dsp.arrays import spans
@@ -90,7 +89,7 @@ def assert_audio_close(
         difference = describe_difference(pair, tolerance.absolute(pair), rtol)
         return mismatch(difference, pair) if difference else passed("every sample is within the tolerance")
 
-    conclude("assert_audio_close", judge_pair(needed_reference(expected), actual, sr, lambda sides: judge(sides.pair)))
+    conclude("assert_audio_close", judge_pair(needed_reference(expected), actual, sr, lambda pair: judge(pair)))
 
 
 def describe_difference(pair: Pair, atol: float, rtol: float) -> str | None:

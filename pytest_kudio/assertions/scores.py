@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import wording
 from ..audio.container import AudioLike
-from ..audio.sides import Sides
+from ..audio.pair import Pair
 from ..compare.comparison import compare
 from ..compare.policy import ScoreKeywords, read_keywords
 from ..diagnosis.failures import judge_pair, refusal, score_failure
@@ -134,9 +134,9 @@ def _assert(
 ) -> None:
     (unsettled,), policy = read_keywords(check, [name], keywords, reference is not None)
 
-    def judge(sides: Sides) -> Verdict:
-        metric = unsettled.at_rate(sides.sr)
-        comparison = compare(sides, policy, metric.needs == "nothing")
+    def judge(pair: Pair) -> Verdict:
+        metric = unsettled.at_rate(pair.sr)
+        comparison = compare(pair, policy, metric.needs == "nothing")
         try:
             found = comparison.scored([metric]).measurements[0].whole()
         except AudioError:
@@ -144,7 +144,7 @@ def _assert(
                 return refusal("processed does not line up with the reference", comparison)
             raise
         index, value = min(found.measured().items(), key=lambda item: limits.margin(item[1]))
-        headline = f"{metric.title} is {metric.format(value)}{wording.on_channel(index, sides.processed.channels)}"
+        headline = f"{metric.title} is {metric.format(value)}{wording.on_channel(index, pair.processed.channels)}"
         scores = (found.record(limits.describe(metric.unit)),)
         if limits.margin(value) >= 0 and not comparison.findings:
             return passed(headline, scores)

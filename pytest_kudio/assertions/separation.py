@@ -10,8 +10,8 @@ import numpy as np
 from .. import wording
 from ..alignment.delay import measure_alignment
 from ..audio.container import Audio, AudioLike
+from ..audio.pair import Pair
 from ..audio.resampling import delayed
-from ..audio.sides import Sides
 from ..audio.track import Track
 from ..compare.comparison import Comparison, compare
 from ..compare.policy import Policy, TimingKeywords
@@ -76,7 +76,7 @@ def assert_separation(
         for at, estimate in enumerate(sides[1]):
             if all(track.silent for track in estimate.tracks):
                 raise AudioError(f"estimate {at} is silent: check that the output is written")
-        pairs = [_compared(Sides(sides[0][j], sides[1][k]), timing, delay, any_polarity) for j, k in enumerate(order)]
+        pairs = [_compared(Pair(sides[0][j], sides[1][k]), timing, delay, any_polarity) for j, k in enumerate(order)]
         first, second, mixed = _blocks(sides, delay, next(iter(pairs[0].delays.values())) - delay)
         bss_eval = not metric.startswith("si_")
         scores, problems = score_sources(first, -second if timing.inverted else second, mixed, order, scaling, bss_eval)
@@ -118,7 +118,7 @@ def assert_separation(
     conclude("assert_separation", judged(judge))
 
 
-def _compared(pair: Sides, timing: Policy, delay: int, any_polarity: bool) -> Comparison:
+def _compared(pair: Pair, timing: Policy, delay: int, any_polarity: bool) -> Comparison:
     policy = replace(timing, inverted=None) if any_polarity else timing
     comparison = compare(pair, policy)
     if comparison.findings and all(_is_leak(finding, pair) for finding in comparison.findings):
@@ -128,13 +128,13 @@ def _compared(pair: Sides, timing: Policy, delay: int, any_polarity: bool) -> Co
     return comparison
 
 
-def _is_leak(finding: Finding, pair: Sides) -> bool:
+def _is_leak(finding: Finding, pair: Pair) -> bool:
     """Other sources that drown this one, or fill its pauses: the score is there to judge that."""
     if finding.kind != "different_recording":
         return False
     if finding.start is None or finding.end is None or pair.sr is None:
         return True
-    source = pair.pair.reference.tracks[finding.channel or 0]
+    source = pair.reference.tracks[finding.channel or 0]
     part = source.cut(*(round(time * pair.sr) - pair.processed.origin for time in (finding.start, finding.end)))
     return len(part) == 0 or part.power < PAUSE_SHARE * source.power or finding.value > LEAST_CORRELATION
 

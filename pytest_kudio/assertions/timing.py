@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from .. import wording
 from ..alignment.identity import MIN_CORRELATION, checked_share
 from ..audio.container import AudioLike
-from ..audio.sides import Sides, needed_reference
+from ..audio.pair import Pair, needed_reference
 from ..audio.track import Track, shared_part
 from ..compare.comparison import compare
 from ..compare.policy import Policy, TimingKeywords
@@ -48,8 +48,8 @@ def assert_aligned(
     if policy.match == "content" and tolerance != DELAY_TOLERANCE:
         raise ValueError("match='content' does not judge the delay: leave tolerance out")
 
-    def judge(sides: Sides) -> Verdict:
-        comparison = compare(sides, policy)
+    def judge(pair: Pair) -> Verdict:
+        comparison = compare(pair, policy)
         if comparison.findings:
             return refusal("processed does not line up with the reference", comparison)
         return passed(f"processed {next(iter(comparison.alignments.values()))}")
@@ -77,13 +77,13 @@ def assert_same_recording(
     )
     headline = "processed and the reference do not look like the same recording"
 
-    def judge(sides: Sides) -> Verdict:
-        comparison = compare(sides, policy)
+    def judge(pair: Pair) -> Verdict:
+        comparison = compare(pair, policy)
         if comparison.findings:
             return refusal(headline, comparison)
         index, found = next(iter(comparison.alignments.items()))
-        tracks = sides.pair.reference.tracks[index], sides.processed.tracks[index]
-        if match != "content" and (lost := _uncovered(*tracks, found.delay, sides.sr)):
+        tracks = pair.reference.tracks[index], pair.processed.tracks[index]
+        if match != "content" and (lost := _uncovered(*tracks, found.delay, pair.sr)):
             return failed(headline, evidence_of(comparison), tuple(lost), next_step(lost))
         return passed(f"processed is the same recording, and {found}")
 

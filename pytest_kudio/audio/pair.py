@@ -6,6 +6,7 @@ import copy
 import inspect
 import warnings
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,10 +16,14 @@ from ..dsp.decibels import power_db
 from ..errors import AudioError, KudioWarning
 from .container import Audio, AudioLike, checked_rate, is_file
 from .files import load
+from .resampling import resampled
 from .track import PCM16_STEP, Track
 
-BLOWN_UP = 1e30  # no audio is this large, and its square still fits a float
-INAUDIBLE_DB = -120.0  # this far below its reference, output is silence whatever its shape
+BLOWN_UP = 1e30  # No audio is this large, and its square still fits a float.
+INAUDIBLE_DB = -120.0  # Output this far below its reference is silence, whatever its shape.
+DITHER_SHARE = 1e-4  # A channel with less of the loudest one's power, and within two PCM steps, holds only dither.
+
+Given = TypeVar("Given")
 
 
 def as_audio(audio: AudioLike, sr: float | None = None, role: str = "the audio") -> Audio:
@@ -80,7 +85,8 @@ def describe_silence(reference: Track, processed: Track) -> str | None:
 
 def _warn_of_one_buffer() -> None:
     level, frame = 1, inspect.currentframe()
-    while frame and frame.f_globals.get("__name__", "").startswith("pytest_kudio."):  # the first line outside is theirs
+    # The warning points at the first line outside this package, which is the user's.
+    while frame and frame.f_globals.get("__name__", "").startswith("pytest_kudio."):
         level, frame = level + 1, frame.f_back
     warnings.warn(
         "the reference and processed are one buffer, so the audio is compared with itself: "
@@ -90,39 +96,65 @@ def _warn_of_one_buffer() -> None:
     )
 
 
+def needed_reference(reference: Given | None) -> Given:
+    if reference is None:
+        raise TypeError("this check needs a reference, and got None")
+    return reference
+
+
 @dataclass(frozen=True)
 class Pair:
-    """A reference and its processed version, at one rate."""
+    """A check's two arguments at one rate: the processed audio, and its reference if the check has one."""
 
-    reference: Audio
+    given_reference: Audio | None
     processed: Audio
+    resampled_from: int | None = None  # This is the reference's own rate, if it had another.
 
     @classmethod
-    def of(cls, reference: AudioLike, processed: AudioLike, sr: float | None) -> Pair:
-        """Convert a user's two arguments, with a warning if they are one buffer. The samples are not checked yet."""
-        pair = cls.converted(reference, processed, sr)
-        same = pair.reference.is_buffer_of(pair.processed) or (reference is processed and not is_file(reference))
-        if same and pair.processed.frames and not pair.processed.is_known_twin:
-            _warn_of_one_buffer()
-            pair = cls(pair.reference, copy.copy(pair.processed))
-            pair.processed.is_known_twin = True
-        return pair
+    def of(
+        cls,
+        reference: AudioLike | None,
+        processed: AudioLike,
+        sr: float | None,
+        resample: bool = False,
+        warn: bool = True,
+    ) -> Pair:
+        """Convert a user's two arguments. The samples are not checked yet.
 
-    @classmethod
-    def converted(cls, reference: AudioLike, processed: AudioLike, sr: float | None) -> Pair:
-        """`of` without the warning, for two signals that are not a processor's input and output."""
-        first, second = as_audio(reference, None), as_audio(processed, None)
+        `resample` brings the reference to the rate of processed, whose samples are never touched. `sr` is then the
+        rate of a side that does not carry its own. `warn` gives a warning if both sides are one buffer.
+        """
+        if reference is None:
+            return cls(None, as_audio(processed, sr, "processed"))
+        first, second = as_audio(reference), as_audio(processed)
+        if resample:
+            first, second = (side if side.sr else as_audio(side, sr) for side in (first, second))
         if first.sr and second.sr and first.sr != second.sr:
-            raise AudioError(
-                f"the reference is at {first.sr} Hz and processed at {second.sr} Hz: "
-                "pass resample=True if that is intended, or resample one of them"
-            )
+            if not resample:
+                raise AudioError(
+                    f"the reference is at {first.sr} Hz and processed at {second.sr} Hz: "
+                    "pass resample=True if that is intended, or resample one of them"
+                )
+            if sr not in (None, first.sr):
+                as_audio(second, sr, "processed")  # This refuses a rate that is neither side's.
+            require_usable(first, "the reference")
+            return cls(resampled(first, second.sr), second, first.sr)
         rate = sr if sr is not None else first.sr or second.sr
-        return cls(as_audio(first, rate, "the reference"), as_audio(second, rate, "processed"))
+        first, second = as_audio(first, rate, "the reference"), as_audio(second, rate, "processed")
+        is_one_buffer = first.is_buffer_of(second) or (reference is processed and not is_file(reference))
+        if warn and is_one_buffer and second.frames and not second.is_known_twin:
+            _warn_of_one_buffer()
+            second = copy.copy(second)
+            second.is_known_twin = True
+        return cls(first, second)
+
+    @property
+    def reference(self) -> Audio:
+        return needed_reference(self.given_reference)
 
     @property
     def sr(self) -> int | None:
-        return self.reference.sr
+        return self.processed.sr
 
     @property
     def origin(self) -> int:
@@ -176,5 +208,5 @@ class Pair:
 
     def _negligible(self, track: Track) -> bool:
         loudest = max(self.processed.tracks, key=lambda other: other.variance)
-        is_dither = track.peak <= 2 * PCM16_STEP and track.variance < 1e-4 * loudest.variance
+        is_dither = track.peak <= 2 * PCM16_STEP and track.variance < DITHER_SHARE * loudest.variance
         return is_dither or describe_silence(loudest, track) is not None

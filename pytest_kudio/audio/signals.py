@@ -171,7 +171,7 @@ class Signals:
 
     def mix(self, signal: AudioLike, noise: AudioLike, snr_db: float) -> Floats:
         """`signal` plus `noise`, which is repeated or cut to its length, and scaled to this SNR."""
-        pair = Pair.converted(signal, noise, None).usable()
+        pair = Pair.of(signal, noise, None, warn=False).usable()
         clean, added = stacked(pair.reference.tracks), stacked(pair.processed.tracks)
         added = np.resize(added, clean.shape)
         if not (clean.any() and added.any()):

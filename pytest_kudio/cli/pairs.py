@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .. import wording
-from ..audio.sides import Sides
+from ..audio.pair import Pair
 from ..compare.comparison import compare
 from ..compare.policy import DEFAULT_METRICS, Policy
 from ..corpus.tables import plain_table
@@ -24,11 +24,11 @@ from ..results import to_json
 
 
 def align(arguments: Namespace) -> int:
-    sides = Sides.of(arguments.reference, arguments.processed, None, arguments.resample)
+    pair = Pair.of(arguments.reference, arguments.processed, None, arguments.resample)
     unbounded = Policy(None, None, math.inf, match=arguments.match, delay_tolerance=math.inf, each_channel=True)
-    comparison = compare(sides, unbounded)
+    comparison = compare(pair, unbounded)
     others = [str(finding) for finding in comparison.findings if finding.has(Trait.BREAKS_PAIR)]
-    alignments, channels = comparison.alignments, sides.processed.channels
+    alignments, channels = comparison.alignments, pair.processed.channels
     records: dict[int, dict[str, Any]] = {index: asdict(found) for index, found in sorted(alignments.items())}
     lines = {index: f"{wording.channel(index, channels)} {alignments[index]}" for index in records}
     if arguments.metrics and not others:
@@ -48,15 +48,15 @@ def align(arguments: Namespace) -> int:
 
 
 def score(arguments: Namespace) -> int:
-    sides = Sides.of(arguments.reference, arguments.processed, None, arguments.resample)
-    pair, options = sides.pair, {name: getattr(arguments, name) for name in MetricKeywords.__annotations__}
+    pair = Pair.of(arguments.reference, arguments.processed, None, arguments.resample)
+    options = {name: getattr(arguments, name) for name in MetricKeywords.__annotations__}
     names = arguments.metrics or (SCORE_METRICS if arguments.match == "waveform" else DEFAULT_METRICS[arguments.match])
     metrics = [metric.at_rate(pair.sr) for metric in resolve(names, **options)]
     for metric in metrics:
         metric.require(arguments.match)
     scores = functions.score(pair.reference, pair.processed, metrics=metrics)
     try:
-        problems = [str(f) for f in compare(sides, Policy(match=arguments.match)).findings if f.kind != "length"]
+        problems = [str(f) for f in compare(pair, Policy(match=arguments.match)).findings if f.kind != "length"]
     except AudioError as error:
         problems = [str(error)]
     for problem in problems:
@@ -80,11 +80,11 @@ def score(arguments: Namespace) -> int:
 
 
 def explain(arguments: Namespace) -> int:
-    pair = arguments.reference, arguments.processed
+    sides = arguments.reference, arguments.processed
     if arguments.resample:
-        sides = Sides.of(*pair, None, resample=True)
-        pair = sides.reference, sides.processed
-    found = explain_pair(*pair, match=arguments.match)
+        pair = Pair.of(*sides, None, resample=True)
+        sides = pair.reference, pair.processed
+    found = explain_pair(*sides, match=arguments.match)
     record = {
         "findings": [asdict(finding) for finding in found.findings],
         "snr": found.score,

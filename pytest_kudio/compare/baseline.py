@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..audio.sides import Sides
+from ..audio.pair import Pair
 from ..errors import AudioError
 from ..metrics.registry import BUILTIN
 from .comparison import Comparison, compare
@@ -13,11 +13,11 @@ from .policy import Policy
 NOTABLE_DB = 0.5  # what lining up must gain before a guessed timing counts
 
 
-def compare_baseline(sides: Sides, policy: Policy, reference_may_be_silent: bool = False) -> Comparison:
+def compare_baseline(pair: Pair, policy: Policy, reference_may_be_silent: bool = False) -> Comparison:
     """Of the declared timing, only the length tolerance is about the input too."""
     try:
         comparison = compare(
-            sides, Policy(length_tolerance=policy.length_tolerance, throughout=False), reference_may_be_silent
+            pair, Policy(length_tolerance=policy.length_tolerance, throughout=False), reference_may_be_silent
         )
         for finding in comparison.findings:
             if finding.kind not in ("delay", "polarity") or _gains_by_lining_up(comparison):

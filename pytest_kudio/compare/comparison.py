@@ -7,9 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from ..alignment.delay import Alignment, refuse_past_bound
 from ..alignment.phase import Expected
-from ..audio.pair import require_usable, side
+from ..audio.pair import Pair, require_usable, side
 from ..audio.resampling import delayed
-from ..audio.sides import Sides
 from ..audio.track import Track, shared_part
 from ..diagnosis.explain import diagnose
 from ..diagnosis.time.structure import structure_findings
@@ -33,13 +32,13 @@ class Comparison:
     `delays` has, for each channel to score, the delay that the policy declares, whether or not it is true.
     """
 
-    sides: Sides
+    pair: Pair
     policy: Policy
     alignments: dict[int, Alignment]
     delays: dict[int, float]
     findings: tuple[Finding, ...] = ()
     measurements: tuple[Measurement, ...] = ()
-    # Whole, and as the sides share them. Metrics leave their common work there.
+    # Whole, and as the pair share them. Metrics leave their common work there.
     _channels: dict[bool, dict[int, Channel]] = field(default_factory=dict, compare=False, repr=False)
 
     @property
@@ -52,16 +51,16 @@ class Comparison:
         return self.policy.expecting(self.delay)
 
     def scored(self, metrics: Iterable[Metric]) -> Comparison:
-        """With these scores added, of what the sides share once the declared delay and inversion are undone."""
-        found = [measure(metric, self._channels_for(metric), self.sides.processed.channels) for metric in metrics]
+        """With these scores added, of what the pair share once the declared delay and inversion are undone."""
+        found = [measure(metric, self._channels_for(metric), self.pair.processed.channels) for metric in metrics]
         return replace(self, measurements=(*self.measurements, *found))
 
     def _channels_for(self, metric: Metric) -> dict[int, Channel]:
         if not ((alone := metric.needs == "nothing") or self.alignments):
             raise AudioError(f"the reference is silent, so {metric.title} cannot be measured: check the input")
         if alone not in self._channels:
-            whole = {index: (self.sides.processed.tracks[index],) * 2 for index in self.delays}
-            self._channels[alone] = channels_of(whole if alone else self.tracks(), self.sides.sr)
+            whole = {index: (self.pair.processed.tracks[index],) * 2 for index in self.delays}
+            self._channels[alone] = channels_of(whole if alone else self.tracks(), self.pair.sr)
         return self._channels[alone]
 
     def at(self, delays: Mapping[int, float], inverted: bool | None = None) -> Comparison:
@@ -69,9 +68,9 @@ class Comparison:
         policy = self.policy if inverted is None else replace(self.policy, inverted=inverted)
         return replace(self, policy=policy, delays={**self.delays, **delays}, measurements=(), _channels={})
 
-    def over(self, sides: Sides) -> Comparison:
+    def over(self, pair: Pair) -> Comparison:
         """To be scored on a part of the audio."""
-        return replace(self, sides=sides, measurements=(), _channels={})
+        return replace(self, pair=pair, measurements=(), _channels={})
 
     def as_measured(self) -> Comparison:
         """To be scored with the measured delays, and the loudest channel's polarity, undone."""
@@ -81,7 +80,7 @@ class Comparison:
     def tracks(self) -> dict[int, tuple[Track, Track]]:
         tracks = {}
         for index, delay in self.delays.items():
-            x, y = self.sides.pair.reference.tracks[index], self.sides.processed.tracks[index]
+            x, y = self.pair.reference.tracks[index], self.pair.processed.tracks[index]
             if fraction := delay - round(delay):
                 x = Track(delayed(x.read(), fraction, len(x)))
             y = y.scaled(-1) if self.policy.inverted else y
@@ -97,71 +96,73 @@ class UnusableError(AudioError):
         self.findings = findings
 
 
-def compare(sides: Sides, policy: Policy, reference_may_be_silent: bool = False) -> Comparison:
+def compare(pair: Pair, policy: Policy, reference_may_be_silent: bool = False) -> Comparison:
     """A silent reference stands for a clip of noise alone, which a metric that needs none can score."""
-    if usable(sides, policy).reference is None or (reference_may_be_silent and _is_silence(sides)):
-        return _alone(sides, policy)
+    if usable(pair, policy).given_reference is None or (reference_may_be_silent and _is_silence(pair)):
+        return _alone(pair, policy)
     try:
-        alignments, mismatches = align_channels(sides.pair, policy)
+        alignments, mismatches = align_channels(pair, policy)
     except AudioError as error:
-        raise UnusableError(str(error), _root_causes(sides, policy, ())) from None
-    comparison = Comparison(sides, policy, alignments, declared_delays(alignments, policy))
+        raise UnusableError(str(error), _root_causes(pair, policy, ())) from None
+    comparison = Comparison(pair, policy, alignments, declared_delays(alignments, policy))
     findings = []
     if policy.throughout and policy.match == "waveform":
-        findings = structure_findings(sides.pair, alignments, comparison.expected, policy.delay_tolerance)
+        findings = structure_findings(pair, alignments, comparison.expected, policy.delay_tolerance)
         findings = [finding for finding in findings if not _is_codec_jitter(finding, comparison)]
     if mismatches and not findings:  # a wrong rate, a gap or mixed channels may lie behind what looks like other audio
-        findings = list(_root_causes(sides, policy, mismatches)) or mismatches
+        findings = list(_root_causes(pair, policy, mismatches)) or mismatches
     if not findings:
         for found in alignments.values():
             refuse_past_bound(found, policy.max_seconds)
-        findings = timing_findings(sides, alignments, policy)
+        findings = timing_findings(pair, alignments, policy)
         if any(finding.channel is not None for finding in findings) and policy.match == "waveform":
-            findings = list(_root_causes(sides, policy, ())) or findings  # and behind one odd channel
+            findings = list(_root_causes(pair, policy, ())) or findings  # and behind one odd channel
     return replace(comparison, findings=causes_first(findings))
 
 
-def usable(sides: Sides, policy: Policy) -> Sides:
+def usable(pair: Pair, policy: Policy) -> Pair:
     """Refuses empty or non-finite audio, and unequal channel counts."""
     try:
-        if sides.reference is None:
-            require_usable(sides.processed, "processed")
+        if pair.given_reference is None:
+            require_usable(pair.processed, "processed")
         else:
-            sides.pair.usable()
+            pair.usable()
     except AudioError as error:
-        raise UnusableError(str(error), () if sides.reference is None else _root_causes(sides, policy, ())) from None
-    return sides
+        raise UnusableError(
+            str(error), () if pair.given_reference is None else _root_causes(pair, policy, ())
+        ) from None
+    return pair
 
 
 def _is_codec_jitter(finding: Finding, comparison: Comparison) -> bool:
     is_copy = min(found.correlation for found in comparison.alignments.values()) > COPY_CORRELATION
-    is_tiny = finding.kind == "splice" and abs(finding.value) < JITTER_SECONDS * (comparison.sides.sr or NOMINAL_RATE)
+    is_tiny = finding.kind == "splice" and abs(finding.value) < JITTER_SECONDS * (comparison.pair.sr or NOMINAL_RATE)
     return is_tiny and not is_copy and comparison.policy.delay_tolerance >= WHOLE_SAMPLE
 
 
-def _is_silence(sides: Sides) -> bool:
-    return all(track.silent for track in sides.pair.reference.tracks)
+def _is_silence(pair: Pair) -> bool:
+    return all(track.silent for track in pair.reference.tracks)
 
 
-def _alone(sides: Sides, policy: Policy) -> Comparison:
-    processed = sides.processed
+def _alone(pair: Pair, policy: Policy) -> Comparison:
+    processed = pair.processed
     for index, track in enumerate(processed.tracks):
-        if track.silent and sides.reference is None:
+        if track.silent and pair.given_reference is None:
             message = f"{side('processed', index, processed.channels)} is silent"
             alone = "pass silence as the reference of a clip of noise alone"
             way_out = alone if processed.channels == 1 else "pass only the channels with sound"
             raise UnusableError(f"{message}: check that it is written, or {way_out}", (Finding("silence", message),))
     findings = []
-    if sides.reference is not None and policy.match != "content":  # silence has no delay to measure, but a length
-        findings = length_findings(sides, policy.delays or [LOSS_SECONDS * (sides.sr or NOMINAL_RATE)], policy)
-    return Comparison(sides, policy, {}, dict.fromkeys(range(processed.channels), 0), tuple(findings))
+    if pair.given_reference is not None and policy.match != "content":  # silence has no delay to measure, but a length
+        findings = length_findings(pair, policy.delays or [LOSS_SECONDS * (pair.sr or NOMINAL_RATE)], policy)
+    return Comparison(pair, policy, {}, dict.fromkeys(range(processed.channels), 0), tuple(findings))
 
 
-def _root_causes(sides: Sides, policy: Policy, mismatches: Iterable[Finding]) -> tuple[Finding, ...]:
+def _root_causes(pair: Pair, policy: Policy, mismatches: Iterable[Finding]) -> tuple[Finding, ...]:
     if policy.match != "waveform" and mismatches:
         return ()
     try:
-        findings = diagnose(sides.pair, BUILTIN["snr"], policy.expecting(0), by_design=True).findings
+        findings = diagnose(pair, BUILTIN["snr"], policy.expecting(0), by_design=True).findings
     except AudioError:
         return ()
     if mismatches and any(finding.kind == "different_recording" for finding in findings):

@@ -87,7 +87,7 @@ class Snapshot:
             ),
             inverted=bool(comparison.policy.inverted),
             match=comparison.policy.match,
-            resampled_from=comparison.sides.resampled_from,
+            resampled_from=comparison.pair.resampled_from,
             scores=scores_of(comparison),
             metrics={found.metric.name: Definition.of(found.metric) for found in comparison.measurements},
             delay_doubt=max((found.uncertainty for found in alignments.values()), default=0.0),
@@ -100,7 +100,7 @@ class Snapshot:
         fingerprints = []
         for index, track in enumerate(audio.tracks):
             found = comparison.alignments.get(index) if comparison and comparison.policy.match != "content" else None
-            reference = comparison.sides.pair.reference.tracks[index] if comparison and found else None
+            reference = comparison.pair.reference.tracks[index] if comparison and found else None
             fits = source is not None and (source.sr, source.channels) == (audio.sr, audio.channels)
             noisy = source.tracks[index] if source and fits else None
             fingerprints.append(Fingerprint.of(track, audio.sr, reference, noisy, found.delay if found else 0))

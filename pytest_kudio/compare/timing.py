@@ -14,7 +14,6 @@ from ..alignment.phase import Expected
 from ..alignment.spectrum import match_spectrum
 from ..alignment.warping import match_content
 from ..audio.pair import Pair
-from ..audio.sides import Sides
 from ..audio.track import Track
 from ..dsp.frames import NOMINAL_RATE
 from ..findings import Finding
@@ -71,7 +70,7 @@ def _allowed(alignments: dict[int, Alignment], index: int, policy: Policy) -> Ex
     return policy.expecting(alignments[leader].measured_delay)
 
 
-def timing_findings(sides: Sides, alignments: dict[int, Alignment], policy: Policy) -> list[Finding]:
+def timing_findings(pair: Pair, alignments: dict[int, Alignment], policy: Policy) -> list[Finding]:
     if policy.match == "content":
         return []
     shared_doubt = next(iter(alignments.values())).uncertainty if policy.delays is None else 0
@@ -81,39 +80,39 @@ def timing_findings(sides: Sides, alignments: dict[int, Alignment], policy: Poli
         if _allowed(alignments, index, policy).distance(found.fractional_delay)
         > policy.delay_tolerance + max(found.uncertainty + shared_doubt, 1e-3)
     }
-    channels = sides.processed.channels
+    channels = pair.processed.channels
     findings = delay_findings(late, len(alignments), channels)
     flipped = sorted(index for index, found in alignments.items() if found.inverted != policy.inverted)
     if flipped and policy.inverted is not None:
         findings.append(polarity_finding(flipped, channels, not policy.inverted))
     # Declared delays count as measured ones do: a filter may read a sample off its nominal latency.
     delays = [*(found.delay for found in alignments.values()), *declared_delays(alignments, policy).values()]
-    return findings + (length_findings(sides, delays, policy) or _undeclared_loss(sides, alignments, policy))
+    return findings + (length_findings(pair, delays, policy) or _undeclared_loss(pair, alignments, policy))
 
 
-def length_findings(sides: Sides, delays: Iterable[float], policy: Policy) -> list[Finding]:
+def length_findings(pair: Pair, delays: Iterable[float], policy: Policy) -> list[Finding]:
     """A late output may keep the reference's length, or be longer by up to any of these delays."""
-    reference, processed = sides.pair.reference.frames, sides.processed.frames
+    reference, processed = pair.reference.frames, pair.processed.frames
     ends = [0, *(round(delay + half) for delay in delays for half in (-0.49, 0.49))]
-    shortest, longest, slack = reference + min(ends), reference + max(ends), _slack(sides, policy)
+    shortest, longest, slack = reference + min(ends), reference + max(ends), _slack(pair, policy)
     if processed < shortest - slack or (processed > longest + slack and not policy.any_padding):
-        return [length_finding(reference, processed, shortest if processed < shortest else longest, sides.sr)]
+        return [length_finding(reference, processed, shortest if processed < shortest else longest, pair.sr)]
     return []
 
 
-def _slack(sides: Sides, policy: Policy) -> float:
-    frame = VOCODER_FRAME_SECONDS * (sides.sr or NOMINAL_RATE) if policy.match == "spectrum" else 0
-    return policy.length_tolerance + frame + bool(sides.resampled_from)  # resamplers round a length either way
+def _slack(pair: Pair, policy: Policy) -> float:
+    frame = VOCODER_FRAME_SECONDS * (pair.sr or NOMINAL_RATE) if policy.match == "spectrum" else 0
+    return policy.length_tolerance + frame + bool(pair.resampled_from)  # resamplers round a length either way
 
 
-def _undeclared_loss(sides: Sides, alignments: dict[int, Alignment], policy: Policy) -> list[Finding]:
-    reference, rate = sides.pair.reference.frames, sides.sr or NOMINAL_RATE
+def _undeclared_loss(pair: Pair, alignments: dict[int, Alignment], policy: Policy) -> list[Finding]:
+    reference, rate = pair.reference.frames, pair.sr or NOMINAL_RATE
     spare = max(min(LOSS_SECONDS * rate, LOSS_SHARE * reference), LEAST_LOSS_SECONDS * rate)
     for index, found in alignments.items() if policy.delays is None else ():
-        shared = min(reference, sides.processed.frames - found.delay) - max(-found.delay, 0)
-        if reference - shared > max(spare, abs(policy.stored_delays.get(index, 0)) + 1) + _slack(sides, policy):
+        shared = min(reference, pair.processed.frames - found.delay) - max(-found.delay, 0)
+        if reference - shared > max(spare, abs(policy.stored_delays.get(index, 0)) + 1) + _slack(pair, policy):
             alone = len({other.delay for other in alignments.values()}) > 1
-            subject = wording.channel(index, sides.processed.channels) if alone else "processed"
+            subject = wording.channel(index, pair.processed.channels) if alone else "processed"
             left = f"which leaves only {shared / reference:.0%} of the reference to compare"
-            return [Finding("delay", f"{subject} {wording.lag(found.delay, sides.sr)}, {left}", value=found.delay)]
+            return [Finding("delay", f"{subject} {wording.lag(found.delay, pair.sr)}, {left}", value=found.delay)]
     return []

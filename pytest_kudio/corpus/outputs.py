@@ -10,8 +10,7 @@ from pathlib import Path
 
 from ..audio.cache import AudioCache
 from ..audio.container import Audio
-from ..audio.pair import as_audio
-from ..audio.sides import Sides
+from ..audio.pair import Pair, as_audio
 from ..errors import AudioError
 from .rows import BASELINE, Row, Task, spool_key
 
@@ -44,7 +43,7 @@ class Outputs:
         except AudioError:
             return None
 
-    def sides(self, row: Row) -> Sides | None:
+    def pair(self, row: Row) -> Pair | None:
         """With the reference at the output's rate."""
         if (output := self.of(row)) is None:
             return None
@@ -53,6 +52,6 @@ class Outputs:
             reference = None if task.reference is None else as_audio(task.reference)
             given = task.noisy if reference is None else reference
             sr = None if output.sr or given is None else as_audio(given).sr
-            return Sides.of(reference, output, sr, resample=True, warn=False)
+            return Pair.of(reference, output, sr, resample=True, warn=False)
         except AudioError:
-            return Sides(None, output)
+            return Pair(None, output)

@@ -12,9 +12,8 @@ from typing import TypeAlias
 from ..audio.cache import AudioCache
 from ..audio.container import Audio, AudioLike, needed_rate, stacked
 from ..audio.facts import Outline
-from ..audio.pair import as_audio, require_usable
+from ..audio.pair import Pair, as_audio, require_usable
 from ..audio.resampling import resampled
-from ..audio.sides import Sides
 from ..audio.sketch import WIDE_CELL_SECONDS
 from ..compare.baseline import compare_baseline
 from ..compare.comparison import Comparison, UnusableError, compare
@@ -94,7 +93,7 @@ class Scorer:
         for method in _unfinished(outputs):
             with _problems(outputs, task, method):
                 scored = self._scored(task, method, built_in)
-                reference = scored[0].sides.reference
+                reference = scored[0].pair.given_reference
                 if reference is not None and reference.sr not in outlines:
                     outlines[reference.sr] = Outline.of(reference)
                 outputs[method] = _row(task, method, scored, None if reference is None else outlines[reference.sr])
@@ -119,8 +118,8 @@ class Scorer:
         if method == BASELINE and policy.resample and (sr := _output_rate(task)) and sr != output.sr:
             output = resampled(output, sr)  # or dropping the noise of the top octaves would count as a gain
         rate = None if output.sr else as_audio(task.noisy if reference is None else reference).sr
-        sides = Sides.of(reference, output, rate, policy.resample, warn=False)
-        comparison = (compare_baseline if method == BASELINE else compare)(sides, policy, self.reference_may_be_silent)
+        pair = Pair.of(reference, output, rate, policy.resample, warn=False)
+        comparison = (compare_baseline if method == BASELINE else compare)(pair, policy, self.reference_may_be_silent)
         if findings := comparison.findings:
             way_out = advice(comparison, " to evaluate()")[-1]
             raise UnusableError(f"{'; '.join(map(str, findings))}. {way_out}", findings)
@@ -191,7 +190,7 @@ def _with_score(comparison: Comparison, metric: Metric) -> Comparison:
 
 
 def _row(task: Task, method: str, scored: list[Comparison], reference: Outline | None) -> Row:
-    comparison, audio = scored[0], scored[0].sides.processed
+    comparison, audio = scored[0], scored[0].pair.processed
     coarse = Outline.of(audio)
     snapshot, source = Snapshot(audio.sr, coarse), task.noisy if isinstance(task.noisy, Audio) else None
     if method != BASELINE:

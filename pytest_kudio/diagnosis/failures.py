@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from ..alignment.findings import length_finding
 from ..audio.container import AudioLike
-from ..audio.sides import Sides
+from ..audio.pair import Pair
 from ..compare.comparison import Comparison, UnusableError
 from ..compare.policy import Policy
 from ..compare.timing import align_channels
@@ -30,21 +30,21 @@ def judge_pair(
     reference: AudioLike | None,
     processed: AudioLike,
     sr: float | None,
-    judge: Callable[[Sides], Found],
+    judge: Callable[[Pair], Found],
     resample: bool = False,
 ) -> Found | Verdict:
     """Bad audio becomes a failed verdict, with what can be said and heard of it. A wrong call stays an error."""
-    sides = None
+    pair = None
     try:
-        sides = Sides.of(reference, processed, sr, resample)
-        return judge(sides)
+        pair = Pair.of(reference, processed, sr, resample)
+        return judge(pair)
     except AudioError as error:
-        evidence = Evidence(sides.reference, sides.processed) if sides else None
+        evidence = Evidence(pair.given_reference, pair.processed) if pair else None
         return failed(str(error), evidence, error.findings if isinstance(error, UnusableError) else ())
 
 
 def evidence_of(comparison: Comparison) -> Evidence:
-    return Evidence(comparison.sides.reference, comparison.sides.processed, comparison.delay)
+    return Evidence(comparison.pair.given_reference, comparison.pair.processed, comparison.delay)
 
 
 def refusal(headline: str, comparison: Comparison) -> Verdict:
@@ -61,11 +61,11 @@ def advice(comparison: Comparison, where: str = "") -> tuple[str, ...]:
     looser = MATCHES[MATCHES.index(comparison.policy.match) + 1 :]
     if any(finding.has(Trait.GLITCH) for finding in comparison.findings):  # no match is meant to forgive a gap
         looser = ()
-    if looser and comparison.sides.processed.frames > MOST_TRIED_FRAMES:
+    if looser and comparison.pair.processed.frames > MOST_TRIED_FRAMES:
         way_out = f"If only the {looser[0]} is meant to match, pass match={looser[0]!r}{where}."
         return (*next_step(comparison.findings), way_out)
     for match in looser:
-        if not align_channels(comparison.sides.pair, Policy(delays=None, match=match))[1]:
+        if not align_channels(comparison.pair, Policy(delays=None, match=match))[1]:
             way_out = f"The pair has the same {match}. If that is all that is intended, pass match={match!r}{where}."
             return (*next_step(comparison.findings), way_out)
     return (*next_step(comparison.findings), WITHOUT_REFERENCE)
@@ -87,22 +87,20 @@ def score_failure(
     headline: str, comparison: Comparison, metric: Metric, needed: float | None, scores: tuple[Score, ...]
 ) -> Verdict:
     """Timing first, then faults, then whatever else keeps the score from reaching `needed`."""
-    causes, explanation, sides = list(comparison.findings), None, comparison.sides
-    frames = sides.processed.frames
+    causes, explanation, pair = list(comparison.findings), None, comparison.pair
+    frames = pair.processed.frames
     if (
         [finding.kind for finding in causes] == ["delay"]
         and comparison.delay
-        and frames == sides.pair.reference.frames + comparison.delay
+        and frames == pair.reference.frames + comparison.delay
     ):
-        causes.append(length_finding(sides.pair.reference.frames, frames, frames, sides.sr))  # so that it is no puzzle
+        causes.append(length_finding(pair.reference.frames, frames, frames, pair.sr))  # so that it is no puzzle
     if comparison.alignments and not any(finding.has(Trait.BREAKS_PAIR) for finding in causes):
         if comparison.policy.match == "waveform":
-            explanation = diagnose(comparison.sides.pair, metric, comparison.expected, by_design=True)
+            explanation = diagnose(comparison.pair, metric, comparison.expected, by_design=True)
             found = _costly(explanation, needed)
         else:
-            found = [
-                f for f in rebuilt_findings(comparison.sides.pair, comparison.policy.match) if not f.has(Trait.TIMING)
-            ]
+            found = [f for f in rebuilt_findings(comparison.pair, comparison.policy.match) if not f.has(Trait.TIMING)]
         causes += [finding for finding in found if finding.kind not in {cause.kind for cause in comparison.findings}]
     notes = advice(comparison) if comparison.findings else next_step(causes)
     if any(finding.kind in ("delay", "polarity") for finding in comparison.findings):

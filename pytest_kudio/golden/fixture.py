@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from .. import wording
 from ..audio.cache import AudioCache
 from ..audio.container import Audio, AudioLike
-from ..audio.sides import Sides
+from ..audio.pair import Pair
 from ..compare.policy import ScoreKeywords, read_keywords
 from ..diagnosis.failures import judge_pair
 from ..errors import GoldenError
@@ -72,12 +72,12 @@ class Golden:
             raise ValueError("this check measures no delay, so it has no use for that tolerance")
 
         def judge(entry: Entry | None) -> Judgement | Verdict:
-            def judge_sides(sides: Sides) -> Judgement:
+            def judge_given(pair: Pair) -> Judgement:
                 return check_scores(
-                    pair_snapshot(entry) if entry else None, sides, records, policy, settings, self._kept
+                    pair_snapshot(entry) if entry else None, pair, records, policy, settings, self._kept
                 )
 
-            return judge_pair(reference, processed, sr, judge_sides, policy.resample)
+            return judge_pair(reference, processed, sr, judge_given, policy.resample)
 
         self._run("scores", name, settings, judge)
 

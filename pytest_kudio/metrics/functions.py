@@ -10,8 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..audio.container import Audio, AudioLike, to_numpy
-from ..audio.pair import require_usable
-from ..audio.sides import Sides
+from ..audio.pair import Pair, require_usable
 from ..audio.track import shared_part
 from ..errors import AudioError, LengthMismatchWarning, UnmeasurableWarning
 from .dnsmos import PARTS
@@ -187,32 +186,30 @@ def _values(
     __tracebackhide__ = True
     for metric in metrics if reference is None else ():
         metric.require("nothing")
-    sides = Sides.of(reference, processed, sr, resample)
-    require_usable(sides.processed, "processed")
+    pair = Pair.of(reference, processed, sr, resample)
+    require_usable(pair.processed, "processed")
     needs = {metric.needs for metric in metrics}
-    whole = {} if needs == {"nothing"} else sides.pair.sounding()
-    noise_alone = sides.reference is not None and all(track.silent for track in sides.reference.tracks)
+    whole = {} if needs == {"nothing"} else pair.sounding()
+    noise_alone = pair.given_reference is not None and all(track.silent for track in pair.given_reference.tracks)
     channels = {
-        "nothing": {
-            i: Channel(y, y, sides.sr, may_be_silent=noise_alone) for i, y in enumerate(sides.processed.tracks)
-        },
-        "content": channels_of(whole, sides.sr),
+        "nothing": {i: Channel(y, y, pair.sr, may_be_silent=noise_alone) for i, y in enumerate(pair.processed.tracks)},
+        "content": channels_of(whole, pair.sr),
     }
     if needs - channels.keys():
-        _check_lengths(sides, max_mismatch)
-        channels["waveform"] = channels["spectrum"] = channels_of({i: shared_part(*whole[i]) for i in whole}, sides.sr)
+        _check_lengths(pair, max_mismatch)
+        channels["waveform"] = channels["spectrum"] = channels_of({i: shared_part(*whole[i]) for i in whole}, pair.sr)
     values = {}
     for metric in metrics:
-        measurement = measure(metric, channels[metric.needs], sides.processed.channels)
+        measurement = measure(metric, channels[metric.needs], pair.processed.channels)
         for problem in measurement.problems:
             warnings.warn(problem, UnmeasurableWarning, stacklevel=3)
-        values[metric.name] = measurement.values[0] if sides.processed.channels == 1 else np.array(measurement.values)
+        values[metric.name] = measurement.values[0] if pair.processed.channels == 1 else np.array(measurement.values)
     return values
 
 
-def _check_lengths(sides: Sides, max_mismatch: float) -> None:
-    lengths = sides.pair.reference.frames, sides.processed.frames
-    if abs(lengths[0] - lengths[1]) > bool(sides.resampled_from):  # resamplers round a length either way
+def _check_lengths(pair: Pair, max_mismatch: float) -> None:
+    lengths = pair.reference.frames, pair.processed.frames
+    if abs(lengths[0] - lengths[1]) > bool(pair.resampled_from):  # resamplers round a length either way
         both = f"the reference has {lengths[0]} samples and processed has {lengths[1]}"
         if 1 - min(lengths) / max(lengths) > max_mismatch:
             raise AudioError(f"{both}, a mismatch past max_length_mismatch={max_mismatch:g}: trim them, or raise it")

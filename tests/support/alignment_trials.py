@@ -21,9 +21,9 @@ MODEL_RATE = 48000
 
 def objections(reference, processed, sr):
     """Findings of a splice, drift or a swap; then of another recording; then of inversion. Any delay is allowed."""
-    pair = Pair.converted(reference, processed, sr)
+    pair = Pair.of(reference, processed, sr, warn=False)
     channels = pair.audible()
-    alignments = {i: confirmed(*sides, sr, 0, False) or measure_alignment(*sides, sr) for i, sides in channels.items()}
+    alignments = {i: confirmed(*pair, sr, 0, False) or measure_alignment(*pair, sr) for i, pair in channels.items()}
     findings = structure_findings(pair, alignments, Expected(), 0.25)
     for index, found in alignments.items():
         if mismatch := find_mismatch(*channels[index], sr, found.delay, MIN_CORRELATION):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ... import wording
 from ...audio.container import Audio
-from ...audio.sides import Sides
+from ...audio.pair import Pair
 from ...compare.comparison import compare
 from ...compare.policy import Policy
 from ...compare.snapshot import Snapshot
@@ -74,16 +74,16 @@ def stored_audio(entry: Entry | None, beside: Path, updating: bool) -> Audio | N
 
 def _timing_changes(stored: Audio, audio: Audio, settings: Settings) -> list[Finding]:
     """To the sample where the two share their phase, and else by their envelopes."""
-    sides, policy = (
-        Sides(stored, audio),
+    pair, policy = (
+        Pair(stored, audio),
         Policy(length_tolerance=audio.frames, delay_tolerance=settings.of_fact("delay")),
     )
     try:
-        found = compare(sides, replace(policy, min_correlation=0, throughout=False))
+        found = compare(pair, replace(policy, min_correlation=0, throughout=False))
         if any(own.correlation < SAME_PHASE_CORRELATION or own.ambiguous for own in found.alignments.values()):
-            found = compare(sides, replace(policy, match="spectrum"))
+            found = compare(pair, replace(policy, match="spectrum"))
         elif any(own.correlation < COPY_CORRELATION for own in found.alignments.values()):
-            found = compare(sides, replace(found.policy, delay_tolerance=max(JITTER_SAMPLES, policy.delay_tolerance)))
+            found = compare(pair, replace(found.policy, delay_tolerance=max(JITTER_SAMPLES, policy.delay_tolerance)))
     except AudioError:  # silence on one side, which the levels show
         return []
     return [finding for finding in found.findings if finding.has(Trait.TIMING) and finding.kind != "length"]

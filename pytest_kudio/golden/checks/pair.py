@@ -8,7 +8,7 @@ from dataclasses import replace
 from ... import wording
 from ...audio.container import Audio
 from ...audio.facts import SILENT_DB, Outline
-from ...audio.sides import Sides
+from ...audio.pair import Pair
 from ...audio.sketch import CELL_SECONDS, WIDE_CELL_SECONDS
 from ...compare.comparison import Comparison, compare, usable
 from ...compare.policy import Policy
@@ -36,12 +36,12 @@ ODD_GAIN_DB = 20  # no effect means this much, and an integer/float mix-up is mo
 
 
 def check_scores(
-    old: Snapshot | None, sides: Sides, metrics: Sequence[Metric], policy: Policy, settings: Settings, kept: KeptOutputs
+    old: Snapshot | None, pair: Pair, metrics: Sequence[Metric], policy: Policy, settings: Settings, kept: KeptOutputs
 ) -> Judgement:
-    metrics = [metric.at_rate(sides.sr) for metric in metrics]
+    metrics = [metric.at_rate(pair.sr) for metric in metrics]
     settings = settings.with_fingerprint() if old is None or old.fingerprints else settings
-    output = Snapshot.of_audio(usable(sides, policy).processed, _cell_seconds(old, sides.processed))
-    reference = None if sides.reference is None else Outline.of(sides.reference)
+    output = Snapshot.of_audio(usable(pair, policy).processed, _cell_seconds(old, pair.processed))
+    reference = None if pair.given_reference is None else Outline.of(pair.given_reference)
     # What was approved needs no second look, and is scored as it was recorded.
     approved = bool(old and old.is_comparable(output) and _is_unchanged(old, output.output, reference, settings))
     if old is not None:
@@ -53,7 +53,7 @@ def check_scores(
             throughout=not approved,
             any_padding=policy.any_padding or (approved and not policy.length_tolerance),
         )
-    comparison = compare(sides, policy, all(metric.needs == "nothing" for metric in metrics))
+    comparison = compare(pair, policy, all(metric.needs == "nothing" for metric in metrics))
     if old is None and comparison.findings:
         headline = "processed does not line up with the reference, so it cannot be a golden"
         return Judgement(failure=lambda: refusal(headline, comparison))
@@ -71,10 +71,10 @@ def check_scores(
     if old and old.fingerprints and approved and "waveform" not in settings.tolerance:
         new = replace(new, fingerprints=old.fingerprints)
     else:
-        new = new.with_fingerprints(sides.processed, comparison)
+        new = new.with_fingerprints(pair.processed, comparison)
     if old is not None:
         return _judge(old, new, comparison, metrics, settings, kept)
-    kept.keep(new, lambda: sides.processed, settings)
+    kept.keep(new, lambda: pair.processed, settings)
     update = Update(pair_entry(new, settings.sketch_bits), _describe(new, metrics))
     return Judgement.missing(update, _records(metrics, new, None, settings), evidence_of(comparison))
 
@@ -113,14 +113,14 @@ def _judge(
         lowers_bar = settings.is_ratchet and bool(failing or (old.scores and not found.moves))
         undone = [move for move in found.moves if move.gain < 0 and settings.is_ratchet and not lowers_bar]
         parts = [summary, dropped_metrics(old.metrics, new.metrics), "" if old.fingerprints else ADDS_FINGERPRINT]
-        kept.keep(new, lambda: comparison.sides.processed, settings)
+        kept.keep(new, lambda: comparison.pair.processed, settings)
         entry = pair_entry(with_scores_of_golden(new, undone), settings.sketch_bits)
         return Update(entry, "; ".join(filter(None, parts)), lowers_bar=lowers_bar)
 
     if comparison.findings or found.changes or failing:
         return Judgement(scores, failure, None if comparison.findings else update)
     if found.is_rerun:
-        kept.keep(old, lambda: comparison.sides.processed, settings)
+        kept.keep(old, lambda: comparison.pair.processed, settings)
     if notable:
         return Judgement(scores, None, update, f"better than its golden: {summary}")
     return Judgement(scores, None, None if old.fingerprints else update)

@@ -105,7 +105,7 @@ def _from_sketches(
     other_reference: bool,
 ) -> Verdict:
     """What can be told without the old output: from its sketch, and from faults that lie where that changed."""
-    processed = comparison.sides.processed
+    processed = comparison.pair.processed
     fit = fit_sketches(old, new, processed, settings) if old.is_comparable(new) else SketchFit()
     faults = _new_faults(comparison, fit, facts) if any(fit.spans.values()) and not other_reference else []
     places = fit.places if settings.judges("waveform") else []
@@ -133,18 +133,18 @@ def _from_sketches(
 
 def _new_faults(comparison: Comparison, fit: SketchFit, facts: list[Finding]) -> list[Finding]:
     """Faults of the new output that lie where it changed. Those elsewhere were in the golden too."""
-    sides = comparison.sides
+    pair = comparison.pair
     against_reference: Sequence[Finding] = ()
     if comparison.alignments and comparison.policy.match == "waveform":
-        against_reference = diagnose(sides.pair, BUILTIN["snr"], comparison.expected, by_design=True).findings
+        against_reference = diagnose(pair, BUILTIN["snr"], comparison.expected, by_design=True).findings
     is_spread = sum(map(len, fit.spans.values())) > MOST_PLACES or any(place.start is None for place in fit.places)
     bands = [band for finding in facts if finding.kind == "bands" and finding.value for band in finding.value]
     faults = [finding for finding in against_reference if _moves_bands(finding, bands)]
-    blind = blind_findings(sides.processed, [name for name, kind in KINDS.items() if Trait.GLITCH in kind.traits])
+    blind = blind_findings(pair.processed, [name for name, kind in KINDS.items() if Trait.GLITCH in kind.traits])
     for found in (against_reference, blind):
         named = {finding.kind for finding in faults}
         new = [f for f in found if f.has(Trait.GLITCH) and (is_spread or not f.has(Trait.SPREAD))]
-        faults += [finding for finding in new if finding.kind not in named and fit.covers(finding, sides.processed)]
+        faults += [finding for finding in new if finding.kind not in named and fit.covers(finding, pair.processed)]
     return [replace(finding, undone="") for finding in faults]
 
 

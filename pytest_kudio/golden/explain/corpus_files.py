@@ -44,10 +44,12 @@ def worst_files(
     for key in sorted((key for key in rows if faults[key] or moved[key]), key=lambda key: (ranks[key], -moved[key]))[
         :MOST_NAMED
     ]:
-        if (sides := outputs.sides(row := rows[key])) is None:
+        if (pair := outputs.pair(row := rows[key])) is None:
             continue
         delay = round(next(filter(None, row.snapshot.delays if row.snapshot else ()), 0))
-        evidence = Evidence(sides.reference, sides.processed, delay, name=", ".join(key), findings=tuple(faults[key]))
+        evidence = Evidence(
+            pair.given_reference, pair.processed, delay, name=", ".join(key), findings=tuple(faults[key])
+        )
         if key in old and (before := kept.before(old[key], settings)) is not None:
             verdict = explain_against(before, evidence, faults[key], settings)
             evidence = replace(
