@@ -6,17 +6,7 @@ import numpy as np
 
 from ..audio.track import Track, correlation, shared_part
 from ..dsp.arrays import Array, Floats, squared
-from ..dsp.frames import fast_length, power_of_two, spectral_matrix
-
-
-def faded(samples: Floats, width: float) -> Floats:
-    """Without its mean, and with soft ends: a cut would fill the empty bands of all signals alike."""
-    return (samples - samples.mean()) * fade(len(samples), width)
-
-
-def fade(length: int, width: float) -> Floats:
-    ramp = np.sin(np.pi / 2 * np.arange(min(int(width), length // 2)) / width) ** 2
-    return np.concatenate([ramp, np.ones(length - 2 * len(ramp)), ramp[::-1]])
+from ..dsp.frames import faded, fast_length, power_of_two, spectral_matrix
 
 
 def least_squares(rows: Floats, target: Floats) -> Floats:

@@ -27,6 +27,16 @@ def hann(size: int) -> Floats:
     return np.sin(np.pi * (np.arange(size) + 0.5) / size) ** 2
 
 
+def faded(samples: Floats, width: float) -> Floats:
+    """Without its mean, and with soft ends: a cut would fill the empty bands of all signals alike."""
+    return (samples - samples.mean()) * fade(len(samples), width)
+
+
+def fade(length: int, width: float) -> Floats:
+    ramp = np.sin(np.pi / 2 * np.arange(min(int(width), length // 2)) / width) ** 2
+    return np.concatenate([ramp, np.ones(length - 2 * len(ramp)), ramp[::-1]])
+
+
 def frames_of(samples: Array, size: int, hop: int) -> Array:
     """A view of every whole frame along the last axis."""
     count, step = max((samples.shape[-1] - size) // hop + 1, 0), samples.strides[-1]

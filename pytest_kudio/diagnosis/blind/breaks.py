@@ -16,11 +16,11 @@ from ...dsp.frames import NOMINAL_RATE
 from ...findings import Finding
 from ...glitches.clicks import OWN_CELLS, find_clicks
 from ...glitches.glitch import Glitch
+from ...glitches.periods import innovation
 from ...glitches.repeats import LONGEST_SECONDS
 from ...glitches.scan import scaled_block
 from ...glitches.whitening import Whitened
 from ..fitting.fit import MOST_LISTED
-from ..local.blocks import innovation
 from ..local.gaps import dropout_findings
 from .context import JUMP, SIDE_SECONDS, carries_on, cycle_of, jump_rate, side_levels
 from .repeats import find_repeats

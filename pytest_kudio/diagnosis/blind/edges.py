@@ -11,7 +11,7 @@ from ...audio.track import PCM16_STEP, Track
 from ...clock import Clock
 from ...dsp.arrays import Floats, runs, spans
 from ...dsp.frames import frames_of
-from ..local.blocks import EXAMINED_SAMPLES, PREDICTOR_ORDER, find_period, spikiness
+from ...glitches.periods import EXAMINED_SAMPLES, PREDICTOR_ORDER, find_period, spikiness
 from .context import SAME_LEVEL, SIDE_SECONDS, cycle_of, dies_away, is_new_note, jump_rate, side_levels
 
 FAINTEST = 1e-9  # of the power: under this, a tone's spikes are those of floating-point rounding

@@ -9,9 +9,8 @@ from ...alignment.delay import measure_alignment
 from ...audio.track import Track, shared_part
 from ...dsp.arrays import Array, Floats, squared
 from ...dsp.decibels import amplitude_db
-from ...dsp.frames import power_of_two, spectral_matrix
+from ...dsp.frames import faded, power_of_two, spectral_matrix
 from ...findings import Finding
-from ..linear import faded
 from ..scene import Scene
 
 MAX_CHANNELS = 16  # the search grows with the square of the count

@@ -8,16 +8,9 @@ from ... import wording
 from ...dsp.arrays import Array, Floats, cell_means, dot, moving_mean, runs, squared
 from ...dsp.frames import fast_length, frames_of
 from ...findings import Finding
+from ...glitches.periods import EXAMINED_SAMPLES, FEWEST_BLOCKS, PREDICTOR_ORDER, find_period, fold, spikiness
 from ..fitting.fit import Effect, Fit
-from ..linear import fade
 
-SHORTEST_PERIOD = 16
-LONGEST_PERIOD = 1 << 16
-FEWEST_BLOCKS = 4
-PREDICTOR_ORDER = 16
-EXAMINED_SAMPLES = 1 << 19
-EDGE_SIGMAS = 9.0  # chance reaches about 5 over all periods and phases
-EDGE_CONTRAST = 2.0  # a codec's or an STFT's error swells smoothly with its frames, by less
 OWN_SIGMAS = 7.0  # for the reference's own edges, at one period
 HALF = 0.5  # of the error
 MOST_EDGES = 3  # the two ends of a gap, of which one may lie across the fold
@@ -29,66 +22,6 @@ def block_finding(period: int, what: str, sr: int | None) -> Finding:
     return Finding(
         "block_edges", f"{what} every {wording.samples_and_time(period, sr)}, as at block edges", value=period
     )
-
-
-def even_spacing(positions: list[int]) -> int | None:
-    """The period of positions that lie on a grid, some of whose points may be missing."""
-    if len(positions) < FEWEST_BLOCKS:
-        return None
-    steps, counts = np.unique(np.diff(positions), return_counts=True)
-    period = int(steps[np.argmax(counts)])
-    on_grid = np.bincount(np.array(positions) % period).max() >= 0.7 * len(positions)
-    return period if period >= SHORTEST_PERIOD and counts.max() >= 0.4 * len(positions) and on_grid else None
-
-
-def innovation(samples: Floats, like: Floats | None = None) -> Floats:
-    """What linear prediction cannot foresee: a step or a kink stands out as a spike."""
-    basis = (samples if like is None else like)[:EXAMINED_SAMPLES]
-    if len(basis) < 4 * PREDICTOR_ORDER or not basis.any():
-        return samples
-    basis = basis * fade(len(basis), 256)
-    auto = np.array([dot(basis[lag:], basis[: len(basis) - lag]) for lag in range(PREDICTOR_ORDER + 1)])
-    auto[0] = auto[0] * (1 + 1e-7) + 1e-300
-    matrix = frames_of(np.r_[auto[-2:0:-1], auto[:-1]], PREDICTOR_ORDER, 1)[::-1]
-    return np.convolve(samples, np.r_[1, -np.linalg.solve(matrix, auto[1:])])[: len(samples)]
-
-
-def spikiness(samples: Floats, floor: float) -> Floats:
-    """Each sample's innovation against its surroundings, compressed so that no single click decides."""
-    power = innovation(samples) ** 2
-    return np.log1p(power / (moving_mean(power, 512) + floor + 1e-300))
-
-
-def find_period(spikes: Floats) -> tuple[int, int] | None:
-    """The period and phase at which `spikes` is high far beyond chance."""
-    centred = spikes - moving_mean(spikes, 33)
-    longest = min(len(spikes) // FEWEST_BLOCKS, LONGEST_PERIOD)
-    if longest <= SHORTEST_PERIOD or not centred.any():
-        return None
-    size = fast_length(len(spikes) + longest)
-    emphasised = np.maximum(centred, 0) ** 2
-    emphasised -= moving_mean(emphasised, 129)
-    auto = np.fft.irfft(np.abs(np.fft.rfft(emphasised, size)) ** 2, size)[: longest + 1]
-    lags = np.argsort(auto[SHORTEST_PERIOD:])[-6:] + SHORTEST_PERIOD
-    divisors = np.arange(SHORTEST_PERIOD, longest + 1)
-    usual = {2**k for k in range(4, 15)} | {80, 160, 240, 320, 441, 480, 882, 960}
-    periods = {int(p) for lag in lags for p in divisors[lag % divisors == 0]} | {p for p in usual if p <= longest}
-    height, period, phase = max(_fold(centred, period) for period in periods)
-    if height < EDGE_SIGMAS * centred.std():
-        return None
-    rows = frames_of(spikes, period, period)
-    profile = np.expm1(rows.mean(axis=0))
-    # A few strong clicks can share a divisor of their distances; block edges show in many blocks.
-    hits = np.count_nonzero(frames_of(centred, period, period)[:, phase] > (2 if len(rows) > 30 else 3) * centred.std())
-    common = hits >= max(FEWEST_BLOCKS, 0.15 * len(rows), min(0.6 * len(rows), 12))
-    return (period, phase) if common and profile[phase] > EDGE_CONTRAST * max(np.median(profile), 0.25) else None
-
-
-def _fold(centred: Floats, period: int) -> tuple[float, int, int]:
-    rows = frames_of(centred, period, period)
-    sums = rows.sum(axis=0)
-    phase = int(np.argmax(sums))
-    return float(sums[phase] / len(rows) ** 0.5), period, phase
 
 
 def block_edges(fit: Fit) -> Effect | None:
@@ -142,7 +75,7 @@ def _is_rhythm(model: Floats, spikes: Floats, period: int, is_most: bool) -> boo
     """The rival of block edges: the reference has this period itself, so that any processor's error has it too."""
     own = spikiness(model, 0.0)
     own -= moving_mean(own, 33)
-    if _fold(own, period)[0] > OWN_SIGMAS * own.std():
+    if fold(own, period).height > OWN_SIGMAS * own.std():
         return True
     # A waveform's corners come in every cycle, and blocks have at most a start and an end.
     profile = frames_of(spikes, period, period).mean(axis=0)

@@ -7,8 +7,9 @@ import numpy as np
 from ... import wording
 from ...dsp.arrays import Floats, cell_means, rms_of, runs
 from ...dsp.decibels import amplitude_db
+from ...glitches.periods import even_spacing
 from ..fitting.fit import LOUDEST_NOISE, MOST_LISTED, Effect, Fit
-from .blocks import block_finding, even_spacing
+from .blocks import block_finding
 
 LONGEST_SECONDS = 0.006
 LONGEST_IN_RESIDUE = 0.0003  # a clink in real noise rings for longer

@@ -8,9 +8,10 @@ from ... import wording
 from ...clock import Clock
 from ...dsp.arrays import Array, Floats, cell_means, runs
 from ...findings import Finding
+from ...glitches.periods import even_spacing
 from ..fitting.evidence import best_stretch
 from ..fitting.fit import LOUDEST_NOISE, MOST_LISTED, Effect, Fit
-from .blocks import block_finding, even_spacing
+from .blocks import block_finding
 
 FLAT_SHARE = 1e-6  # of the mean step between samples: a filter after the gap never quite reaches zero
 SHORTEST_SECONDS = 0.0005  # a shorter gap is heard as a click

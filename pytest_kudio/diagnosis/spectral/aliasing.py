@@ -10,12 +10,12 @@ from ... import wording
 from ...dsp.arrays import dot, squared
 from ...dsp.correlation import convolve_centred
 from ...dsp.decibels import power_db
-from ...dsp.frames import power_of_two, spectral_matrix, stft
+from ...dsp.frames import faded, power_of_two, spectral_matrix, stft
 from ...findings import Finding
 from ..amplitude.envelope import MOST, SHORTEST_PERIOD
 from ..amplitude.level import against_signal
 from ..fitting.fit import Effect, Fit
-from ..linear import faded, kernel_of, strongest_line
+from ..linear import kernel_of, strongest_line
 
 SHORTEST_SAMPLES = 2048
 PROMINENCE = 40.0  # of the line that a shift leaves in the error times the signal; noise reaches 20

@@ -7,10 +7,10 @@ import numpy as np
 from ... import wording
 from ...audio.resampling import delayed
 from ...dsp.decibels import amplitude_db
-from ...dsp.frames import fast_length
+from ...dsp.frames import faded, fast_length
 from ...findings import Finding
 from ..fitting.fit import Effect, Fit
-from ..linear import faded, least_squares
+from ..linear import least_squares
 
 NEAREST_SECONDS = 0.001  # a closer copy is heard as a filter
 MOST_COPIES = 6  # of a delay line with feedback

@@ -10,11 +10,11 @@ from ... import wording
 from ...dsp.arrays import Array, Floats, cell_means, runs, squared
 from ...dsp.correlation import convolve_centred
 from ...dsp.decibels import amplitude_db
-from ...dsp.frames import NOMINAL_RATE, power_of_two, spectral_matrix
+from ...dsp.frames import NOMINAL_RATE, fade, power_of_two, spectral_matrix
 from ...findings import Finding
 from ..amplitude.level import gain_finding
 from ..fitting.fit import Effect, Fit
-from ..linear import fade, kernel_of
+from ..linear import kernel_of
 
 FLAT_DB = 0.1  # a response that stays this close to one level is a gain
 RIPPLE_DB = 0.5  # a passband with no level stretch may lie this far from 0 dB by its own shape

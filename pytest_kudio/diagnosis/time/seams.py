@@ -8,8 +8,9 @@ from ... import wording
 from ...audio.resampling import delayed
 from ...audio.track import Track, correlation
 from ...dsp.arrays import Array, Floats, runs
+from ...glitches.periods import EXAMINED_SAMPLES, FEWEST_BLOCKS, even_spacing, find_period, spikiness
 from ..linear import best_match
-from ..local.blocks import EXAMINED_SAMPLES, FEWEST_BLOCKS, block_finding, even_spacing, find_period, spikiness
+from ..local.blocks import block_finding
 from ..scene import Scene
 from .speed import stretched
 

@@ -12,8 +12,8 @@ from ...audio.track import Track, shared_part
 from ...clock import Clock
 from ...dsp.arrays import Floats, cell_means, dot, moving_mean, squared
 from ...dsp.correlation import convolve_centred
-from ...dsp.frames import fast_length, hann, is_sweep, power_of_two, spectral_matrix
-from ..linear import fade, faded, kernel_of, unexplained_share
+from ...dsp.frames import fade, faded, fast_length, hann, is_sweep, power_of_two, spectral_matrix
+from ..linear import kernel_of, unexplained_share
 from ..scene import Scene
 
 CLEARER = 0.95  # what the spliced model leaves, against what one delay does
