@@ -1,4 +1,6 @@
 import ast
+import graphlib
+import importlib.util
 import subprocess
 import sys
 from pathlib import Path
@@ -58,6 +60,18 @@ def test_imports_point_one_way_and_only_the_plugin_knows_pytest():
                 if getattr(node, "level", 0) == len(parts):
                     assert LAYERS.index(target) < LAYERS.index(parts[0]), (path, target)
                 assert target not in ("pytest", "_pytest") or parts[0] == "plugin", path
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    modules = {".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")}
+    imports = {name.removesuffix(".__init__"): set() for name in modules}
+    for name, path in modules.items():
+        for node in runtime_imports(ast.parse(path.read_text("utf-8"))):
+            if getattr(node, "level", 0):
+                source = importlib.util.resolve_name("." * node.level + (node.module or ""), name.rpartition(".")[0])
+                members = (f"{source}.{alias.name}" for alias in node.names)
+                imports[name.removesuffix(".__init__")] |= {own if own in imports else source for own in members}
+    assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(modules)
 
 
 def test_a_users_code_passes_strict_mypy(tmp_path):
