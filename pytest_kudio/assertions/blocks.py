@@ -13,14 +13,14 @@ from .. import wording
 from ..audio.container import Audio, AudioLike, is_file, stacked, to_numpy
 from ..audio.pair import Pair, as_audio, require_usable
 from ..errors import AudioError
-from ..keywords import checked_number
+from ..keywords import checked_count
 from ..verdict import Verdict, conclude, judged, passed
 from .null import FLOAT_ATOL, Tolerance, describe_difference, mismatch
 
 __tracebackhide__ = True
 
 Processor: TypeAlias = Callable[..., Any]
-Sizes: TypeAlias = int | Sequence[int]
+Sizes: TypeAlias = float | Sequence[float]
 
 # The largest comes first, as a host announces it: JUCE-based processors reset when a block outgrows all before.
 VARYING = (1000, 1, 3, 256, 17, 64, 2, 511, 100)
@@ -34,7 +34,7 @@ def assert_block_invariant(
     sr: float | None = None,
     *,
     block_sizes: Iterable[Sizes] = BLOCK_SIZES,
-    latency: int = 0,
+    latency: float = 0,
     flush: Callable[[Any], Any] | None = None,
     atol: float | None = None,
     rtol: float = 0,
@@ -47,11 +47,9 @@ def assert_block_invariant(
     `latency` is by how many samples the stream may be late, or short at the end.
     """
     tolerance = Tolerance(atol, rtol, steps)
-    plans = [tuple(np.atleast_1d(size).tolist()) for size in block_sizes]
-    if not plans or not all(plan and all(type(size) is int and size > 0 for size in plan) for plan in plans):
-        raise ValueError(f"block_sizes holds positive numbers of samples, or sequences of them, not {block_sizes!r}")
-    if checked_number(latency, "latency") < 0:
-        raise ValueError(f"latency must be 0 or more samples, not {latency!r}")
+    plans, most_late = _plans(block_sizes), checked_count(latency, "latency")
+    if flush is not None and not callable(flush):
+        raise TypeError(f"flush is a function of the processor that returns what it still holds, not {flush!r}")
 
     def judge() -> Verdict:
         source = as_audio(audio, sr)
@@ -73,7 +71,7 @@ def assert_block_invariant(
         failures = {}
         for plan in tried:
             output = stream.run(_sizes(plan, source, MOST_BLOCKS if block_sizes is BLOCK_SIZES else None), _named(plan))
-            if problem := _difference(whole, output, latency, allowed, rtol):
+            if problem := _difference(whole, output, most_late, allowed, rtol):
                 failures[_named(plan)] = problem, output
         if not failures:
             return passed(f"the same in blocks of {wording.listed([_named(plan) for plan in tried], 8)}")
@@ -85,6 +83,14 @@ def assert_block_invariant(
         return verdict.noting(f"It fails at block size {wording.listed(list(failures), 8)}. {held_back}".strip())
 
     conclude("assert_block_invariant", judged(judge))
+
+
+def _plans(block_sizes: Iterable[Sizes]) -> list[tuple[int, ...]]:
+    """Each entry as the sizes to cycle through."""
+    entries = [np.atleast_1d(entry).tolist() for entry in block_sizes] if isinstance(block_sizes, Iterable) else []
+    if not entries or not all(entries):
+        raise ValueError(f"block_sizes holds positive numbers of samples, or sequences of them, not {block_sizes!r}")
+    return [tuple(checked_count(size, "each of block_sizes", 1) for size in entry) for entry in entries]
 
 
 @dataclass(frozen=True)
@@ -136,11 +142,11 @@ def _copied(output: Any) -> Any:
     return np.zeros(0) if output is None else np.array(to_numpy(output), ndmin=1)
 
 
-def _named(plan: tuple[Any, ...]) -> str:
+def _named(plan: tuple[int, ...]) -> str:
     return str(plan[0]) if len(plan) == 1 else f"varying {plan}"
 
 
-def _sizes(plan: tuple[Any, ...], source: Audio, most: int | None) -> Iterator[int]:
+def _sizes(plan: tuple[int, ...], source: Audio, most: int | None) -> Iterator[int]:
     cycle = itertools.cycle(plan)
     if most is not None and source.frames > most * sum(plan) / len(plan):
         # The small blocks go where the input is loudest, since silence would show nothing.

@@ -13,7 +13,7 @@ from ..measure.dynamics import LEAST_CHANGE_DB, READ_FROM, LevelProbe, Move
 from ..measure.probe import Process
 from ..results import Plot
 from ..verdict import Verdict, conclude, judged
-from .limits import Lane, Limit, LimitLike, Miss, checked_tolerance, lanes, score_of, verdict_on
+from .limits import LEVEL_TOLERANCE_DB, Lane, Limit, LimitLike, Miss, lanes, level_tolerance, score_of, verdict_on
 
 __tracebackhide__ = True
 
@@ -30,7 +30,7 @@ def assert_dynamics(
     sr: float,
     curve: Mapping[Any, LimitLike],
     *,
-    tolerance_db: float = 0.5,
+    tolerance_db: float = LEVEL_TOLERANCE_DB,
     attack_ms: LimitLike | None = None,
     release_ms: LimitLike | None = None,
 ) -> None:
@@ -41,10 +41,9 @@ def assert_dynamics(
     """
     if not isinstance(curve, Mapping) or not curve:
         raise ValueError("curve maps input levels to output levels in dBFS, as in {-40: -40, 0: (None, -10)}")
-    probe, tolerance = LevelProbe(process, sr, curve), checked_tolerance(tolerance_db, "tolerance_db")
-    limits = {
-        level: Limit.of(curve[level], f"the output at {level:g} dBFS", "dBFS", tolerance) for level in probe.levels
-    }
+    probe, tolerance = LevelProbe(process, sr, curve), level_tolerance(tolerance_db, curve.values())
+    outputs_db = {float(level): output for level, output in curve.items()}
+    limits = {at: Limit.of(outputs_db[at], f"the output at {at:g} dBFS", "dBFS", tolerance) for at in probe.levels}
     stated = {"attack": attack_ms, "release": release_ms}
     times = {name: Limit.of_time(limit, f"{name}_ms", "ms") for name, limit in stated.items() if limit is not None}
     if times and len(limits) < 2:

@@ -7,18 +7,19 @@ from ..audio.container import AudioLike
 from ..audio.pair import as_audio, require_usable
 from ..errors import AudioError
 from ..findings import Finding
-from ..keywords import checked_number
+from ..keywords import checked_number, checked_tolerance
 from ..verdict import Evidence, Verdict, conclude, judged, passed
-from .limits import Miss, checked_tolerance, verdict_on
+from .limits import Miss, verdict_on
 
 __tracebackhide__ = True
 
 
 def assert_length(reference: AudioLike, processed: AudioLike, ratio: float = 1, *, tolerance: float = 0) -> None:
     """`processed` has `ratio` times as many samples as the reference, rounded either way, ± `tolerance` samples."""
-    if checked_number(ratio, "ratio") <= 0:
+    ratio = checked_number(ratio, "ratio")
+    if ratio <= 0:
         raise ValueError(f"ratio is the output's length over the input's, such as 0.5, not {ratio!r}")
-    slack = checked_tolerance(tolerance, "tolerance")
+    slack = int(checked_tolerance(tolerance, "tolerance"))  # half a sample allows no whole one
 
     def judge() -> Verdict:
         given, got = as_audio(reference), as_audio(processed)

@@ -17,14 +17,15 @@ from ..measure.level import CELL_SECONDS, peak_db, rms_db, steady_part, true_pea
 from ..results import Curve, Plot
 from ..verdict import Evidence, Verdict, conclude, judge_audio
 from .limits import (
+    LEVEL_TOLERANCE_DB,
     PLOTTED_POINTS,
     Lane,
     Limit,
     LimitLike,
     Miss,
-    checked_tolerance,
     lanes,
     left_out,
+    level_tolerance,
     score_of,
     verdict_on,
 )
@@ -44,15 +45,16 @@ def assert_level(
     peak: LimitLike | None = None,
     true_peak: LimitLike | None = None,
     rms: LimitLike | None = None,
-    tolerance_db: float = 0.5,
+    tolerance_db: float = LEVEL_TOLERANCE_DB,
 ) -> None:
     """Every channel has these levels in dBFS: a number ± `tolerance_db`, or `(low, high)` with None for open.
 
     A ceiling is `peak=(None, -1)`. A full-scale sine reads 0 on all three.
     """
-    tolerance = checked_tolerance(tolerance_db, "tolerance_db")
-    stated = {"peak": peak, "true_peak": true_peak, "rms": rms}
-    limits = {name: Limit.of(limit, name, "dBFS", tolerance) for name, limit in stated.items() if limit is not None}
+    given = {"peak": peak, "true_peak": true_peak, "rms": rms}
+    stated = {name: limit for name, limit in given.items() if limit is not None}
+    tolerance = level_tolerance(tolerance_db, stated.values())
+    limits = {name: Limit.of(limit, name, "dBFS", tolerance) for name, limit in stated.items()}
     if all(limit.low <= FLOOR_DB and limit.high == math.inf for limit in limits.values()):
         raise ValueError("assert_level needs a limit that could fail: pass peak=, true_peak= or rms=, as in (None, -1)")
 

@@ -12,7 +12,7 @@ import numpy as np
 from .. import wording
 from ..dsp.arrays import Floats
 from ..findings import Finding, causes_first, next_step
-from ..keywords import checked_number
+from ..keywords import checked_number, checked_tolerance
 from ..measure.settling import MOST_SECONDS, MOST_SHARE
 from ..results import Curve, Plot, Score
 from ..verdict import Evidence, Verdict, failed, passed
@@ -22,6 +22,7 @@ LimitLike: TypeAlias = float | tuple[float | None, float | None]
 
 PLOTTED_POINTS = 400
 MOST_MISSES = 3  # in a headline
+LEVEL_TOLERANCE_DB = 0.5  # by which a level or a gain may differ from a single number
 TIME_TOLERANCE = 0.1  # the share by which an attack, a release or a decay may differ from a single number
 
 
@@ -34,7 +35,8 @@ class Limit:
     @classmethod
     def of(cls, stated: Any, name: str, unit: str, tolerance: float) -> Limit:
         if not isinstance(stated, (tuple, list)):
-            return cls(checked_number(stated, name) - tolerance, stated + tolerance, unit)
+            target = checked_number(stated, name)
+            return cls(target - tolerance, target + tolerance, unit)
         if len(stated) == 2:
             low, high = (
                 open_end if end in (None, open_end) else checked_number(end, name)
@@ -79,10 +81,12 @@ class Miss:
     advice: str = ""
 
 
-def checked_tolerance(value: float, name: str) -> float:
-    if checked_number(value, name) < 0:
-        raise ValueError(f"{name} must be 0 or more, not {value!r}")
-    return float(value)
+def level_tolerance(tolerance_db: float, limits: Iterable[Any]) -> float:
+    """Checks `tolerance_db`, which widens only those of the stated limits that are single numbers."""
+    tolerance = checked_tolerance(tolerance_db, "tolerance_db")
+    if tolerance != LEVEL_TOLERANCE_DB and all(isinstance(limit, (tuple, list)) for limit in limits):
+        raise ValueError("tolerance_db applies to a limit that is one number, and there is none: widen (low, high)")
+    return tolerance
 
 
 @dataclass(frozen=True)
@@ -125,7 +129,8 @@ def hertz(hz: float) -> str:
 
 
 def score_of(name: str, label: str, values: Iterable[float], limit: Limit) -> Score:
-    direction = "lower" if math.isinf(limit.low) else "higher"
+    # A figure that is held between two ends has no better side.
+    direction = "lower" if math.isinf(limit.low) else "higher" if math.isinf(limit.high) else ""
     return Score(name, label, limit.unit, tuple(map(float, values)), str(limit), direction=direction)
 
 

@@ -28,7 +28,9 @@ def assert_loudness(
 
     def judge(audio: Audio) -> Verdict:
         measured, misses, notes = loudness(audio), [], []
-        scores = [Score("loudness", "loudness", "LUFS", (measured,), f"{lufs:g} LUFS, within {tolerance:g}")]
+        scores = [
+            Score("loudness", "loudness", "LUFS", (measured,), f"{lufs:g} LUFS, within {tolerance:g}", direction="")
+        ]
         gain_db = lufs - measured if abs(measured - lufs) > tolerance else 0.0
         if gain_db:
             distance = f"{abs(gain_db):.2f} LU {'below' if gain_db > 0 else 'above'}"
@@ -36,7 +38,9 @@ def assert_loudness(
             notes.append(f"A gain of {gain_db:+.2f} dB would meet the target.")
         if ceiling is not None:
             peak = true_peak(audio)
-            scores.append(Score("true_peak", "true peak", "dBTP", (peak,), f"at most {ceiling:g} dBTP"))
+            scores.append(
+                Score("true_peak", "true peak", "dBTP", (peak,), f"at most {ceiling:g} dBTP", direction="lower")
+            )
             if peak > ceiling:
                 misses.append(f"the true peak is {peak:.2f} dBTP, above the allowed {ceiling:g}")
             if (excess_db := peak + gain_db - ceiling) > 0:

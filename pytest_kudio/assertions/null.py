@@ -15,7 +15,7 @@ from ..dsp.arrays import spans
 from ..dsp.decibels import amplitude_db
 from ..errors import AudioError
 from ..findings import next_step
-from ..keywords import checked_number
+from ..keywords import checked_flag, checked_number, checked_tolerance
 from ..metrics.registry import BUILTIN
 from ..verdict import Evidence, Verdict, conclude, failed, judge_audio, passed
 
@@ -34,8 +34,8 @@ class Tolerance:
 
     def __post_init__(self) -> None:
         for name, value in (("atol", self.atol), ("rtol", self.rtol), ("steps", self.steps)):
-            if checked_number(value or 0, name) < 0:
-                raise ValueError(f"{name} must be 0 or more, not {value!r}")
+            if value is not None:
+                checked_tolerance(value, name)
         if self.atol is not None and self.steps is not None:
             raise ValueError("atol and steps state the same limit: pass one of them")
         if self.rtol >= 1:
@@ -46,7 +46,7 @@ class Tolerance:
         step = max(audio.pcm_step or 0.0 for audio in (pair.reference, pair.processed))
         if self.steps is not None and not step:
             raise ValueError("steps= counts the steps of integer PCM, and neither side is that: pass atol=")
-        atol = self.atol if self.steps is None else self.steps * step
+        atol = self.atol if self.steps is None else float(self.steps) * step
         if atol is None:
             return step or float_default
         if atol >= max(pair.reference.narrowest_full_scale, *(track.peak for track in pair.reference.tracks)):
@@ -73,7 +73,7 @@ def assert_audio_close(
     `atol` is a share of full scale, and `steps` states it in steps of integer PCM. It defaults to one step where
     either side is integer PCM, and else to 1e-5. With `strict`, the sample type and the layout must be the same too.
     """
-    tolerance = Tolerance(atol, rtol, steps)
+    tolerance, strict = Tolerance(atol, rtol, steps), checked_flag(strict, "strict")
 
     def judge(pair: Pair) -> Verdict:
         wanted, got = (f"{side.sample_type} of shape {side.given_shape}" for side in (pair.reference, pair.processed))

@@ -11,14 +11,14 @@ import numpy as np
 from .. import wording
 from ..audio.container import checked_rate, needed_rate
 from ..findings import Finding
-from ..keywords import checked_number
+from ..keywords import checked_number, checked_tolerance
 from ..measure.figures import FLOOR_DB
 from ..measure.probe import Process
 from ..measure.resampler import LOWEST_HZ, Reply, ResamplerProbe, interpolation_order
 from ..results import Plot, Score
 from ..verdict import Verdict, conclude, judged
 from .length import length_miss
-from .limits import Lane, Limit, LimitLike, Miss, checked_tolerance, hertz, lanes, score_of, verdict_on
+from .limits import Lane, Limit, LimitLike, Miss, hertz, lanes, score_of, verdict_on
 
 __tracebackhide__ = True
 
@@ -73,10 +73,10 @@ def assert_resampler(
     rate, output_rate = (needed_rate(checked_rate(given), "assert_resampler") for given in (sr, output_sr))
     probe = ResamplerProbe(process, rate, output_rate)
     late = Limit.of(latency, "latency", "samples", LATENCY_TOLERANCE)
-    spare = checked_tolerance(length_tolerance, "length_tolerance")
+    spare = int(checked_tolerance(length_tolerance, "length_tolerance"))  # Half a sample allows no whole one.
     figures = _figures(passband, stopband_db, min_snr)
-    pass_hz = passband[0] if passband else USUAL_PASSBAND * probe.top_hz
-    if not LOWEST_HZ < checked_number(pass_hz, "the passband's edge") < probe.top_hz:
+    pass_hz = checked_number(passband[0], "the passband's edge") if passband else USUAL_PASSBAND * probe.top_hz
+    if not LOWEST_HZ < pass_hz < probe.top_hz:
         raise ValueError(f"the passband must end between {LOWEST_HZ:g} and {probe.top_hz:g} Hz, not at {pass_hz:g}")
     stop_hz = _stopband_edge(probe, pass_hz, stopband_hz, stopband_db)
 
@@ -129,9 +129,12 @@ def _depth(decibels: float, name: str) -> float:
 def _stopband_edge(probe: ResamplerProbe, pass_hz: float, stated: float | None, depth: float | None) -> float:
     """Half the input's rate where no tone has to be stopped."""
     if stated is not None:
-        if depth is None or checked_number(stated, "stopband_hz") < probe.top_hz:
-            raise ValueError(f"stopband_hz goes with stopband_db, and is {probe.top_hz:g} Hz or more")
-        return min(stated, probe.sr / 2)
+        if depth is None or not probe.top_hz <= checked_number(stated, "stopband_hz") <= probe.sr / 2:
+            raise ValueError(
+                f"stopband_hz goes with stopband_db, and lies between the lower half rate ({probe.top_hz:g} Hz) "
+                f"and the input's ({probe.sr / 2:g} Hz)"
+            )
+        return float(stated)
     if depth is None:
         return probe.sr / 2
     # What would fold into the passband. Between close rates that is nothing, and a missing filter would pass.

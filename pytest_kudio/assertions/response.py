@@ -10,13 +10,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import wording
+from ..audio.pair import side
+from ..dsp.arrays import Array, Floats
+from ..errors import AudioError
 from ..findings import Finding
-from ..keywords import checked_number
+from ..measure.figures import FLOOR_POWER
 from ..measure.probe import Process
-from ..measure.response import Response
+from ..measure.response import ChannelResponse, Gains, SweepProbe, gain_db
 from ..results import Curve, Plot
 from ..verdict import Verdict, conclude, failed, judged, passed
-from .limits import PLOTTED_POINTS, Lane, Limit, checked_tolerance
+from .limits import LEVEL_TOLERANCE_DB, PLOTTED_POINTS, Lane, Limit, lanes, level_tolerance
 
 __tracebackhide__ = True
 
@@ -26,6 +29,8 @@ Expectation: TypeAlias = Mapping[Any, Any]
 LOWEST_PLOTTED_HZ = 10.0
 PLOTTED_DEPTH_DB = 40  # under the lowest limit, so that a null does not flatten the rest
 WIDENING = 1.02  # a limit at one frequency would have no width
+# A ceiling this low over a band this wide is no filter's stopband. It asks for quiet, as a limit on crosstalk does.
+QUIET_GAIN_DB, QUIET_BAND_HZ = -40.0, (100, 3400)
 
 
 @dataclass(frozen=True)
@@ -34,20 +39,30 @@ class _Band:
     high_hz: float
     gain: Limit
 
+    @property
+    def asks_for_quiet(self) -> bool:
+        is_wide = self.low_hz <= QUIET_BAND_HZ[0] and self.high_hz >= QUIET_BAND_HZ[1]
+        return is_wide and self.gain.high <= QUIET_GAIN_DB
+
 
 @dataclass(frozen=True)
 class _Breach:
+    """The worst frequency of one band on one channel."""
+
     lane: Lane
+    band: _Band
     hz: float
     gain_db: float
-    band: _Band
+    noise_db: float | None = None  # given where the noise leaves open whether the limit is kept
 
     @property
     def finding(self) -> Finding:
         low, high = self.band.low_hz, self.band.high_hz
-        span = f" from {low:g} to {high:g} Hz" if low < high else ""
-        message = f"{self}, and should be {self.band.gain}{span}"
-        return replace(self.lane.finding("filter", "", self.hz), message=message)
+        limit = f"{self.band.gain}{f' from {low:g} to {high:g} Hz' if low < high else ''}"
+        if self.noise_db is None:
+            return replace(self.lane.finding("filter", "", self.hz), message=f"{self}, and should be {limit}")
+        message = f"{self}, but noise reaches {self.noise_db:.0f} dB there, so a limit of {limit} cannot be measured"
+        return replace(self.lane.finding("noise", "", -self.noise_db), message=message)
 
     def __str__(self) -> str:
         return f"{self.gain_db:.2f} dB at {self.hz:.6g} Hz{self.lane.on}"
@@ -58,58 +73,107 @@ def assert_frequency_response(
     sr: float,
     expected: Expectation,
     *,
-    tolerance_db: float = 0.5,
+    tolerance_db: float = LEVEL_TOLERANCE_DB,
     output_sr: float | None = None,
 ) -> None:
     """`process(samples)` has the gains of `expected`: `{hz: dB}`, or `{(low, high): (min_db, max_db)}`.
 
     `tolerance_db` applies where one gain is given. A limit of None is open. `output_sr` is for a resampler.
     """
-    tolerance = checked_tolerance(tolerance_db, "tolerance_db")
     if not isinstance(expected, Mapping) or not expected:
         raise ValueError("expected maps frequencies to gains, as in {1000: -3, (0, 200): (None, -40)}")
-    bands = [_band(where, gain, tolerance) for where, gain in expected.items()]
+    probe, tolerance = SweepProbe(process, sr, output_sr), level_tolerance(tolerance_db, expected.values())
+    bands = [_band(where, gain, tolerance, probe) for where, gain in expected.items()]
 
     def judge() -> Verdict:
-        edges = [hz for band in bands for hz in (band.low_hz, band.high_hz)]
-        response = Response.measure(process, sr, output_sr, edges)
-        breaches = [breach for band in bands for breach in _breaches(response, band)]
+        for channels in probe.responses():
+            readings = [
+                (lane, band, channel.between(band.low_hz, band.high_hz))
+                for band in bands
+                for lane, channel in zip(lanes(channels), channels, strict=True)
+            ]
+            if all(_is_decided(gains, band.gain) for _, band, gains in readings) and not _dead(channels):
+                break
+        if not any(band.asks_for_quiet for band in bands):
+            _require_sound(channels)
+        breaches = [breach for reading in readings for breach in _breaches(*reading)]
         if not breaches:
             return passed(f"the response keeps its {wording.count(len(bands), 'limit')}")
-        note = "Next: check the cutoff against the sample rate, and the filter's order and gain."
-        if not math.isclose(response.length_ratio, 1, rel_tol=0.05):
-            note = f"The output is {response.length_ratio:.3g} times the input's length. If resampled, pass output_sr=."
-        findings = tuple(breach.finding for breach in breaches)
-        verdict = failed("the frequency response is outside its limits", None, findings, (note,))
-        record = _record(response, bands)
-        return replace(
-            verdict, result=replace(verdict.result, response=record, plots=(_plot(record, bands, breaches),))
-        )
+        return _failure(breaches, bands, channels, probe)
 
     conclude("assert_frequency_response", judged(judge))
 
 
-def _band(where: Any, gain: Any, tolerance_db: float) -> _Band:
-    low, high = (checked_number(hz, "a frequency") for hz in (where if isinstance(where, tuple) else (where, where)))
-    if low > high:
+def _band(where: Any, gain: Any, tolerance_db: float, probe: SweepProbe) -> _Band:
+    edges = [probe.checked_frequency(hz) for hz in (where if isinstance(where, tuple) else (where, where))]
+    if len(edges) != 2 or edges[0] > edges[1]:
         raise ValueError(f"{where!r} is no band: write (low, high) in rising order")
-    return _Band(low, high, Limit.of(gain, f"the gain at {where!r}", "dB", tolerance_db))
+    return _Band(edges[0], edges[1], Limit.of(gain, f"the gain at {where!r}", "dB", tolerance_db))
 
 
-def _breaches(response: Response, band: _Band) -> Iterator[_Breach]:
-    hz, gains = response.between(band.low_hz, band.high_hz)
-    for index, channel in enumerate(gains):
-        excess = band.gain.excess(channel)
-        if excess[worst := int(np.argmax(excess))] > 0:
-            yield _Breach(Lane(index, len(gains)), float(hz[worst]), float(channel[worst]), band)
+def _dead(channels: list[ChannelResponse]) -> list[int]:
+    return [index for index, channel in enumerate(channels) if channel.grid.is_noise.all()]
 
 
-def _record(response: Response, bands: list[_Band]) -> dict[str, Any]:
-    hz, gains = response.between(min([LOWEST_PLOTTED_HZ, *(b.low_hz for b in bands if b.low_hz)]), response.top_hz)
-    edges = np.unique(np.searchsorted(hz, np.geomspace(hz[0], hz[-1], PLOTTED_POINTS)).clip(max=len(hz) - 1))
+def _require_sound(channels: list[ChannelResponse]) -> None:
+    for index in _dead(channels):
+        raise AudioError(
+            f"{side('the output', index, len(channels))} is silent, or holds nothing of the input: check that process "
+            f"returns its result. To ask for quiet, as for crosstalk, give a ceiling of {QUIET_GAIN_DB:g} dB or lower "
+            f"over a band that spans {QUIET_BAND_HZ[0]} to {QUIET_BAND_HZ[1]} Hz"
+        )
+
+
+def _sure_excess(gains: Gains, limit: Limit) -> Floats:
+    """Positive where the gain is outside the limit, whatever the noise did."""
+    lowest, highest = gains.range_db
+    return np.maximum(limit.low - highest, lowest - limit.high)
+
+
+def _is_decided(gains: Gains, limit: Limit) -> bool:
+    return bool(_sure_excess(gains, limit).max() > 0 or limit.excess(np.array(gains.range_db)).max() <= 0)
+
+
+def _is_too_noisy(gains: Gains, limit: Limit) -> Array:
+    """Where noise could fill all the room that the limit leaves, or could alone lift the gain over its lower end."""
+    room = 10 ** (limit.high / 20) - 10 ** (limit.low / 20)
+    return (gains.margin > room + math.sqrt(FLOOR_POWER)) | (gains.is_noise & (limit.low > gains.range_db[0]))
+
+
+def _breaches(lane: Lane, band: _Band, gains: Gains) -> Iterator[_Breach]:
+    excess = band.gain.excess(gains.db)
+    if (sure := _sure_excess(gains, band.gain) > 0).any():
+        worst = int(np.argmax(np.where(sure, excess, 0)))
+        yield _Breach(lane, band, float(gains.hz[worst]), float(gains.db[worst]))
+    elif (unsure := (excess > 0) | _is_too_noisy(gains, band.gain)).any():
+        worst = int(np.argmax(np.where(unsure, gains.margin, -1)))
+        noise_db = float(gain_db(gains.margin)[worst])
+        yield _Breach(lane, band, float(gains.hz[worst]), float(gains.db[worst]), noise_db)
+
+
+def _failure(
+    breaches: list[_Breach], bands: list[_Band], channels: list[ChannelResponse], probe: SweepProbe
+) -> Verdict:
+    headline = "the frequency response is outside its limits"
+    note = "Next: check the cutoff against the sample rate, and the filter's order and gain."
+    if all(breach.noise_db is not None for breach in breaches):
+        headline = "the frequency response cannot be measured as finely as its limits ask"
+        note = "Next: return floats, and turn off dither, noise and modulation. Or loosen the limit."
+    if not math.isclose(probe.length_ratio, 1, rel_tol=0.05):
+        note = f"The output is {probe.length_ratio:.3g} times the input's length. If resampled, pass output_sr=."
+    verdict = failed(headline, None, tuple(breach.finding for breach in breaches), (note,))
+    record = _record(channels, bands, probe.top_hz)
+    return replace(verdict, result=replace(verdict.result, response=record, plots=(_plot(record, bands, breaches),)))
+
+
+def _record(channels: list[ChannelResponse], bands: list[_Band], top_hz: float) -> dict[str, Any]:
+    lowest_hz = min([LOWEST_PLOTTED_HZ, *(band.low_hz for band in bands if band.low_hz)])
+    curves = [channel.between(lowest_hz, top_hz) for channel in channels]
+    hz = curves[0].hz
+    shown = np.unique(np.searchsorted(hz, np.geomspace(hz[0], hz[-1], PLOTTED_POINTS)).clip(max=len(hz) - 1))
     return {
-        "hz": hz[edges].round(3).tolist(),
-        "gain_db": gains[:, edges].round(3).tolist(),
+        "hz": hz[shown].round(3).tolist(),
+        "gain_db": [curve.db[shown].round(3).tolist() for curve in curves],
         "limits": [list(band.gain.over(band.low_hz, band.high_hz)) for band in bands],
     }
 

@@ -85,7 +85,11 @@ def assert_pesq_at_least(
     **keywords: Unpack[ScoreKeywords],
 ) -> None:
     """The pair lines up, and the worst channel's PESQ reaches `minimum`. The options are as in `pesq`."""
-    options = {"pesq_mode": mode, "pesq_scale": scale, "pesq_split": split, **keywords}
+    options: dict[str, Any] = {**keywords}
+    for name, value, default in (("mode", mode, "auto"), ("scale", scale, "lqo"), ("split", split, False)):
+        chosen = options.setdefault(f"pesq_{name}", value)
+        if value not in (chosen, default):
+            raise ValueError(f"{name} and pesq_{name} are one option, and they differ: pass one of them")
     _assert("assert_pesq_at_least", reference, processed, sr, "pesq", _minimum(minimum), options)
 
 

@@ -19,7 +19,7 @@ from ..diagnosis.failures import score_failure
 from ..dsp.arrays import Floats
 from ..errors import AudioError
 from ..findings import Finding
-from ..keywords import check_keywords
+from ..keywords import check_keywords, checked_flag
 from ..metrics.registry import BUILTIN
 from ..metrics.separation import Sources, as_sources, best_permutation, block, score_sources
 from ..results import Score
@@ -67,8 +67,13 @@ def assert_separation(
         raise ValueError("separation scores need waveforms at one rate: leave out match= and resample=")
     if metric not in LABELS:
         raise ValueError(wording.unknown("separation metric", metric, LABELS))
-    if metric == "si_sdri" and mixture is None:
-        raise ValueError("si_sdri is the gain over the mixture: pass mixture=")
+    if (metric == "si_sdri") != (mixture is not None):
+        raise ValueError("si_sdri is the gain over the mixture: pass both metric='si_sdri' and mixture=, or neither")
+    checked_flag(permute, "permute")
+    if not checked_flag(scaling, "scaling") and not metric.startswith("si_"):
+        raise ValueError(f"{metric} allows any gain, so it cannot be scored with scaling=False")
+    if checked_flag(any_polarity, "any_polarity") and (timing.inverted or not scaling):
+        raise ValueError("any_polarity leaves the sign open, which inverted=True and scaling=False do not: pass one")
 
     def judge() -> Verdict:
         sides = as_sources(references, estimates, mixture, sr)

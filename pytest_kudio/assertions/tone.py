@@ -10,13 +10,13 @@ import numpy as np
 from .. import wording
 from ..audio.container import Audio, AudioLike, needed_rate
 from ..findings import Finding
-from ..keywords import checked_number
+from ..keywords import checked_number, checked_tolerance
 from ..measure.figures import FLOOR_DB, floored_db
 from ..measure.sine import folded
 from ..measure.tone import ToneReading, read_tones
 from ..results import Plot
 from ..verdict import Evidence, Verdict, conclude, judge_audio
-from .limits import Lane, Limit, Miss, checked_tolerance, hertz, lanes, left_out, score_of, verdict_on
+from .limits import Lane, Limit, Miss, hertz, lanes, left_out, score_of, verdict_on
 
 __tracebackhide__ = True
 
@@ -42,8 +42,8 @@ def assert_tone(
 
     They are in dB relative to the tone. `max_alias_db` is for the strongest component that is no harmonic.
     """
-    ratio = 2 ** (checked_tolerance(cents, "cents") / 1200)
-    pitch = Limit(checked_number(frequency, "frequency") / ratio, frequency * ratio, "Hz")
+    frequency, ratio = checked_number(frequency, "frequency"), 2 ** (checked_tolerance(cents, "cents") / 1200)
+    pitch = Limit(frequency / ratio, frequency * ratio, "Hz")
     stated = {"thd_db": max_thd_db, "thd_n_db": max_thd_n_db, "alias_db": max_alias_db}
     limits = {name: _ceiling(most, f"max_{name}") for name, most in stated.items() if most is not None}
 
@@ -72,7 +72,7 @@ def assert_tone(
 def _ceiling(most_db: float, name: str) -> Limit:
     if not FLOOR_DB <= checked_number(most_db, name) <= 0:
         raise ValueError(f"{name} is in dB relative to the tone, from {FLOOR_DB:g} to 0, such as -80, not {most_db:g}")
-    return Limit(-math.inf, most_db, "dB")
+    return Limit(-math.inf, float(most_db), "dB")
 
 
 def _require_visible(frequency: float, reading: ToneReading, limits: dict[str, Limit]) -> None:

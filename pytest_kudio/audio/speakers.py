@@ -25,6 +25,17 @@ USUAL = {
     7: named("FL FR FC LFE BC SL SR"),
     8: named("FL FR FC LFE BL BR SL SR"),
 }
+LOW_FREQUENCY = named("LFE LFE2")
+
+
+def at_the_sides(speakers: Speakers) -> Speakers:
+    """The speakers that stand at ear height and 60 to 120 degrees from the front, in the layouts of ITU-R BS.2051."""
+    surrounds = named("SL SR SDL SDR SSL SSR")
+    if not set(surrounds) & set(speakers):
+        surrounds = named("BL BR")  # as in 5.1, at 110 degrees. Behind a side pair they stand at 135
+    # Only 22.2, which has a bottom layer too, puts its front pair at 60 degrees.
+    wide = named("FL FR") if {"FLC", "FRC", "BFC"} <= set(speakers) else named("WL WR")
+    return tuple(speaker for speaker in speakers if speaker in surrounds + wide)
 
 
 def of_mask(mask: int) -> Speakers:

@@ -8,9 +8,10 @@ import numpy as np
 
 from ..audio.container import Audio, AudioLike, needed_rate
 from ..audio.pair import as_audio, require_usable
-from ..audio.speakers import UNKNOWN, USUAL, named
+from ..audio.speakers import LOW_FREQUENCY, UNKNOWN, USUAL, at_the_sides
 from ..audio.track import Track
 from ..dsp.arrays import Floats, spans
+from ..dsp.correlation import convolve_centred
 from ..dsp.decibels import amplitude_db, power_db
 from ..dsp.frames import frames_of
 from ..errors import AudioError
@@ -20,13 +21,14 @@ LOWEST_RATE = 4000
 STEPS_PER_SECOND, STEPS_PER_BLOCK = 10, 4  # blocks overlap by 75%
 OFFSET_DB = -0.691  # cancels the K filter's gain at 997 Hz
 ABSOLUTE_GATE_LUFS, RELATIVE_GATE_LU = -70, -10
-# The weights of ffmpeg's ebur128: what is beside or behind the listener counts 1.5 dB more, and LFE not at all.
-WEIGHTS = {"LFE": 0.0, "LFE2": 0.0} | dict.fromkeys(named("BL BC BR SL SR SDL SDR TBL TBC TBR"), 1.41)
-# Gain in dB, Q and Hz that give the standard's coefficients at 48 kHz, and carry over to other rates.
-K_FILTER = {
-    "high_shelf_DeMan": (3.99984385397, 0.7071752369554193, 1681.9744509555319),
-    "high_pass_DeMan": (0.0, 0.5003270373253953, 38.13547087613982),
-}
+SIDE_WEIGHT = 1.41  # for a speaker at ear height, 60 to 120 degrees from the front
+# The standard gives the K filter as two biquads for 48 kHz, and asks for the same response at other rates.
+K_FILTER_RATE = 48000
+K_FILTER = (
+    ((1.53512485958697, -2.69169618940638, 1.19839281085285), (1.0, -1.69065929318241, 0.73248077421585)),
+    ((1.0, -2.0, 1.0), (1.0, -1.99004745483398, 0.99007225036621)),
+)
+K_FILTER_SECONDS = 0.125  # it has rung down by 200 dB by then
 OVERSAMPLING = 8  # the standard's 4 can read 0.7 dB low near half the rate
 SINC_REACH = 24
 EDGE_SAMPLES, PREDICTOR_ORDER = 256, 16  # enough to carry on a sum of eight sines
@@ -65,16 +67,21 @@ def _weights(audio: Audio) -> list[float]:
             f"loudness depends on the speaker of each of the {audio.channels} channels, which is not known: "
             "pass up to 7.1 channels in WAV order, or a WAV file with a channel mask"
         )
-    return [WEIGHTS.get(speaker, 1.0) for speaker in speakers]
+    sides = at_the_sides(speakers)
+    return [0.0 if speaker in LOW_FREQUENCY else SIDE_WEIGHT if speaker in sides else 1.0 for speaker in speakers]
+
+
+def _k_filter(rate: int) -> Floats:
+    """A centred kernel. Biquads that are designed anew for a low rate would be up to 0.3 dB off."""
+    hz = np.fft.rfftfreq(2 * round(K_FILTER_SECONDS * rate), 1 / rate)
+    z = np.exp(2j * np.pi * np.minimum(hz / K_FILTER_RATE, 0.5))
+    response = np.prod([np.polyval(zeros, z) / np.polyval(poles, z) for zeros, poles in K_FILTER], axis=0)
+    return np.fft.fftshift(np.fft.irfft(response))
 
 
 def _block_powers(track: Track, rate: int) -> Floats:
-    """The K-weighted mean square of each whole block. pyloudnorm's own meter stops at five channels."""
-    from pyloudnorm import IIRfilter
-
-    samples = track.read()
-    for kind, shape in K_FILTER.items():
-        samples = IIRfilter(*shape, rate, kind).apply_filter(samples)
+    """The K-weighted mean square of each whole block."""
+    samples = convolve_centred(track.read(), _k_filter(rate))
     edges = np.arange(len(track) * STEPS_PER_SECOND // rate + 1) * rate // STEPS_PER_SECOND
     energies = np.add.reduceat(samples[: edges[-1]] ** 2, edges[:-1])
     return np.convolve(energies, np.ones(STEPS_PER_BLOCK), "valid") / (BLOCK_SECONDS * rate)

@@ -1,108 +1,254 @@
-"""A processor's frequency response, from one sweep."""
+"""A processor's frequency response, and how far noise could have moved it.
+
+The processor gets a rising and a falling sweep. Their impulse responses agree in what is linear and steady, so their
+mean is the response, and their difference is a sample of all the rest: noise, rounding and distortion.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import math
+import warnings
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from ..audio.container import AudioLike, checked_rate, needed_rate
-from ..audio.pair import as_audio, require_usable
+from .. import wording
+from ..audio.container import checked_rate, needed_rate
 from ..audio.track import Track
-from ..dsp.arrays import Floats
+from ..dsp.arrays import TINY, Array, Floats, moving_mean, squared
 from ..dsp.frames import fast_length
-from ..errors import AudioError
+from ..errors import AudioError, KudioWarning
+from ..keywords import checked_number
+from .figures import FLOOR_POWER
+from .probe import Probe, Process
+from .sine import kaiser
 
-AMPLITUDE = 0.1  # leaves 20 dB for a boost before anything clips
-PADDING_SECONDS = (
-    1,
-    8,
-    32,
-)  # of silence on each side of the sweep: the next is tried while the output still rings
-DECAYED_SHARE = 1e-8  # of the output's peak
-FLOOR_DB = -300.0
+SWEEP_AMPLITUDE = 0.1  # leaves 20 dB for a boost before anything clips
+QUICK_SWEEP_SECONDS, LONG_SWEEP_SECONDS = 1, 16  # the long one lowers the noise by 12 dB
+PADDING_SECONDS = (1, 8, 32)  # of silence after the sweep. The next is tried while the output still rings
+DECAYED_SHARE = 1e-8  # of the output's peak: a tail this small has rung out
+SHORTEST_WINDOW_SECONDS = 0.001  # on each side of the impulse response's peak
+# Noise is averaged over this many independent frequencies, and then exceeds this many deviations at one in 10^8.
+NOISE_AVERAGES, NOISE_DEVIATIONS = 32, 5
+PRECISE_SHARE = 1e-3  # of a gain, or 0.01 dB. With more noise, `frequency_response` takes the long sweep
+DEEP_STOPBAND_DB = -90.0  # a reading of noise that is lower than this misleads nobody
+LOWEST_GAIN_DB = -300.0  # what an exact zero reads
 
 
 @dataclass(frozen=True)
-class Response:
-    """Output over input. The sweep has silence on both sides, so this is exact for a linear filter with any delay."""
+class Gains:
+    """One channel's complex gain at some frequencies. Noise may have moved each by up to its `margin`."""
 
-    sweep: Floats
-    outputs: Floats  # (channels, time)
-    sr: int
-    output_sr: int
+    hz: Floats
+    gain: Array
+    margin: Floats
 
-    @classmethod
-    def measure(
-        cls,
-        process: Callable[[Any], AudioLike],
-        sr: float,
-        output_sr: float | None,
-        needed_hz: Iterable[float],
-    ) -> Response:
-        rate = needed_rate(checked_rate(sr), "a frequency response")
-        output_rate = checked_rate(output_sr) or rate
-        for hz in needed_hz:
-            if not 0 <= hz <= min(rate, output_rate) / 2:
-                raise ValueError(f"{hz:g} Hz is not between 0 Hz and half the rate ({min(rate, output_rate) / 2:g} Hz)")
-        # Linear in frequency, so its spectrum has no hole; and exact in float32, for processors that convert.
-        # It stops at the lower of the two half rates, or a resampler's aliases would fold onto its passband.
-        reach = min(output_rate / rate, 1)
-        chirp = (AMPLITUDE * np.cos(reach * np.pi * np.arange(rate) ** 2 / (2 * rate))).astype(np.float32).astype(float)
-        last_tail = np.inf
-        for seconds in PADDING_SECONDS:
-            sweep = np.pad(chirp, seconds * rate)
-            output = as_audio(process(sweep.copy()))
-            require_usable(output, "the output")
-            tail = max(Track(t.read(len(t) * 15 // 16)).peak / (t.peak or 1) for t in output.tracks)
-            if tail < DECAYED_SHARE or tail > 0.5 * last_tail:  # rung out, or steady noise
+    @property
+    def db(self) -> Floats:
+        return gain_db(np.abs(self.gain))
+
+    @property
+    def range_db(self) -> tuple[Floats, Floats]:
+        """The lowest and the highest that the true gain can be."""
+        return gain_db(np.abs(self.gain) - self.margin), gain_db(np.abs(self.gain) + self.margin)
+
+    @property
+    def is_noise(self) -> Array:
+        return np.abs(self.gain) <= self.margin
+
+
+def gain_db(amplitude: Floats) -> Floats:
+    # Rounded, so that a wire reads 0 dB and not what the FFT's own rounding leaves of it.
+    return np.round(20 * np.log10(np.maximum(amplitude, 10 ** (LOWEST_GAIN_DB / 20))), 9) + 0.0
+
+
+@dataclass(frozen=True)
+class ChannelResponse:
+    """The path from the input to one output channel."""
+
+    impulse: Floats  # its peak is in the middle
+    delay: int  # of that peak, in output samples
+    sr: int  # of the output
+    grid: Gains  # at most a quarter of a hertz apart
+    reaches: Array  # for each frequency of the grid, the samples on each side of the peak that its gain comes from
+
+    def at(self, hz: float) -> Gains:
+        nearest = min(round(hz / self.grid.hz[1]), len(self.grid.hz) - 1)
+        part = _windowed(self.impulse, self.reaches[nearest])
+        lags = np.arange(len(part)) - len(part) // 2 + self.delay
+        gain = part @ np.exp(-2j * np.pi * hz / self.sr * lags)
+        return Gains(np.array([hz]), np.array([gain]), self.grid.margin[[nearest]])
+
+    def between(self, low_hz: float, high_hz: float) -> Gains:
+        """Both ends, and the grid between them."""
+        low, high, grid = self.at(low_hz), self.at(high_hz), self.grid
+        inside = (grid.hz > low_hz) & (grid.hz < high_hz)
+        return Gains(
+            np.r_[low.hz, grid.hz[inside], high.hz],
+            np.r_[low.gain, grid.gain[inside], high.gain],
+            np.r_[low.margin, grid.margin[inside], high.margin],
+        )
+
+
+class SweepProbe:
+    """Plays a processor sweeps with silence on both sides, which is exact for a linear filter with any delay."""
+
+    def __init__(self, process: Process, sr: float, output_sr: float | None) -> None:
+        self.sr = needed_rate(checked_rate(sr), "a frequency response")
+        self.output_sr = checked_rate(output_sr) or self.sr
+        self.top_hz = min(self.sr, self.output_sr) / 2
+        self.length_ratio = 1.0  # the last output's duration over its input's
+        self._probe = Probe(process, self.output_sr)
+
+    def checked_frequency(self, stated: float) -> float:
+        hz = checked_number(stated, "a frequency")
+        if not 0 <= hz <= self.top_hz:
+            raise ValueError(f"{hz:g} Hz is not between 0 Hz and half the rate ({self.top_hz:g} Hz)")
+        return hz
+
+    def responses(self) -> Iterator[list[ChannelResponse]]:
+        """A quick measurement of each channel, and then a slow one with less noise, for a caller still in doubt."""
+        rising = self._sweep(QUICK_SWEEP_SECONDS)
+        padding, output = self._play_until_decayed(rising)
+        yield self._measure(rising, padding, output, windowed=False)
+        rising = self._sweep(LONG_SWEEP_SECONDS)
+        yield self._measure(rising, padding, self._play(rising, padding), windowed=True)
+
+    def _sweep(self, seconds: int) -> Floats:
+        """Linear in frequency, so that its spectrum has no hole, and exact in float32, for processors that convert.
+
+        It stops at the lower half rate, or a resampler's aliases would fold onto its passband.
+        """
+        time = np.arange(seconds * self.sr) / self.sr
+        return (SWEEP_AMPLITUDE * np.cos(np.pi * self.top_hz / seconds * time**2)).astype(np.float32).astype(float)
+
+    def _padded(self, sweep: Floats, padding: int) -> Floats:
+        """The first `padding` seconds show what the processor gives by itself, and the next any ringing ahead."""
+        return np.pad(sweep, (2 * padding * self.sr, padding * self.sr))
+
+    def _play(self, sweep: Floats, padding: int) -> Floats:
+        padded = self._padded(sweep, padding)
+        output = self._probe(padded)
+        self.length_ratio = output.shape[1] / self.output_sr / (len(padded) / self.sr)
+        # An offset that is there before the sweep is no gain at 0 Hz.
+        return output - np.median(output[:, : padding * self.output_sr], axis=1, keepdims=True)
+
+    def _play_until_decayed(self, sweep: Floats) -> tuple[int, Floats]:
+        last_tail = math.inf
+        for padding in PADDING_SECONDS:
+            output = self._play(sweep, padding)
+            part = -(-output.shape[1] // 20)
+            idle, end = (np.abs(samples).max(axis=1) for samples in (output[:, :part], output[:, -part:]))
+            # An end that is no more than twice as loud as the start is steady noise.
+            tail = np.max(np.where(end > 2 * idle, end, 0) / np.maximum(np.abs(output).max(axis=1), TINY))
+            if tail < DECAYED_SHARE or tail > last_tail / 2:
                 break
             last_tail = tail
-        if all(track.silent for track in output.tracks):
-            raise AudioError("the output is silent: check that process returns its result")
-        return cls(sweep, np.stack([track.read() for track in output.tracks]), rate, output_rate)
+        return padding, output
 
-    @property
-    def top_hz(self) -> float:
-        return min(self.sr, self.output_sr) / 2
+    def _measure(self, rising: Floats, padding: int, output: Floats, windowed: bool) -> list[ChannelResponse]:
+        sweeps, outputs = (rising, rising[::-1]), (output, self._play(rising[::-1], padding))
+        seconds = math.ceil(max(output.shape[1] for output in outputs) / self.output_sr)
+        # A processor may append its tail, which then lasts longer than the padding.
+        ringing_seconds = fast_length(4 * max(padding, seconds - 2 * padding - len(rising) // self.sr)) / 4
+        seconds = fast_length(max(seconds, 3 * padding + len(rising) // self.sr, round(4 * ringing_seconds)))
+        first, second = (
+            self._deconvolved(self._padded(sweep, padding), output, seconds)
+            for sweep, output in zip(sweeps, outputs, strict=True)
+        )
+        # Deconvolution scales a steady sound by this much.
+        idle_gain = 1 / (SWEEP_AMPLITUDE * self.output_sr * math.sqrt(len(rising) / self.sr / self.top_hz / 4))
+        idles = (idle_gain * Track(channel).read(0, padding * self.output_sr) for channel in output)
+        reaches = [round(ringing_seconds * self.output_sr)]
+        while windowed and reaches[-1] >= 2 * max(SHORTEST_WINDOW_SECONDS * self.output_sr, 16):
+            reaches.append(reaches[-1] // 2)
+        return [
+            _channel_response(mean, error, idle, reaches, self.output_sr)
+            for mean, error, idle in zip((first + second) / 2, (first - second) / 2, idles, strict=True)
+        ]
 
-    @property
-    def length_ratio(self) -> float:
-        return self.outputs.shape[1] / self.output_sr / (len(self.sweep) / self.sr)
-
-    def at(self, hz: float) -> Floats:
-        """Each channel's gain in dB."""
-        sides = ((self.outputs, self.output_sr), (self.sweep, self.sr))
-        output, source = (np.abs(x @ np.exp(-2j * np.pi * hz / sr * np.arange(x.shape[-1]))) / sr for x, sr in sides)
-        return _decibels(output / source)
-
-    def between(self, low_hz: float, high_hz: float) -> tuple[Floats, Floats]:
-        """Frequencies a fraction of a hertz apart, with both ends, and (channels, frequencies) of gains in dB."""
-        if low_hz == high_hz:
-            return np.array([low_hz]), self.at(low_hz)[:, None]
-        seconds = fast_length(int(max(len(self.sweep) / self.sr, self.outputs.shape[1] / self.output_sr)) + 1)
-        bins = np.arange(int(low_hz * seconds) + 1, int(np.ceil(high_hz * seconds)))
-        sides = ((self.outputs, self.output_sr), (self.sweep, self.sr))
-        output, source = (np.abs(np.fft.rfft(x, seconds * sr)[..., bins]) / sr for x, sr in sides)
-        gains = np.column_stack([self.at(low_hz), _decibels(output / source), self.at(high_hz)])
-        return np.r_[low_hz, bins / seconds, high_hz], gains
+    def _deconvolved(self, played: Floats, output: Floats, seconds: int) -> Floats:
+        """Each channel's impulse response, at the output's rate. Negative lags wrap round to the end."""
+        heard = np.fft.rfft(output, seconds * self.output_sr) / self.output_sr
+        # Above its half rate the input's spectrum repeats, and an upsampler filters those images.
+        source = np.resize(np.fft.fft(played, seconds * self.sr), heard.shape[1]) / self.sr
+        return np.fft.irfft(heard / source, seconds * self.output_sr)
 
 
-def _decibels(gain: Floats) -> Floats:
-    return 20 * np.log10(np.maximum(gain, 10 ** (FLOOR_DB / 20)))
+def _channel_response(impulse: Floats, error: Floats, idle: Floats, reaches: list[int], sr: int) -> ChannelResponse:
+    """Takes each frequency from the shortest window that leaves its gain as the longer windows have it.
+
+    A shorter window lets in less noise, until it cuts off the response itself. This is the intersection of confidence
+    intervals (Goldenshluger and Nemirovski, 1997).
+    """
+    peak, size = int(np.argmax(np.abs(impulse))), 4 * reaches[0]
+    delay = peak - len(impulse) if peak > len(impulse) // 2 else peak
+    impulse, error = (np.roll(samples, size // 2 - peak)[:size] for samples in (impulse, error))
+    gain, margin = _windowed_gains(impulse, error, idle, reaches[0])
+    chosen = np.full(len(gain), reaches[0])
+    low, high = _corners(gain) - margin, _corners(gain) + margin
+    longer = gain.copy(), margin.copy(), reaches[0]
+    for reach in reaches[1:]:
+        shorter_gain, shorter_margin = _windowed_gains(impulse, error, idle, reach)
+        low = np.maximum(low, _corners(shorter_gain) - shorter_margin)
+        high = np.minimum(high, _corners(shorter_gain) + shorter_margin)
+        # The last window that agrees may already cut a little, so it only vouches for the one before.
+        agrees = (low <= high).all(axis=0)
+        for kept, values in zip((gain, margin, chosen), longer, strict=True):
+            np.copyto(kept, values, where=agrees)
+        longer = shorter_gain, shorter_margin, reach
+    hz = np.fft.rfftfreq(size, 1 / sr)
+    return ChannelResponse(impulse, delay, sr, Gains(hz, gain * np.exp(-2j * np.pi * hz * delay / sr), margin), chosen)
+
+
+def _corners(gain: Array) -> Floats:
+    return np.stack([gain.real, gain.imag])
+
+
+def _windowed_gains(impulse: Floats, error: Floats, idle: Floats, reach: int) -> tuple[Array, Floats]:
+    """The gains that one window gives, with the peak as time zero, and their margins."""
+    size, idle_reach = len(impulse), min(reach, len(idle) // 4)
+
+    def spectrum(samples: Floats, reach: int) -> Array:
+        part = _windowed(samples, reach)
+        return np.fft.rfft(np.roll(np.pad(part, (0, size - len(part))), -len(part) // 2))
+
+    def averaged(power: Floats, reach: int) -> Floats:
+        return np.maximum(moving_mean(power, min(NOISE_AVERAGES * size // (3 * reach), size // 8)), 0)
+
+    # Hum and seeded noise are alike in both outputs, and may cancel in their difference. The idle output shows them.
+    idle_power, longer = squared(spectrum(idle, idle_reach)), reach / idle_reach
+    noise = np.maximum(averaged(squared(spectrum(error, reach)), reach), averaged(idle_power, idle_reach) * longer)
+    hum = np.sqrt(idle_power) * longer  # It is not averaged, which would hide a narrow line.
+    return spectrum(impulse, reach), np.maximum(NOISE_DEVIATIONS * np.sqrt(noise), 2 * hum)
+
+
+def _windowed(samples: Floats, reach: int) -> Floats:
+    """The middle, unchanged for `reach` samples on each side, and faded out over as many again."""
+    fade, middle = np.cumsum(kaiser(reach)), len(samples) // 2
+    return samples[middle - 2 * reach : middle + 2 * reach] * np.r_[fade, np.ones(2 * reach), fade[::-1]]
 
 
 def frequency_response(
-    process: Callable[[Any], AudioLike],
-    sr: float,
-    frequencies: Iterable[float],
-    *,
-    output_sr: float | None = None,
+    process: Process, sr: float, frequencies: Iterable[float], *, output_sr: float | None = None
 ) -> Floats:
     """The gain of `process(samples)` in dB at each frequency; (frequencies, channels) for several channels."""
-    wanted = list(frequencies)
-    response = Response.measure(process, sr, output_sr, wanted)
-    gains = np.array([response.at(hz) for hz in wanted]).reshape(len(wanted), len(response.outputs))
-    return gains[:, 0] if len(response.outputs) == 1 else gains
+    probe = SweepProbe(process, sr, output_sr)
+    wanted = [probe.checked_frequency(hz) for hz in frequencies]
+    for channels in probe.responses():
+        if not any(channel.impulse.any() for channel in channels):
+            raise AudioError("the output is silent: check that process returns its result")
+        points = [channel.at(hz) for hz in wanted for channel in channels]
+        if all(_is_precise(point) for point in points):
+            break
+    if lost := [point for point in points if point.is_noise[0] and point.range_db[1][0] > DEEP_STOPBAND_DB]:
+        bounds = [f"{point.range_db[1][0]:.0f} dB at {point.hz[0]:g} Hz" for point in lost]
+        message = f"the gain is lost in the output's noise, and is only known to be under {wording.listed(bounds)}"
+        warnings.warn(message, KudioWarning, stacklevel=2)
+    gains = np.reshape([point.db for point in points], (len(wanted), len(channels)))
+    return gains[:, 0] if len(channels) == 1 else gains
+
+
+def _is_precise(point: Gains) -> bool:
+    return bool(point.margin[0] <= max(PRECISE_SHARE * abs(point.gain[0]), math.sqrt(FLOOR_POWER)))

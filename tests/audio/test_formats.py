@@ -82,7 +82,12 @@ def test_a_damaged_header_raises_nothing_but_an_audio_error(folder, recipe):
 
 @each(recipe for recipe in RECIPES if re.match(r"\d\.\d|quad", recipe.name))
 def test_loudness_follows_the_files_layout_as_ffmpegs_does(folder, recipe):
-    log = run(f"ffmpeg -i {recipe.name} -af ebur128=metadata=1,ametadata=print:file=- -f null -", folder).decode()
+    # ffmpeg gives the speakers beyond 120 degrees a weight of 1.41, which BS.1770-4 does not. The pan takes it off.
+    layout, pan = recipe.name.rpartition(".")[0], ""
+    if behind := {"4.0": ["BC"], "4.1": ["BC"], "6.1": ["BC"], "7.1": ["BL", "BR"]}.get(layout):
+        gains = {name: 1.41**-0.5 if name in behind else 1 for name in kudio.load(folder / recipe.name).speakers}
+        pan = f"pan={layout}|{'|'.join(f'{name}={gain}*{name}' for name, gain in gains.items())},"
+    log = run(f"ffmpeg -i {recipe.name} -af {pan}ebur128=metadata=1,ametadata=print:file=- -f null -", folder).decode()
     expected = float(re.findall(r"r128.I=(.+)", log)[-1])
     assert kudio.loudness(kudio.load(folder / recipe.name).between(0)) == pytest.approx(expected, abs=0.05)
 

@@ -1,3 +1,4 @@
+import subprocess
 from functools import partial
 
 import numpy as np
@@ -7,7 +8,8 @@ from scipy import signal
 import pytest_kudio as kudio
 from pytest_kudio import AudioAssertionError
 
-from ..support.bench import failure
+from ..support.bench import failure, kinds
+from ..support.needs import needs
 
 SR = 16000
 
@@ -54,3 +56,66 @@ def test_a_responses_plot_marks_a_narrow_breach():
     hz, gain_db, _ = plot.breaches[0]
     assert hz == pytest.approx(333, abs=0.2) and min(plot.curves[0].y) == gain_db
     assert plot.limits[0][0] > 0 and result.response["limits"] == [[0, 8000, -1, None]]
+
+
+def through_sox(samples, bits=16):
+    command = f"sox -R -t f64 -r 48000 -c 1 - -t s{bits} - sinc -4000".split()
+    output = subprocess.run(command, input=samples.tobytes(), capture_output=True, check=True).stdout
+    return np.frombuffer(output, f"i{bits // 8}")
+
+
+@needs("sox")
+def test_dither_is_not_gain():
+    gains_db = kudio.frequency_response(through_sox, 48000, [1000, 4000, 15000])
+    assert gains_db[:2] == pytest.approx([0, -6.02], abs=0.01) and gains_db[2] < -100
+    kudio.assert_frequency_response(through_sox, 48000, {(20, 3000): (-0.1, 0.1), (6000, 24000): (None, -80)})
+
+
+@needs("sox")
+def test_a_limit_under_the_noise_says_that_it_cannot_be_measured():
+    limits = {(6000, 24000): (None, -115)}
+    result, text = failure(kudio.assert_frequency_response, through_sox, 48000, limits)
+    assert kinds(result) == ["noise"] and "at most -115 dB from 6000 to 24000 Hz cannot be measured" in text
+    kudio.assert_frequency_response(partial(through_sox, bits=32), 48000, limits)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_neither_breaks_a_true_limit_nor_hides_a_breach(seed):
+    rng = np.random.default_rng(seed)
+    sections = signal.ellip(6, 0.1, 50, rng.uniform(500, 2000), fs=SR, output="sos")
+
+    def noisy(samples):
+        return signal.sosfilt(sections, samples) + 1e-4 * rng.standard_normal(len(samples))
+
+    kudio.assert_frequency_response(noisy, SR, {(20, 400): (-0.3, 0.2), (4000, 8000): (None, -46)})
+    assert kinds(failure(kudio.assert_frequency_response, noisy, SR, {(4000, 8000): (None, -56)})[0]) == ["filter"]
+
+
+def test_a_gain_that_is_lost_in_noise_comes_with_a_warning():
+    sections, rng = signal.butter(8, 500, fs=SR, output="sos"), np.random.default_rng(0)
+    with pytest.warns(kudio.KudioWarning, match=r"only known to be under -\d\d dB at 4000 Hz"):
+        kudio.frequency_response(lambda x: signal.sosfilt(sections, x) + rng.normal(0, 1e-3, len(x)), SR, [100, 4000])
+
+
+@pytest.mark.parametrize(("hz", "level_db"), [(50, -80), (59.94, -80), (1000, -70), (0, -40)])
+def test_hum_is_not_gain(hz, level_db):
+    def humming(samples):
+        return samples + 10 ** (level_db / 20) * np.cos(2 * np.pi * hz / SR * np.arange(len(samples)) + 1)
+
+    assert kudio.frequency_response(humming, SR, [hz, hz + 0.3]) == pytest.approx(0, abs=0.05)
+    kudio.assert_frequency_response(humming, SR, {(0, 8000): (-0.1, 0.1)})
+
+
+@pytest.mark.parametrize(
+    "dead", [np.zeros, lambda size: np.full(size, 0.01), lambda size: np.random.default_rng(size).normal(0, 1e-5, size)]
+)
+def test_a_dead_channel_meets_only_a_ceiling_that_asks_for_quiet(dead):
+    sections = signal.butter(8, 1000, fs=SR, output="sos")
+    for limits in ({(4000, 8000): (None, -50)}, {(20, 8000): (None, 0.1)}):
+        _, text = failure(
+            kudio.assert_frequency_response, lambda x: np.c_[signal.sosfilt(sections, x), dead(len(x))], SR, limits
+        )
+        assert "right channel of the output is silent" in text
+    crosstalk = {(20, 8000): (None, -60)}
+    kudio.assert_frequency_response(lambda x: dead(len(x)), SR, crosstalk)
+    assert "-54.00 dB" in failure(kudio.assert_frequency_response, lambda x: x * 10**-2.7, SR, crosstalk)[1]
