@@ -17,6 +17,7 @@ from ..errors import AudioError, AudioFileNotFoundError
 from .container import Audio, AudioFile, checked_rate
 from .formats import pyav, sndfile
 from .formats.header import CONVERT, Data, Header, after_id3
+from .formats.pcm import without_repeated_headers
 from .formats.signatures import format_of, signed_format
 
 _RAW_SUFFIXES = (".raw", ".pcm")
@@ -101,14 +102,16 @@ def _load(source: Path | bytes, is_named_raw: bool) -> Audio:
         _refuse_lfs_pointer(data)
         if start := after_id3(data):
             source = data = data[start:]
+        if meant := without_repeated_headers(data):
+            source = data = meant
         if is_named_raw and not signed_format(data):
             raise AudioError(f"is raw PCM, with no header: {_STATE_THE_FORMAT}")
         known = format_of(data)
         header = known.header_of(data) if known else Header()
         if header.mpeg:
             return sndfile.decode_mpeg(data[header.mpeg])
-        if header.mend:
-            at, length = header.mend
+        if header.true_length:
+            at, length = header.true_length
             source = b"".join([data[:at], length, data[at + len(length) :]])
     audio = None if header.needs_av else sndfile.decode(source, header)
     if audio is None and known:

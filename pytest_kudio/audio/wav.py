@@ -11,20 +11,16 @@ import numpy as np
 from ..dsp.arrays import Array, Floats, spans
 from .container import Audio
 
-_BLOCK_SAMPLES = 1 << 15  # small beside any clip whose memory matters
+_WRITTEN_AT_ONCE = 1 << 15  # This many samples are small beside any clip whose memory matters.
 _IEEE_FLOAT = 3
 _LARGEST_WAV_BYTES = _SEE_DS64 = 0xFFFFFFFF
 _FLAC_MAX_CHANNELS = 8
-_FLAC_MAX_RATE = 65535  # above this, FLAC only takes some rates
+_FLAC_MAX_RATE = 65535  # Above this, FLAC takes only some rates.
 
 
 def wav_bytes(samples: Array, sr: int) -> bytes:
-    """WAV in the samples' own type. libsndfile would add a time stamp to a float file."""
-    from scipy.io import wavfile
-
-    buffer = io.BytesIO()
-    wavfile.write(buffer, sr, np.ascontiguousarray(samples))
-    return buffer.getvalue()
+    """WAV of float32 or float64 samples, in their own type."""
+    return _float_wav(Audio(samples, None, time_axis=0), sr, samples.itemsize)
 
 
 def flac_bytes(samples: Array, sr: int, bits: int) -> bytes:
@@ -44,8 +40,10 @@ def lossless_bytes(audio: Audio, sr: int) -> tuple[bytes, str]:
 
 
 def _blocks(audio: Audio) -> Iterator[Floats]:
-    for start, stop in spans(audio.frames, max(_BLOCK_SAMPLES // audio.channels, 1)):
-        yield np.stack([track.read(start, stop) for track in audio.tracks], axis=1) + 0.0  # turns -0.0 into 0.0
+    for start, stop in spans(audio.frames, max(_WRITTEN_AT_ONCE // audio.channels, 1)):
+        yield (
+            np.stack([track.read(start, stop) for track in audio.tracks], axis=1) + 0.0
+        )  # The sum turns -0.0 into 0.0.
 
 
 def _flac(audio: Audio, sr: int, bits: int) -> bytes:
@@ -59,19 +57,23 @@ def _flac(audio: Audio, sr: int, bits: int) -> bytes:
     return buffer.getvalue()
 
 
-def _float_wav(audio: Audio, sr: int, width: int) -> bytes:
-    """The bytes that `wav_bytes` gives, without the two copies that it needs."""
-    frame = audio.channels * width
-    size = audio.frames * frame
-    chunks = struct.pack("<4sIHHIIHHH", b"fmt ", 18, _IEEE_FLOAT, audio.channels, sr, sr * frame, frame, 8 * width, 0)
-    chunks += struct.pack("<4sII4sI", b"fact", 4, audio.frames, b"data", min(size, _SEE_DS64))
-    if (total := 4 + len(chunks) + size) <= _LARGEST_WAV_BYTES:
-        head = struct.pack("<4sI4s", b"RIFF", total, b"WAVE")
-    else:
-        head = struct.pack("<4sI4s", b"RF64", _SEE_DS64, b"WAVE")
-        head += struct.pack("<4sIQQQI", b"ds64", 28, total + 36, size, audio.frames, 0)
+def _float_wav(audio: Audio, sr: int, sample_bytes: int) -> bytes:
+    """libsndfile would add a time stamp to a float file, and scipy would hold two more copies of it."""
     buffer = io.BytesIO()
-    buffer.write(head + chunks)
+    buffer.write(float_wav_header(audio.frames, audio.channels, sr, sample_bytes))
     for block in _blocks(audio):
-        buffer.write(block.astype(f"<f{width}").tobytes())
+        buffer.write(block.astype(f"<f{sample_bytes}").tobytes())
     return buffer.getvalue()
+
+
+def float_wav_header(frames: int, channels: int, sr: int, sample_bytes: int) -> bytes:
+    """A file past 4 GiB becomes RF64, which states its sizes in a `ds64` chunk."""
+    frame_bytes = channels * sample_bytes
+    size = frames * frame_bytes
+    layout = (_IEEE_FLOAT, channels, sr, sr * frame_bytes, frame_bytes, 8 * sample_bytes, 0)
+    chunks = struct.pack("<4sIHHIIHHH", b"fmt ", 18, *layout)
+    chunks += struct.pack("<4sII4sI", b"fact", 4, frames, b"data", min(size, _SEE_DS64))
+    if (total := 4 + len(chunks) + size) <= _LARGEST_WAV_BYTES:
+        return struct.pack("<4sI4s", b"RIFF", total, b"WAVE") + chunks
+    head = struct.pack("<4sI4s", b"RF64", _SEE_DS64, b"WAVE")
+    return head + struct.pack("<4sIQQQI", b"ds64", 28, total + 36, size, frames, 0) + chunks

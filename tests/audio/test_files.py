@@ -93,7 +93,7 @@ def test_a_header_that_states_no_length_is_read_to_the_end(clean):
     assert len(kudio.load(empty)) == len(kudio.load(empty + b"LIST\4\0\0\0INFO")) == 0
 
 
-@pytest.mark.parametrize("tail", [b"LIST\4\0\0\0INFO", b"TAG" + b"a" * 125, bytes(300), b"\n"])
+@pytest.mark.parametrize("tail", [b"LIST\4\0\0\0INFO", b"TAG" + b"a" * 125, bytes(300), b"\n"], ids=len)
 def test_tags_and_padding_after_the_audio_are_no_fault(clean, tail):
     for format in ("WAV", "OGG", "MP3"):
         data = encoded(clean[:8000], format)

@@ -131,6 +131,39 @@ def test_two_audio_streams_are_refused(folder):
         kudio.load(folder / "two.mka")
 
 
+@pytest.mark.parametrize("suffix", ["w64", "caf"])
+@pytest.mark.parametrize("encoding", ["-b 8", "-b 24", "-b 32 -e float", "-e mu-law"])
+@pytest.mark.parametrize("frames", [1, 1001])
+def test_what_sox_pipes_is_what_it_writes_to_a_file(folder, suffix, encoding, frames):
+    command = f"sox -D source.wav -c 1 {encoding} -t {suffix} {{}} trim 9000s {frames}s"
+    run(command.format("sought"), folder)
+    piped = kudio.load(run(command.format("-"), folder))
+    assert len(piped) == frames
+    assert np.array_equal(piped, kudio.load(folder / "sought").samples[:frames])
+
+
+@pytest.mark.parametrize("cut", ["-t 0.7", "-ss 0.5", "-ss 0.5 -t 0.5"])
+@pytest.mark.parametrize("name", ["16.flac", "24.flac"])
+def test_a_flac_that_was_cut_without_encoding_is_told_so(folder, name, cut):
+    run(f"ffmpeg -y -i {name} {cut} -c copy cut.flac", folder)
+    held = len(run("ffmpeg -i cut.flac -ac 1 -f u8 -", folder))
+    with pytest.raises(kudio.AudioError, match=f"holds {held} of the 72001 frames.*ffmpeg -c copy"):
+        kudio.load(folder / "cut.flac")
+
+
+@pytest.mark.parametrize("options", ["-ar 44100", "-ar 8000 -ac 1", "-c:a libopus", "-c:a libmp3lame"])
+def test_an_mp4_ends_where_its_source_did(folder, options):
+    run(f"ffmpeg -y -i source.wav -t 1.2 {options} ends.mp4", folder)
+    audio = kudio.load(folder / "ends.mp4")
+    assert audio.frames == round(1.2 * audio.sr)
+
+
+def test_a_tag_that_is_not_utf8_is_no_fault(folder):
+    run("ffmpeg -y -i source.wav -metadata title=cafe -c:a alac tagged.m4a", folder)
+    data = (folder / "tagged.m4a").read_bytes().replace(b"cafe", b"caf\xe9")
+    assert np.array_equal(kudio.load(data), kudio.load(folder / "source.wav"))
+
+
 def test_an_mp3_with_a_gap_is_refused(folder):
     data = (folder / "bare-vbr.mp3").read_bytes()
     with pytest.raises(kudio.AudioError, match="gap"):

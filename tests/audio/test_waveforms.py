@@ -1,10 +1,13 @@
 """Stored waveforms: exact, named as they always were, and written and read with about one copy in memory."""
 
 import hashlib
+import io
 import tracemalloc
 
 import numpy as np
 import pytest
+import soundfile
+from scipy.io import wavfile
 
 from pytest_kudio import Audio
 from pytest_kudio.audio import wav
@@ -40,12 +43,17 @@ def test_a_waveform_goes_both_ways_in_about_one_copy(tmp_path, dtype, suffix):
     assert np.array_equal(audio, expected)
     assert name == f"a.{hashlib.sha256(b'48000 2 ' + expected.T.tobytes()).hexdigest()[:16]}.{suffix}"
     if suffix == "wav":
-        assert data == wav.wav_bytes(samples, 48000)
+        wavfile.write(by_scipy := io.BytesIO(), 48000, samples)
+        assert data == wav.wav_bytes(samples, 48000) == by_scipy.getvalue()
 
 
-def test_a_waveform_too_long_for_wav_becomes_rf64(tmp_path, monkeypatch):
-    monkeypatch.setattr(wav, "_LARGEST_WAV_BYTES", 1000)
-    name, data = waveform_file("a", Audio(noise("float32", 500), 48000))
-    (tmp_path / name).write_bytes(data)
-    assert data.startswith(b"RF64")
-    assert np.array_equal(read_waveform(tmp_path / name, 48000), noise("float32", 500))
+def test_a_waveform_too_long_for_wav_becomes_rf64(tmp_path):
+    frames, samples = 600_000_000, noise("float32", 500)
+    header = wav.float_wav_header(frames, 2, 48000, 4)
+    with (tmp_path / "sparse.wav").open("wb") as file:
+        file.write(header + samples.tobytes())
+        file.truncate(len(header) + 8 * frames)
+    with soundfile.SoundFile(tmp_path / "sparse.wav") as file:
+        assert (file.format, file.frames) == ("RF64", frames)
+        assert np.array_equal(file.read(500), samples)
+    (tmp_path / "sparse.wav").unlink()

@@ -8,9 +8,10 @@ import soundfile
 
 from pytest_kudio import Signals
 
-SR = 48000
+SR, FRAMES = 48000, 72001
 EXACT, LOSSY = 1e-9, 2e-6
 OPUS = 2e-3  # libopus against FFmpeg's own decoder
+DOLBY = 1e-4  # versions of FFmpeg differ by 1.4e-5
 IMA = 1e-2  # decoders round IMA ADPCM's steps in two ways, and FFmpeg has used both
 
 
@@ -23,6 +24,13 @@ class Recipe:
     within: float = EXACT
     needs_av: bool = False
     shows_cut: bool = True
+
+    @property
+    def stated_frames(self):
+        """Where the padding of AAC starts, which Debian's ffmpeg decodes too. An edit list counts in milliseconds."""
+        if self.name == "fragments.mp4":  # It has no edit list, so it keeps the encoder's delay.
+            return FRAMES + 1024
+        return FRAMES // 48 * 48 if self.name.endswith(".m4a") and "alac" not in self.name else None
 
 
 def _layout(name):
@@ -76,8 +84,8 @@ RECIPES = [
     Recipe("opus.webm", "", LOSSY, needs_av=True),
     Recipe("vorbis.webm", "-c:a libvorbis", LOSSY, needs_av=True),
     Recipe("v2.wma", "", LOSSY, needs_av=True),
-    Recipe("dolby.ac3", "", LOSSY, needs_av=True),
-    Recipe("dolby.eac3", "", LOSSY, needs_av=True),
+    Recipe("dolby.ac3", "", DOLBY, needs_av=True),
+    Recipe("dolby.eac3", "", DOLBY, needs_av=True),
     *(Recipe(f"{name}.wav", _layout(name)) for name in ("2.1", "3.1", "4.0", "4.1", "quad", "5.1", "6.1", "7.1")),
     *(Recipe(f"{name}.ogg", _layout(name), LOSSY) for name in ("3.0", "quad", "5.0", "5.1", "6.1", "7.1")),
     *(Recipe(f"{name}.opus", _layout(name), OPUS) for name in ("5.1", "7.1")),
@@ -114,6 +122,7 @@ RECIPES = [
     Recipe("sox-vorbis.ogg", "", LOSSY),
     *(Recipe(f"sox-piped.{name}", f"-b 16 -t {name}", shows_cut=False) for name in ("wav", "aiff", "au", "sph")),
     Recipe("sox-piped.flac", "-t flac"),
+    *(Recipe(f"sox-piped.{name}", f"-b 16 -t {name}") for name in ("w64", "caf")),
 ]
 
 
@@ -121,10 +130,10 @@ def run(command, folder, **options):
     return subprocess.run(command.split(), cwd=folder, check=True, capture_output=True, **options).stdout
 
 
-def write_all(folder, frames=72001):
+def write_all(folder):
     """Each recipe's file, and beside it `NAME.f64.wav`, which ffmpeg decodes from it."""
     signals = Signals(SR)
-    samples = (signals.speech(2, channels=2) + 0.1 * signals.white_noise(2, channels=2))[:frames]
+    samples = (signals.speech(2, channels=2) + 0.1 * signals.white_noise(2, channels=2))[:FRAMES]
     soundfile.write(folder / "source.wav", samples, SR, "PCM_24")
     ffmpeg = "ffmpeg -v error -y"
     at_once = [recipe for recipe in RECIPES if not recipe.name.startswith(("sox-", "piped", "remux-"))]
@@ -143,10 +152,12 @@ def write_all(folder, frames=72001):
     # ffmpeg cannot read all that it pipes, and misreads big-endian WAV. These files hold the same samples.
     stand_ins = dict.fromkeys(("piped.aiff", "piped.w64", "piped.caf", "piped-rf64.wav"), "16.aiff")
     stand_ins["sox-rifx.wav"] = "sox-16.wav"
+    stand_ins |= dict.fromkeys(("sox-piped.w64", "sox-piped.caf"), "sox-piped.wav")
     inputs = " ".join(f"-i {stand_ins.get(recipe.name, recipe.name)}" for recipe in RECIPES)
     outputs = " ".join(f"-map {i}:a -c:a pcm_f64le {recipe.name}.f64.wav" for i, recipe in enumerate(RECIPES))
     run(f"{ffmpeg} {inputs} {outputs}", folder)
 
 
 def decoded_by_ffmpeg(folder, recipe):
-    return soundfile.read(folder / f"{recipe.name}.f64.wav", dtype=np.float64)
+    samples, sr = soundfile.read(folder / f"{recipe.name}.f64.wav", dtype=np.float64)
+    return samples[: recipe.stated_frames], sr

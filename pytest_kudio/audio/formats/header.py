@@ -18,13 +18,14 @@ CONVERT = "convert it, for example with `ffmpeg -i INPUT OUTPUT.wav`"
 
 @dataclass(frozen=True)
 class Header:
-    needs_av: str = ""  # what the file is, if libsndfile has no decoder for it or would misread it
-    speakers: Speakers | None = None  # of the channels once they are in `order`
-    order: tuple[int, ...] | None = None  # which of libsndfile's channels goes where
+    needs_av: str = ""  # This names the format, if libsndfile has no decoder for it or would misread it.
+    speakers: Speakers | None = None  # They apply once the channels are in `order`.
+    order: tuple[int, ...] | None = None  # For each channel in WAV's order, this is its index in libsndfile's.
     bits: int | None = None
-    seconds: float | None = None  # the length, where libsndfile arrives at another only by misreading
-    mend: tuple[int, bytes] | None = None  # where the length goes that a writer to a pipe could not state, and it
-    mpeg: slice | None = None  # where the MPEG audio frames are
+    seconds: float | None = None  # If libsndfile arrives at another length, it has misread the file.
+    # A writer to a pipe cannot go back to state the length. These are the offset of that field and its true bytes.
+    true_length: tuple[int, bytes] | None = None
+    mpeg: slice | None = None  # These bytes of the file are MPEG audio frames.
 
 
 def number(data: Data, start: int, size: int, order: Order) -> int:
@@ -51,6 +52,13 @@ def truncated(reason: str) -> AudioError:
 
 def damaged(reason: str) -> AudioError:
     return AudioError(f"is damaged or truncated ({reason}): write or fetch it again")
+
+
+def cut_between_blocks(stated: int, held: int) -> AudioError:
+    return AudioError(
+        f"holds {held} of the {stated} frames that its header states, all in whole blocks. A cut with `ffmpeg -c copy` "
+        f"leaves the old length in the header: if that is how it was made, {CONVERT}; if not, write or fetch it again"
+    )
 
 
 def joined() -> AudioError:

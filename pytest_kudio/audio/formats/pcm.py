@@ -41,7 +41,8 @@ class _Chunks:
     name_bytes: int = 4
     length_bytes: int = 4
     alignment: int = 2
-    counted_bytes: int = 0  # of the chunk's own head, in its length
+    counted_bytes: int = 0  # A chunk's stated length includes this many bytes of its own head.
+    bytes_before_audio: int = 0  # The audio chunk starts with this many bytes that are no samples.
 
     def of(self, data: Data) -> dict[bytes, tuple[int, int]]:
         """The start and stated length of each chunk's content, by name."""
@@ -58,7 +59,32 @@ class _Chunks:
 
 _W64 = _Chunks(40, b"data", "little", name_bytes=16, length_bytes=8, alignment=8, counted_bytes=24)
 _AIFF = _Chunks(12, b"SSND", "big")
-_CAF = _Chunks(8, b"data", "big", length_bytes=8, alignment=1)
+_CAF = _Chunks(8, b"data", "big", length_bytes=8, alignment=1, bytes_before_audio=4)
+
+
+def without_repeated_headers(data: Data) -> bytes | None:
+    """The file that was meant, if this is W64 or CAF that libsndfile wrote to a pipe, as it does for sox.
+
+    libsndfile goes back to the start to write the header again before the first sample and after the last. On a pipe
+    that leaves two headers that state no audio, the audio, and a third header.
+    """
+    signature = data[:8]
+    chunks = {b"riff": _W64, b"caff": _CAF}.get(signature[:4])
+    if chunks is None or (size := data.find(signature, 1)) < 0:
+        return None
+    start, length = chunks.of(data[:size])[chunks.audio]
+    if start + length != size or length > chunks.bytes_before_audio:
+        return None
+    if data[-size:][:8] != signature:
+        raise truncated("it was written to a pipe, and the header that closes it is missing")
+    audio = data[2 * size : -size]
+    if signature in audio:
+        raise joined()
+    field = start - chunks.length_bytes
+    if number(data[-size:], field, chunks.length_bytes, chunks.order) == length + len(audio) - 1:
+        audio = audio[:-1]  # The last header of a CAF file shows that this byte is padding.
+    true_length = (chunks.counted_bytes + length + len(audio)).to_bytes(chunks.length_bytes, chunks.order)
+    return data[:field] + true_length + data[start:size] + audio
 
 
 def _made_up(length: int) -> bool:
@@ -94,7 +120,7 @@ def _check_audio(data: Data, chunks: _Chunks, start: int, length_field: tuple[in
             raise joined()
         if not 0 <= held < 256**size:
             raise damaged("its header states no length")
-        return Header(mend=(at, (held + chunks.counted_bytes).to_bytes(size, chunks.order)))
+        return Header(true_length=(at, (held + chunks.counted_bytes).to_bytes(size, chunks.order)))
     require_held(length, held)
     ends = (start + length, start + length + -length % chunks.alignment)
     if any(data[end : end + 4] == data[:4] for end in (*ends, number(data, 4, 4, chunks.order) + 8) if end > start):
@@ -112,7 +138,7 @@ def wav(data: Data) -> Header:
     header = _check_audio(data, chunks, start, (found[b"ds64"][0] + 8, 8) if b"ds64" in found else None)
     tag = number(data, at, 2, chunks.order)
     if tag in _MPEG:
-        return Header(mpeg=slice(start, len(data) if header.mend else start + length))
+        return Header(mpeg=slice(start, len(data) if header.true_length else start + length))
     if tag != _EXTENSIBLE:
         return header
     if is_w64 and little(data, at + 24, 2) == _FLOAT:  # libsndfile takes the floats for integers

@@ -11,11 +11,13 @@ import numpy as np
 from ...dsp.arrays import Array
 from ...errors import AudioError, DependencyError, require
 from ..container import Audio
-from .header import CONVERT, Header, damaged, joined, require_held, require_within_limit, truncated
+from .header import CONVERT, Header, cut_between_blocks, damaged, joined, require_held, require_within_limit, truncated
 
-_NO_PROTOCOLS = {"protocol_whitelist": "none"}  # the file object is all that FFmpeg may read
+_NO_PROTOCOLS = {"protocol_whitelist": "none"}  # The file object is all that FFmpeg may read.
+_SAMPLE_TYPES = {"u8": np.uint8, "s16": np.int16, "s32": np.int32, "flt": np.float32, "dbl": np.float64}
 _STATE_EXACT_LENGTH = ("flac", "wv", "tta")
-_EVEN_FRAMES = ("ac3", "eac3")  # of one size, give or take two bytes; their decoder conceals one that is cut off
+# The AC-3 decoder conceals a frame that is cut off. Whole frames have one size, give or take two bytes.
+_EVEN_FRAMES = ("ac3", "eac3")
 _LOSSLESS = ("flac", "alac", "wavpack", "tta", "shorten", "pcm_s", "pcm_u")
 
 
@@ -25,10 +27,12 @@ def decode(source: Path | bytes, demuxer: str, header: Header) -> Audio:
     except DependencyError as error:
         what = header.needs_av or "damaged, or in a form that libsndfile cannot read rightly"
         raise AudioError(f"is {what}, and {error}, or {CONVERT}") from None
+    # Before version 19, PyAV raises on a tag that is not UTF-8 unless it is told otherwise.
+    options = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
         with (
             io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file,
-            av.open(file, "r", demuxer, container_options=_NO_PROTOCOLS, metadata_errors="ignore") as container,
+            av.open(file, "r", demuxer, container_options=_NO_PROTOCOLS, **options) as container,
         ):
             if len(container.streams.audio) != 1:
                 raise AudioError(
@@ -41,11 +45,12 @@ def decode(source: Path | bytes, demuxer: str, header: Header) -> Audio:
 
 
 def _decode_stream(stream: Any, demuxer: str, header: Header) -> Audio:
-    if stream.codec_context is None or stream.codec_context.name.startswith("pcm_s64"):
+    codec = stream.codec_context
+    if codec is None or codec.name.startswith("pcm_s64"):
         raise AudioError(f"is in a codec that PyAV cannot decode: {CONVERT}")
-    stream.codec_context.options = {"err_detect": "crccheck+explode"}
-    stated = round(stream.duration * stream.time_base * stream.rate) if stream.duration else 0
-    require_within_limit(stated * stream.channels if demuxer in _STATE_EXACT_LENGTH else 0)
+    codec.options = {"err_detect": "crccheck+explode"}
+    stated = round(stream.duration * stream.time_base * codec.sample_rate) if stream.duration else 0
+    require_within_limit(stated * len(codec.layout.channels) if demuxer in _STATE_EXACT_LENGTH else 0)
     blocks, forms, total, largest = [], set(), 0, 0
     for packet in stream.container.demux(stream):
         largest = max(largest, packet.size)
@@ -58,7 +63,12 @@ def _decode_stream(stream: Any, demuxer: str, header: Header) -> Audio:
     if len(forms) != 1:
         raise joined() if forms else damaged("it holds no samples")
     sr, speakers, _ = forms.pop()
-    audio = _audio(np.concatenate(blocks), sr, stream.codec_context.name.startswith(_LOSSLESS), header.bits)
+    # An MP4 file states where the encoder's padding starts in its last frame. Only some versions of FFmpeg cut it off.
+    if demuxer == "mov" and 0 < (padding := sum(map(len, blocks)) - stated) < len(blocks[-1]):
+        blocks[-1] = blocks[-1][:-padding]
+    audio = _audio(np.concatenate(blocks), sr, codec.name.startswith(_LOSSLESS), header.bits)
+    if demuxer == "flac" and audio.frames < stated:
+        raise cut_between_blocks(stated, audio.frames)
     if demuxer in _STATE_EXACT_LENGTH:
         require_held(stated, audio.frames, "frames")
     audio.speakers = None if "NONE" in speakers else speakers
@@ -67,8 +77,14 @@ def _decode_stream(stream: Any, demuxer: str, header: Header) -> Audio:
 
 def _samples(frame: Any) -> Array:
     """(frames, channels), in the decoder's own type."""
-    array = frame.to_ndarray()
-    return array.T.copy() if frame.format.is_planar else array.reshape(frame.samples, -1).copy()
+    from av.audio.plane import AudioPlane
+
+    # `frame.to_ndarray` and `frame.planes` crash the process on eight channels in some versions of PyAV.
+    channels, sample_type = len(frame.layout.channels), _SAMPLE_TYPES[frame.format.packed.name]
+    planes = channels if frame.format.is_planar else 1
+    count = frame.samples * channels // planes
+    columns = [np.frombuffer(AudioPlane(frame, index), sample_type, count) for index in range(planes)]
+    return np.stack(columns, axis=1).reshape(frame.samples, channels)
 
 
 def _audio(samples: Array, sr: int, is_lossless: bool, bits: int | None) -> Audio:

@@ -14,10 +14,11 @@ from ...dsp.arrays import BLOCK_SAMPLES, Array, spans
 from ...errors import AudioError
 from ..container import Audio
 from . import mpeg
-from .header import Header, damaged, require_held, require_within_limit
+from .header import Header, cut_between_blocks, damaged, require_held, require_within_limit
 
-_UNKNOWN_LENGTH = 2**63 - 1  # what libsndfile reports for piped FLAC
-_GUESSED_FORMATS = ("RAW", "MP3", "MPC2K")  # from a suffix or from two bytes, which raw PCM can match
+_UNKNOWN_LENGTH = 2**63 - 1  # libsndfile reports this for piped FLAC.
+# libsndfile guesses these from a suffix or from two bytes, which raw PCM can match by chance.
+_GUESSED_FORMATS = ("RAW", "MP3", "MPC2K")
 _BITS = {"PCM_S8": 8, "PCM_U8": 8} | {f"{kind}_{bits}": bits for kind in ("PCM", "ALAC") for bits in (16, 20, 24, 32)}
 _RAW_FORMATS = {"u8": ("PCM_U8", 1), "s8": ("PCM_S8", 1), "mulaw": ("ULAW", 1), "alaw": ("ALAW", 1)} | {
     name + order: layout
@@ -87,6 +88,8 @@ def _read(file: Any, frames: int) -> Array:
 
     bits = _BITS.get(file.subtype)
     dtype = "int16" if bits == 16 else "float64" if bits == 32 or file.subtype == "DOUBLE" else "float32"
+    # soundfile seeks after each read, which fails at the end of a FLAC stream whose header has not its true length.
+    file.seekable = lambda: False
     try:
         if frames == _UNKNOWN_LENGTH:
             return _read_to_the_end(file, dtype)
@@ -94,13 +97,13 @@ def _read(file: Any, frames: int) -> Array:
         samples = file.read(frames, dtype=dtype, always_2d=True)
     except soundfile.SoundFileError:
         raise damaged("it cannot be decoded to its end") from None
+    if file.format == "FLAC" and len(samples) < frames:  # Its decoder would have raised on part of a block.
+        raise cut_between_blocks(frames, len(samples))
     require_held(frames, len(samples), "frames")
     return samples
 
 
 def _read_to_the_end(file: Any, dtype: str) -> Array:
-    # soundfile seeks after each read, which fails at the end of a FLAC stream of unknown length.
-    file.seekable = lambda: False
     blocks: list[Array] = []
     while not blocks or len(blocks[-1]):
         require_within_limit(len(blocks) * BLOCK_SAMPLES * file.channels)
