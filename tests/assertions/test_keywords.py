@@ -120,5 +120,5 @@ def test_a_ceiling_is_better_lower_and_a_target_has_no_better_side():
     assert levels == {"peak": "", "true_peak": "lower", "rms": "higher"}
     assert directions(kudio.assert_tone, SINE, 440, SR, max_thd_db=-60) == {"frequency": "", "thd_db": "lower"}
     assert directions(kudio.assert_decay, TAIL, 3, SR) == {"decay_time": ""}
-    resampler = directions(kudio.assert_resampler, HALVE, SR, SR // 2, passband=(1500, 1), min_snr=170)
+    resampler = directions(kudio.assert_resampler, HALVE, SR, SR // 2, passband=(1500, 1), min_snr=170, stopband_db=60)
     assert resampler == {"latency": "", "passband_db": "", "snr": "higher", "stopband_db": "lower"}
