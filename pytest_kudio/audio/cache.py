@@ -15,6 +15,7 @@ from ..dsp.arrays import spans
 from .container import Audio
 
 _OURS = re.compile(r"kudio-[0-9a-f]{32}(\.npy|\.[0-9a-f]{32}\.part)")
+GIT_PATTERNS = (f"/kudio-{'[0-9a-f]' * 32}.npy", f"/kudio-{'[0-9a-f]' * 32}.*.part")  # the same files
 UNSEEN_SHARE = 0.05  # of the limit: what one process writes before it looks at what the others have written
 
 

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 from argparse import Namespace
+from collections.abc import Collection
 from pathlib import Path
 
 from ..corpus.evaluate import evaluate as evaluate_corpus
 from ..corpus.pairing import Corpus
-from ..metrics.registry import MetricKeywords
 from ..results import to_json
-
-KEYWORDS = ("metrics", "jobs", "inverted", "length_tolerance", "match", *MetricKeywords.__annotations__)
+from .flags import given, metric_keywords
 
 
 def evaluate(arguments: Namespace) -> int:
@@ -21,7 +20,7 @@ def evaluate(arguments: Namespace) -> int:
         if name in methods:
             raise ValueError(f"two methods are named {name!r}: name each, as in --method NAME=FOLDER")
         methods[name] = folder
-    # Before the work, which may take long.
+    # The flags are checked before the work, which may take long.
     columns = corpus[0].columns if corpus else {}
     for column in arguments.by or ():
         if column.lower() not in columns:
@@ -31,9 +30,11 @@ def evaluate(arguments: Namespace) -> int:
         or not Path(arguments.csv).parent.is_dir()
     ):
         raise ValueError(f"--csv {arguments.csv} must be in a folder that exists, and must not be the manifest")
-    delays = dict(arguments.delay or ())
-    delays = dict.fromkeys(methods, delays.pop("", 0)) | delays
-    evaluation = evaluate_corpus(corpus, methods, delay=delays, **{name: getattr(arguments, name) for name in KEYWORDS})
+    keywords = given(arguments, ("metrics", "jobs", "inverted", "length_tolerance", "match"))
+    keywords |= metric_keywords(arguments, arguments.metrics or ())  # No flag changes a metric that is a default.
+    if arguments.delay:
+        keywords["delay"] = _delays(arguments.delay, methods)
+    evaluation = evaluate_corpus(corpus, methods, **keywords)
     if arguments.csv:
         evaluation.to_csv(arguments.csv)
     if arguments.json:
@@ -41,6 +42,16 @@ def evaluate(arguments: Namespace) -> int:
     else:
         print(evaluation.table(arguments.by))
     return any(row.problem is not None for row in evaluation.rows)
+
+
+def _delays(flags: list[tuple[str, str | float]], methods: Collection[str]) -> dict[str, str | float]:
+    """Each method's delay. One that is given without a name holds for the methods that have none of their own."""
+    delays = dict(flags)
+    if len(delays) < len(flags):
+        raise ValueError("--delay is given twice for the same outputs: leave one out")
+    if "" in delays and delays.keys() >= set(methods):
+        raise ValueError("--delay without a name is the latency of no --method here: leave it out")
+    return dict.fromkeys(methods, delays.pop("")) | delays if "" in delays else delays
 
 
 def _corpus(arguments: Namespace) -> Corpus | None:

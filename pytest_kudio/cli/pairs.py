@@ -19,8 +19,9 @@ from ..diagnosis.explain import explain as explain_pair
 from ..errors import AudioError, KudioWarning
 from ..findings import Trait
 from ..metrics import functions
-from ..metrics.registry import BUILTIN, SCORE_METRICS, MetricKeywords, resolve
+from ..metrics.registry import BUILTIN, SCORE_METRICS, resolve
 from ..results import to_json
+from .flags import metric_keywords
 
 
 def align(arguments: Namespace) -> int:
@@ -49,9 +50,8 @@ def align(arguments: Namespace) -> int:
 
 def score(arguments: Namespace) -> int:
     pair = Pair.of(arguments.reference, arguments.processed, None, arguments.resample)
-    options = {name: getattr(arguments, name) for name in MetricKeywords.__annotations__}
     names = arguments.metrics or (SCORE_METRICS if arguments.match == "waveform" else DEFAULT_METRICS[arguments.match])
-    metrics = [metric.at_rate(pair.sr) for metric in resolve(names, **options)]
+    metrics = [metric.at_rate(pair.sr) for metric in resolve(names, **metric_keywords(arguments, names))]
     for metric in metrics:
         metric.require(arguments.match)
     scores = functions.score(pair.reference, pair.processed, metrics=metrics)

@@ -24,7 +24,8 @@ from .record.judgement import Judgement
 from .record.kept import KeptOutputs
 from .settings import FACTS, Settings
 from .store.format import Entry
-from .store.ledger import DEFAULT_NAME, Ledger
+from .store.ledger import Ledger
+from .store.paths import DEFAULT_NAME
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from ..golden.store import format, writer
-from ..golden.store.paths import FOLDER, label, real_file, repository_of
+from ..golden.store.paths import FOLDER, Named, label, real_file, repository_of
 from ..golden.store.unused import ModuleRun, function_of, linked, orphans
 from ..golden.store.writer import Stored
 from ..report.commands import pytest_command
 from ..report.records import FinishedTest, Unsettled
-from ..report.terminal import Line, listing
+from ..report.terminal import Line, ignored_by_git, listing
 from .collection import locate, shares_our_files
 from .options import Options
 
@@ -77,7 +77,7 @@ class GoldenChanges:
         (unused, kept), bars = self._unused(), set[Stored]()
         self._find_successions([(module, g.proposal) for module, _, g in goldens if g.proposal], unused)
         for module, test, golden in goldens:
-            is_ready = options.update and test.outcome == "passed" and not golden.obstacle
+            is_ready = options.update and test.outcome != "failed" and not golden.obstacle
             if golden.proposal and (found := self._succession(module, golden.proposal)):
                 golden = replace(golden, proposal=found.told_in(golden.proposal))
                 if found.lowers_bar and not (is_ready and options.allow_worse):
@@ -98,6 +98,8 @@ class GoldenChanges:
             lines += self._some(
                 f"unused (remove with {PRUNE_FLAG})", [self._label(s.module, s) for s in unused], most=3
             )
+        if options.update:
+            lines += ignored_by_git((module for (module, _, _), test in self._tests.items() if test.used), self._start)
         return lines + [(f"ERROR: {error}", "red") for error in applied.errors]
 
     def _without_disputes(self) -> Iterable[tuple[Path, FinishedTest, Unsettled]]:
@@ -188,5 +190,5 @@ class GoldenChanges:
     def _some(self, state: str, goldens: list[str], colour: str = "yellow", most: int = 20) -> list[Line]:
         return listing(state, goldens, colour, None if self._config.getoption("verbose", 0) > 0 else most)
 
-    def _label(self, module: Path, golden: Stored | Unsettled | writer.Proposal) -> str:
-        return label(module, golden.test, golden.name, self._start)
+    def _label(self, module: Path, golden: Named) -> str:
+        return label(module, golden, self._start)

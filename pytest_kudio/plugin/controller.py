@@ -58,6 +58,10 @@ class Controller:
             test = decode(FinishedTest, json.loads(sent)) if isinstance(sent, str) else sent
             self._goldens.add_test(test, getattr(report, "node", None))
             self._clips.add(report.nodeid, test)
+            if self._options.junit:
+                from .junit import add_scores
+
+                add_scores(self._config, report, test)
             if self._options.report:
                 self._gathering.add(report.nodeid, test)
 
@@ -87,7 +91,10 @@ class Controller:
         if collection.children or collection.directories:
             self._goldens.add_collection(collection.children, collection.directories, None)
         dry_run = any(self._config.getoption(name, False) for name in DRY_RUN_OPTIONS)
-        if dry_run or not ("_goldens" in vars(self) or options.update or options.prune or options.report):
+        is_asked = options.update or options.prune or options.report
+        if dry_run and is_asked:
+            self._lines = [("No test was run, so no golden was changed and no report was written.", "yellow")]
+        if dry_run or not (is_asked or "_goldens" in vars(self)):
             return
         self._interrupted |= session.exitstatus == pytest.ExitCode.INTERNAL_ERROR
         self._tests_were_lost |= bool(session.shouldfail) or session.exitstatus == pytest.ExitCode.INTERRUPTED
@@ -100,6 +107,7 @@ class Controller:
 
     def _write_report(self, folder: Path) -> list[Line]:
         from ..report.commands import accept_command
+        from ..report.folder import ignore_report
         from ..report.proposals import Offers
         from ..report.write import write_report
 
@@ -107,10 +115,13 @@ class Controller:
         try:
             complete = not (self._interrupted or self._tests_were_lost)
             offers = Offers.of(self._goldens.unsettled, self._config.rootpath, complete)
+            is_ignored = ignore_report(folder)
             write_report(folder, self._gathering, self._errors, offers, self._interrupted, command)
         except (OSError, ValueError) as error:
             return [(f"ERROR: the report could not be written to {folder}: {error}", "red")]
         lines = [(f"Report: {folder / 'index.html'}", "")]
+        if not is_ignored:
+            lines.append((f"{folder / '.gitignore'} is left to you: make sure that it covers the report.", "yellow"))
         if offers.proposed:
             lines.append((f"To take its {wording.count(offers.proposed, 'proposed golden')}: {command}", ""))
         return lines

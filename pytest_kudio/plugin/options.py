@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib.util
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,11 +10,11 @@ import pytest
 
 from .. import wording
 from ..metrics.hookspec import BACKENDS
+from .configuration import KEYS, Configuration
 
 if TYPE_CHECKING:
     from ..golden.settings import Settings
 
-INI_KEYS = ("kudio_mode", "kudio_tolerance", "kudio_keep_audio")
 MARKER_KEYS = ("mode", "tolerance")
 
 
@@ -42,9 +41,8 @@ def add_options(parser: pytest.Parser) -> None:
         default="builtin",
         help="'reference' computes STOI with pystoi and SDR with mir_eval",
     )
-    parser.addini("kudio_mode", "how goldens are compared: strict, lossy, no_worse or on_average", default="strict")
-    parser.addini("kudio_tolerance", "golden tolerances, one NAME=NUMBER on each line", type="linelist", default=[])
-    parser.addini("kudio_keep_audio", "megabytes of goldens' outputs to keep, to hear a failure beside", default="500")
+    for key, meaning in KEYS.items():
+        parser.addini(key, meaning, default=None)
 
 
 class Options:
@@ -54,28 +52,26 @@ class Options:
         self.update: bool = config.option.kudio_update_golden
         self.prune: bool = config.option.kudio_prune_golden
         self.allow_worse: bool = config.option.kudio_allow_worse
+        self.junit = bool(config.getoption("xmlpath", None))
         try:
             if self.allow_worse and not self.update:
                 raise ValueError(
                     "--kudio-allow-worse has no effect without --kudio-update-golden. "
                     "To take a loss from a report, run: pytest-kudio accept DIR --allow-worse"
                 )
-            # pytest itself only warns of a misspelt key, and has no public list of them.
-            for key in getattr(config, "_get_unknown_ini_keys", list)():
-                if key.startswith("kudio"):
-                    raise ValueError(wording.unknown("configuration key", key, INI_KEYS))
-            self._configured = config.getini("kudio_mode"), _tolerances(config.getini("kudio_tolerance"))
-            if self._configured != ("strict", {}):
+            self._configured = Configuration(config)
+            if self._configured.mode is not None or self._configured.tolerance:
                 self._settings()
-            self.kept_bytes = _bytes(config.getini("kudio_keep_audio"))
-            self.report = _report_folder(config, config.option.kudio_report)
+            self.kept_bytes = self._configured.kept_bytes
+            self.audio_cache = _audio_cache_folder(config, self.kept_bytes)
+            self.report = _report_folder(config)
         except (ValueError, TypeError) as error:
             raise pytest.UsageError(f"pytest-kudio: {error}") from None
 
     def _settings(self) -> Settings:
         from ..golden.settings import Settings
 
-        return Settings().overridden(*self._configured)
+        return Settings().overridden(self._configured.mode, self._configured.tolerance)
 
     def settings_of(self, item: pytest.Item) -> Settings:
         """The nearest marker wins, key by key."""
@@ -89,32 +85,31 @@ class Options:
         return settings
 
 
-def _tolerances(lines: list[str]) -> dict[str, float]:
-    tolerances = {}
-    for line in lines:
-        for item in re.split(r",\s*(?=[^\d\s])", line):
-            name, _, number = item.replace(":", "=").partition("=")
-            try:
-                tolerances[name.strip()] = float(number)
-            except ValueError:
-                raise ValueError(f"kudio_tolerance takes lines such as 'si_sdr=0.2', not {line!r}") from None
-    return tolerances
+def _folder(config: pytest.Config, flag: str) -> Path | None:
+    if (name := config.getoption(flag)) == "":
+        raise ValueError(f"{flag} needs a folder, as in {flag}=DIR")
+    return None if name is None else config.invocation_params.dir / Path(name).expanduser()
 
 
-def _bytes(text: str) -> int:
-    if not (match := re.fullmatch(r"(\d+\.?\d*) *(MB|GB)?", text.strip(), re.IGNORECASE)):
-        raise ValueError(f"kudio_keep_audio is a size in megabytes, such as 500, not {text!r}")
-    return round(float(match[1]) * (10**9 if (match[2] or "").upper() == "GB" else 10**6))
+def _audio_cache_folder(config: pytest.Config, kept_bytes: int) -> Path | None:
+    if (folder := _folder(config, "--kudio-audio-cache")) is None:
+        return None
+    if not kept_bytes:
+        raise ValueError("--kudio-audio-cache has no effect while kudio_keep_audio is 0: leave one of them out")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ValueError(f"--kudio-audio-cache cannot make the folder {folder} ({error.strerror})") from None
+    return folder
 
 
-def _report_folder(config: pytest.Config, name: str | None) -> Path | None:
-    if name is None:
+def _report_folder(config: pytest.Config) -> Path | None:
+    if (folder := _folder(config, "--kudio-report")) is None:
         return None
     from ..report.folder import claim
 
     if not importlib.util.find_spec("jinja2"):
         raise ValueError("--kudio-report needs jinja2: pip install 'pytest-kudio[report]'")
-    folder = config.invocation_params.dir / Path(name).expanduser()
     if not hasattr(config, "workerinput"):
         claim(folder)
     return folder

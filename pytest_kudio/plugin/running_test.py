@@ -40,6 +40,7 @@ class RunningTest:
         self, item: pytest.Item, options: Options, read: Callable[[Path], Tests], failure_files: FailureFiles
     ) -> None:
         self._item, self._options, self._failure_files = item, options, failure_files
+        self.has_golden = False
         self._checks: list[Check] = []
         self._failures: list[CheckResult] = []  # as their exceptions hold them
         self._ledger = Ledger(
@@ -55,6 +56,7 @@ class RunningTest:
     def golden(self, cache: AudioCache | None) -> Golden:
         from ..golden.fixture import Golden
 
+        self.has_golden = True
         return Golden(self._ledger, self._options.settings_of(self._item), cache)
 
     def _command(self, *flags: str) -> str:
@@ -92,7 +94,7 @@ class RunningTest:
             outcome="failed" if failed else "passed" if whole else "other",
             used=tuple(ledger.used),
             unsettled=tuple(unsettled),
-            checks=tuple(self._checks) if self._options.report or clip is not None else (),
+            checks=tuple(self._checks) if self._options.report or self._options.junit or clip is not None else (),
             clip=clip,
             remarks=tuple(note for c in self._checks if c.result.passed and c.result.corpus for note in c.result.notes),
             other_error=self._other_error(phases) if self._options.report else "",
@@ -110,9 +112,11 @@ class RunningTest:
         errors = [error for report, error in phases if report.failed]
         errors = [error for error in errors if error] or errors  # failed subtests fail their parent, with no error
         causes = {cause for error in errors for cause in origins(error, failures)}
+        # A subtest that is skipped or xfails holds back no check that ran. The test's own call is reported last.
+        reports = {report.when: report for report, _ in phases}.values()
         for conclusion in conclusions:
             proposal, failure, expected = conclusion.proposal, conclusion.failure, False
-            if any(hasattr(report, "wasxfail") for report, _ in phases):
+            if any(hasattr(report, "wasxfail") for report in reports):
                 obstacle, expected = "its test is marked xfail", True
             elif failure and id(failure) not in causes and conclusion.thread != threading.get_ident():
                 obstacle = "it failed in a thread whose exception did not fail the test"
@@ -122,7 +126,7 @@ class RunningTest:
                 obstacle = f"it cannot be recorded: {failure.findings[0] if failure.findings else failure.headline}"
             elif None in causes:
                 obstacle = "its test failed for another reason"
-            elif any(report.skipped for report, _ in phases):
+            elif any(report.skipped for report in reports):
                 obstacle, expected = "its test was skipped", not failure
             else:
                 obstacle = ""
@@ -140,14 +144,3 @@ class RunningTest:
         module = sys.modules.get("pytest_kudio.corpus.clip")
         values = self._item.callspec.params.values() if module and hasattr(self._item, "callspec") else ()
         return next((value.name for value in values if module and isinstance(value, module.Clip)), None)
-
-    def junit_properties(self) -> list[tuple[str, object]]:
-        properties: dict[str, object] = {}
-        for position, result in enumerate((check.result for check in self._checks), 1):
-            prefix = "kudio" if result.name in ("", "default") else f"kudio.{result.name}"
-            for score in result.scores:
-                for channel, value in enumerate(score.values):
-                    key = f"{prefix}.{score.metric}" + (f".channel{channel}" if len(score.values) > 1 else "")
-                    if value is not None:
-                        properties[f"{key}.check{position}" if key in properties else key] = float(value)
-        return list(properties.items())

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import os
+import warnings
 from collections.abc import Callable, Generator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from .running_test import RunningTest
 
 __tracebackhide__ = True
+
+CACHE_NAME = "kudio-audio"
 
 
 class Worker:
@@ -50,21 +54,28 @@ class Worker:
         return functools.cache(read)  # once, or a function with n cases would cost n²
 
     def _open_cache(self) -> AudioCache | None:
-        from ..audio.cache import AudioCache
+        from ..audio.cache import GIT_PATTERNS, AudioCache
+        from ..golden.store.git import keep_out_of_git
 
-        config, limit = self._config, self._options.kept_bytes
-        try:
-            if limit and (name := config.option.kudio_audio_cache):
-                (folder := config.invocation_params.dir / Path(name).expanduser()).mkdir(parents=True, exist_ok=True)
-            elif limit and hasattr(config, "cache"):
-                folder = config.cache.mkdir("kudio-audio")
-            else:
-                return None
-        except OSError:  # a read-only checkout changes no verdict
+        folder = self._options.kept_bytes and (self._options.audio_cache or self._folder_in_pytests_cache())
+        if not folder:
             return None
-        cache = AudioCache(folder, limit)
-        config.add_cleanup(cache.trim)
+        with suppress(OSError):  # A read-only folder still gives the outputs that it holds.
+            while not keep_out_of_git(folder, GIT_PATTERNS):  # The .gitignore there is the user's, so go one deeper.
+                folder /= CACHE_NAME
+        cache = AudioCache(folder, self._options.kept_bytes)
+        self._config.add_cleanup(cache.trim)
         return cache
+
+    def _folder_in_pytests_cache(self) -> Path | None:
+        """None where that cache is turned off, or cannot be written."""
+        if hasattr(self._config, "cache"):
+            with suppress(OSError), warnings.catch_warnings():
+                warnings.simplefilter("ignore", pytest.PytestCacheWarning)
+                # Before pytest 8.2, the cache gets its own .gitignore only if `set` is what creates it.
+                self._config.cache.set(CACHE_NAME, None)
+                return self._config.cache.mkdir(CACHE_NAME)
+        return None
 
     def _current(self) -> RunningTest:
         """Made on first need, so that a test without audio costs next to nothing."""
@@ -93,6 +104,16 @@ class Worker:
         if item.get_closest_marker("kudio"):
             self._options.settings_of(item)  # a misspelt key is an error even if no golden reads it
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        yield
+        # The marker of a class or a module may be meant for its other tests.
+        if any(marker.name == "kudio" for marker in item.own_markers) and not (self._test and self._test.has_golden):
+            raise TypeError(
+                "the kudio marker sets how goldens are compared, and this test does not use kudio_golden: "
+                "remove the marker, and give an assertion its limit as an argument"
+            )
+
     # Outermost, to see the outcome that xfail and other plugins settle on. Each subtest passes through here too.
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -112,5 +133,3 @@ class Worker:
 
         record = self._current().finish(self._phases)
         vars(report)["kudio"] = record if os.getpid() == self._controller_pid else encode(record)
-        if self._config.getoption("xmlpath", None):
-            report.user_properties += self._current().junit_properties()

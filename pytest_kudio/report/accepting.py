@@ -29,6 +29,6 @@ class Acceptances:
                 continue
             if golden.proposal is None:
                 return Acceptance(obstacle=golden.obstacle)
-            choice = f"-k {argument(f'{module.name}::{golden.test} ({golden.name})')}"
+            choice = f"-k {argument(offer.label)}"
             return Acceptance(f"{choice} --allow-worse" if golden.proposal.lowers_bar else choice)
         return None

@@ -7,10 +7,20 @@ import json
 import re
 from pathlib import Path
 
-FORMAT = 1
+from ..golden.store.git import keep_out_of_git
+from ..golden.store.paths import write_whole
+
+RESULTS_FORMAT = 1
 SIGNATURE = "pytest-kudio report"
 PAGES = ("index.html", "results.json", "summary.md", "proposals.json")
 ASSETS = "assets"
+ASSET_DIGITS = 20
+
+
+def ignore_report(folder: Path) -> bool:
+    """Keep the report out of git. Returns False if the user's own .gitignore has to do that for its pages."""
+    keep_out_of_git(folder / ASSETS, [f"/kudio-{'[0-9a-f]' * ASSET_DIGITS}.*"])
+    return keep_out_of_git(folder, [f"/{name}" for name in PAGES])
 
 
 def claim(folder: Path) -> None:
@@ -26,28 +36,27 @@ def claim(folder: Path) -> None:
 
 
 def asset_name(data: bytes, suffix: str) -> str:
-    """Named by content, so no user's text gets into a path, and a file shows whether it is still ours."""
-    return f"{ASSETS}/{hashlib.sha256(data).hexdigest()[:20]}{suffix}"
+    """A name made from the content holds no user's text, and shows whether the file has been edited since."""
+    return f"{ASSETS}/kudio-{_digest(data)}{suffix}"
 
 
 def replace_contents(folder: Path, files: dict[str, bytes]) -> None:
     claim(folder)
     stale = _listed_assets(folder) - files.keys()
     for name, data in files.items():
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        staged = path.with_name(f".{path.name}.kudio-staged")
-        staged.write_bytes(data)
-        staged.replace(path)
-    for name in stale:
-        path = folder / name
-        if path.is_file() and asset_name(path.read_bytes(), path.suffix) == name:
+        write_whole(folder / name, data)
+    for path in (folder / name for name in stale):
+        if path.is_file() and path.stem.endswith(_digest(path.read_bytes())):
             path.unlink()
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:ASSET_DIGITS]
 
 
 def _listed_assets(folder: Path) -> set[str]:
     try:
         names = json.loads((folder / "results.json").read_bytes())["assets"]
-        return {name for name in names if re.fullmatch(rf"{ASSETS}/[0-9a-f]{{20}}\.\w+", name)}
+        return {name for name in names if re.fullmatch(rf"{ASSETS}/[\w-]+\.\w+", name)}
     except (OSError, ValueError, KeyError, TypeError):
         return set()

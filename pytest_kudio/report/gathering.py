@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from ..golden.store.paths import with_name
 from ..results import CheckResult
 from .records import FinishedTest, Player, decode, encode
 
@@ -30,7 +31,7 @@ class Entry:
 
     @property
     def title(self) -> str:
-        return self.nodeid if self.result.name in ("", "default") else f"{self.nodeid} ({self.result.name})"
+        return with_name(self.nodeid, self.result.name)
 
 
 @functools.cache

@@ -10,12 +10,13 @@ from pathlib import Path
 
 from ..errors import GoldenError
 from ..golden.store import format
+from ..golden.store.git import Commit
 from ..golden.store.paths import repository_of, shown
 from ..golden.store.writer import Proposal
 from .folder import SIGNATURE
 from .records import Unsettled, decode
 
-FORMAT = 2
+PROPOSALS_FORMAT = 3
 PROPOSAL_BYTES = 50_000_000  # half of the report's limit
 TOO_LARGE = "the report had no room for it: accept the others and run again, or record it with --kudio-update-golden"
 
@@ -42,12 +43,18 @@ class Offer:
     module: Module
     golden: Unsettled
 
+    @property
+    def label(self) -> str:
+        """What `accept -k` searches."""
+        return f"{self.module.name}::{self.golden.test} ({self.golden.name})"
+
 
 @dataclass(frozen=True)
 class Offers:
     generator: str
     format: int
     complete: bool  # the run got through all its tests
+    commit: Commit | None  # that it tested
     goldens: tuple[Offer, ...]
 
     @property
@@ -66,16 +73,17 @@ class Offers:
                 else:
                     golden = replace(golden, obstacle=TOO_LARGE)
             offers.append(Offer(modules[path], replace(golden, proposal=None) if golden.obstacle else golden))
-        return cls(SIGNATURE, FORMAT, complete, tuple(offers))
+        commit = Commit.checked_out(root if repository_of(root) or not modules else min(modules).parent)
+        return cls(SIGNATURE, PROPOSALS_FORMAT, complete, commit, tuple(offers))
 
     @classmethod
     def read(cls, folder: Path) -> Offers:
         path = folder / "proposals.json"
         try:
             document = json.loads(path.read_bytes())
-            if document["generator"] != SIGNATURE or document["format"] != FORMAT:
+            if document["generator"] != SIGNATURE or document["format"] != PROPOSALS_FORMAT:
                 raise GoldenError(
-                    f"{path} has format {document['format']}, and this release reads {FORMAT}: "
+                    f"{path} has format {document['format']}, and this release reads {PROPOSALS_FORMAT}: "
                     "use the same release of pytest-kudio for the run and here"
                 )
             offers: Offers = decode(cls, document)

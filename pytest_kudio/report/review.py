@@ -74,7 +74,7 @@ def _plain(text: str) -> str:
 
 
 def _label(golden: Stored) -> str:
-    return label(golden.module, golden.test, golden.name, Path())
+    return label(golden.module, golden, Path())
 
 
 def _headline(items: Sequence[Item], problems: Sequence[str], revision: str) -> str:

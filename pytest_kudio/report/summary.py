@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from .. import __version__, wording
-from .folder import FORMAT, SIGNATURE
+from .folder import RESULTS_FORMAT, SIGNATURE
 from .gathering import Entry
 from .media import Media
 
@@ -43,7 +43,7 @@ class Summary:
             check["media"] = media.as_json()
         return {
             "generator": SIGNATURE,
-            "format": FORMAT,
+            "format": RESULTS_FORMAT,
             "version": __version__,
             "verdict": self.verdict,
             "totals": self.totals,

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from statistics import fmean
 
 from .. import wording
 from ..corpus.shift import Shift
+from ..golden.store.git import ignored_goldens
+from ..golden.store.paths import FOLDER, shown, with_name
 from ..results import Score, channel_mean
 from .records import FinishedTest
 
@@ -28,6 +31,16 @@ def listing(state: str, goldens: list[str], colour: str, most: int | None = None
         items.append(f"and {len(goldens) - len(items)} more (-v lists all)")
     heading = f"{wording.count(len(goldens), 'golden')} {state}:"
     return [(heading, colour), *((f"  {printable(item)}", "") for item in items)] if goldens else []
+
+
+def ignored_by_git(modules: Iterable[Path], start: Path) -> list[Line]:
+    """A warning, if a golden file of these test modules would be missing from the next commit."""
+    if not (ignored := ignored_goldens(modules)):
+        return []
+    heading = f"Git ignores {wording.count(len(ignored), 'golden file')}, which CI and other checkouts will lack:"
+    files = [printable(f"  {shown(path, start)}: by {rule}") for path, rule in sorted(ignored.items())]
+    advice = f"Put !{FOLDER}/ and !**/{FOLDER}/** on two lines at the end of .gitignore, or use git add --force."
+    return [(heading, "yellow"), *((line, "") for line in files), (advice, "yellow")]
 
 
 class ClipScores:
@@ -60,7 +73,7 @@ class ClipScores:
             if by_metric:
                 yield f"{test}, over {wording.count(len(clips), 'file')}:"
             for (name, label), by_clip in by_metric.items():
-                yield f"  {label}{'' if name in ('', 'default') else f' ({name})'}: {_describe(by_clip, len(clips))}"
+                yield f"  {with_name(label, name)}: {_describe(by_clip, len(clips))}"
 
 
 def _mean(values: tuple[float | None, ...]) -> float | None:

@@ -105,14 +105,11 @@ def test_two(check):
     check("first")
     check("second")
 """
-# Pictures take most of a report's time, and are tested with the page.
-NO_MEDIA = "from pytest_kudio.report import write\nwrite.FOLDER_BYTES = 0\n"
 
 
 @pytest.fixture
 def accept(project, capsys):
     """The command's exit status and output."""
-    project.pytester.makeconftest(NO_MEDIA)
 
     def run(*arguments, report="report"):
         capsys.readouterr()
@@ -140,6 +137,8 @@ def test_each_failed_check_is_taken_or_named(project, accept):
 
     status, output = accept("-k", "RAISES")
     assert (status, output.splitlines()[-1]) == (0, "0 of 1 golden accepted")
+    assert "0 of 2 goldens" in accept("-k", "raises", "-k", "swallowed")[1]
+    assert accept("-k", "raises", "-k", "no such test")[0] == 2
     assert accept("-k", "taken*scores")[1].startswith("changed test_it.py::test_taken_scores: ")
     status, output = accept()
     assert status == 1
@@ -162,10 +161,8 @@ def test_each_failed_check_is_taken_or_named(project, accept):
 
 
 def test_a_run_that_was_cut_short_or_too_large_says_so(project, accept):
-    project.pytester.makeconftest(
-        NO_MEDIA + "from pytest_kudio.report import proposals\nproposals.PROPOSAL_BYTES = 60_000"
-    )
-    project.write("".join(WAVE.replace("wave", name).replace("OUT", "OUT.astype(float) / 3") for name in "abc"))
+    thirty_megabytes = "np.tile(OUT.astype(float) / 3, 700)"
+    project.write("".join(WAVE.replace("wave", name).replace("OUT", thirty_megabytes) for name in "abc"))
     project.run(REPORT, "--maxfail=2")
     status, output = accept()
     assert status == 1
@@ -284,8 +281,7 @@ def test_the_printed_command_takes_the_report(project, accept):
 
 def test_a_report_and_tests_on_another_windows_drive(project):
     project.pytester.makeconftest(
-        NO_MEDIA
-        + """
+        """
 import ntpath, os, types
 from pytest_kudio.golden.store import paths
 

@@ -45,6 +45,7 @@ def test_align(run):
 def test_score(run):
     assert json.loads(run("score clean/a.wav noisy/a.wav --json")[1])["snr"] == pytest.approx(12)
     assert "PESQ (wb, lqo)" in run("score clean/a.wav noisy/a.wav --metrics snr,pesq")[1]
+    assert "PESQ (nb, raw)" in run("score clean/a.wav noisy/a.wav --metrics pesq --pesq-mode nb --pesq-scale raw")[1]
     assert "lags by 128" in run("score clean/a.wav late.wav")[2]
     _, text, warning = run("score short.wav short.wav --json")
     assert json.loads(text)["stoi"] is None
@@ -84,6 +85,19 @@ def test_evaluate(run, tmp_path):
         "evaluate clean noisy --key (",
         "evaluate clean noisy --by snr",
         "evaluate clean noisy --jobs 0",
+        "evaluate clean noisy --delay 5",
+        "evaluate clean --method out --delay 5 --delay 0",
+        "evaluate clean --method out --delay 5 --delay out=0",
+        "evaluate clean --method out --delay other=5",
+        "evaluate clean --method out --pesq-mode nb",
+        "evaluate clean --method out --metrics snr --backend reference",
+        "evaluate clean --method out --match spectrum --inverted",
+        "evaluate clean --method out --match content --delay 5",
+        "evaluate clean --method out --match content --length-tolerance 5",
+        "score clean/a.wav noisy/a.wav --pesq-scale raw",
+        "score clean/a.wav noisy/a.wav --pesq-split",
+        "score clean/a.wav noisy/a.wav --metrics snr --backend reference",
+        "align clean/a.wav noisy/a.wav --match spectrum --metrics",
         "accept clean",
     ],
 )

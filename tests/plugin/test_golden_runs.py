@@ -397,6 +397,36 @@ def test_subtests_and_unittest(project):
     project.command("accept", "report").stdout.fnmatch_lines(["4 of 4 goldens accepted"])
 
 
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came with pytest 9")
+@pytest.mark.parametrize("arguments", [[], ["-n1"]])
+def test_a_subtest_is_recorded_whatever_its_siblings_skip(project, arguments):
+    project.write("""
+        import unittest
+
+        @pytest.mark.parametrize("leave", [pytest.skip, pytest.xfail], ids=["skip", "xfail"])
+        def test_sub(kudio_golden, subtests, leave):
+            for name in "abc":
+                with subtests.test(name):
+                    if name != os.environ["RUN"]:
+                        leave("not here")
+                    kudio_golden.check(CLEAN, OUT, SR, name=name)
+
+        @pytest.mark.usefixtures("kudio_golden")
+        class Case(unittest.TestCase):
+            def test_sub(self):
+                for name in "abc":
+                    with self.subTest(name):
+                        if name != os.environ["RUN"]:
+                            self.skipTest("not here")
+                        self.kudio_golden.check(CLEAN, OUT, SR, name=name)
+    """)
+    tests = "test_sub[skip]", "test_sub[xfail]", "Case::test_sub"
+    assert project.run(UPDATE, *arguments, RUN="b").ret == 0
+    assert set(project.entries()) == {(test, "b") for test in tests}
+    assert project.run(UPDATE, PRUNE, *arguments, *(f"test_it.py::{test}" for test in tests), RUN="c").ret == 0
+    assert set(project.entries()) == {(test, name) for test in tests for name in "bc"}
+
+
 DAMAGE = [
     (lambda text: text[:200], "corrupt*restore it"),
     (lambda text: "", "corrupt"),

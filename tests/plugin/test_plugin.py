@@ -1,7 +1,7 @@
 import re
+import shutil
 
 import numpy as np
-import pytest
 
 import pytest_kudio as kudio
 
@@ -64,22 +64,6 @@ def test_settings_come_from_the_configuration_then_markers_then_the_call(project
     result = project.run(GAIN=1.1)
     result.assert_outcomes(passed=3, failed=1)
     result.stdout.fnmatch_lines(["FAILED*test_fails*"])
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ("-o kudio_mode=lose", "unknown mode 'lose'"),
-        ("-c misspelt.ini", "did you mean 'kudio_tolerance'"),
-        ("-o kudio_tolerance=snr", "lines such as"),
-        ("--kudio-allow-worse", "no effect without --kudio-update-golden"),
-    ],
-)
-def test_a_wrong_option_is_a_usage_error(project, arguments, message):
-    (project.path / "misspelt.ini").write_text("[pytest]\nkudio_tolerence = snr=1")
-    result = project.run(*arguments.split())
-    assert result.ret == pytest.ExitCode.USAGE_ERROR
-    assert message in result.stderr.str()
 
 
 def test_a_misspelt_setting_is_an_error(project):
@@ -147,28 +131,23 @@ def test_a_failure_ends_at_the_users_line_and_leaves_audio_outside_the_tree(proj
 
 
 def test_failure_audio_is_bounded(project, tmp_path):
-    project.pytester.makeconftest("""
-        from pytest_kudio.plugin import failure_files
-
-        failure_files.RUN_BYTES = 200_000
-    """)
     project.write("""
-        @pytest.mark.parametrize("case", range(8))
+        @pytest.mark.parametrize("case", range(18))
         def test_it(case):
-            kudio.assert_aligned(CLEAN, -OUT, SR)
+            kudio.assert_silent(np.tile(OUT, 750), sr=SR)
     """)
     project.run(f"--basetemp={tmp_path}").stdout.fnmatch_lines(["*No audio files were written*"])
-    assert 0 < sum(path.stat().st_size for path in tmp_path.rglob("*.wav")) <= 200_000
+    assert 150e6 < sum(path.stat().st_size for path in tmp_path.rglob("*.wav")) <= 200e6
+    shutil.rmtree(tmp_path / "kudio")
 
 
-@pytest.mark.parametrize("arguments", [[], ["-n1"]])
-def test_scores_are_junit_properties(project, arguments):
+def test_faults_far_apart_get_failure_files_each(project, tmp_path):
     project.write("""
-        def test_it(kudio_golden):
-            kudio_golden.check(CLEAN, OUT, SR, name="<first>")
-            kudio.assert_snr_at_least(np.stack([CLEAN, CLEAN]), np.stack([OUT, CLEAN / 2]), np.float32(3))
+        def test_it():
+            broken = 0.125 * np.sin(np.arange(4_000_000) / 10)
+            broken[[400_000, 3_600_000]] = 0.75, 0.5
+            kudio.assert_clean(broken, SR)
     """)
-    project.run(UPDATE, "--junitxml=out.xml", *arguments).assert_outcomes(passed=1)
-    properties = dict(re.findall(r'property name="(.+?)" value="(.+?)"', (project.path / "out.xml").read_text()))
-    assert float(properties["kudio.&lt;first&gt;.snr"]) == pytest.approx(13.98, abs=0.01)
-    assert float(properties["kudio.snr.channel1"]) == pytest.approx(6.02, abs=0.01)
+    project.run(f"--basetemp={tmp_path}").stdout.fnmatch_lines(["*Listen (* s to *; * s, a folder each)*"])
+    peaks = [kudio.load(path).samples.max() for path in sorted(tmp_path.rglob("processed.wav"))]
+    assert peaks == [0.75, 0.5]

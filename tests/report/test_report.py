@@ -111,6 +111,7 @@ def test_the_files_of_a_report(red):
         path.write_text("mine")
     red.run(REPORT, "test_it.py").assert_outcomes(passed=6)
     assert set(report_files(red)) == {
+        ".gitignore",
         "index.html",
         "results.json",
         "summary.md",
@@ -180,19 +181,6 @@ def test_without_the_extra_the_flag_fails_at_start_up(project):
     result = project.run(REPORT)
     assert result.ret == pytest.ExitCode.USAGE_ERROR
     result.stderr.fnmatch_lines(["*needs jinja2: pip install 'pytest-kudio[[]report]'"])
-
-
-def test_faults_far_apart_get_failure_files_each(project, tmp_path):
-    project.pytester.makeconftest("from pytest_kudio.plugin import failure_files\nfailure_files.FILE_SAMPLES = 1000")
-    project.write("""
-        def test_it():
-            broken = CLEAN.copy()
-            broken[[400, 3600]] += 0.75, 0.5
-            kudio.assert_audio_close(CLEAN, broken)
-    """)
-    project.run(f"--basetemp={tmp_path}").stdout.fnmatch_lines(["*Listen (sample * to *; sample *, a folder each)*"])
-    peaks = [kudio.load(path).samples.max() for path in sorted(tmp_path.rglob("difference.wav"))]
-    assert peaks == pytest.approx([0.75, 0.5])
 
 
 def player_of(evidence, check="kudio_golden.check"):

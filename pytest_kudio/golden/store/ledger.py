@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from . import format
+from .paths import DEFAULT_NAME
 from .writer import Proposal
 
 if TYPE_CHECKING:
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 
 __tracebackhide__ = True
 
-DEFAULT_NAME = "default"
 UPDATE_FLAG = "--kudio-update-golden"
 
 

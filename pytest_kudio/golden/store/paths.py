@@ -5,16 +5,33 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Protocol
 
 FOLDER = "__kudio__"
+DEFAULT_NAME = "default"
+STAGED = ".kudio-staged"  # A file has this suffix until it is whole.
+
+
+class Named(Protocol):
+    """Any record of a golden: the test that checks it, and the name of that check."""
+
+    @property
+    def test(self) -> str: ...
+    @property
+    def name(self) -> str: ...
 
 
 def folder_of(module: Path) -> Path:
     return module.parent / FOLDER / module.stem
 
 
-def label(module: Path, test: str, name: str, start: Path) -> str:
-    return f"{shown(module, start)}::{test}" + ("" if name == "default" else f" ({name})")
+def with_name(title: str, name: str) -> str:
+    """A title, and the check's name if the user gave it one."""
+    return title if name in ("", DEFAULT_NAME) else f"{title} ({name})"
+
+
+def label(module: Path, golden: Named, start: Path) -> str:
+    return with_name(f"{shown(module, start)}::{golden.test}", golden.name)
 
 
 def real_file(path: Path) -> Path:
@@ -27,6 +44,14 @@ def shown(path: Path, start: Path) -> str:
         return os.path.relpath(path, start)
     except ValueError:  # on Windows, no relative path leads to another drive
         return str(path)
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Write a file so that no other process ever sees a part of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    staged = path.with_name(f".{path.name}.{os.getpid()}{STAGED}")
+    staged.write_bytes(data)
+    staged.replace(path)
 
 
 def repository_of(path: Path) -> Path | None:

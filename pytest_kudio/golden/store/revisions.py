@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import subprocess
 import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -14,6 +13,7 @@ from ...audio.container import Audio
 from ...errors import AudioError, GoldenError
 from . import format
 from .format import Entry
+from .git import git
 from .paths import FOLDER
 from .waveforms import read_waveform
 from .writer import Stored
@@ -64,13 +64,12 @@ class Goldens:
 
 class Repository:
     def __init__(self, start: Path) -> None:
-        self.top = start
         try:
-            self.top = Path(os.fsdecode(self._git("rev-parse", "--show-toplevel").removesuffix(b"\n")))
+            self.top = Path(os.fsdecode(git(start, "rev-parse", "--show-toplevel").removesuffix(b"\n")))
         except GoldenError as error:
             raise GoldenError(f"diff needs the working tree of a git repository, and {error}") from None
         # Each is a tag and a path. Tracked files are listed even if they were deleted.
-        listed = self._git("ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard").split(b"\0")[:-1]
+        listed = git(self.top, "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard").split(b"\0")[:-1]
         tags = {os.fsdecode(line[2:]): line[:1] for line in listed}
         self._files = [name for name in tags if name.endswith(".json")]
         self._not_checked_out = {name for name, tag in tags.items() if tag == b"S" and not (self.top / name).exists()}
@@ -83,7 +82,7 @@ class Repository:
     def at(self, revision: str) -> Goldens:
         blobs: dict[Path, tuple[str, bytes]] = {}
         commit = self._commit(revision)
-        for line in self._git("ls-tree", "-r", "-z", commit).split(b"\0")[:-1] if commit else ():
+        for line in git(self.top, "ls-tree", "-r", "-z", commit).split(b"\0")[:-1] if commit else ():
             about, _, name = line.partition(b"\t")
             mode, _, blob = about.split()
             if mode != LINK_MODE and (golden := self._golden(os.fsdecode(name))):
@@ -98,7 +97,7 @@ class Repository:
                 raise FileNotFoundError(0, "it was not committed")
             name, blob = blobs[path]
             try:  # as a checkout gives it, which is how Git LFS turns a pointer into its file
-                return self._git("cat-file", "--filters", f"--path={name}", blob.decode())
+                return git(self.top, "cat-file", "--filters", f"--path={name}", blob.decode())
             except GoldenError:
                 return self._contents([blob])[0]
 
@@ -107,8 +106,8 @@ class Repository:
     def _commit(self, revision: str) -> str | None:
         """None before the first commit."""
         with suppress(GoldenError):
-            found = self._git("rev-parse", "--verify", "--end-of-options", revision).decode().strip()
-            self._git("cat-file", "-e", f"{found}^{{commit}}")
+            found = git(self.top, "rev-parse", "--verify", "--end-of-options", revision).decode().strip()
+            git(self.top, "cat-file", "-e", f"{found}^{{commit}}")
             return found
         if revision == "HEAD":
             return None
@@ -128,7 +127,7 @@ class Repository:
         return next((own for own in (path, *linked) if own.parent.parent.name == FOLDER), None)
 
     def _contents(self, blobs: list[bytes]) -> list[bytes]:
-        data = self._git("cat-file", "--batch=%(objectsize)", given=b"".join(blob + b"\n" for blob in blobs))
+        data = git(self.top, "cat-file", "--batch=%(objectsize)", given=b"".join(blob + b"\n" for blob in blobs))
         contents, at = [], 0
         for _ in blobs:
             start = data.index(b"\n", at) + 1
@@ -136,13 +135,3 @@ class Repository:
             contents.append(data[start : start + size])
             at = start + size + 1
         return contents
-
-    def _git(self, *arguments: str, given: bytes = b"") -> bytes:
-        try:
-            done = subprocess.run(["git", *arguments], cwd=self.top, input=given, capture_output=True, check=False)
-        except FileNotFoundError:
-            raise GoldenError("git is not installed") from None
-        if done.returncode:
-            reason = done.stderr.decode(errors="replace").partition("\n")[0]
-            raise GoldenError(f"git says: {reason.removeprefix('fatal: ')}")
-        return done.stdout

@@ -13,11 +13,10 @@ from pathlib import Path
 from ...errors import GoldenError
 from . import format
 from .format import Entry, Tests
-from .paths import FOLDER, real_file
+from .paths import FOLDER, STAGED, real_file
 
 ATTRIBUTES = ".gitattributes"
 MERGE_RULE = b"# Each item of a golden stands alone, so a merge can keep both sides.\n*.json merge=union\n"
-STAGED = ".kudio-staged"
 LOWERS_BAR = "it lowers the bar, which needs --kudio-allow-worse"
 
 

@@ -1,0 +1,119 @@
+"""The command's flags, and the keywords that they become. A flag is honoured or refused, never ignored."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterable
+from typing import Any, NoReturn
+
+from .. import __version__, wording
+from ..metrics.hookspec import BACKENDS
+
+# The metrics that each flag changes.
+METRIC_FLAGS = {
+    "pesq_mode": ("pesq",),
+    "pesq_scale": ("pesq",),
+    "pesq_split": ("pesq",),
+    "backend": ("stoi", "estoi", "sdr"),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message} (see --help)\n")
+
+
+def parser() -> argparse.ArgumentParser:
+    top = _Parser(prog="pytest-kudio", description="Compare audio files, score a corpus, or review and accept goldens.")
+    top.add_argument("--version", action="version", version=f"pytest-kudio {__version__}")
+    commands = top.add_subparsers(dest="command", required=True)
+
+    def command(name: str, module: str, summary: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary)
+        sub.set_defaults(module=module)
+        if module == "pairs":
+            sub.add_argument("reference")
+            sub.add_argument("processed")
+        if module in ("pairs", "corpora"):
+            sub.add_argument(
+                "--match",
+                default="waveform",
+                choices=("waveform", "spectrum", "content"),
+                help="what the two sides share",
+            )
+            sub.add_argument("--resample", action="store_true", help="let the two sides have different rates")
+            sub.add_argument("--json", action="store_true", help="print JSON")
+        return sub
+
+    align = command("align", "pairs", "measure delay and polarity; exit 1 for different recordings")
+    align.add_argument("--metrics", action="store_true", help="add SI-SDR before and after lining up")
+    score = command("score", "pairs", "score a pair as it is")
+    command("explain", "pairs", "name the causes of a pair's difference")
+    evaluate = command("evaluate", "corpora", "score methods on a corpus; exit 1 if a file cannot be scored")
+    evaluate.add_argument("reference", nargs="?", help="a folder of references, or a CSV manifest; - for none")
+    evaluate.add_argument("noisy", nargs="?", help="a folder of noisy inputs")
+    evaluate.add_argument(
+        "--method",
+        action="append",
+        default=[],
+        metavar="NAME=FOLDER",
+        help="a method's outputs; may be repeated",
+    )
+    evaluate.add_argument("--key", metavar="REGEX", help="the part of a file's name that pairs it")
+    evaluate.add_argument("--by", action="append", metavar="COLUMN", help="group the means by a manifest column")
+    evaluate.add_argument("--jobs", type=int, help="processes (default: all cores)")
+    evaluate.add_argument("--csv", metavar="FILE", help="write each file's scores")
+    evaluate.add_argument(
+        "--delay",
+        action="append",
+        type=delay,
+        metavar="[NAME=]SAMPLES",
+        help="the latency of all outputs or of one method's, or 'auto'",
+    )
+    evaluate.add_argument("--inverted", action="store_true", default=None, help="the outputs are inverted on purpose")
+    evaluate.add_argument("--length-tolerance", type=int, metavar="SAMPLES")
+    for sub in (score, evaluate):
+        sub.add_argument("--metrics", nargs="+", action="extend", metavar="NAME", help="such as si_sdr stoi pesq")
+        sub.add_argument("--pesq-mode", choices=("auto", "nb", "wb"))
+        sub.add_argument("--pesq-scale", choices=("lqo", "raw"))
+        sub.add_argument(
+            "--pesq-split", action="store_true", default=None, help="score a long clip as a mean of pieces"
+        )
+        sub.add_argument("--backend", choices=BACKENDS)
+    accept = command("accept", "accept", "take the goldens that a report proposes into the project here")
+    accept.add_argument("report", metavar="DIR", help="the folder that --kudio-report wrote")
+    accept.add_argument(
+        "-k",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="only tests whose id holds this text; * is a wildcard; may be repeated",
+    )
+    accept.add_argument("--force", action="store_true", help="take a report of another branch too")
+    accept.add_argument(
+        "--allow-worse", "--kudio-allow-worse", action="store_true", help="take losses under no_worse or on_average too"
+    )
+    diff = command("diff", "diff", "list what the goldens say now against a git revision; exit 1 if one is unreadable")
+    diff.add_argument("revision", nargs="?", default="HEAD", metavar="REV", help="a commit or a branch (default: HEAD)")
+    diff.add_argument("--markdown", action="store_true", help="print Markdown, for a pull request")
+    return top
+
+
+def delay(text: str) -> tuple[str, str | float]:
+    method, _, value = text.rpartition("=")
+    return method, value if value == "auto" else float(value)
+
+
+def given(arguments: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
+    """A flag that is left out is no keyword, so that the function's own default holds."""
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def metric_keywords(arguments: argparse.Namespace, metrics: Iterable[str]) -> dict[str, Any]:
+    """Raises ValueError for a flag that changes none of these metrics."""
+    keywords, scored = given(arguments, METRIC_FLAGS), set(metrics)
+    for name in keywords:
+        if scored.isdisjoint(METRIC_FLAGS[name]):
+            flag, changed = "--" + name.replace("_", "-"), wording.listed(METRIC_FLAGS[name])
+            raise ValueError(f"{flag} changes only {changed}, which --metrics does not name: leave {flag} out")
+    return keywords | {"resample": arguments.resample}
