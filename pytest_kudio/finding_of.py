@@ -239,6 +239,11 @@ def noise(snr_db: float, place: Place | None = None) -> Finding:
     return _finding("noise", f"added noise at {snr_db:.1f} dB SNR{_during(place)}", snr_db, place)
 
 
+def raised_floor(where: str, rise_db: float) -> Finding:
+    """The `noise` that a fingerprint shows, which gives no SNR."""
+    return _finding("noise", f"noise {where}: the quietest frames are up to {rise_db:.1f} dB higher", rise_db)
+
+
 def dc_offset(offset: float, was: float | None = None) -> Finding:
     message = f"DC offset of {offset:+.3g}" if was is None else f"the DC offset is {offset:+.3g}, and was {was:+.3g}"
     return _finding("dc_offset", message, offset - (was or 0))

@@ -8,33 +8,33 @@ from functools import cached_property
 import numpy as np
 
 from ..dsp.arrays import Array, Floats, runs
+from ..dsp.decibels import powers_db, powers_of
 from ..glitches.glitch import Glitch
-from .levels import powers
 from .record import LEVEL_STEP_DB, Fingerprint
 
-# Levels are against each clip's RMS.
-LEVEL_FLOOR_DB, PEAK_FLOOR_DB = -20.0, -40.0  # what happens below them is left to the detectors and the spectrum
+# Levels are against each clip's RMS. What happens under these floors is left to the detectors and the spectrum.
+LEVEL_FLOOR_DB, PEAK_FLOOR_DB = -20.0, -40.0
 PAUSE_DB = -35.0
-FALL_DB = 18.0  # within 20 ms
-END_CELLS = 4  # models differ in how they start, and in whether they give up their last frames
+FALL_DB = 18.0  # A level that drops this far within 20 ms was cut off.
+END_CELLS = 4  # These are not judged, because models differ in how they start and in whether they flush their end.
 LONGEST_LAG_CELLS = 25
-STEADY_MISFIT_DB = 0.6  # storing the levels leaves 0.3
-CLEARLY_BETTER = 0.6  # a steady sound fits about as well at any lag
-LINED_UP = 0.45  # of the misfit at a wrong lag
-USUAL_SHARE = 0.8  # the scatter is the change that this share of the cells stays within
-FAULT_CELLS = 2  # left out of it, or a click in silence would be its own scatter
+STEADY_MISFIT_DB = 0.6  # Two contours this close are the same, since storing the levels alone leaves 0.3 dB.
+LAG_MISFIT_SHARE = 0.6  # A lag must cut the misfit to this share, because a steady sound fits at any lag.
+LINED_UP_MISFIT_SHARE = 0.45  # Two outputs line up if they misfit by less than this share of what a wrong lag gives.
+USUAL_CELL_SHARE = 0.8  # The scatter is the change that this share of the cells stays within.
+FAULT_CELLS = 2  # The scatter leaves out the worst cells, or a click in silence would excuse itself.
 STORED_SCATTER_DB = 0.4
-LEAST_DIP_DB, LEAST_RISE_DB = 9.0, 14.0  # rounding a denoiser's input has moved one syllable by 7 and 11 dB
-LIMIT_PER_SCATTER = 25.0  # another model can agree within 1 dB on most of a clip, and still mute a syllable
-OLD_FAULT_DB = {"click": 20.0, "dropout": 25.0, "repeat": 15.0}
+LEAST_DIP_DB, LEAST_RISE_DB = 9.0, 14.0  # Rounding a denoiser's input has moved one syllable by 7 and 11 dB.
+LIMIT_PER_SCATTER = 25.0  # Another model can agree within 1 dB on most of a clip, and still mute a syllable.
+OLD_FAULT_DB = {"click": 20.0, "dropout": 25.0, "repeat": 15.0}  # A golden's glitch this strong was a real fault.
 LONGEST_CLICK_CELLS, LONGEST_BURST_CELLS = 2, 5
-QUIETEST_GARBAGE_DB = -3.0  # a little of the noisy input, mixed back in, has bursts of its own
+QUIETEST_GARBAGE_DB = -3.0  # Quieter bursts also come from mixing a little of the noisy input back in.
 LOST_BAND_DB, FAINT_BAND = 10.0, 1e-5
 LEAST_BURST_DB, BURST_PER_SCATTER, QUIETEST_BURST_DB = 10.0, 3.0, -15.0
 
 
 def _floored(levels_db: Array, floor_db: float) -> Floats:
-    return 10 * np.log10(powers(levels_db) + 10 ** (floor_db / 10))
+    return powers_db(powers_of(levels_db) + 10 ** (floor_db / 10))
 
 
 def _overlap(old: Array, new: Array, lag: int) -> tuple[Array, Array]:
@@ -44,11 +44,11 @@ def _overlap(old: Array, new: Array, lag: int) -> tuple[Array, Array]:
 
 def _scatter_db(before: Array, now: Array, floor_db: float) -> float:
     changes_db = np.sort(np.abs(now - before)[np.maximum(before, now) > floor_db + 3])[:-FAULT_CELLS]
-    return float(changes_db[int(USUAL_SHARE * len(changes_db))]) if len(changes_db) else 0.0
+    return float(changes_db[int(USUAL_CELL_SHARE * len(changes_db))]) if len(changes_db) else 0.0
 
 
 @dataclass(frozen=True)
-class Envelopes:
+class Contours:
     old: Fingerprint
     new: Fingerprint
 
@@ -73,7 +73,7 @@ class Envelopes:
         if (unmoved_db := self._misfit_db(0)) < STEADY_MISFIT_DB:
             return 0
         misfit_db, best = min((misfit_db, lag) for lag, misfit_db in self._misfits_db.items())
-        return best * self.old.grid.level_cell if misfit_db < CLEARLY_BETTER * unmoved_db else 0
+        return best * self.old.grid.level_cell if misfit_db < LAG_MISFIT_SHARE * unmoved_db else 0
 
     @property
     def line_up(self) -> bool:
@@ -81,11 +81,13 @@ class Envelopes:
         if abs(self.old.length - self.new.length) > LONGEST_LAG_CELLS * self.old.grid.level_cell:
             return False
         misfit_db = self._misfit_db(self.lag // self.old.grid.level_cell)
-        return misfit_db < STEADY_MISFIT_DB or misfit_db < LINED_UP * float(np.median([*self._misfits_db.values()]))
+        return misfit_db < STEADY_MISFIT_DB or misfit_db < LINED_UP_MISFIT_SHARE * float(
+            np.median([*self._misfits_db.values()])
+        )
 
     @cached_property
     def gain_db(self) -> float:
-        """Of most of the sound, so that a local fault does not move it."""
+        """The median change of the loud cells, which a local fault does not move."""
         before, now = _overlap(self.old.cells_db, self.new.cells_db, self.lag // self.old.grid.level_cell)
         loud = before > self.old.rms_db + LEVEL_FLOOR_DB / 2
         shared = loud & (now > self.new.rms_db + LEVEL_FLOOR_DB)
@@ -113,7 +115,7 @@ class Envelopes:
         reach = cell if self.lag else cell // 4
         before = self.peaks_db[0][max(click.start - reach, 0) // cell : (click.start + reach) // cell + 1]
         height_db = click.height_db + self.new.rms_db - self.old.rms_db - self.gain_db
-        height_db += min(self.gain_db, 0)  # it has not grown if only the rest has become quieter
+        height_db += min(self.gain_db, 0)  # It has not grown if only the rest has become quieter.
         return height_db - float(before.max()) - self.peak_scatter_db
 
     def had_a_pause(self, start: int, stop: int) -> bool:
@@ -133,7 +135,8 @@ class Envelopes:
     def level_changes(self) -> list[Glitch]:
         """Deep dips and rises, where the two outputs agree elsewhere. `height_db` is the change."""
         cell = self.old.grid.level_cell
-        top_db = self.old.cells_db.max()  # an output that was never stored must show the same scatter as one that was
+        # The old levels are rounded as storing rounds them, so that the scatter is the same for check_audio.
+        top_db = self.old.cells_db.max()
         stored_db = top_db - LEVEL_STEP_DB * np.round((top_db - self.old.cells_db) / LEVEL_STEP_DB)
         before, now = self._lanes(stored_db, self.new.cells_db, cell, LEVEL_FLOOR_DB)
         margin_db = LIMIT_PER_SCATTER * max(_scatter_db(before, now, LEVEL_FLOOR_DB) - STORED_SCATTER_DB, 0)
@@ -150,11 +153,11 @@ class Envelopes:
         return found
 
     def _is_filtered(self, sign: int) -> bool:
-        """Whether a band came (+1) or went (−1) throughout, and with it any sound that has no other, such as an "s"."""
+        """Whether a whole band came (+1) or went (−1). A sound that lies only there, such as an "s", follows it."""
         before, now = (
-            side.grid.widened(powers(side.mean_db - side.rms_db))[1:] + FAINT_BAND for side in (self.old, self.new)
+            side.grid.widened(powers_of(side.mean_db - side.rms_db))[1:] + FAINT_BAND for side in (self.old, self.new)
         )
-        return bool((sign * 10 * np.log10(now / before) > LOST_BAND_DB).any())
+        return bool((sign * powers_db(now / before) > LOST_BAND_DB).any())
 
     def _is_mended(self, cells: slice, before: Floats, now: Floats) -> bool:
         """Whether the level moved towards the reference's, or the golden had a plain fault there."""
@@ -168,7 +171,7 @@ class Envelopes:
         return any(fault.start - cell <= first and last <= fault.stop + cell for fault in faults)
 
     def bursts(self) -> list[Glitch]:
-        """Clicks too long or too ragged to tower over their surroundings, and frames of garbage."""
+        """New peaks that the click detector misses because they are long or ragged, such as a frame of garbage."""
         (before, now), cell = self.peaks_db, self.old.grid.peak_cell
         padded = np.pad(before, 1, "edge")
         growth = now - np.maximum(before, np.maximum(padded[:-2], padded[2:]))

@@ -9,7 +9,7 @@ from ..findings import Finding
 from ..glitches.glitch import Glitch, is_plain
 from ..glitches.scan import BLOCK_CELLS
 from ..glitches.whitening import cell_size
-from .envelope import Envelopes
+from .envelope import Contours
 from .record import Fingerprint
 
 # How strong a suspect must be where the golden cannot show what was in its place.
@@ -33,7 +33,7 @@ def new_glitches(
     """
     if old.rate != new.rate:
         return []
-    pair, within = Envelopes(old, new), SAME_PLACE_SECONDS * new.rate
+    pair, within = Contours(old, new), SAME_PLACE_SECONDS * new.rate
     same_timing = same_timing or pair.line_up
     suspects = [glitch for glitch in new.glitches if is_plain(glitch)]
     excused = [*new.inherited, *(glitch for glitch in suspects if _is_early_stop(glitch, pair, same_timing))]
@@ -57,7 +57,7 @@ def _is_plain_by_itself(glitch: Glitch) -> bool:
     return glitch.strength_db >= (PLOSIVE_DB if is_faint else LEAST_UNTIMED_DB[glitch.kind])
 
 
-def _is_early_stop(stop: Glitch, pair: Envelopes, same_timing: bool) -> bool:
+def _is_early_stop(stop: Glitch, pair: Contours, same_timing: bool) -> bool:
     """Many models lose the frames that they hold when their input ends or falls silent."""
     new, resumed = pair.new, stop.start + round(HELD_SECONDS * pair.new.rate)
     if stop.kind == "click" and resumed >= new.length:  # where only rumble stops, there is a step and no gap
@@ -80,7 +80,7 @@ def _outdoes(glitch: Glitch, rivals: list[Glitch]) -> bool:
     return all(glitch.strength_db > rival.strength_db + GROWTH_DB[glitch.kind] for rival in rivals)
 
 
-def _is_new(glitch: Glitch, pair: Envelopes) -> bool:
+def _is_new(glitch: Glitch, pair: Contours) -> bool:
     if glitch.kind == "click":
         return pair.growth_db(glitch) > GROWTH_DB["click"]
     if glitch.kind == "dropout" and pair.fell_too(glitch):

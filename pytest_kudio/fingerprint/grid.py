@@ -8,18 +8,19 @@ from functools import lru_cache
 import numpy as np
 
 from ..audio.track import Track
-from ..dsp.arrays import BLOCK_SAMPLES, Array, Floats, spans
-from ..dsp.frames import fast_length, frames_of, hann
+from ..dsp.arrays import BLOCK_SAMPLES, TINY_FLOAT32, Array, Floats, spans
+from ..dsp.decibels import powers_db
+from ..dsp.frames import fast_length, frame_spectra, hann
 from ..glitches.whitening import cell_size
 
-LEVEL_CELLS, PEAK_CELLS, HOP_CELLS = 10, 20, 64  # in cells of about 1 ms
+LEVEL_CELLS, PEAK_CELLS, HOP_CELLS = 10, 20, 64  # These count cells of about 1 ms.
 NARROW_PER_WIDE = 6
-TREBLE_BIN = 1024  # 8 kHz, from where the bands are twice as wide
+TREBLE_BIN = 1024  # From this bin, at 8 kHz, the bands are twice as wide.
 QUIET_SHARE = 0.25
 
 
 @dataclass(frozen=True)
-class Grid:
+class FingerprintGrid:
     """Sizes in samples. `edges` are the FFT bins at which the narrow bands start, and the one after the last."""
 
     level_cell: int
@@ -44,7 +45,7 @@ class Grid:
         window, scale, parts = hann(2 * self.hop).astype(np.float32), track.peak or 1.0, []
         for first, last in spans(self.frames(len(track)), max(1, BLOCK_SAMPLES // self.hop)):
             samples = (track.read((first - 1) * self.hop, last * self.hop) * (1 / scale)).astype(np.float32)
-            spectra = np.fft.rfft(frames_of(samples, 2 * self.hop, self.hop) * window)
+            spectra = frame_spectra(samples, window, self.hop)
             parts.append(np.add.reduceat(np.abs(spectra[:, : self.hop]) ** 2, self.edges[:-1], axis=1))
         return np.concatenate(parts, dtype=np.float64) * (scale**2 / (0.75 * self.hop**2))
 
@@ -53,15 +54,21 @@ class Grid:
 
 
 @lru_cache(maxsize=16)
-def grid_at(sr: int) -> Grid:
+def grid_at(sr: int) -> FingerprintGrid:
     cell = cell_size(sr)
     hop, edges = fast_length(HOP_CELLS * cell), [0]
+    # A band spans an eighth of an octave, and two bins at least. One that would end near the top takes in the rest.
     while (edge := edges[-1] + max(2, edges[-1] // (11 if edges[-1] < TREBLE_BIN else 5))) * 25 < 24 * hop:
         edges.append(edge)
-    return Grid(LEVEL_CELLS * cell, PEAK_CELLS * cell, hop, np.array([*edges, hop]))
+    return FingerprintGrid(LEVEL_CELLS * cell, PEAK_CELLS * cell, hop, np.array([*edges, hop]))
+
+
+def stored_db(powers: Array) -> Array:
+    """Levels as a fingerprint holds them: in float32, with -300 dB for silence."""
+    return powers_db(powers + TINY_FLOAT32).astype(np.float32)
 
 
 def quiet_powers(narrow: Floats) -> Floats:
-    """Each band's mean over its quietest frames, where a steady hum or hiss shows. The two ends are half empty."""
-    whole = narrow[1:-2] if len(narrow) > 3 else narrow
+    """Each band's mean over its quietest frames, where a steady hum or hiss shows."""
+    whole = narrow[1:-2] if len(narrow) > 3 else narrow  # The frames at both ends are partly empty.
     return np.sort(whole, axis=0)[: max(1, round(QUIET_SHARE * len(whole)))].mean(axis=0)

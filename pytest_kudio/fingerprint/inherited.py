@@ -15,7 +15,7 @@ from ..glitches.whitening import Whitened
 CONTEXT_SECONDS = 0.04
 SAME_PLACE_SECONDS = 0.002
 SAME_HEIGHT_DB = 0.3
-HIGHER_DB = 9.0  # a click that has grown by this much is not the input's own
+HIGHER_DB = 9.0  # A click that has grown by this much is not the input's own.
 
 
 def inherited(glitches: Sequence[Glitch], inputs: Sequence[Track], delay: int, sr: int) -> frozenset[Glitch]:

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+import math
+import string
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..audio.track import Track
-from ..dsp.arrays import Array, Floats
+from ..dsp.arrays import TINY_FLOAT32, Array, Floats
 from ..dsp.decibels import power_db
 from ..dsp.frames import NOMINAL_RATE
 from ..glitches.glitch import Glitch
 from ..glitches.scan import scan
-from .grid import PEAK_CELLS, Grid, grid_at, quiet_powers
+from .grid import PEAK_CELLS, FingerprintGrid, grid_at, quiet_powers, stored_db
 from .inherited import inherited
-from .levels import SILENT_POWER, decibels, decode, encode
 
 VERSION = "1"
 LEVEL_STEP_DB, WIDE_STEP_DB, NARROW_STEP_DB = 1.0, 1.5, 0.05
 GLITCH_KINDS = ("click", "dropout", "repeat", "clipping", "block_edges")
 HIGHEST_RATE = 10**8
+DIGITS = np.frombuffer((string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/").encode(), np.uint8)
+_DIGIT_VALUES = np.full(256, -1)
+_DIGIT_VALUES[DIGITS] = np.arange(64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +33,15 @@ class Fingerprint:
     rate: int
     length: int
     rms_db: float
-    cells_db: Array  # every 10 ms
-    peaks_db: Array  # every 20 ms
-    wide_db: Array  # (frames of 64 ms, wide bands)
-    mean_db: Array  # of each narrow band
-    quiet_db: Array  # of each narrow band, in its quietest frames
-    glitches: tuple[Glitch, ...]  # only the strongest of each kind are stored
-    inherited: frozenset[Glitch] = frozenset()  # those that the reference or the source has too; not stored
-    reference_db: Array | None = None  # its cells on the output's clock, against its own RMS; not stored
+    cells_db: Array  # There is one for every 10 ms.
+    peaks_db: Array  # There is one for every 20 ms.
+    wide_db: Array  # Its shape is (frames of 64 ms, wide bands).
+    mean_db: Array  # Each narrow band has its mean over the clip here.
+    quiet_db: Array  # Each narrow band has its mean over its quietest frames here.
+    glitches: tuple[Glitch, ...]  # Only the strongest of each kind are stored.
+    # The rest is never stored.
+    inherited: frozenset[Glitch] = frozenset()  # The reference or the noisy input has these glitches too.
+    reference_db: Array | None = None  # These are the reference's cells, lined up, and against its own RMS.
 
     @classmethod
     def of(
@@ -45,7 +50,7 @@ class Fingerprint:
         """`output` must be finite and not empty. It is `delay` samples later than `reference` and `source`."""
         rate = sr or NOMINAL_RATE
         grid, found = grid_at(rate), scan(output, rate)
-        rms_db = power_db(output.power + SILENT_POWER)
+        rms_db = power_db(output.power + TINY_FLOAT32)
         narrow = grid.narrow_powers(output)
         peaks = np.maximum.reduceat(found.peaks, np.arange(0, len(found.peaks), PEAK_CELLS))
         inputs = [track for track in (reference, source) if track is not None]
@@ -53,11 +58,11 @@ class Fingerprint:
             rate,
             len(output),
             rms_db,
-            decibels(grid.cell_powers(output)),
-            decibels(peaks.astype(np.float64) ** 2 * output.power),
-            decibels(grid.widened(narrow)),
-            decibels(narrow.sum(axis=0) * grid.hop / len(output)),
-            decibels(quiet_powers(narrow)),
+            stored_db(grid.cell_powers(output)),
+            stored_db(peaks.astype(np.float64) ** 2 * output.power),
+            stored_db(grid.widened(narrow)),
+            stored_db(narrow.sum(axis=0) * grid.hop / len(output)),
+            stored_db(quiet_powers(narrow)),
             found.glitches,
             inherited(found.glitches, inputs, delay, rate),
             None if reference is None else _relative_cells_db(reference, grid, len(output), delay),
@@ -75,11 +80,11 @@ class Fingerprint:
                 rate,
                 length,
                 rms_db,
-                decode(fields["cells"], 1, (-(-length // grid.level_cell),)),
-                decode(fields["peaks"], 1, (-(-length // grid.peak_cell),)),
-                decode(fields["wide"], 1, (grid.frames(length), len(grid.wide_starts))),
-                decode(fields["mean"], 2, (len(grid.edges) - 1,)),
-                decode(fields["quiet"], 2, (len(grid.edges) - 1,)),
+                _decode(fields["cells"], 1, (-(-length // grid.level_cell),)),
+                _decode(fields["peaks"], 1, (-(-length // grid.peak_cell),)),
+                _decode(fields["wide"], 1, (grid.frames(length), len(grid.wide_starts))),
+                _decode(fields["mean"], 2, (len(grid.edges) - 1,)),
+                _decode(fields["quiet"], 2, (len(grid.edges) - 1,)),
                 tuple(_parse_glitch(kind, item) for kind in GLITCH_KINDS for item in fields[kind].split(",") if item),
             )
         except KeyError as error:
@@ -94,16 +99,16 @@ class Fingerprint:
             "length": self.length,
             "rms": f"{self.rms_db:.2f}",
             **{kind: ",".join(map(_glitch_text, self.strongest(kind))) for kind in GLITCH_KINDS},
-            "mean": encode(self.mean_db, NARROW_STEP_DB, 2),
-            "quiet": encode(self.quiet_db, NARROW_STEP_DB, 2),
-            "cells": encode(self.cells_db, LEVEL_STEP_DB, 1),
-            "peaks": encode(self.peaks_db, WIDE_STEP_DB, 1),
-            "wide": encode(self.wide_db, WIDE_STEP_DB, 1),
+            "mean": _encode(self.mean_db, NARROW_STEP_DB, 2),
+            "quiet": _encode(self.quiet_db, NARROW_STEP_DB, 2),
+            "cells": _encode(self.cells_db, LEVEL_STEP_DB, 1),
+            "peaks": _encode(self.peaks_db, WIDE_STEP_DB, 1),
+            "wide": _encode(self.wide_db, WIDE_STEP_DB, 1),
         }
         return " ".join(f"{name}={value}" for name, value in fields.items())
 
     @property
-    def grid(self) -> Grid:
+    def grid(self) -> FingerprintGrid:
         return grid_at(self.rate)
 
     @property
@@ -121,13 +126,35 @@ class Fingerprint:
         return times, self.cells_db.astype(np.float64)
 
 
-def _relative_cells_db(reference: Track, grid: Grid, length: int, delay: int) -> Array:
+def _relative_cells_db(reference: Track, grid: FingerprintGrid, length: int, delay: int) -> Array:
     first = max(-(-delay // grid.level_cell), 0)
     shared = reference.cut(first * grid.level_cell - delay, length - delay)
     cells = np.zeros(-(-length // grid.level_cell))
     if len(shared) and (cell_powers := grid.cell_powers(shared)).any():
         cells[first:][: len(cell_powers)] = cell_powers / cell_powers.mean()
-    return decibels(cells)
+    return stored_db(cells)
+
+
+def _encode(levels_db: Array, step_db: float, digits: int) -> str:
+    """`top:step:digits`, where base64 digits count the steps down from the top, as far as they reach."""
+    top = round(float(levels_db.max()), 2)
+    steps = np.minimum(np.round((top - levels_db.ravel()) / step_db), 64**digits - 1).astype(int)
+    places = steps[:, None] >> 6 * np.arange(digits)[::-1] & 63
+    return f"{top:.2f}:{step_db:g}:{DIGITS[places].tobytes().decode()}"
+
+
+def _decode(text: str, digits: int, shape: tuple[int, ...]) -> Array:
+    top, step, data = text.split(":")
+    places = _DIGIT_VALUES[np.frombuffer(data.encode("ascii"), np.uint8)]
+    if (
+        len(places) != digits * math.prod(shape)
+        or (places < 0).any()
+        or not 0 < float(step) < 10
+        or not abs(float(top)) < 999
+    ):
+        raise ValueError("a list of levels is damaged")
+    steps = places.reshape(-1, digits) @ 64 ** np.arange(digits)[::-1]
+    return (float(top) - float(step) * steps).astype(np.float32).reshape(shape)
 
 
 def _glitch_text(glitch: Glitch) -> str:

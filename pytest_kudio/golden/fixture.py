@@ -18,11 +18,12 @@ from ..metrics.registry import MetricLike, known_names
 from ..verdict import Verdict, failed, judge_audio
 from .checks.audio import check_audio, stored_audio
 from .checks.pair import check_scores
-from .checks.values import Better, check_values, named_numbers
+from .checks.values import Better, by_value, check_values, named_numbers
+from .modes import FACTS, MODES
 from .record.entries import corpus_snapshots, pair_snapshot
 from .record.judgement import Judgement
 from .record.kept import KeptOutputs
-from .settings import FACTS, Settings
+from .settings import Settings
 from .store.format import Entry
 from .store.ledger import Ledger
 from .store.paths import DEFAULT_NAME
@@ -138,14 +139,16 @@ class Golden:
     ) -> None:
         """Any named numbers, or a measurement. Under `no_worse`, `better` says which way each may move."""
         numbers, settings = named_numbers(values), self._settings.overridden(_for_one(mode), tolerance)
-        groups = {key: key.partition(".")[0] for key in numbers}
-        known = [*dict.fromkeys([*groups.values(), *numbers])]
+        if not isinstance(better, (Mapping, type(None))):
+            raise TypeError(f"better maps names to 'higher' or 'lower', as in {{'snr': 'higher'}}, but is {better!r}")
+        known = [*dict.fromkeys([*(key.partition(".")[0] for key in numbers), *numbers])]
         for key in {*(tolerance or ()), *(better or ())} - {*known}:
             raise ValueError(wording.unknown("value", key, known))
         settings.check_tolerances([*known_names(), *known])
-        for direction in {*(better or {}).values()} - {"higher", "lower"}:
-            raise ValueError(f"better maps a name to 'higher' or 'lower', not to {direction!r}")
-        directions = {key: better[own] for key in numbers for own in (groups[key], key) if better and own in better}
+        for direction in (better or {}).values():
+            if direction not in ("higher", "lower"):
+                raise ValueError(f"better maps a name to 'higher' or 'lower', not to {direction!r}")
+        directions = by_value(better or {}, numbers)
         self._run("values", name, settings, lambda entry: check_values(entry, numbers, directions, settings))
 
     def _settled(
@@ -157,8 +160,8 @@ class Golden:
             settings.check_tolerances([*known_names(), *own])
         for key in (tolerance or {}).keys() - {*own, *FACTS}:
             raise ValueError(f"this check does not measure {key}, so it has no use for that tolerance")
-        if settings.is_ratchet and metrics == []:
-            raise ValueError(f"mode={settings.mode!r} compares scores: pass metrics that need no reference")
+        if settings.mode.has_bar and metrics == []:
+            raise ValueError(f"mode={settings.mode.name!r} compares scores: pass metrics that need no reference")
         return settings
 
     def _run(
@@ -179,11 +182,13 @@ class Golden:
         if isinstance(verdict, Judgement):
             verdict, update = verdict.decide(ledger.updating, ledger.allow_worse)
         verdict = replace(verdict, result=replace(verdict.result, **record or {}))
-        ledger.conclude(f"kudio_golden.{METHODS[kind]}", name, verdict, update and replace(update, mode=settings.mode))
+        ledger.conclude(
+            f"kudio_golden.{METHODS[kind]}", name, verdict, update and replace(update, mode=settings.mode.name)
+        )
 
 
 def _for_one(mode: str | None) -> str | None:
-    """Set for a whole suite, `on_average` holds a single check to `no_worse`."""
-    if mode == "on_average":
-        raise ValueError("mode='on_average' needs the many files of check_corpus: for one, use mode='no_worse'")
+    """Refuses a mode that needs a corpus. Where a marker or the configuration sets it, only its bar applies."""
+    if isinstance(mode, str) and mode in MODES and MODES[mode].by_mean:
+        raise ValueError(f"mode={mode!r} needs the many files of check_corpus: for one, use mode='no_worse'")
     return mode

@@ -8,59 +8,47 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from .. import wording
+from .modes import FACTS, MODES, OPTIONAL_FACTS, STRICT, WAVEFORM_DB, Mode
 
 if TYPE_CHECKING:
     from ..metrics.record import Metric
 
-MODES = ("strict", "lossy", "no_worse", "on_average")
-WAVEFORM_DB = -50.0  # rounding stays under -61 dB, and nearly every bug over -45 dB
-FACT_TOLERANCES = {
-    "strict": {"waveform": WAVEFORM_DB, "level": 0.05, "bands": 0.05, "delay": 0.25},
-    "no_worse": {"waveform": WAVEFORM_DB, "level": 3.0, "bands": 0.05, "delay": 0.5},
-    "on_average": {"waveform": WAVEFORM_DB, "level": 3.0, "bands": 0.05, "delay": 0.5},
-    "lossy": {"waveform": WAVEFORM_DB, "level": 1.0, "bands": 1.0, "delay": 0.5},
-}
-FACTS = tuple(FACT_TOLERANCES["strict"])
-JUDGED = {"strict": {"waveform", "bands"}, "no_worse": set[str](), "on_average": set[str](), "lossy": {"bands"}}
-INPUT_WAVEFORM_DB = -40.0  # inputs that are rounded to bfloat16 are still the same inputs
+INPUT_WAVEFORM_DB = -40.0  # Inputs that are rounded to bfloat16 are still the same inputs.
 # Noise of 1e-7 on the input moves AAC at 32 kbit/s by up to 4 dB SI-SDR, and 2 dB segmental SNR.
 PHASE_FREE_DB = {"snr": 6.0, "si_sdr": 6.0, "sdr": 6.0, "segsnr": 3.0}
-FINE_SKETCH_DB = -70  # a 16-bit sketch is good to about -80 dB
+FINE_SKETCH_DB = -70  # A 16-bit sketch is good to about -80 dB.
 
 
 @dataclass(frozen=True)
 class Settings:
-    mode: str = "strict"
+    mode: Mode = STRICT
     tolerance: Mapping[str, float] = field(default_factory=dict)
-    of_mode: frozenset[str] = frozenset()  # tolerances that were given together with the mode, and end with it
+    # These tolerances were given together with a mode. A later mode that does not judge them drops them.
+    of_mode: frozenset[str] = frozenset()
 
     def overridden(self, mode: str | None = None, tolerance: Mapping[str, float] | None = None) -> Settings:
-        if mode is not None and mode not in MODES:
+        if mode is not None and not (isinstance(mode, str) and mode in MODES):
             raise ValueError(wording.unknown("mode", mode, MODES))
         if tolerance is not None and not isinstance(tolerance, Mapping):
             raise TypeError(f"tolerance maps names to numbers, as in {{'si_sdr': 0.2}}, but is {tolerance!r}")
         checked = {key: _checked(key, value) for key, value in (tolerance or {}).items()}
         if mode is None:
             return Settings(self.mode, {**self.tolerance, **checked}, self.of_mode - checked.keys())
-        kept = {key: value for key, value in self.tolerance.items() if key not in self.of_mode or key in JUDGED[mode]}
-        return Settings(mode, kept | checked, (self.of_mode | checked.keys()) & JUDGED["strict"])
-
-    @property
-    def is_ratchet(self) -> bool:
-        """Whether a score may get better, and must not get worse."""
-        return self.mode in ("no_worse", "on_average")
+        dropped = self.of_mode.difference(MODES[mode].judges)
+        kept = {key: value for key, value in self.tolerance.items() if key not in dropped}
+        return Settings(MODES[mode], kept | checked, self.of_mode.union(checked).intersection(OPTIONAL_FACTS))
 
     def judges(self, fact: str) -> bool:
         """A tolerance for `waveform` or `bands` asks for that comparison in any mode."""
-        return fact in JUDGED[self.mode] or fact in self.tolerance
+        return fact in self.mode.judges or fact in self.tolerance
 
     def with_fingerprint(self) -> Settings:
-        """Under `lossy`, a fingerprint watches the sound, so scores of the waveform need only catch a collapse."""
-        return replace(self, tolerance={**PHASE_FREE_DB, **self.tolerance}) if self.mode == "lossy" else self
+        """Where reruns differ, the fingerprint judges the sound, and the waveform's scores only catch a collapse."""
+        return replace(self, tolerance={**PHASE_FREE_DB, **self.tolerance}) if self.mode.reruns_differ else self
 
     def for_inputs(self) -> Settings:
         """A corpus's inputs may move neither way, since easier ones are no gain."""
-        return Settings("strict", {"waveform": INPUT_WAVEFORM_DB, **self.tolerance}) if self.is_ratchet else self
+        return Settings(STRICT, {"waveform": INPUT_WAVEFORM_DB, **self.tolerance}) if self.mode.has_bar else self
 
     @property
     def sketch_bits(self) -> int:
@@ -75,10 +63,10 @@ class Settings:
                 raise ValueError(f"the tolerance for {key} must be 0 or more, not {value!r}")
 
     def of_fact(self, name: str) -> float:
-        return self.tolerance.get(name, FACT_TOLERANCES[self.mode][name])
+        return self.tolerance.get(name, self.mode.tolerances[name])
 
     def of_metric(self, metric: Metric) -> float:
-        return self.tolerance.get(metric.name, metric.lossy_tolerance if self.mode == "lossy" else metric.tolerance)
+        return self.tolerance.get(metric.name, metric.lossy_tolerance if self.mode.reruns_differ else metric.tolerance)
 
     @property
     def rounding_weight(self) -> float:

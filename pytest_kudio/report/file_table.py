@@ -7,7 +7,7 @@ from typing import Any
 
 from ..results import Score
 from .gathering import natural
-from .numbers import Figures
+from .numbers import ScoreCells
 
 
 @dataclass(frozen=True)
@@ -15,8 +15,8 @@ class FileRow:
     method: str
     name: str
     problem: str
-    figures: tuple[Figures, ...]  # by metric
-    shares: tuple[float, ...]  # each loss as a share of its metric's largest change
+    figures: tuple[ScoreCells, ...]  # There is one for each metric.
+    shares: tuple[float, ...]  # Each loss is a share of its metric's largest change.
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class FileTable:
         metrics = corpus["metrics"]
         figures = [
             tuple(
-                Figures.of(Score("", "", metric["unit"], (value,), "", (golden,), metric["direction"]))
+                ScoreCells.of(Score("", "", metric["unit"], (value,), "", (golden,), metric["direction"]))
                 for metric, value, golden in zip(metrics, row["values"], row["golden"], strict=True)
             )
             for row in corpus["rows"]

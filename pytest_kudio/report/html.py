@@ -14,7 +14,7 @@ from .file_table import FileTable
 from .folder import SIGNATURE
 from .gathering import Entry
 from .media import Loadable, Media
-from .numbers import Figures
+from .numbers import ScoreCells
 from .proposals import Offers
 from .summary import Summary
 from .templates import render
@@ -49,7 +49,7 @@ def page(summary: Summary, offers: Offers, accept: str) -> str:
         cards=[Card(e, media, acceptances.of(e)) for e, media in zip(summary.failures, summary.media, strict=True)],
         accept=accept,
         most_rows=MOST_TABLE_ROWS,
-        figures=Figures.of,
+        figures=ScoreCells.of,
         file_table=FileTable.of,
         player_json=_player_json,
         unescaped=_unescaped,

@@ -9,7 +9,7 @@ from .. import wording
 from ..results import Score
 from ..text import MOST_FINDINGS
 from .folder import SIGNATURE
-from .numbers import Figures
+from .numbers import ScoreCells
 
 if TYPE_CHECKING:
     from .gathering import Entry
@@ -49,7 +49,7 @@ def markdown(summary: Summary) -> str:
 
 
 def _row(entry: Entry, score: Score) -> str:
-    figures = Figures.of(score)
+    figures = ScoreCells.of(score)
     value = f"{figures.now.text} {escaped(score.unit)}"
     against = figures.golden.text, figures.change.text, escaped(score.limit)
     return f"| {' | '.join([escaped(entry.title), escaped(score.label), value, *against])} |"

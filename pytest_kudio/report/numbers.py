@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from ..golden.score_change import ScoreChange
 from ..results import Score
 
-SMALL = 0.01  # three decimals would leave a smaller score one digit; so few decibels are just zero
+SMALL_SCORE = 0.01  # A smaller score gets more than three decimals, unless it is in dB, where it is as good as zero.
 
 
 @dataclass(frozen=True)
@@ -21,32 +22,35 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Figures:
+class ScoreCells:
     now: Cell
     golden: Cell
     change: Cell
-    trend: Literal["", "unchanged", "better", "worse", "changed"]  # empty without a golden
-    loss: float  # of the channel that lost most, or how far a number moved that has no better side
+    trend: Literal["", "unchanged", "better", "worse", "changed"]  # It is empty without a golden.
+    loss: float  # This is the worst channel's. For a number with no better side, it is how far that moved.
 
     @classmethod
-    def of(cls, score: Score) -> Figures:
+    def of(cls, score: Score) -> ScoreCells:
         now, golden = (
             [value if value is not None and math.isfinite(value) else None for value in values]
             for values in (score.values, score.golden)
         )
         largest = max((abs(value) for value in (*now, *golden) if value), default=1)
-        decimals = min(2 - math.floor(math.log10(largest)), 15) if largest < SMALL and "dB" not in score.unit else 3
+        decimals = (
+            min(2 - math.floor(math.log10(largest)), 15) if largest < SMALL_SCORE and "dB" not in score.unit else 3
+        )
         changes = [
             None if new is None or old is None else round(new - old, decimals)
             for new, old in zip(now, golden, strict=False)
         ]
-        sign = {"higher": -1, "lower": 1}.get(score.direction)
-        losses = [sign * change if sign else abs(change) for change in changes if change is not None]
         cells = _cell(now, decimals), _cell(golden, decimals), _cell(changes, decimals, "+")
-        if not any(losses):
-            return cls(*cells, "unchanged" if losses else "", 0)
-        loss = max(filter(None, losses))
-        return cls(*cells, "changed" if not sign else "worse" if loss > 0 else "better", loss)
+        moved = [ScoreChange(0, change, score.direction) for change in changes if change]
+        if not moved:
+            return cls(*cells, "unchanged" if 0 in changes else "", 0)
+        if not score.direction:
+            return cls(*cells, "changed", max(abs(change.gain) for change in moved))
+        worst = min(moved, key=lambda change: change.gain)
+        return cls(*cells, "worse" if worst.is_worse else "better", -worst.gain)
 
 
 def _cell(values: Iterable[float | None], decimals: int, sign: str = "") -> Cell:

@@ -10,7 +10,7 @@ from pathlib import Path
 from .. import wording
 from ..compare.snapshot import ByChannel
 from ..corpus.shift import Shift
-from ..golden.review.changes import Change, ScoreChange
+from ..golden.review.changes import Change, StoredScores
 from ..golden.review.revision_diff import Item
 from ..golden.store.paths import label
 from ..golden.store.writer import Stored
@@ -102,14 +102,16 @@ def _rows(item: Item) -> list[_Row]:
     return [_row(score, alone=item.state in ("added", "removed")) for score in _worst_first(item.change)]
 
 
-def _worst_first(change: Change) -> list[ScoreChange]:
-    return sorted(change.scores, key=lambda score: score.gain if score.direction else -abs(score.gain))
+def _worst_first(change: Change) -> list[StoredScores]:
+    return sorted(
+        change.scores, key=lambda score: score.overall.steps if score.direction else -abs(score.overall.steps)
+    )
 
 
-def _row(score: ScoreChange, alone: bool = False) -> _Row:
+def _row(score: StoredScores, alone: bool = False) -> _Row:
     title = score.metric.title if score.metric else score.name
     old, new = _numbers(score, score.old), _numbers(score, score.new)
-    if score.old and score.new and old == new and any(score.steps):
+    if score.old and score.new and old == new and any(part.difference for part in score.parts):
         old, new = _numbers(score, score.old, ".12g"), _numbers(score, score.new, ".12g")
     if not (score.old and score.new):
         files = wording.count(len(score.old or score.new), "file") if score.method else ""
@@ -121,13 +123,13 @@ def _row(score: ScoreChange, alone: bool = False) -> _Row:
     return _Row(f"{score.method}: mean {title}" if score.method else title, old, new, change)
 
 
-def _numbers(score: ScoreChange, side: Mapping[str, ByChannel], form: str = "") -> str:
+def _numbers(score: StoredScores, side: Mapping[str, ByChannel], form: str = "") -> str:
     if not side:
         return ""
     return _joined(score, (channel_mean(map(channel_mean, side.values())),) if score.method else side[""], form=form)
 
 
-def _joined(score: ScoreChange, values: Sequence[float | None], sign: str = "", form: str = "") -> str:
+def _joined(score: StoredScores, values: Sequence[float | None], sign: str = "", form: str = "") -> str:
     def shown(value: float) -> str:
         if score.metric and not form and float(text := score.metric.format(value, sign, unit=False)):
             return text
@@ -138,7 +140,7 @@ def _joined(score: ScoreChange, values: Sequence[float | None], sign: str = "", 
     return f"{numbers}{more} {score.metric.unit if score.metric else ''}".rstrip()
 
 
-def _channel_changes(score: ScoreChange) -> str:
+def _channel_changes(score: StoredScores) -> str:
     old, new = score.old[""], score.new[""]
     if len(old) != len(new):
         return f"{wording.count(len(new), 'number')}, and had {len(old)}"
@@ -149,13 +151,13 @@ def _channel_changes(score: ScoreChange) -> str:
     return f"most at index {index}: {_joined(score, [old[index]])} -> {_joined(score, [new[index]])}"
 
 
-def _corpus_change(score: ScoreChange) -> str:
-    differences = score.differences
+def _corpus_change(score: StoredScores) -> str:
+    differences = {clip: change.difference for clip, change in score.files.items()}
     if not differences:
         return "no file is on both sides"
     if not any(differences.values()):
         return f"same on {wording.count(len(differences), 'file')}"
-    gains = dict(zip(differences, score.steps, strict=True))
+    gains = {clip: change.gain for clip, change in score.files.items()}
     ranked = sorted(gains, key=lambda clip: gains[clip] if score.direction else -abs(gains[clip]))
     moved = [f"{clip} ({_joined(score, [differences[clip]], '+')})" for clip in ranked[:MOST_WORST] if gains[clip]]
     shift = Shift.of(list(differences.values())).describe(score.metric.unit if score.metric else "")

@@ -13,8 +13,9 @@ import pytest
 import pytest_kudio as kudio
 from pytest_kudio import Golden, Metric
 from pytest_kudio.cli import main
+from pytest_kudio.golden.modes import MODES
 from pytest_kudio.golden.review.changes import entry_change
-from pytest_kudio.golden.settings import MODES, Settings
+from pytest_kudio.golden.settings import Settings
 from pytest_kudio.golden.store import format, writer
 from pytest_kudio.golden.store.ledger import Ledger
 

@@ -36,7 +36,7 @@ def glitches(old, new, sr=SR, same_timing=True, **inputs):
     return new_glitches(stored(old, sr), Fingerprint.of(Track(new), sr, **tracks), sr, same_timing)
 
 
-def changes(old, new, sr=SR, tolerance_db=None):
+def changes(old, new, sr=SR, tolerance_db=1.0):
     return spectral_changes(stored(old, sr), Fingerprint.of(Track(new), sr), sr, tolerance_db)
 
 
@@ -296,7 +296,7 @@ def equalised(samples, low_hz, high_hz, gain_db):
 @pytest.mark.parametrize(
     ("kind", "words", "change"),
     [
-        ("gain", "3.0 dB lower", lambda x: x * 10 ** (-3 / 20)),
+        ("gain", r"3.0\d dB lower", lambda x: x * 10 ** (-3 / 20)),
         ("tone", "between 1.0", lambda x: x + 0.01 * sine(1050, 4)),
         ("noise", "and 8 kHz", lambda x: x + 0.003 * noise(len(x))),
         ("filter", "lower between 3.41 kHz and 8 kHz", lambda x: equalised(x, 3400, 8000, -20)),

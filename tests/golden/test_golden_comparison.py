@@ -39,7 +39,11 @@ def changed(samples, where, value):
 @pytest.mark.parametrize(
     ("spoil", "kind", "message"),
     [
-        (lambda y: delayed(y, 128), "delay", "processed lags by 128 samples (8.0 ms); the golden was on time"),
+        (
+            lambda y: delayed(y, 128),
+            "delay",
+            "processed lags by 128 samples (8.0 ms) against the golden, which was on time",
+        ),
         (lambda y: np.stack([y[:, 0], delayed(y[:, 1], 3)], 1), "delay", "right channel lags by 3 samples"),
         (lambda y: y * [1, -1], "polarity", "right channel inverted"),
         (lambda y: y[:, ::-1], "channel_swap", "left and right are swapped"),

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import pytest_kudio as kudio
 from pytest_kudio.report.charts import Chart
 from pytest_kudio.report.lineup import Lineup
-from pytest_kudio.report.numbers import Figures
+from pytest_kudio.report.numbers import ScoreCells
 from pytest_kudio.report.passages import passages
 from pytest_kudio.report.players import players
 from pytest_kudio.results import CheckResult, Curve, Plot, Score
@@ -267,5 +267,5 @@ def test_any_plot_is_a_picture_with_its_points_inside(points, log_x, text):
     ],
 )
 def test_a_score_beside_its_golden(values, golden, direction, expected):
-    figures = Figures.of(Score("m", "m", "", values, "", golden, direction))
+    figures = ScoreCells.of(Score("m", "m", "", values, "", golden, direction))
     assert (figures.now.text, figures.change.text, figures.trend) == expected

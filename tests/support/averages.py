@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from pytest_kudio.golden.judge.scores import Move
+from pytest_kudio.golden.judge.scores import ChannelChange
 from pytest_kudio.golden.judge.trends import AverageTrend
+from pytest_kudio.golden.modes import MODES
 from pytest_kudio.golden.settings import Settings
 from pytest_kudio.metrics.registry import BUILTIN
 
@@ -15,9 +16,14 @@ SCATTERS = {
 }
 
 
-def trend(gains, tests=1, **tolerance):
-    moves = {str(at): [Move(METRIC, 0, 1, 0.0, gain, gain)] for at, gain in enumerate(np.asarray(gains).tolist())}
-    return AverageTrend("model", METRIC, moves, Settings("on_average", tolerance), tests)
+def trend(gains, tests=1, metric=METRIC, old=0.0, **tolerance):
+    """Of files that scored `old`, and gained so much."""
+    news = old + np.asarray(gains, float) * (1 if metric.direction == "higher" else -1)
+    changes = {
+        str(at): [ChannelChange(old, new, metric.direction, metric.tolerance, metric=metric)]
+        for at, new in enumerate(news.tolist())
+    }
+    return AverageTrend("model", metric, changes, Settings(MODES["on_average"], tolerance), tests)
 
 
 def average_trial(rng, files, scatter="normal"):

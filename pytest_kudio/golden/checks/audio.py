@@ -14,18 +14,20 @@ from ...compare.snapshot import Snapshot
 from ...errors import AudioError, AudioFileNotFoundError, GoldenError
 from ...findings import Finding, Trait
 from ...verdict import Evidence, Verdict
-from ..explain.causes import explain_against
+from ..explain.causes import explain_against, plain_failure
 from ..explain.plots import band_plots
 from ..judge.diff import diff
+from ..modes import STRICT
 from ..record.judgement import Judgement
 from ..settings import Settings
 from ..store.format import Entry
 from ..store.ledger import Update
 from ..store.waveforms import read_waveform, waveform_file
 
-SAME_PHASE_CORRELATION = 0.95  # a codec's reruns reach this, and then a sample's delay and the polarity mean something
-COPY_CORRELATION, JITTER_SAMPLES = 0.999, 2.5  # under the first, a parametric codec's reruns wander by the second
-MOST_CELLS = 10**9  # nothing of the snapshot is stored, so its cells need not grow with the clip
+SAME_PHASE_CORRELATION = 0.95  # A codec's reruns reach this, and then the delay and the polarity can be judged.
+# Reruns of a parametric codec stay under this correlation, and their delay wanders by up to this much.
+IDENTICAL_CORRELATION, WANDER_SAMPLES = 0.999, 2.5
+MOST_CELLS = 10**9  # The snapshot is not stored, so its cells can stay short in a long clip.
 
 
 def check_audio(stored: Audio | None, audio: Audio, stem: str, allow_silence: bool, settings: Settings) -> Judgement:
@@ -39,20 +41,23 @@ def check_audio(stored: Audio | None, audio: Audio, stem: str, allow_silence: bo
     if stored is None:
         shape = f"{wording.duration(audio.frames, audio.sr)} in {wording.count(audio.channels, 'channel')}"
         return Judgement.missing(update(f"the waveform, {shape}"), (), Evidence(None, audio))
-    settings = replace(settings, mode="strict") if settings.is_ratchet else settings  # there is no score to improve
+    if settings.mode.has_bar:  # There is no score to improve.
+        settings = replace(settings, mode=STRICT)
     old, new = (replace(Snapshot.of_audio(side, most_cells=MOST_CELLS), waveform=side) for side in (stored, audio))
-    if settings.mode == "lossy" or "waveform" in settings.tolerance:
+    if settings.mode.reruns_differ or "waveform" in settings.tolerance:
         old, new = old.with_fingerprints(stored), new.with_fingerprints(audio)
-    changes = diff(old, new, (), settings).changes
-    if settings.mode == "lossy" and old.is_comparable(new):
-        changes = (*_timing_changes(stored, audio, settings), *changes)
-    if not changes:
+    found = diff(old, new, (), settings)
+    if settings.mode.reruns_differ and old.is_comparable(new):
+        found = replace(found, changes=(*_timing_changes(stored, audio, settings), *found.changes))
+    if not found.changes:
         return Judgement()
+    evidence = Evidence(None, audio, before=stored)
 
-    def failure() -> Verdict:
-        return explain_against(stored, Evidence(None, audio), changes, settings).showing(band_plots(old, new))
+    def explain() -> Verdict:
+        return explain_against(stored, evidence, found.changes, found.spans, settings).showing(band_plots(old, new))
 
-    return Judgement((), failure, lambda: update("; ".join(map(str, changes))))
+    summary = "; ".join(map(str, found.changes))
+    return Judgement((), plain_failure(evidence, found.changes), explain, lambda: update(summary))
 
 
 def stored_audio(entry: Entry | None, beside: Path, updating: bool) -> Audio | None:
@@ -73,17 +78,15 @@ def stored_audio(entry: Entry | None, beside: Path, updating: bool) -> Audio | N
 
 
 def _timing_changes(stored: Audio, audio: Audio, settings: Settings) -> list[Finding]:
-    """To the sample where the two share their phase, and else by their envelopes."""
-    pair, policy = (
-        Pair(stored, audio),
-        Policy(length_tolerance=audio.frames, delay_tolerance=settings.of_fact("delay")),
-    )
+    """The delay is judged to the sample where the two share their phase, and else by their envelopes."""
+    pair = Pair(stored, audio)
+    policy = Policy(length_tolerance=audio.frames, delay_tolerance=settings.of_fact("delay"))
     try:
         found = compare(pair, replace(policy, min_correlation=0, throughout=False))
         if any(own.correlation < SAME_PHASE_CORRELATION or own.ambiguous for own in found.alignments.values()):
             found = compare(pair, replace(policy, match="spectrum"))
-        elif any(own.correlation < COPY_CORRELATION for own in found.alignments.values()):
-            found = compare(pair, replace(found.policy, delay_tolerance=max(JITTER_SAMPLES, policy.delay_tolerance)))
-    except AudioError:  # silence on one side, which the levels show
+        elif any(own.correlation < IDENTICAL_CORRELATION for own in found.alignments.values()):
+            found = compare(pair, replace(found.policy, delay_tolerance=max(WANDER_SAMPLES, policy.delay_tolerance)))
+    except AudioError:  # One side is silent, which the levels show.
         return []
     return [finding for finding in found.findings if finding.has(Trait.TIMING) and finding.kind != "length"]

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ... import wording
+from ... import finding_of, wording
 from ...compare.snapshot import Snapshot
 from ...corpus.evaluation import Evaluation
 from ...corpus.rows import BASELINE, Row
 from ...findings import Finding, Trait, causes_first, next_step
 from ...metrics.record import Metric
 from ...results import Score, channel_mean
-from ...verdict import Evidence, Verdict, failed
-from ..explain.corpus_files import Key, grouped, worst_files
+from ...verdict import Verdict, failed
+from ..explain.corpus_files import Key, explain_file, grouped, worst_files
 from ..judge.diff import Diff, diff
 from ..judge.scores import backend_notes, dropped_metrics, with_scores_of_golden
 from ..judge.trends import trends_of, usual_levels
@@ -33,12 +34,12 @@ def check_corpus(old: Snapshots | None, evaluation: Evaluation, settings: Settin
         return Judgement.missing(check.first_update(), check.scores)
     check.keep({key: check.old[key] for key, found in check.diffs.items() if found.is_rerun})
     if any(check.by_file.values()) or check.failing:
-        return Judgement(check.scores, check.failure, None if check.problems else check.update)
+        return Judgement(check.scores, check.failure(), check.explain, None if check.problems else check.update)
     notable = [str(trend.finding()) for trend in check.trends if trend.is_notable]
     headline = f"better than its golden: {'; '.join(notable)}" if notable else "matches its golden"
     remarks = tuple(filter(None, (trend.remark() for trend in check.trends)))
     update = check.update if notable or check.lacks_fingerprints else None
-    return Judgement(check.scores, None, update, headline, remarks)
+    return Judgement(check.scores, update=update, headline=headline, remarks=remarks)
 
 
 class _CorpusCheck:
@@ -57,32 +58,45 @@ class _CorpusCheck:
         self.definitions = [(old[key].metrics, new[key].metrics) for key in self.diffs][:1]
         self.by_file = _file_changes(old, new, self.diffs, settings) | self.problems
         for key in old.keys() - rows:
-            self.by_file[key] = [Finding("vanished", "in the golden, but missing from this run")]
+            self.by_file[key] = [finding_of.vanished("in the golden, but missing from this run")]
         for key in rows.keys() - old - self.problems.keys() if old else ():
-            self.by_file[key] = [Finding("new", "not in the golden")]
+            self.by_file[key] = [finding_of.new("not in the golden")]
         for was, method in names.items():
             for key in [key for key in self.diffs if key[0] == method]:
-                self.by_file[key].append(Finding("new", f"the method was named {was!r} in the golden"))
+                self.by_file[key].append(finding_of.new(f"the method was named {was!r} in the golden"))
 
     def keep(self, goldens: Snapshots) -> None:
         for key in [key for key in goldens if key[0] != BASELINE]:
             self.kept.keep(goldens[key], partial(self.evaluation.outputs.of, self.rows[key]), self.settings)
 
-    def failure(self) -> Verdict:
-        by_file, outputs = self.by_file, self.evaluation.outputs
-        heard = worst_files(self.rows, self.old, by_file, self.failing, outputs, self.settings, self.kept)
-        changes = grouped(by_file | {key: _named(by_file[key], own) for key, own in heard.items() if by_file.get(key)})
+    def failure(self, named: Mapping[Key, list[Finding]] | None = None) -> Verdict:
+        """`named` has the causes that were found for some files, which take the place of their changes."""
+        changes = grouped({**self.by_file, **(named or {})})
         headline = "the corpus changed since its golden was recorded"
-        notes = [*next_step(changes), *dict.fromkeys(trend.hint for trend in self.failing if trend.hint)]
+        notes = [*next_step(changes), *dict.fromkeys(filter(None, (trend.advice() for trend in self.failing)))]
         if self.problems:
             headline = f"{len(self.problems)} of {len(self.rows)} outputs cannot be scored"
             notes.append("An update records a corpus only when every file can be scored.")
-        elif heard and not any(evidence.before for evidence in heard.values()):
-            notes.append(self.kept.absence)
         for pair in self.definitions:
             notes += backend_notes(*pair, [trend.metric.name for trend in self.failing])
         findings = (*changes, *(trend.finding() for trend in self.failing))
-        return replace(failed(headline, None, findings, tuple(notes), self.scores), evidence=tuple(heard.values()))
+        return failed(headline, None, findings, tuple(notes), self.scores)
+
+    def explain(self) -> Verdict:
+        heard = {}
+        for key in worst_files(self.by_file, self.failing, self.rows):
+            old, changes = self.old.get(key), self.by_file.get(key, [])
+            spans = self.diffs[key].spans if key in self.diffs else None
+            if pair := self.evaluation.outputs.pair(self.rows[key]):
+                heard[key] = explain_file(self.rows[key], pair, old, changes, spans, self.settings, self.kept)
+        named = {
+            key: [*(finding for finding in self.by_file[key] if finding.has(Trait.SETUP)), *evidence.findings]
+            for key, evidence in heard.items()
+            if self.by_file.get(key)
+        }
+        verdict = replace(self.failure(named), evidence=tuple(heard.values()))
+        lacks_before = heard and not self.problems and not any(evidence.before for evidence in heard.values())
+        return verdict.noting(self.kept.absence) if lacks_before else verdict
 
     def first_update(self) -> Update:
         metrics = self.evaluation.metrics * len(self.evaluation.methods)
@@ -95,10 +109,10 @@ class _CorpusCheck:
         moved = [trend for trend in self.trends if trend.is_notable or trend.has_moved_files]
         parts = [*map(str, [*grouped(self.by_file), *(trend.finding() for trend in moved)])]
         parts += [dropped_metrics(*pair) for pair in self.definitions]
-        has_bar = self.settings.is_ratchet and any(old.scores for (m, _), old in self.old.items() if m != BASELINE)
-        gives_up = has_bar and all(trend.method == BASELINE for trend in self.trends)
-        lowers_bar = gives_up or any(trend.is_loss for trend in self.trends)
-        kept = {} if lowers_bar else {t.metric.title: None for t in moved if any(t.losses_to_undo().values())}
+        had_scores = any(old.scores for (method, _), old in self.old.items() if method != BASELINE)
+        gives_up = self.settings.mode.has_bar and had_scores and all(t.method == BASELINE for t in self.trends)
+        lowers_bar = gives_up or any(trend.lowers_bar for trend in self.trends)
+        kept = {} if lowers_bar else {t.metric.title: None for t in moved if any(t.slipped().values())}
         parts.append(f"where {wording.listed(list(kept))} fell, the better scores stay stored" if kept else "")
         change = "; ".join(filter(None, [*parts, ADDS_FINGERPRINT if self.lacks_fingerprints else ""]))
         self.keep(self.new)
@@ -108,9 +122,9 @@ class _CorpusCheck:
     def _with_better_scores(self) -> Snapshots:
         kept = dict(self.new)
         for trend in self.trends:
-            for clip, moves in trend.losses_to_undo().items():
+            for clip, changes in trend.slipped().items():
                 if not _has_whole_delay_scores(self.old[key := (trend.method, clip)], self.rows[key]):
-                    kept[key] = with_scores_of_golden(kept[key], moves)
+                    kept[key] = with_scores_of_golden(kept[key], changes)
         return kept
 
 
@@ -130,7 +144,7 @@ def _file_changes(
     old: Snapshots, new: Snapshots, diffs: dict[Key, Diff], settings: Settings
 ) -> dict[Key, list[Finding]]:
     by_file = {key: list(causes_first(found.changes)) for key, found in diffs.items()}
-    for method in {method for method, _ in diffs if method != BASELINE} if settings.mode == "on_average" else ():
+    for method in {method for method, _ in diffs if method != BASELINE} if settings.mode.by_mean else ():
         keys = [key for key in diffs if key[0] == method]
         levels_db = {key[1]: max(new[key].output.levels_db) - max(old[key].output.levels_db) for key in keys}
         for clip in usual_levels(levels_db, settings.of_fact("level")):
@@ -138,13 +152,8 @@ def _file_changes(
     return by_file
 
 
-def _named(changes: list[Finding], evidence: Evidence) -> list[Finding]:
-    """A file's changes, with the causes that its diagnosis found in their place."""
-    return [*(finding for finding in changes if finding.has(Trait.SETUP)), *evidence.findings]
-
-
 def _problem(row: Row) -> Finding:
-    return replace(row.findings[0] if row.findings else Finding("unscorable", ""), message=row.problem or "")
+    return replace(row.findings[0] if row.findings else finding_of.unscorable(""), message=row.problem or "")
 
 
 def _diff(old: Snapshot, row: Row, metrics: list[Metric], settings: Settings) -> Diff:
@@ -155,7 +164,6 @@ def _diff(old: Snapshot, row: Row, metrics: list[Metric], settings: Settings) ->
         new = replace(new, output=row.coarse)
     if _has_whole_delay_scores(old, row):
         new = replace(new, scores=row.whole_delay_scores or {})
-    # Easier inputs are no gain.
     return diff(old, new, metrics, settings.for_inputs() if row.method == BASELINE else settings)
 
 

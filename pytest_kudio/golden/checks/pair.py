@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ... import wording
+from ... import finding_of, wording
 from ...audio.container import Audio
 from ...audio.facts import SILENT_DB, Outline
 from ...audio.pair import Pair
@@ -13,26 +13,25 @@ from ...audio.sketch import CELL_SECONDS, WIDE_CELL_SECONDS
 from ...compare.comparison import Comparison, compare, usable
 from ...compare.policy import Policy
 from ...compare.snapshot import Snapshot
-from ...diagnosis.amplitude.level import gain_finding
 from ...diagnosis.failures import evidence_of, refusal
-from ...dsp.frames import NOMINAL_RATE
 from ...errors import DependencyError
 from ...metrics.record import Metric
 from ...metrics.registry import BUILTIN, resolve
 from ...results import Score
-from ...verdict import Verdict
-from ..explain.causes import explain_change
+from ...verdict import Verdict, failed
+from ..explain.causes import explain_change, plain_failure, score_findings
 from ..judge.allowance import have_same_waveform
 from ..judge.diff import diff, moved_delays
-from ..judge.scores import Move, backend_notes, dropped_metrics, with_scores_of_golden
-from ..record.entries import pair_entry
+from ..judge.scores import ChannelChange, backend_notes, dropped_metrics, with_scores_of_golden
+from ..record.entries import pair_entry, sketch_seconds
 from ..record.judgement import ADDS_FINGERPRINT, Judgement
 from ..record.kept import KeptOutputs
 from ..settings import Settings
 from ..store.ledger import Update
 
-JITTER_DOUBTS, JITTER_SAMPLES = 3, 0.05  # a fraction near the edge of doubt comes and goes by this much
-ODD_GAIN_DB = 20  # no effect means this much, and an integer/float mix-up is more
+# A measured fraction of a sample comes and goes by this many times its uncertainty, and this much more.
+STEADY_DOUBTS, STEADY_SAMPLES = 3, 0.05
+ODD_GAIN_DB = 20  # No effect changes the level this much on purpose, and an integer/float mix-up changes it more.
 
 
 def check_scores(
@@ -42,7 +41,7 @@ def check_scores(
     settings = settings.with_fingerprint() if old is None or old.fingerprints else settings
     output = Snapshot.of_audio(usable(pair, policy).processed, _cell_seconds(old, pair.processed))
     reference = None if pair.given_reference is None else Outline.of(pair.given_reference)
-    # What was approved needs no second look, and is scored as it was recorded.
+    # An output that has the recorded waveform needs no search for splices, and is scored as it was recorded.
     approved = bool(old and old.is_comparable(output) and _is_unchanged(old, output.output, reference, settings))
     if old is not None:
         stored = {index: delay for index, delay in enumerate(old.measured_delays) if delay is not None}
@@ -56,11 +55,12 @@ def check_scores(
     comparison = compare(pair, policy, all(metric.needs == "nothing" for metric in metrics))
     if old is None and comparison.findings:
         headline = "processed does not line up with the reference, so it cannot be a golden"
-        return Judgement(failure=lambda: refusal(headline, comparison))
+        failure = failed(headline, evidence_of(comparison), comparison.findings)
+        return Judgement((), failure, lambda: refusal(headline, comparison))
     if old and old.is_comparable(output) and (old.match, old.reference is None) == (policy.match, reference is None):
         measured = output.with_comparison(comparison, reference)
         # A delay that has really moved is undone, even where the tolerance lets it pass.
-        least = min(settings.of_fact("delay"), JITTER_DOUBTS * measured.delay_doubt + JITTER_SAMPLES)
+        least = min(settings.of_fact("delay"), STEADY_DOUBTS * measured.delay_doubt + STEADY_SAMPLES)
         moved = {} if approved else moved_delays(old, measured, least)
         steady = {index: old.delays[index] for index in comparison.delays.keys() - moved.keys()}
         comparison = comparison.at({index: delay for index, delay in steady.items() if delay is not None})
@@ -81,7 +81,7 @@ def check_scores(
 
 def _cell_seconds(old: Snapshot | None, audio: Audio) -> float:
     if old and (old.sr, old.output.frames) == (audio.sr, audio.frames):
-        return old.output.sketches[0].cell / (audio.sr or NOMINAL_RATE)
+        return sketch_seconds(old)
     return CELL_SECONDS if audio.channels == 1 else WIDE_CELL_SECONDS
 
 
@@ -100,46 +100,50 @@ def _judge(
     kept: KeptOutputs,
 ) -> Judgement:
     found, scores = diff(old, new, metrics, settings), _records(metrics, new, old, settings)
-    notable = [m for m in found.moves if m.is_notable(settings) and not _backend_explains(m, old, comparison, settings)]
-    failing = [move for move in notable if move.fails(settings)]
+    has_bar = settings.mode.has_bar
+    notable = [
+        change for change in found.scores if change.is_notable and not _backend_explains(change, old, comparison)
+    ]
+    failing = [change for change in notable if change.fails(has_bar)]
     facts = [finding for finding in found.changes if finding.kind != "waveform"]
     summary = "; ".join(map(str, [*facts, *notable] or found.changes))
 
-    def failure() -> Verdict:
-        verdict = explain_change(old, new, comparison, settings, found.changes, failing, scores, kept)
-        return verdict.noting(*backend_notes(old.metrics, new.metrics, [move.metric.name for move in failing]))
+    def explain() -> Verdict:
+        verdict = explain_change(old, new, comparison, settings, found, failing, scores, kept)
+        return verdict.noting(*backend_notes(old.metrics, new.metrics, [change.metric.name for change in failing]))
 
     def update() -> Update:
-        lowers_bar = settings.is_ratchet and bool(failing or (old.scores and not found.moves))
-        undone = [move for move in found.moves if move.gain < 0 and settings.is_ratchet and not lowers_bar]
+        lowers_bar = has_bar and bool(failing or (old.scores and not found.scores))
+        slipped = [change for change in found.scores if change.has_slipped and has_bar and not lowers_bar]
         parts = [summary, dropped_metrics(old.metrics, new.metrics), "" if old.fingerprints else ADDS_FINGERPRINT]
         kept.keep(new, lambda: comparison.pair.processed, settings)
-        entry = pair_entry(with_scores_of_golden(new, undone), settings.sketch_bits)
+        entry = pair_entry(with_scores_of_golden(new, slipped), settings.sketch_bits)
         return Update(entry, "; ".join(filter(None, parts)), lowers_bar=lowers_bar)
 
-    if comparison.findings or found.changes or failing:
-        return Judgement(scores, failure, None if comparison.findings else update)
+    if findings := (*found.changes, *comparison.findings, *score_findings(failing)):
+        failure = plain_failure(evidence_of(comparison), findings, scores)
+        return Judgement(scores, failure, explain, None if comparison.findings else update)
     if found.is_rerun:
         kept.keep(old, lambda: comparison.pair.processed, settings)
     if notable:
-        return Judgement(scores, None, update, f"better than its golden: {summary}")
-    return Judgement(scores, None, None if old.fingerprints else update)
+        return Judgement(scores, update=update, headline=f"better than its golden: {summary}")
+    return Judgement(scores, update=None if old.fingerprints else update)
 
 
-def _backend_explains(move: Move, old: Snapshot, comparison: Comparison, settings: Settings) -> bool:
-    """pystoi's ESTOI adds random noise to silent frames, so ask the back end that recorded the score."""
-    name, was_reference = move.metric.name, bool(old.metrics[move.metric.name].backend)
-    if name not in BUILTIN or was_reference == bool(move.metric.package):
+def _backend_explains(change: ChannelChange, old: Snapshot, comparison: Comparison) -> bool:
+    """Whether the back end that recorded the score still gives it. pystoi's ESTOI differs from ours in silence."""
+    name, was_reference = change.metric.name, bool(old.metrics[change.metric.name].backend)
+    if name not in BUILTIN or was_reference == bool(change.metric.package):
         return False
     try:
         again = comparison.scored(resolve(name, backend="reference" if was_reference else "builtin")).measurements[-1]
     except DependencyError:
         return False
-    return abs(again.values[move.channel] - move.old) <= settings.of_metric(move.metric)
+    return abs(again.values[change.channel] - change.old) <= change.tolerance
 
 
 def _records(metrics: Sequence[Metric], new: Snapshot, old: Snapshot | None, settings: Settings) -> tuple[Score, ...]:
-    words, before = "at most {:g} worse" if settings.is_ratchet else "within {:g}", old.scores if old else {}
+    words, before = "at most {:g} worse" if settings.mode.has_bar else "within {:g}", old.scores if old else {}
     return tuple(
         Score(m.name, m.title, m.unit, values, words.format(settings.of_metric(m)), before.get(m.name, ()), m.direction)
         for m in metrics
@@ -161,7 +165,7 @@ def _describe(new: Snapshot, metrics: Sequence[Metric]) -> str:
             )
     gain_db = max(new.output.levels_db) - max(new.reference.levels_db)
     if abs(gain_db) > ODD_GAIN_DB and max(new.reference.levels_db) > SILENT_DB:
-        parts.append(str(gain_finding(10 ** (gain_db / 20))))
+        parts.append(str(finding_of.gain(gain_db)))
     if (extra := new.output.frames - new.reference.frames - round(max(0, *delays.values()))) > 0:
         parts.append(f"{wording.samples_and_time(extra, new.sr)} of padding")
     return ", ".join(parts)

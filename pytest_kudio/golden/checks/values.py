@@ -10,13 +10,13 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from ... import wording
+from ... import finding_of, wording
 from ...audio.container import to_numpy
-from ...findings import Finding
 from ...results import Score
 from ...verdict import Verdict, failed
-from ..record.entries import stored_scores
+from ..modes import Mode
 from ..record.judgement import Judgement
+from ..score_change import ScoreChange
 from ..settings import Settings
 from ..store.format import Entry
 from ..store.ledger import Update
@@ -24,15 +24,20 @@ from ..store.ledger import Update
 Values: TypeAlias = dict[str, tuple[float, ...]]
 Better: TypeAlias = Mapping[str, Literal["higher", "lower"]]
 
-DIGITS = 12
-ROUNDING_SHARE, LOSSY_SHARE = 1e-6, 0.01  # of a value that has no tolerance of its own; float32 holds 1e-7
-ZERO = 1e-12  # what float64 arithmetic leaves of a value that should be zero
+STORED_DIGITS = 12  # A number is stored to these digits, unless it is a count or its tolerance needs more.
+# A value without a tolerance may move by these shares of itself. float32 rounds by 1e-7.
+ROUNDING_SHARE, RERUN_SHARE = 1e-6, 0.01
+FINEST_STEP_SHARE = 0.01  # Storing a number may move it by this share of its tolerance.
+LARGEST_FLOAT_COUNT = 2**53  # Every larger float is a whole number, whether or not it counts anything.
 MOST_SHOWN = 6
 
 
 def named_numbers(values: Any) -> Values:
-    """Of a mapping or a dataclass. Nested names are joined by dots, and a bare number is "value"."""
-    found = dict(_flattened(values, ""))
+    """The numbers of a mapping or a dataclass. Nested names are joined by dots, and a bare number is "value"."""
+    found: Values = {}
+    for name, own in _flattened(values, ""):
+        if found.setdefault(name, own) is not own:
+            raise ValueError(f"two values are named {name!r}, so one would go unchecked: rename it")
     if not found:
         raise ValueError("check_values got no numbers, so nothing could fail")
     return found
@@ -49,77 +54,117 @@ def _flattened(value: Any, name: str) -> Iterator[tuple[str, tuple[float, ...]]]
     items = np.ravel(to_numpy(value) if hasattr(value, "detach") else value).tolist()
     if not (items and all(isinstance(item, numbers.Real) for item in items)):
         raise TypeError(f"{name} must be a number or several numbers, not {value!r:.60}")
-    yield name, tuple(map(float, items))
+    yield name, tuple(map(_number, items))
+
+
+def _number(item: float) -> float:
+    """A float, or an int for a count that has more digits than are stored of a float."""
+    return int(item) if _is_count(item) and abs(item) >= 10**STORED_DIGITS else float(item)
+
+
+def _is_count(value: float) -> bool:
+    return isinstance(value, int) or (abs(value) <= LARGEST_FLOAT_COUNT and float(value).is_integer())
+
+
+def by_value(given: Mapping[str, Any], values: Values) -> dict[str, Any]:
+    """What `given` says for each value. A key such as `harmonics_db` covers `harmonics_db.3`."""
+    return {name: given[key] for name in values for key in (name.partition(".")[0], name) if key in given}
 
 
 def check_values(entry: Entry | None, new: Values, better: Better, settings: Settings) -> Judgement | Verdict:
     old: Values = {name: tuple(values) for name, values in entry["scores"].items()} if entry else {}
+    tolerances, has_bar = by_value(settings.tolerance, new), settings.mode.has_bar
+    share = _share(settings.mode)
+    limits = {
+        name: f"within {tolerances[name]:g}" if name in tolerances else f"within {100 * share:g}%" for name in new
+    }
     scores = tuple(
-        Score(name, name, "", values, _limit(name, settings), old.get(name, ()), better.get(name, ""))
-        for name, values in new.items()
+        Score(name, name, "", new[name], limits[name], old.get(name, ()), better.get(name, "")) for name in new
     )
     if bad := [name for name, values in new.items() if not all(map(math.isfinite, values))]:
         return failed(f"{bad[0]} is {_shown(new[bad[0]])}, and a golden takes finite numbers only", None)
     if entry is None:
         listed = wording.listed([f"{name} {_shown(values)}" for name, values in new.items()], MOST_SHOWN)
-        return Judgement.missing(Update(_entry(new, better), listed), scores)
-    changes = [Finding("vanished", f"{name} is in the golden, but missing") for name in old if name not in new]
-    gains, kept, lowers_bar = [], dict(new), False
-    bars = (entry.get("better", {}) if settings.is_ratchet else {}).keys() & new.keys()
+        return Judgement.missing(Update(_entry(new, better, tolerances), listed), scores)
+    findings = [finding_of.vanished(f"{name} is in the golden, but missing") for name in old if name not in new]
+    gains, kept = [], dict(new)
     # A bar is given up where its direction goes or turns, or its values can no longer be paired.
-    given_up = {name for name in bars if better.get(name) != entry["better"][name] or len(old[name]) != len(new[name])}
+    lowers_bar = has_bar and any(
+        (better.get(name) != direction or len(old[name]) != len(new[name])) and not _are_same(old[name], new[name])
+        for name, direction in entry.get("better", {}).items()
+        if name in new
+    )
     for name, values in new.items():
         if len(old.get(name, ())) != len(values):
             had = f"{wording.count(len(old[name]), 'number')} for" if name in old else "no"
-            changes.append(Finding("new", f"the golden has {had} {name}, which is {_shown(values)}"))
+            findings.append(finding_of.new(f"the golden has {had} {name}, which is {_shown(values)}"))
             continue
-        pairs, move = list(zip(old[name], values, strict=True)), f"{name} {_shown(old[name])} -> {_shown(values)}"
-        moved = [(was, now) for was, now in pairs if abs(now - was) > _tolerance(name, was, now, settings)]
-        best = {"higher": max, "lower": min}[better[name]] if settings.is_ratchet and name in better else None
-        if moved and best and all(best(pair) == pair[1] for pair in moved):
-            gains.append(move)
-        elif moved:
-            changes.append(Finding("score", f"{move} ({_limit(name, settings)})", value=name))
-            lowers_bar |= best is not None
+        pairs = zip(old[name], values, strict=True)
+        changes = [_change(*pair, better.get(name, ""), tolerances.get(name), settings.mode) for pair in pairs]
+        if any(change.fails(has_bar) for change in changes):
+            findings.append(finding_of.score(f"{_described(name, changes)} ({limits[name]})", name))
+            lowers_bar |= has_bar and name in better
             continue
-        kept[name] = tuple(map(best, pairs)) if best else values
-    summary = "; ".join([*map(str, changes), *gains])
+        gains += [_described(name, changes)] if any(change.is_notable for change in changes) else []
+        kept[name] = tuple(change.old if has_bar and change.has_slipped else change.new for change in changes)
+    summary = "; ".join([*map(str, findings), *gains])
 
     def update() -> Update:
-        return Update(
-            _entry(kept, better), summary, lowers_bar=lowers_bar or any(old[name] != new[name] for name in given_up)
-        )
+        return Update(_entry(kept, better, tolerances), summary, lowers_bar=lowers_bar)
 
-    if changes:
+    if findings:
         headline = "your values changed since their golden was recorded"
-        return Judgement(scores, lambda: failed(headline, None, tuple(changes), scores=scores), update)
-    return Judgement(scores, None, update, f"better than its golden: {summary}") if gains else Judgement(scores)
+        return Judgement(scores, failed(headline, None, tuple(findings), scores=scores), update=update)
+    if gains:
+        return Judgement(scores, update=update, headline=f"better than its golden: {summary}")
+    return Judgement(scores)
 
 
-def _entry(values: Values, better: Better) -> Entry:
-    return {"kind": "values", "scores": stored_scores(values, DIGITS), **({"better": dict(better)} if better else {})}
+def _share(mode: Mode) -> float:
+    return RERUN_SHARE if mode.reruns_differ else ROUNDING_SHARE
 
 
-def _share(settings: Settings) -> float:
-    return LOSSY_SHARE if settings.mode == "lossy" else ROUNDING_SHARE
+def _change(old: float, new: float, direction: str, tolerance: float | None, mode: Mode) -> ScoreChange:
+    if tolerance is None:
+        is_exact = not mode.reruns_differ and _is_count(old) and _is_count(new)
+        tolerance = 0 if is_exact else _share(mode) * abs(old)
+    return ScoreChange(old, new, direction, tolerance + _lost_in_storing(old))
 
 
-def _tolerance(name: str, value: float, new: float, settings: Settings) -> float:
-    own = tolerance_for(name, settings.tolerance)
-    if own is None and settings.mode != "lossy" and float(value).is_integer() and new.is_integer():
-        own = 0  # a count is not rounded
-    return _share(settings) * abs(value) + ZERO if own is None else own + abs(value) * 10 ** (1 - DIGITS)
+def _lost_in_storing(stored: float) -> float:
+    """How far a stored number may lie from the true one. An int, or a float with more digits, was not rounded."""
+    if isinstance(stored, int) or not stored or stored != _rounded(stored):
+        return 0
+    return 0.5 * 10.0 ** (math.floor(math.log10(abs(stored))) + 1 - STORED_DIGITS)
 
 
-def tolerance_for(name: str, tolerance: Mapping[str, float]) -> float | None:
-    """`harmonics_db` covers `harmonics_db.3`."""
-    return tolerance.get(name, tolerance.get(name.partition(".")[0]))
+def _are_same(old: tuple[float, ...], new: tuple[float, ...]) -> bool:
+    return old in (new, tuple(map(_rounded, new)))
 
 
-def _limit(name: str, settings: Settings) -> str:
-    own = tolerance_for(name, settings.tolerance)
-    return f"within {100 * _share(settings):g}%" if own is None else f"within {own:g}"
+def _rounded(value: float) -> float:
+    return float(f"{value:.{STORED_DIGITS}g}")
 
 
-def _shown(values: tuple[float, ...]) -> str:
-    return " / ".join(f"{value:.8g}" for value in values[:MOST_SHOWN]) + (" ..." if len(values) > MOST_SHOWN else "")
+def _entry(values: Values, better: Better, tolerances: Mapping[str, float]) -> Entry:
+    def stored(value: float, tolerance: float) -> float:
+        is_too_coarse = tolerance * FINEST_STEP_SHARE < _lost_in_storing(_rounded(value))
+        return value if isinstance(value, int) or is_too_coarse else _rounded(value)
+
+    scores = {name: [stored(value, tolerances.get(name, math.inf)) for value in own] for name, own in values.items()}
+    return {"kind": "values", "scores": scores, **({"better": dict(better)} if better else {})}
+
+
+def _described(name: str, changes: list[ScoreChange]) -> str:
+    """Of many numbers, those that moved. They get as many digits as it takes to tell old from new."""
+    if len(changes) > MOST_SHOWN:
+        moved = {index: change for index, change in enumerate(changes) if change.is_notable}
+        name, changes = f"{name} at index {wording.listed(list(map(str, moved)), MOST_SHOWN)}", list(moved.values())
+    old, new = (tuple(change.old for change in changes), tuple(change.new for change in changes))
+    digits = next((digits for digits in range(8, 18) if _shown(old, digits) != _shown(new, digits)), 17)
+    return f"{name} {_shown(old, digits)} -> {_shown(new, digits)}"
+
+
+def _shown(values: tuple[float, ...], digits: int = 8) -> str:
+    texts = [str(value) if isinstance(value, int) else f"{value:.{digits}g}" for value in values[:MOST_SHOWN]]
+    return " / ".join(texts) + (" ..." if len(values) > MOST_SHOWN else "")

@@ -3,59 +3,122 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
-from ... import wording
+from ... import finding_of, wording
 from ...audio.container import Audio
-from ...audio.facts import LOWEST_OCTAVE_HZ
 from ...audio.pair import Pair
+from ...clock import Clock
 from ...compare.comparison import Comparison
 from ...compare.snapshot import Snapshot
 from ...diagnosis.blind import blind_findings
-from ...diagnosis.explain import diagnose, timeline
+from ...diagnosis.explain import Explanation, diagnose, timeline
 from ...diagnosis.failures import advice, evidence_of
 from ...errors import AudioError
-from ...findings import KINDS, Finding, Trait, causes_first, next_step
+from ...findings import KINDS, Finding, Trait, by_precedence, causes_first, next_step
 from ...metrics.registry import BUILTIN
 from ...results import Score
 from ...verdict import Evidence, Verdict, failed
-from ..judge.allowance import have_same_waveform
-from ..judge.scores import Move
+from ..judge.allowance import Span, have_same_waveform
+from ..judge.diff import Diff
+from ..judge.scores import ChannelChange
 from ..record.kept import KeptOutputs
 from ..settings import Settings
 from .plots import band_plots, level_plots
 from .sketch_fit import SketchFit, fit_sketches
 
 CHANGED = "your output changed since its golden was recorded"
-MOST_MOVES = 4
-MOST_PLACES = 3  # a change in more places is spread over the clip
-EXPLAINED_DB = -40.0  # reruns of a chaotic system differ by more
-CUTOFF_DB = -12.0  # an equaliser seldom takes this much from an octave
-OCTAVE_REACH = 1.5  # how far from a band's centre a tone or a cutoff can account for it
+MOST_SCORES = 4
+EXPLAINED_DB = -40.0  # Reruns of a chaotic system differ by more, so causes that leave less are the whole change.
+CUTOFF_DB = -12.0  # An equaliser seldom takes this much from an octave.
+BAND_REACH = 1.06  # A tone or a cutoff this near to a band's edges can account for the band.
+MOST_EXAMINED_SECONDS = 30  # A clip up to this length is diagnosed whole. Of a longer one, this much may be picked.
+CONTEXT_SECONDS = 1.5  # The detectors need this much healthy audio on each side of a fault.
+GLITCH_KINDS = [name for name, kind in KINDS.items() if Trait.GLITCH in kind.traits]
 
 
-def explain_against(before: Audio, evidence: Evidence, changes: Sequence[Finding], settings: Settings) -> Verdict:
+def plain_failure(evidence: Evidence, changes: Sequence[Finding], scores: tuple[Score, ...] = ()) -> Verdict:
+    """The failure as the judge found it, before any search for its causes."""
+    findings = causes_first(changes)
+    return failed(CHANGED, evidence, findings, next_step(findings), scores)
+
+
+def score_findings(changes: Sequence[ChannelChange]) -> list[Finding]:
+    return [finding_of.score(wording.listed(list(map(str, changes)), MOST_SCORES))] if changes else []
+
+
+def stretches_to_examine(
+    audio: Audio, spans: Sequence[Span] | None, changes: Sequence[Finding], settings: Settings
+) -> list[Span]:
+    """The parts of a long clip that hold all of its change. The list is empty if the whole clip must be examined.
+
+    They lie where the waveform changed. If that may change anywhere, they lie where the fingerprint placed faults.
+    """
+    clock = Clock(audio.sr)
+    most, context = clock.samples(MOST_EXAMINED_SECONDS), clock.samples(CONTEXT_SECONDS)
+    if spans is None or audio.frames <= most:
+        return []
+    placed = [_span_of(finding, audio) for finding in changes]
+    for places in (spans, [] if settings.judges("waveform") or None in placed else filter(None, placed)):
+        stretches: list[Span] = []
+        for start, stop in sorted(places):
+            start, stop = max(start - context, 0), min(stop + context, audio.frames)
+            if stretches and start <= stretches[-1][1]:
+                start, stop = stretches[-1][0], max(stop, stretches.pop()[1])
+            stretches.append((start, stop))
+        if 0 < sum(stop - start for start, stop in stretches) <= most:
+            return stretches
+    return []
+
+
+def explain_against(
+    before: Audio, evidence: Evidence, changes: Sequence[Finding], spans: Sequence[Span] | None, settings: Settings
+) -> Verdict:
     """With the old output at hand, the new one gets the full diagnosis against it."""
-    now, failing, explanation = evidence.processed, causes_first(changes), None
-    if before.sr == now.sr:
-        with suppress(AudioError):
-            explanation = diagnose(Pair(before, now), BUILTIN["snr"])
+    now, failing = evidence.processed, causes_first(changes)
+    explanation = _diagnosis(before, now, stretches_to_examine(now, spans, changes, settings))
     findings, notes = failing, tuple[str, ...]()
     named = explanation.findings if explanation else ()
-    if not settings.judges("waveform"):  # there, another phase or some other difference is no news
+    if not settings.judges("waveform"):  # The waveform may differ, so it is no news that it does.
         named = tuple(finding for finding in named if not finding.has(Trait.VAGUE))
     if explanation and named:
         left_db = explanation.unexplained_db
         # Beside a difference by design, as from another model or seed, only what failed the check can be blamed.
         if settings.judges("waveform") or not failing or (left_db is not None and left_db < EXPLAINED_DB):
-            kinds, vague = {finding.kind for finding in named}, any(finding.has(Trait.VAGUE) for finding in named)
-            missed = (
-                finding for finding in failing if vague and finding.has(Trait.GLITCH) and finding.kind not in kinds
-            )
+            kinds, is_vague = {finding.kind for finding in named}, any(finding.has(Trait.VAGUE) for finding in named)
+            missed = (f for f in failing if is_vague and f.has(Trait.GLITCH) and f.kind not in kinds)
             findings, notes = (*missed, *named), explanation.remainder_note()
     evidence = replace(evidence, before=before, before_delay=explanation.delay if explanation else 0)
     return failed(CHANGED, evidence, findings, (*notes, *next_step(findings)), explanation=explanation)
+
+
+def _diagnosis(before: Audio, now: Audio, stretches: list[Span]) -> Explanation | None:
+    if before.sr != now.sr:
+        return None
+    try:
+        if not stretches:
+            return diagnose(Pair(before, now), BUILTIN["snr"])
+        parts = {span: diagnose(Pair(before.cut(*span), now.cut(*span)), BUILTIN["snr"]) for span in stretches}
+    except AudioError:  # The audio cannot be examined, so what the judge found has to do.
+        return None
+    findings = [_in_stretch(finding, span, now) for span, part in parts.items() for finding in part.findings]
+    left_db = [part.unexplained_db for part in parts.values() if part.unexplained_db is not None]
+    worst_db = max(left_db) if len(left_db) == len(parts) else None
+    return Explanation(tuple(by_precedence(findings)), BUILTIN["snr"], unexplained_db=worst_db)
+
+
+def _in_stretch(finding: Finding, span: Span, audio: Audio) -> Finding:
+    """A finding about a stretch, made fit to stand for the clip. The stretch's score is not the clip's."""
+    finding, clock = replace(finding, score_undone=None, undone=""), Clock(audio.sr, audio.origin)
+    if finding.start is not None and clock.moment(finding.start * (audio.sr or 1) - audio.origin) in finding.message:
+        return finding
+    return finding.adding(f"in the stretch {clock.place(*span).during}")
+
+
+def _span_of(finding: Finding, audio: Audio) -> Span | None:
+    if finding.start is None or finding.end is None or audio.sr is None:
+        return None
+    return round(finding.start * audio.sr) - audio.origin, round(finding.end * audio.sr) - audio.origin
 
 
 def explain_change(
@@ -63,24 +126,23 @@ def explain_change(
     new: Snapshot,
     comparison: Comparison,
     settings: Settings,
-    changes: Sequence[Finding],
-    moved: Sequence[Move],
+    found: Diff,
+    moved: Sequence[ChannelChange],
     scores: tuple[Score, ...],
     kept: KeptOutputs,
 ) -> Verdict:
-    setup = [finding for finding in changes if finding.has(Trait.SETUP)]
-    facts = [finding for finding in changes if not finding.has(Trait.SETUP)]
+    setup = [finding for finding in found.changes if finding.has(Trait.SETUP)]
+    facts = [finding for finding in found.changes if not finding.has(Trait.SETUP)]
     other_reference = any(finding.kind == "reference" for finding in setup)
     if (before := kept.before(old, settings)) is not None:
-        verdict = explain_against(before, evidence_of(comparison), [*facts, *comparison.findings], settings)
+        changes = [*facts, *comparison.findings]
+        verdict = explain_against(before, evidence_of(comparison), changes, found.spans, settings)
     else:
         verdict = _from_sketches(old, new, comparison, settings, facts, other_reference)
         verdict = verdict.showing(level_plots(old, new, verdict.result.findings))
     causes, notes = verdict.result.findings, verdict.result.notes
     if other_reference:
-        headline = "your reference changed since its golden was recorded" + (
-            ", and so did your output" if causes else ""
-        )
+        headline = f"your reference changed since its golden was recorded{', and so did your output' * bool(causes)}"
         notes = next_step(setup)
     elif causes or (moved and not setup and not have_same_waveform(old.output, new.output, Settings())):
         headline = CHANGED
@@ -91,8 +153,8 @@ def explain_change(
         notes += (f"An update will not record this. {advice(comparison)[-1]}",)
     if before is None and not setup:
         notes += (kept.absence,)
-    score = [Finding("score", wording.listed([str(move) for move in moved], MOST_MOVES))] if moved else []
-    result = replace(verdict.result, headline=headline, findings=(*setup, *causes, *score), notes=notes, scores=scores)
+    findings = (*setup, *causes, *score_findings(moved))
+    result = replace(verdict.result, headline=headline, findings=findings, notes=notes, scores=scores)
     return replace(verdict, result=result).showing(band_plots(old, new))
 
 
@@ -107,9 +169,9 @@ def _from_sketches(
     """What can be told without the old output: from its sketch, and from faults that lie where that changed."""
     processed = comparison.pair.processed
     fit = fit_sketches(old, new, processed, settings) if old.is_comparable(new) else SketchFit()
-    faults = _new_faults(comparison, fit, facts) if any(fit.spans.values()) and not other_reference else []
+    faults = _new_faults(comparison, fit, facts, settings) if any(fit.spans.values()) and not other_reference else []
     places = fit.places if settings.judges("waveform") else []
-    if not settings.judges("waveform"):  # the output may differ anywhere, so only what failed can be blamed
+    if not settings.judges("waveform"):  # The output may differ anywhere, so only what failed can be blamed.
         faults = [fault for fault in faults if fault.kind in {f.kind for f in (*facts, *comparison.findings)}]
     elif faults or places or fit.causes:
         # The sketches' fit has found any plain gain. Otherwise the level only follows from the rest.
@@ -131,39 +193,53 @@ def _from_sketches(
     return replace(verdict, result=replace(verdict.result, timeline=timeline(fit.errors), timeline_end=end))
 
 
-def _new_faults(comparison: Comparison, fit: SketchFit, facts: list[Finding]) -> list[Finding]:
+def _new_faults(comparison: Comparison, fit: SketchFit, facts: list[Finding], settings: Settings) -> list[Finding]:
     """Faults of the new output that lie where it changed. Those elsewhere were in the golden too."""
-    pair = comparison.pair
-    against_reference: Sequence[Finding] = ()
-    if comparison.alignments and comparison.policy.match == "waveform":
-        against_reference = diagnose(pair, BUILTIN["snr"], comparison.expected, by_design=True).findings
-    is_spread = sum(map(len, fit.spans.values())) > MOST_PLACES or any(place.start is None for place in fit.places)
-    bands = [band for finding in facts if finding.kind == "bands" and finding.value for band in finding.value]
-    faults = [finding for finding in against_reference if _moves_bands(finding, bands)]
-    blind = blind_findings(pair.processed, [name for name, kind in KINDS.items() if Trait.GLITCH in kind.traits])
+    processed, against_reference, blind = comparison.pair.processed, list[Finding](), list[Finding]()
+    spans = [span for own in fit.spans.values() for span in own]
+    for span in stretches_to_examine(processed, spans, facts, settings) or [(0, processed.frames)]:
+        against_reference += _against_reference(comparison, *span)
+        blind += blind_findings(processed.cut(*span), GLITCH_KINDS)
+    bands = [band for finding in facts if finding.kind == "bands" for band in finding.value]
+    faults = [finding for finding in against_reference if _accounts_for(finding, bands)]
     for found in (against_reference, blind):
         named = {finding.kind for finding in faults}
-        new = [f for f in found if f.has(Trait.GLITCH) and (is_spread or not f.has(Trait.SPREAD))]
-        faults += [finding for finding in new if finding.kind not in named and fit.covers(finding, pair.processed)]
+        new = [f for f in found if f.has(Trait.GLITCH) and (fit.is_spread or not f.has(Trait.SPREAD))]
+        faults += [finding for finding in new if finding.kind not in named and fit.covers(finding, processed)]
     return [replace(finding, undone="") for finding in faults]
 
 
-def _moves_bands(finding: Finding, bands: list[tuple[float, float]]) -> bool:
+def _against_reference(comparison: Comparison, start: int, stop: int) -> tuple[Finding, ...]:
+    if not (comparison.alignments and comparison.policy.match == "waveform"):
+        return ()
+    pair, expected = comparison.pair, comparison.expected
+    if stop - start < pair.processed.frames:
+        # The reference is cut as much earlier as processed is late, as far as it has samples there.
+        delay = min(comparison.delay, start) if start else 0
+        pair = Pair(pair.reference.cut(start - delay, stop - delay), pair.processed.cut(start, stop))
+        expected = replace(expected, low=expected.low - delay, high=expected.high - delay)
+    try:
+        return diagnose(pair, BUILTIN["snr"], expected, by_design=True).findings
+    except AudioError:  # The reference has no audio in this stretch.
+        return ()
+
+
+def _accounts_for(finding: Finding, bands: list[finding_of.Band]) -> bool:
     """Whether a tone accounts for the band that rose most, or a cutoff for the edge of those that fell."""
     if not (bands and isinstance(finding.value, float)):
         return False
-    centre, change_db = max(bands, key=lambda band: abs(band[1]))
-    near = [hz for hz, _ in bands if 1 / OCTAVE_REACH < max(finding.value, LOWEST_OCTAVE_HZ) / hz < OCTAVE_REACH]
+    near = [band for band in bands if band[0] / BAND_REACH <= finding.value <= band[1] * BAND_REACH]
     if finding.kind == "tone":
-        return change_db > 0 and centre in near
+        largest = max(bands, key=lambda band: abs(band[2]))
+        return largest[2] > 0 and largest in near
     return finding.kind == "filter" and bool(near)
 
 
 def _as_cutoff(finding: Finding) -> Finding:
-    """Octave bands that fall ever further towards one end of the spectrum."""
-    changes_db = [change for _, change in finding.value] if finding.kind == "bands" and finding.value else []
+    """Bands that fall ever further towards one end of the spectrum are the work of a filter."""
+    changes_db = [change_db for _, _, change_db in finding.value] if finding.kind == "bands" else []
     if len(changes_db) < 2 or max(changes_db) > 0 or min(changes_db) > CUTOFF_DB:
         return finding
     shapes = {"low-pass": sorted(changes_db, reverse=True), "high-pass": sorted(changes_db)}
     names = [name for name, falling in shapes.items() if falling == changes_db]
-    return replace(finding, kind="filter", message=f"{finding}, as by a {names[0]}") if names else finding
+    return replace(finding, kind="filter").adding(f"as by a {names[0]}") if names else finding

@@ -3,63 +3,60 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from ... import wording
-from ...corpus.outputs import Outputs
+from ... import finding_of, wording
+from ...audio.pair import Pair
+from ...compare.snapshot import Snapshot
 from ...corpus.rows import Row
-from ...findings import KINDS, Finding, Trait, by_precedence
+from ...findings import KINDS, Finding, Trait, by_precedence, rank
 from ...verdict import Evidence
-from ..judge.trends import Trend
-from ..record.entries import Snapshots
+from ..judge.allowance import Span
+from ..judge.trends import MOST_NAMED, Trend
 from ..record.kept import KeptOutputs
 from ..settings import Settings
 from .causes import explain_against
 from .plots import band_plots, level_plots
 
-MOST_NAMED = 3
-
-Key = tuple[str, str]  # a method and a clip
+Key = tuple[str, str]  # It holds a method and a clip.
 
 
-def worst_files(
-    rows: Mapping[Key, Row],
-    old: Snapshots,
-    by_file: Mapping[Key, list[Finding]],
-    failing: list[Trend],
-    outputs: Outputs,
-    settings: Settings,
-    kept: KeptOutputs,
-) -> dict[Key, Evidence]:
+def worst_files(by_file: Mapping[Key, list[Finding]], failing: list[Trend], present: Iterable[Key]) -> list[Key]:
     """Those with the gravest findings, and then those whose score moved most."""
     moved: dict[Key, float] = defaultdict(float)
     for trend in failing:
         for clip, gain in trend.gains.items():
-            size = (-gain if settings.is_ratchet else abs(gain)) / (trend.metric.tolerance or 1)
+            size = (-gain if trend.settings.mode.has_bar else abs(gain)) / (trend.metric.tolerance or 1)
             moved[trend.method, clip] = max(moved[trend.method, clip], size)
-    faults = {key: [f for f in by_file.get(key, ()) if not f.has(Trait.SETUP)] for key in rows}
-    ranks = {key: min((list(KINDS).index(f.kind) for f in own), default=len(KINDS)) for key, own in faults.items()}
-    heard = {}
-    for key in sorted((key for key in rows if faults[key] or moved[key]), key=lambda key: (ranks[key], -moved[key]))[
-        :MOST_NAMED
-    ]:
-        if (pair := outputs.pair(row := rows[key])) is None:
-            continue
-        delay = round(next(filter(None, row.snapshot.delays if row.snapshot else ()), 0))
-        evidence = Evidence(
-            pair.given_reference, pair.processed, delay, name=", ".join(key), findings=tuple(faults[key])
-        )
-        if key in old and (before := kept.before(old[key], settings)) is not None:
-            verdict = explain_against(before, evidence, faults[key], settings)
-            evidence = replace(
-                verdict.evidence[0], findings=evidence.findings if row.problem else verdict.result.findings
-            )
-        if key in old and row.snapshot:
-            levels = () if evidence.before else level_plots(old[key], row.snapshot, evidence.findings)
-            evidence = replace(evidence, plots=(*levels, *band_plots(old[key], row.snapshot)))
-        heard[key] = evidence
-    return heard
+    ranks = {key: [rank(finding.kind) for finding in _faults(by_file.get(key, []))] for key in present}
+    changed = [key for key in ranks if ranks[key] or moved[key]]
+    return sorted(changed, key=lambda key: (min(ranks[key], default=len(KINDS)), -moved[key]))[:MOST_NAMED]
+
+
+def explain_file(
+    row: Row,
+    pair: Pair,
+    old: Snapshot | None,
+    changes: list[Finding],
+    spans: Sequence[Span] | None,
+    settings: Settings,
+    kept: KeptOutputs,
+) -> Evidence:
+    new, faults = row.snapshot, _faults(changes)
+    delay = round(next(filter(None, new.delays if new else ()), 0))
+    evidence = Evidence(pair.given_reference, pair.processed, delay, name=f"{row.method}, {row.name}", findings=faults)
+    if old and (before := kept.before(old, settings)) is not None:
+        verdict = explain_against(before, evidence, faults, spans, settings)
+        evidence = replace(verdict.evidence[0], findings=faults if row.problem else verdict.result.findings)
+    if old and new:
+        levels = () if evidence.before else level_plots(old, new, evidence.findings)
+        evidence = replace(evidence, plots=(*levels, *band_plots(old, new)))
+    return evidence
+
+
+def _faults(changes: list[Finding]) -> tuple[Finding, ...]:
+    return tuple(finding for finding in changes if not finding.has(Trait.SETUP))
 
 
 def grouped(by_file: Mapping[Key, list[Finding]]) -> list[Finding]:
@@ -76,11 +73,10 @@ def _groups(by_file: Mapping[Key, list[Finding]]) -> Iterator[Finding]:
     for (method, kind), own in groups.items():
         first, messages = next(iter(own.values())), {finding.message for finding in own.values()}
         clips = wording.listed(list(own), MOST_NAMED)
-        if not method:
-            yield from (
-                Finding(kind, message)
-                for message in ([f"your reference changed for {clips}"] if kind == "reference" else sorted(messages))
-            )
+        if kind == "reference":
+            yield replace(first, message=f"your reference changed for {clips}")
+        elif not method:
+            yield from map(finding_of.metric, sorted(messages))
         elif len(messages) > 1 and len(own) <= MOST_NAMED + 1:
             yield from (replace(finding, message=f"{method}, {clip}: {finding}") for clip, finding in own.items())
         else:

@@ -42,6 +42,6 @@ def level_plots(old: Snapshot, new: Snapshot, findings: Iterable[Finding]) -> tu
         times, levels_db = side.fingerprints[channel].levels_db()
         times = times + new.origin / (new.sr or NOMINAL_RATE)
         starts = np.arange(0, len(times), -(-len(times) // MOST_POINTS))
-        lowest_db = np.maximum(np.minimum.reduceat(levels_db, starts), LOWEST_DB)  # so that a short gap still shows
+        lowest_db = np.maximum(np.minimum.reduceat(levels_db, starts), LOWEST_DB)  # A short gap then still shows.
         curves.append(Curve(label, tuple(times[starts].round(3).tolist()), tuple(lowest_db.round(1).tolist())))
     return (Plot(f"Level{wording.on_channel(channel, new.channels)}", "s", "dBFS", tuple(curves)),)

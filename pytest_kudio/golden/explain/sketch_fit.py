@@ -10,31 +10,38 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ... import wording
-from ...alignment.findings import polarity_finding
+from ... import finding_of, wording
 from ...audio.container import Audio
 from ...audio.sketch import signed_sums
 from ...audio.track import Track
 from ...clock import Clock
 from ...compare.snapshot import Snapshot
-from ...diagnosis.amplitude.level import gain_finding
 from ...diagnosis.blind import lone_click
-from ...dsp.arrays import Array, Floats, runs
+from ...dsp.arrays import TINY, Array, Floats, runs
 from ...dsp.decibels import amplitude_db, power_db
 from ...findings import Finding, merged
-from ..judge.allowance import Allowance
+from ..judge.allowance import Allowance, Span
 from ..settings import Settings
 
-LOCAL_SHARE = 0.25  # of the cells: a change in more is all through the clip
-CLEARLY_BETTER = 0.01  # of the error, which other channels must leave for them to be named
+# A change is all through the clip if it has this share of the cells, and comes this near to both ends.
+SPREAD_CELL_SHARE, NEAR_END_SHARE = 0.25, 0.15
+MIX_ERROR_SHARE = 0.01  # A mix of channels is named only if it cuts the error to this share.
+LEAST_MIX_SHARE = 0.002  # A channel with less weight than this, against the largest, is no part of a mix.
+LEAST_GAIN_DB = 0.01
+FIT_SHARES = (0.7, 0.7, 0.8, 1.0)  # After each round of a fit, this share of the cells that fit best is kept.
+MOST_PLACES = 3  # A change in more places than this is spread over the clip.
 
 
 @dataclass
 class SketchFit:
-    causes: list[Finding] = field(default_factory=list)  # gain, polarity, channel order
-    places: list[Finding] = field(default_factory=list)  # where the rest lies
-    spans: dict[int, list[tuple[int, int]]] = field(default_factory=dict)  # by channel, in new samples
+    causes: list[Finding] = field(default_factory=list)  # These are the gain, the polarity and the channel order.
+    places: list[Finding] = field(default_factory=list)  # These say where the rest of the change lies.
+    spans: dict[int, list[Span]] = field(default_factory=dict)  # So do these, by channel and in new samples.
     errors: Floats = field(default_factory=lambda: np.zeros(1))
+
+    @property
+    def is_spread(self) -> bool:
+        return sum(map(len, self.spans.values())) > MOST_PLACES or any(place.start is None for place in self.places)
 
     def covers(self, finding: Finding, audio: Audio) -> bool:
         """Whether the waveform changed where this finding lies."""
@@ -65,32 +72,26 @@ def fit_sketches(old: Snapshot, new: Snapshot, processed: Audio, settings: Setti
         change.spans[index] = [(a * cell + shift, min(b * cell, frames) + shift) for a, b in runs(changed, bridge=1)]
         change.errors = change.errors + errors
         single = np.count_nonzero(mixes[index]) == 1
-        gains.append([gain_finding(gain)] if single and abs(amplitude_db(gain)) > 0.01 else [])
-        places.append(
-            _places(
-                change.spans[index],
-                errors,
-                changed,
-                allowance.power * min(cell, frames),
-                track,
-                Clock(processed.sr, processed.origin),
-            )
-        )
+        gain_db = amplitude_db(gain)
+        gains.append([finding_of.gain(gain_db)] if single and abs(gain_db) > LEAST_GAIN_DB else [])
+        level_db = power_db(errors.max()) - power_db(allowance.power * min(cell, frames))
+        places.append(_places(change.spans[index], changed, level_db, track, Clock(processed.sr, processed.origin)))
     change.causes = [*_routing(mixes), *merged(gains)]
     change.places = merged(places)
     return change
 
 
 def _fit(sums: Floats, olds: list[Floats], constant: Floats, own: int, covered: Array) -> tuple[Floats, Floats]:
-    """How much of each old channel is in the new one, and what that leaves. By default, its own and no more."""
+    """How much of each old channel is in the new one, and what that leaves. Too few cells allow no fit."""
     mix, plain = np.eye(len(olds))[own], sums - olds[own]
     if np.count_nonzero(covered) < 3 * (len(olds) > 1) + 2:
         return mix, plain
     (gain, offset), left, error = _robust_fit(sums, [olds[own], constant], covered)
     if len(olds) > 1:
         weights, mixed_left, mixed_error = _robust_fit(sums, [*olds, constant], covered)
-        if mixed_error < CLEARLY_BETTER * error and error > 1e-6 * np.mean(sums**2):
-            return np.where(np.abs(weights[:-1]) > 0.002 * np.abs(weights[:-1]).max(), weights[:-1], 0), mixed_left
+        if mixed_error < MIX_ERROR_SHARE * error and error > 1e-6 * np.mean(sums**2):
+            sizes = np.abs(weights[:-1])
+            return np.where(sizes > LEAST_MIX_SHARE * sizes.max(), weights[:-1], 0), mixed_left
     # Any large change also shifts the fitted gain a little. It is a cause only if it outweighs the rest.
     power = np.mean(olds[own] ** 2)
     if gain**2 * power > error and (abs(gain) - 1) ** 2 * power > error:
@@ -102,11 +103,11 @@ def _fit(sums: Floats, olds: list[Floats], constant: Floats, own: int, covered: 
 def _robust_fit(sums: Floats, basis: list[Floats], covered: Array) -> tuple[Floats, Floats, float]:
     """Least squares without the cells that a local fault ruins: the weights, what is left, and its usual power."""
     columns, kept = np.stack(basis, axis=-1), covered
-    for share in (0.7, 0.7, 0.8, 1.0):
+    for share in FIT_SHARES:
         weights = np.linalg.lstsq(columns[kept].reshape(-1, len(basis)), sums[kept].ravel(), rcond=1e-9)[0]
         left = sums - columns @ weights
         errors, levels = (left**2).sum(axis=1), ((columns @ weights) ** 2).sum(axis=1)
-        shares = errors / (levels + 0.1 * levels.mean() + 1e-12 * errors.mean() + 1e-300)
+        shares = errors / (levels + 0.1 * levels.mean() + 1e-12 * errors.mean() + TINY)
         if share < 1:
             kept = covered & (shares <= np.quantile(shares[covered], share))
     return weights.astype(float), left, float(np.mean(left[covered & (shares <= 20 * shares[kept].max())] ** 2))
@@ -115,47 +116,26 @@ def _robust_fit(sums: Floats, basis: list[Floats], covered: Array) -> tuple[Floa
 def _routing(mixes: Floats) -> list[Finding]:
     count, sources = len(mixes), np.abs(mixes).argmax(axis=1).tolist()
     flipped = [index for index, source in enumerate(sources) if mixes[index, source] < 0]
-    findings = [polarity_finding(flipped, count)] if flipped else []
+    findings = [finding_of.polarity(flipped, count)] if flipped else []
     if np.count_nonzero(mixes) == count and sorted(sources) == list(range(count)):
         if sources != sorted(sources):
-            message = "left and right are swapped" if count == 2 else f"the channels are in the order {sources}"
-            findings.insert(0, Finding("channel_swap", message, value=tuple(sources)))
+            findings.insert(0, finding_of.channel_swap(sources))
         return findings
     for index, mix in enumerate(mixes):
         if np.delete(mix, index).any():
             terms = [f"{weight:.2g} x the old {wording.channel(i, count)}" for i, weight in enumerate(mix) if weight]
-            findings.append(
-                Finding("channel_mix", "it is " + " + ".join(terms), value=tuple(mix.tolist())).on_channel(
-                    index,
-                    count,
-                )
-            )
+            mixed = finding_of.channel_mix(f"it is {' + '.join(terms)}", (tuple(mix.tolist()),))
+            findings.append(mixed.on_channel(index, count))
     return findings
 
 
-def _places(
-    spans: list[tuple[int, int]],
-    errors: Floats,
-    changed: Array,
-    cell_energy: float,
-    track: Track,
-    clock: Clock,
-) -> list[Finding]:
+def _places(spans: list[Span], changed: Array, level_db: float, track: Track, clock: Clock) -> list[Finding]:
     if not spans:
         return []
-    level_db = power_db(errors.max()) - power_db(cell_energy)
-    size = f"by up to {level_db:+.0f} dB against the clip's level"
-    start, stop = spans[0][0], spans[-1][1]
-    if changed.mean() > LOCAL_SHARE and start < 0.15 * len(track) and stop > 0.85 * len(track):
-        return [Finding("waveform", f"it differs all through the clip, {size}", value=level_db)]
-    several = f"in {len(spans)} places " if len(spans) > 1 else ""
-    place = clock.local(
-        "waveform",
-        f"it differs {several}from {clock.moment(start)} to {clock.moment(stop)}, {size}",
-        start,
-        stop,
-        level_db,
-    )
-    brief = len(spans) <= 3 and np.count_nonzero(changed) <= 2 * len(spans)
-    clicks = [lone_click(track, *span, clock) for span in spans] if brief else []
-    return [*filter(None, clicks), place]
+    size, start, stop = f"by up to {level_db:+.0f} dB against the clip's level", spans[0][0], spans[-1][1]
+    if changed.mean() > SPREAD_CELL_SHARE and max(start, len(track) - stop) < NEAR_END_SHARE * len(track):
+        return [finding_of.waveform(f"it differs all through the clip, {size}", level_db)]
+    several, place = f"in {len(spans)} places " if len(spans) > 1 else "", clock.place(start, stop)
+    is_brief = len(spans) <= MOST_PLACES and np.count_nonzero(changed) <= 2 * len(spans)
+    clicks = [lone_click(track, *span, clock) for span in spans] if is_brief else []
+    return [*filter(None, clicks), finding_of.waveform(f"it differs {several}{place.during}, {size}", level_db, place)]

@@ -1,30 +1,37 @@
-"""How far two recordings of one waveform may differ before it counts."""
+"""Whether two waveforms are the same, and where they are not. Rounding is allowed for."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...audio.facts import SILENT_DB, Outline
 from ...audio.rounding import FLOAT16_SHARE, PCM16_POWER, pcm16_power
-from ...dsp.arrays import Array, Floats, moving_mean
+from ...audio.track import Track
+from ...compare.snapshot import Snapshot
+from ...dsp.arrays import Array, Floats, moving_mean, runs, spans
 from ...dsp.frames import frames_of
-from ..settings import WAVEFORM_DB, Settings
+from ..modes import WAVEFORM_DB
+from ..settings import Settings
 
-WINDOW_CELLS = 3  # about 100 ms, and nine sums to average
-SCATTER = 5.0  # how far the largest window's estimate can lie over the true mean
-LOCAL_SHARE = 0.1  # float rounding grows with the signal, so a loud passage gets this much more
-EMPTY_CHANNEL_SHARE = 1e-7  # of the loudest channel's power, which a silent channel is judged against
-SILENCE_SHARE = 1e-9  # of the clip's power: what float32 arithmetic may leave in silence
-CLICK_SHARE = 0.02  # of the peak: forty times what float16 can move one sample
-CLICK_TOWER = 60.0  # over the median of the cells around: steady error gets there once in 10^9 cells
+Span = tuple[int, int]  # It holds the first sample of a stretch, and the one after its last.
+
+WINDOW_CELLS = 3  # The error is averaged over about 100 ms, which holds nine of a sketch's sums.
+SKETCH_SCATTER = 5.0  # A sketch only estimates the error, and its worst window may read this many times too much.
+LOUD_PASSAGE_SHARE = 0.1  # Float rounding grows with the signal, so this share of a window's own power is added.
+EMPTY_CHANNEL_SHARE = 1e-7  # A silent channel is judged against this share of the loudest channel's power.
+SILENCE_SHARE = 1e-9  # float32 arithmetic may leave this share of the clip's power in a silence.
+CLICK_PEAK_SHARE = 0.02  # This is forty times what float16 can move one sample.
+CLICK_OVER_MEDIAN = 60.0  # A steady error rises this far over the median of its neighbours once in 10^9 cells.
 CLICK_REACH_CELLS = 6
+CELLS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
 class Allowance:
-    """For one channel. `power` is the golden's."""
+    """How much error one channel may hold. `power` is the golden's, and `peak` the new output's."""
 
     power: float
     peak: float
@@ -39,6 +46,7 @@ class Allowance:
 
     @property
     def share(self) -> float:
+        """The `waveform` tolerance, as a share of the power."""
         return 10 ** (self.settings.of_fact("waveform") / 10)
 
     def rounding_power(self, scatter: float = 1.0) -> float:
@@ -48,18 +56,18 @@ class Allowance:
     def exceeded(self, errors: Floats, signal: Floats, cell: int) -> Array:
         """Which cells differ, given the energy of the difference and of the golden in each."""
         scale, around = self.share / 10 ** (WAVEFORM_DB / 10), moving_mean(signal, WINDOW_CELLS)
-        anywhere = (self.share * self.power + self.rounding_power(SCATTER)) * cell
+        anywhere = (self.share * self.power + self.rounding_power(SKETCH_SCATTER)) * cell
         # Where the golden is silent, the clip's level excuses nothing, and only dither is rounding.
-        dither = max(SCATTER * PCM16_POWER, SILENCE_SHARE * self.power) * cell
+        dither = max(SKETCH_SCATTER * PCM16_POWER, SILENCE_SHARE * self.power) * cell
         silent = moving_mean(around > dither, WINDOW_CELLS) == 0
         least = np.where(silent, min(anywhere, max(scale, 1) * dither), anywhere)
-        changed = moving_mean(errors, WINDOW_CELLS) > least + LOCAL_SHARE * self.share * around
-        # At a high rate, one wrong sample holds too little of a window's energy, but stands alone.
-        rounding = SCATTER * (FLOAT16_SHARE * around + self.on_pcm16_grid * PCM16_POWER * cell)
-        click = errors > scale * (CLICK_SHARE * self.peak) ** 2 + rounding
+        changed = moving_mean(errors, WINDOW_CELLS) > least + LOUD_PASSAGE_SHARE * self.share * around
+        # At a high rate one wrong sample adds too little to a window, so a cell that stands out counts too.
+        rounding = SKETCH_SCATTER * (FLOAT16_SHARE * around + self.on_pcm16_grid * PCM16_POWER * cell)
+        click = errors > scale * (CLICK_PEAK_SHARE * self.peak) ** 2 + rounding
         if click.any():
             padded = np.pad(errors, CLICK_REACH_CELLS, mode="reflect")
-            click &= errors > CLICK_TOWER * np.median(frames_of(padded, 2 * CLICK_REACH_CELLS + 1, 1), axis=-1)
+            click &= errors > CLICK_OVER_MEDIAN * np.median(frames_of(padded, 2 * CLICK_REACH_CELLS + 1, 1), axis=-1)
         return click | ((moving_mean(changed, WINDOW_CELLS) > 0) & (errors > 0.5 * least))
 
 
@@ -75,12 +83,28 @@ def have_same_waveform(old: Outline, new: Outline, settings: Settings) -> bool:
     return old.has_shape_of(new) and not any(changed_cells(old, new, index, settings).any() for index in channels)
 
 
+def changed_spans(old: Snapshot, new: Snapshot, settings: Settings) -> Iterator[Span]:
+    """For snapshots of one shape. Their waveforms are compared where both have one, and else their sketches."""
+    frames = old.output.frames
+    cell = min(old.output.sketches[0].cell, frames)
+    for index in range(new.channels):
+        if old.waveform is None or new.waveform is None:
+            changed = changed_cells(old.output, new.output, index, settings)
+        else:
+            before, after = old.waveform.tracks[index], new.waveform.tracks[index]
+            pieces = (Track(after.read(*span) - before.read(*span)) for span in spans(frames, CELLS_AT_ONCE * cell))
+            errors = np.concatenate([piece.cell_energies(cell) for piece in pieces])
+            allowance = Allowance.of(old.output, new.output, index, settings)
+            changed = allowance.exceeded(errors, before.cell_energies(cell), cell)
+        yield from ((first * cell, min(last * cell, frames)) for first, last in runs(changed))
+
+
 def differs_by_rounding(old: Outline, new: Outline, index: int, settings: Settings) -> bool:
     """Whether one side has been rounded, and the two differ, by no more than 16-bit rounding explains."""
     grids = {old.grids[index], new.grids[index]}
     if grids == {"fine"} or not old.has_shape_of(new):
         return False
     errors = old.sketches[index].error_energies(new.sketches[index])
-    scatter = 1.5 + 12 / len(errors)  # of the total, which has fewer sums to average in a short clip
+    scatter = 1.5 + 12 / len(errors)  # A short clip has fewer sums to average, so its total scatters more.
     allowed = Allowance.of(old, new, index, settings).rounding_power(scatter) * old.frames
     return bool((len(grids) > 1 or errors.any()) and errors.sum() <= allowed)

@@ -5,32 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ... import wording
+from ... import finding_of, wording
 from ...compare.snapshot import Definition, Snapshot
 from ...findings import Finding
 from ...metrics.record import Metric
+from ..score_change import ScoreChange
 from ..settings import Settings
 from .allowance import Allowance, differs_by_rounding
 
 ENERGY_RATIOS = ("snr", "si_sdr", "sdr")
 
 
-@dataclass(frozen=True)
-class Move:
-    """One score against its golden. `gain` is how much better it is, or 0 where the two count as equal."""
+@dataclass(frozen=True, kw_only=True)
+class ChannelChange(ScoreChange):
+    """The change of one metric's score on one channel."""
 
     metric: Metric
-    channel: int
-    channels: int
-    old: float
-    new: float
-    gain: float
-
-    def is_notable(self, settings: Settings) -> bool:
-        return abs(self.gain) > settings.of_metric(self.metric)
-
-    def fails(self, settings: Settings) -> bool:
-        return self.is_notable(settings) and not (settings.is_ratchet and self.gain > 0)
+    channel: int = 0
+    channels: int = 1
 
     def __str__(self) -> str:
         old, new = (self.metric.format(value, unit=False) for value in (self.old, self.new))
@@ -40,7 +32,9 @@ class Move:
         return f"{self.metric.title} {old} -> {new} {self.metric.unit}".rstrip() + where
 
 
-def moves(old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Settings) -> Iterator[Move]:
+def channel_changes(
+    old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Settings
+) -> Iterator[ChannelChange]:
     shared = [metric for metric in metrics if metric.name in old.scores and metric.name in new.scores]
     for index in range(new.channels if old.channels == new.channels else 0):
         rounded = differs_by_rounding(old.output, new.output, index, settings)
@@ -49,13 +43,14 @@ def moves(old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Set
             before, after = old.scores[metric.name][index], new.scores[metric.name][index]
             if before is not None and after is not None:
                 equal = rounded or _are_equal(metric, before, after, allowance)
-                yield Move(metric, index, new.channels, before, after, 0.0 if equal else metric.gain(after, before))
+                numbers = before, after, metric.direction, settings.of_metric(metric), equal
+                yield ChannelChange(*numbers, metric=metric, channel=index, channels=new.channels)
 
 
-def with_scores_of_golden(new: Snapshot, moved: Iterable[Move]) -> Snapshot:
+def with_scores_of_golden(new: Snapshot, changes: Iterable[ChannelChange]) -> Snapshot:
     scores = {name: list(values) for name, values in new.scores.items()}
-    for move in moved:
-        scores[move.metric.name][move.channel] = move.old
+    for change in changes:
+        scores[change.metric.name][change.channel] = change.old
     return replace(new, scores={name: tuple(values) for name, values in scores.items()})
 
 
@@ -74,14 +69,12 @@ def definition_changes(old: Mapping[str, Definition], new: Mapping[str, Definiti
     findings = []
     for name, now in new.items():
         if name not in old:
-            findings.append(Finding("metric", f"the golden has no {name} score", value=name))
+            findings.append(finding_of.metric(f"the golden has no {name} score", name))
         elif (was := old[name]).options != now.options:
-            findings.append(
-                Finding("metric", f"the options of {name} changed: {was.options} -> {now.options}", value=name)
-            )
+            findings.append(finding_of.metric(f"the options of {name} changed: {was.options} -> {now.options}", name))
         elif was.sr != now.sr:
             before, after = (f"at {side.sr} Hz" if side.sr else "at the audio's own rate" for side in (was, now))
-            findings.append(Finding("metric", f"{name} is measured {after}, and was {before}", value=name))
+            findings.append(finding_of.metric(f"{name} is measured {after}, and was {before}", name))
     return findings
 
 

@@ -1,4 +1,4 @@
-"""Whether a corpus's scores have moved: file by file, and in the mean."""
+"""Whether a corpus's scores have moved: file by file, and in the mean. docs/corpora.md states the rules."""
 
 from __future__ import annotations
 
@@ -9,153 +9,157 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean, median
 
-from ... import wording
+from ... import finding_of, wording
 from ...corpus.chance import FEWEST_OTHERS, loser_limit, mean_lost, smallest_visible_loss
 from ...corpus.rows import BASELINE
 from ...corpus.shift import Shift
 from ...findings import Finding
 from ...metrics.record import Metric
+from ..score_change import ScoreChange
 from ..settings import Settings
 from .diff import Diff
-from .scores import Move
+from .scores import ChannelChange
 
-SHIFT_SHARE = 0.2  # of the tolerance: a smaller shift of the mean is harmless, however consistent
-LOSSY_MARGINS = 2.5  # a chaotic system leaves its 95% interval once in 20 reruns, and this far once in 1,000
-LONE_LOSS_FACTOR = 2.5  # of the lossy tolerance: rounding the input can cost RNNoise 2 dB on one lone file
+SHIFT_SHARE = 0.2  # A mean that moves by less than this share of the tolerance is harmless, however consistent.
+RERUN_MARGINS = 2.5  # A chaotic system leaves its 95% interval once in 20 reruns, and this many of them once in 1,000.
+LONE_LOSS_FACTOR = 2.5  # Rounding the input can cost RNNoise twice the lossy tolerance on one file.
 BROKEN_DB, BROKEN_FACTOR = 12.0, 2.0  # a file that loses this, and twice the largest gain, is broken at any scatter
-MOST_LEVEL_TOLERANCES = 3  # no scatter excuses a file's level beyond this
+MOST_LEVEL_TOLERANCES = 3  # No scatter excuses a file whose level moved by more tolerances than this.
 MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
 class Trend:
-    """What one metric did for one method."""
+    """What one metric did for one method. `changes` has each clip's channels."""
 
     method: str
     metric: Metric
-    moves: Mapping[str, list[Move]]  # by clip
+    changes: Mapping[str, list[ChannelChange]]
     settings: Settings
 
     @cached_property
     def gains(self) -> dict[str, float]:
-        return {clip: fmean(move.gain for move in moves) for clip, moves in self.moves.items()}
+        return {clip: fmean(change.gain for change in own) for clip, own in self.changes.items()}
 
     @cached_property
     def shift(self) -> Shift:
-        return Shift.of([self.metric.gain(gain, 0) for gain in self.gains.values()])
+        return Shift.of([fmean(change.difference for change in own) for own in self.changes.values()])
+
+    @property
+    def mean(self) -> ScoreChange:
+        """The mean's change, with what chance explains as its tolerance."""
+        chance = self.shift.margin * (RERUN_MARGINS if self.settings.mode.reruns_differ else 1)
+        tolerance = max(chance, SHIFT_SHARE * self.settings.of_metric(self.metric))
+        return ScoreChange(0, self.shift.mean, self.metric.direction, tolerance)
 
     @cached_property
     def failing_files(self) -> list[str]:
-        return [clip for clip, moves in self.moves.items() if any(move.fails(self.settings) for move in moves)]
+        return [clip for clip, own in self.changes.items() if any(map(self._fails, own))]
 
-    @property
-    def has_shifted(self) -> bool:
-        chance = self.shift.margin * (LOSSY_MARGINS if self.settings.mode == "lossy" else 1)
-        return abs(self.shift.mean) > max(chance, SHIFT_SHARE * self.settings.of_metric(self.metric))
-
-    @property
-    def has_risen(self) -> bool:
-        return self.metric.gain(self.shift.mean, 0) > 0
+    def _fails(self, change: ScoreChange) -> bool:
+        return change.fails(self.settings.mode.has_bar)
 
     @property
     def fails(self) -> bool:
-        return bool(self.failing_files) or (self.has_shifted and not (self.settings.is_ratchet and self.has_risen))
+        return bool(self.failing_files) or self._fails(self.mean)
 
     @property
-    def is_loss(self) -> bool:
-        """Whether recording this lowers the bar: now, or by small losses that show once the gains are recorded."""
-        return self.settings.is_ratchet and (self.fails or self._once_recorded().fails)
-
-    def _once_recorded(self) -> Trend:
-        undone = self.losses_to_undo()
-        moves = {
-            clip: [move if move in undone.get(clip, ()) else replace(move, gain=0.0) for move in own]
-            for clip, own in self.moves.items()
+    def lowers_bar(self) -> bool:
+        """Whether it fails, or would fail after an update that records its gains and keeps the scores that slipped."""
+        slipped = self.slipped()
+        recorded = {
+            clip: [change if change in slipped.get(clip, ()) else replace(change, is_rounding=True) for change in own]
+            for clip, own in self.changes.items()
         }
-        return replace(self, moves=moves)
+        return self.settings.mode.has_bar and (self.fails or replace(self, changes=recorded).fails)
 
     @property
     def is_notable(self) -> bool:
-        return self.has_shifted or self.has_moved_files
+        return self.mean.is_notable or self.has_moved_files
 
     @property
     def has_moved_files(self) -> bool:
-        return any(move.is_notable(self.settings) for moves in self.moves.values() for move in moves)
+        return any(change.is_notable for own in self.changes.values() for change in own)
 
-    @property
-    def hint(self) -> str:
-        if self.settings.mode == "no_worse" and self.has_risen:
+    def slipped(self) -> Mapping[str, list[ChannelChange]]:
+        """An update that passes keeps the golden's scores here, so that the bar cannot sink by small steps."""
+        if not self.settings.mode.has_bar:
+            return {}
+        return {clip: [change for change in own if change.has_slipped] for clip, own in self.changes.items()}
+
+    def advice(self) -> str:
+        """What a failure has to add."""
+        if self.settings.mode.has_bar and not self.settings.mode.by_mean and self.mean.gain > 0:
             return "The mean rose. If some files may lose where the corpus gains, use mode='on_average'."
         return ""
 
-    def losses_to_undo(self) -> Mapping[str, list[Move]]:
-        """An update that passes keeps the golden's scores here, so that the bar cannot sink by small steps."""
-        return {
-            clip: [m for m in moves if m.gain < 0] for clip, moves in self.moves.items() if self.settings.is_ratchet
-        }
-
     def remark(self) -> str:
-        """What a pass has to say."""
+        """What a pass has to add."""
         return ""
 
-    def worst(self, clips: list[str]) -> str:
-        worst = {clip: min(self.moves[clip], key=lambda m: (not m.fails(self.settings), m.gain)) for clip in clips}
+    def finding(self) -> Finding:
+        shift = f"{self.method}: {self.metric.title} {self.shift.describe(self.metric.unit)}"
+        return finding_of.score(f"{shift}; {self._reason()}" if self.fails else shift, self.metric.name)
+
+    def _reason(self) -> str:
+        files = wording.count(len(self.failing_files), "file") if self.failing_files else "no single file"
+        return f"{files} past the tolerance; worst: {self._worst(self.failing_files or list(self.changes))}"
+
+    def _worst(self, clips: list[str]) -> str:
+        worst = {clip: min(self.changes[clip], key=lambda own: (not self._fails(own), own.gain)) for clip in clips}
         named = sorted(worst, key=lambda clip: worst[clip].gain)[:MOST_NAMED]
         return ", ".join(f"{clip} ({self.metric.format(worst[clip].new - worst[clip].old, '+')})" for clip in named)
-
-    def finding(self) -> Finding:
-        message = f"{self.method}: {self.metric.title} {self.shift.describe(self.metric.unit)}"
-        if self.fails:
-            files = wording.count(len(self.failing_files), "file") if self.failing_files else "no single file"
-            message += f"; {files} past the tolerance; worst: {self.worst(self.failing_files or list(self.moves))}"
-        return Finding("score", message, value=self.metric.name)
 
 
 @dataclass(frozen=True)
 class AverageTrend(Trend):
-    """Under `on_average`, single files may lose. `tests` is how many means the check judges."""
+    """A trend in which single files may lose. `tests` is how many means the check judges."""
 
     tests: int = 1
     baseline: Trend | None = None
 
     @property
     def _given(self) -> float:
-        return self.settings.tolerance.get(self.metric.name, math.inf)
+        """The tolerance that the test gives, or 0."""
+        return self.settings.tolerance.get(self.metric.name, 0)
 
     @property
     def _least_loss(self) -> float:
-        """However consistent, less than the metric's own tolerance is what rounding does."""
-        given = self.settings.tolerance.get(self.metric.name, 0)
-        return max(self.metric.tolerance, SHIFT_SHARE * given)
+        """A loss under the metric's own tolerance is rounding, however consistent it is."""
+        return max(self.metric.tolerance, SHIFT_SHARE * self._given)
 
     @property
     def _large_loss(self) -> float:
-        return max(self.metric.lossy_tolerance, self.settings.tolerance.get(self.metric.name, 0))
+        return max(self.metric.lossy_tolerance, self._given)
+
+    def _is_past_tolerance(self, gains: list[float]) -> bool:
+        return self.metric.name in self.settings.tolerance and -fmean(gains) > self._given
 
     def _mean_lost(self, gains: list[float]) -> bool:
-        loss, margin = -fmean(gains), self.shift.margin
-        is_large = self.metric.unit == "dB" and loss > max(LONE_LOSS_FACTOR * self._large_loss, margin)
-        return loss > self._given or is_large or mean_lost(gains, self.tests, self._least_loss, self._large_loss)
+        is_large = self.metric.unit == "dB" and -fmean(gains) > max(
+            LONE_LOSS_FACTOR * self._large_loss, self.shift.margin
+        )
+        is_proven = mean_lost(gains, self.tests, self._least_loss, self._large_loss)
+        return is_large or is_proven or self._is_past_tolerance(gains)
 
     @property
     def _is_bypassed(self) -> bool:
         """Whether a clear gain over the noisy input is gone, which a few scattered files may not show as a loss."""
-        inputs = self.baseline.moves if self.baseline else {}
-        pairs = [
-            pair for clip in self.moves.keys() & inputs for pair in zip(self.moves[clip], inputs[clip], strict=False)
-        ]
+        inputs = self.baseline.changes if self.baseline else {}
+        clips = self.changes.keys() & inputs
+        pairs = [pair for clip in clips for pair in zip(self.changes[clip], inputs[clip], strict=False)]
         if not pairs:
             return False
-        before = fmean(self.metric.gain(own.old, noisy.old) for own, noisy in pairs)
-        return before > self._large_loss and fmean(self.metric.gain(o.new, n.new) for o, n in pairs) < self._least_loss
+        before = fmean(ScoreChange(noisy.old, own.old, own.direction).gain for own, noisy in pairs)
+        now = fmean(ScoreChange(noisy.new, own.new, own.direction).gain for own, noisy in pairs)
+        return before > self._large_loss and now < self._least_loss
 
     @cached_property
     def failing_files(self) -> list[str]:
-        limit = loser_limit(
-            list(self.gains.values()), max(LONE_LOSS_FACTOR * self.metric.lossy_tolerance, self._large_loss)
-        )
+        gains = list(self.gains.values())
+        limit = loser_limit(gains, max(LONE_LOSS_FACTOR * self.metric.lossy_tolerance, self._given))
         if self.metric.unit == "dB":
-            limit = max(limit, -max(BROKEN_DB, self._large_loss, BROKEN_FACTOR * max(self.gains.values())))
+            limit = max(limit, -max(BROKEN_DB, self._large_loss, BROKEN_FACTOR * max(gains)))
         return [clip for clip, gain in self.gains.items() if gain <= limit]
 
     @cached_property
@@ -166,21 +170,18 @@ class AverageTrend(Trend):
     def is_notable(self) -> bool:
         return self.fails or self._mean_lost([-gain for gain in self.gains.values()])
 
-    def losses_to_undo(self) -> Mapping[str, list[Move]]:
+    def slipped(self) -> Mapping[str, list[ChannelChange]]:
         """The mean is the bar. Each file's best would be the luckiest of all runs, which none could reach again."""
-        moved = {clip: [move for move in moves if move.gain] for clip, moves in self.moves.items()}
+        moved = {clip: [change for change in own if change.gain] for clip, own in self.changes.items()}
         return moved if math.fsum(self.gains.values()) < 0 else {}
 
-    def finding(self) -> Finding:
-        message = f"{self.method}: {self.metric.title} {self.shift.describe(self.metric.unit)}"
+    def _reason(self) -> str:
         if files := self.failing_files:
-            message += f"; {wording.count(len(files), 'file')} lost far more than the others: {self.worst(files)}"
-        elif self._is_bypassed:
-            message += "; it is no longer better than the noisy input"
-        elif self.fails:
-            beyond = "past the tolerance" if -fmean(self.gains.values()) > self._given else "beyond chance"
-            message += f"; the mean is worse {beyond}; worst: {self.worst(list(self.moves))}"
-        return Finding("score", message, value=self.metric.name)
+            return f"{wording.count(len(files), 'file')} lost far more than the others: {self._worst(files)}"
+        if self._is_bypassed:
+            return "it is no longer better than the noisy input"
+        beyond = "past the tolerance" if self._is_past_tolerance(list(self.gains.values())) else "beyond chance"
+        return f"the mean is worse {beyond}; worst: {self._worst(list(self.changes))}"
 
     @property
     def visible_loss(self) -> float:
@@ -192,23 +193,23 @@ class AverageTrend(Trend):
         if max(map(abs, self.gains.values())) < SHIFT_SHARE * self.metric.tolerance:
             return f"{self.method}: {self.metric.title} is unchanged; with so little scatter, {seen}"
         lost = [clip for clip, gain in self.gains.items() if gain < -self.metric.tolerance]
-        losers = f"{wording.count(len(lost), 'file')} lost: {self.worst(lost)}" if lost else "no file lost"
+        losers = f"{wording.count(len(lost), 'file')} lost: {self._worst(lost)}" if lost else "no file lost"
         change = f"mean change {self.metric.format(self.shift.mean, '+')} over {wording.count(len(self.gains), 'file')}"
         return f"{self.method}: {self.metric.title} {change}; {losers}; {seen}"
 
 
 def trends_of(diffs: Mapping[tuple[str, str], Diff], settings: Settings) -> list[Trend]:
-    moves: dict[tuple[str, str], dict[str, list[Move]]] = defaultdict(lambda: defaultdict(list))
+    changes: dict[tuple[str, str], dict[str, list[ChannelChange]]] = defaultdict(lambda: defaultdict(list))
     for (method, clip), found in diffs.items():
-        for move in found.moves:
-            moves[method, move.metric.name][clip].append(move)
+        for change in found.scores:
+            changes[method, change.metric.name][clip].append(change)
     trends: dict[tuple[str, str], Trend] = {}
-    tests = sum(method != BASELINE for method, _ in moves)
-    for (method, name), own in sorted(moves.items(), key=lambda item: item[0][0] != BASELINE):
+    tests = sum(method != BASELINE for method, _ in changes)
+    for (method, name), own in sorted(changes.items(), key=lambda item: item[0][0] != BASELINE):
         metric = next(iter(own.values()))[0].metric
         if method == BASELINE:
             trends[method, name] = Trend(method, metric, own, settings.for_inputs())
-        elif settings.mode == "on_average":
+        elif settings.mode.by_mean:
             trends[method, name] = AverageTrend(method, metric, own, settings, tests, trends.get((BASELINE, name)))
         else:
             trends[method, name] = Trend(method, metric, own, settings)
@@ -216,7 +217,7 @@ def trends_of(diffs: Mapping[tuple[str, str], Diff], settings: Settings) -> list
 
 
 def usual_levels(levels_db: Mapping[str, float], tolerance_db: float) -> set[str]:
-    """Under `on_average`, the clips whose change of level is only the scatter of a set that kept its level."""
+    """The clips whose change of level is only the scatter of a set that kept its level as a whole."""
     changes = list(levels_db.values())
     if abs(median(changes)) > tolerance_db:
         return set()

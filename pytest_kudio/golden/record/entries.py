@@ -8,12 +8,13 @@ from typing import Any, TypeAlias
 
 from ...audio.facts import Outline
 from ...audio.sketch import Sketch
-from ...compare.snapshot import SCORE_DIGITS, Definition, Scores, Snapshot
+from ...compare.snapshot import SCORE_DIGITS, Definition, Snapshot
+from ...dsp.frames import NOMINAL_RATE
 from ...errors import GoldenError
 from ...fingerprint.record import Fingerprint
 from ..store.format import Entry
 
-Snapshots: TypeAlias = dict[tuple[str, str], Snapshot]  # by method and clip
+Snapshots: TypeAlias = dict[tuple[str, str], Snapshot]  # The key is a method and a clip.
 
 
 def pair_entry(snapshot: Snapshot, bits: int) -> Entry:
@@ -46,8 +47,9 @@ def corpus_snapshots(entry: Entry) -> Snapshots:
     }
 
 
-def stored_scores(scores: Scores, digits: int = SCORE_DIGITS) -> dict[str, list[float | None]]:
-    return {name: [v and float(f"{v:.{digits}g}") for v in values] for name, values in scores.items()}
+def sketch_seconds(golden: Snapshot) -> float:
+    """How long the cells of a golden's sketch are. Audio must be sketched alike to be compared with it."""
+    return golden.output.sketches[0].cell / (golden.sr or NOMINAL_RATE)
 
 
 def _fields(snapshot: Snapshot, bits: int) -> Entry:
@@ -60,7 +62,7 @@ def _fields(snapshot: Snapshot, bits: int) -> Entry:
     }
     return {
         "sr": snapshot.sr,
-        "scores": stored_scores(snapshot.scores),
+        "scores": {name: [v and float(f"{v:.{SCORE_DIGITS}g}") for v in own] for name, own in snapshot.scores.items()},
         "delay": _short(snapshot.delays),
         "fractional_delay": _short(snapshot.measured_delays),
         "inverted": snapshot.inverted,

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from ...results import Score
 from ...verdict import Evidence, Verdict, failed, passed
@@ -11,32 +13,42 @@ from ..store.ledger import Update
 
 ADDS_FINGERPRINT = "adds the fingerprint, which shows local faults in every mode"
 LOWERS_BAR = "This lowers or gives up the bar, so an update records it only with --kudio-allow-worse."
+NOT_EXPLAINED = "The search for the cause broke off, which is a bug in pytest-kudio. The verdict stands."
 
 
 @dataclass(frozen=True)
 class Judgement:
-    """`failure` and `update` are work that a run may not need. Without `update`, nothing can be recorded."""
+    """`failure` is the verdict as decided, and `explain` gives it again with its causes.
+
+    `explain` and `update` are work that a run may not need. Without `update`, nothing can be recorded.
+    """
 
     scores: tuple[Score, ...] = ()
-    failure: Callable[[], Verdict] | None = None
+    failure: Verdict | None = None
+    explain: Callable[[], Verdict] | None = None
     update: Callable[[], Update] | None = None
     headline: str = "matches its golden"
-    remarks: tuple[str, ...] = ()  # on a pass
+    remarks: tuple[str, ...] = ()  # They are shown with a pass.
 
     @classmethod
     def missing(cls, update: Update, scores: tuple[Score, ...], evidence: Evidence | None = None) -> Judgement:
-        headline = f"there is no golden yet ({update.change})"
-        return cls(scores, lambda: failed(headline, evidence, scores=scores), lambda: update)
+        failure = failed(f"there is no golden yet ({update.change})", evidence, scores=scores)
+        return cls(scores, failure, update=lambda: update)
+
+    def verdict(self) -> Verdict:
+        if self.failure is None:
+            return passed(self.headline, self.scores).noting(*self.remarks)
+        try:
+            return self.explain() if self.explain else self.failure
+        except Exception as error:  # Whatever goes wrong in explaining, the failure and its record must not be lost.
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            return self.failure.noting(f"{NOT_EXPLAINED} ({error!r} in {Path(frame.filename).name}:{frame.lineno})")
 
     def decide(self, updating: bool, allow_worse: bool) -> tuple[Verdict, Update | None]:
         update = self.update() if self.update and (updating or self.failure) else None
         if updating and update and (allow_worse or not update.lowers_bar):
             return passed(f"recorded: {update.change}", self.scores), update
         if update and update.lowers_bar:
-            verdict = (
-                self.failure() if self.failure else failed(f"not recorded: {update.change}", None, scores=self.scores)
-            )
-            return verdict.noting(LOWERS_BAR), update
-        if self.failure:
-            return self.failure(), update
-        return passed(self.headline, self.scores).noting(*self.remarks), None
+            refused = failed(f"not recorded: {update.change}", None, scores=self.scores)
+            return (self.verdict() if self.failure else refused).noting(LOWERS_BAR), update
+        return self.verdict(), update

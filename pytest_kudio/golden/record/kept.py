@@ -7,11 +7,15 @@ from dataclasses import dataclass, replace
 
 from ...audio.cache import AudioCache
 from ...audio.container import Audio
+from ...audio.facts import Outline
 from ...audio.pair import bad_samples
-from ...audio.sketch import Sketch
+from ...audio.sketch import MAX_CELLS
 from ...compare.snapshot import Snapshot
+from ..judge.allowance import have_same_waveform
 from ..judge.diff import diff
+from ..modes import WAVEFORM_DB
 from ..settings import Settings
+from .entries import sketch_seconds
 
 HOW_TO_GET = "The old output is not at hand. To hear it and compare with it, run this test once where it passes."
 NONE_KEPT = (
@@ -40,7 +44,7 @@ class KeptOutputs:
         audio = self.cache.fetch(key, golden.sr) if self.cache else None
         if self.cache is None or audio is None or _agrees(audio, golden, settings):
             return audio
-        self.cache.forget(key)  # the next run that passes writes it again
+        self.cache.forget(key)  # The next run that passes writes it again.
         return None
 
 
@@ -50,14 +54,15 @@ def _key(golden: Snapshot, settings: Settings) -> str:
 
 
 def _agrees(audio: Audio, golden: Snapshot, settings: Settings) -> bool:
+    """Whether a copy is the recorded output or, where reruns differ, a rerun that passes."""
     if (audio.frames, audio.channels) != (golden.output.frames, golden.channels) or any(map(bad_samples, audio.tracks)):
         return False
-    own, cell = Snapshot.of_audio(audio), golden.output.sketches[0].cell
-    output = replace(own.output, sketches=tuple(Sketch.of(track, cell) for track in audio.tracks))
-    copy = replace(golden, output=output, dc=own.dc, octaves_db=own.octaves_db, fingerprints=())
-    if settings.mode == "lossy":
-        copy = copy.with_fingerprints(audio)
-    # Rounding to float32 aside, it has to be what was recorded; or under `lossy`, a rerun that passes.
-    waveform_db = max(settings.of_fact("waveform"), Settings().of_fact("waveform"))
-    strict = Settings(tolerance={**settings.tolerance, "waveform": waveform_db})
-    return not diff(golden, copy, (), settings if settings.mode == "lossy" else strict).changes
+    # The copy is in float32, so a stricter tolerance than the default cannot be asked of it.
+    loose = Settings(tolerance={"waveform": max(settings.of_fact("waveform"), WAVEFORM_DB)})
+    if have_same_waveform(golden.output, Outline.of(audio, MAX_CELLS, sketch_seconds(golden)), loose):
+        return True
+    if not settings.mode.reruns_differ:
+        return False
+    own = Snapshot.of_audio(audio, sketch_seconds(golden))
+    copy = replace(golden, output=own.output, dc=own.dc, octaves_db=own.octaves_db).with_fingerprints(audio)
+    return not diff(golden, copy, (), settings).changes

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 
+from ... import finding_of
 from ...audio.container import Audio
 from ...compare.snapshot import ByChannel, Snapshot
 from ...corpus.rows import BASELINE
@@ -20,67 +21,70 @@ from ..checks.audio import check_audio
 from ..explain.corpus_files import grouped
 from ..judge.diff import diff
 from ..judge.scores import backend_notes
+from ..modes import MODES
 from ..record.entries import Snapshots, corpus_snapshots, pair_snapshot
+from ..score_change import ScoreChange
 from ..settings import Settings
 from ..store.format import Entry
 
-ROUNDING_SHARE = 1e-6  # a score has seven digits, and the last differs between machines
-STEP_SHARE = 0.002  # of a score whose tolerance is not stored: about what the built-in tolerances come to
+LAST_DIGIT_SHARE = 1e-6  # A score is stored to seven digits, and the last one differs between machines.
+STEP_SHARE = 0.002  # Where no tolerance is stored, this share of the score stands in, as for the built-in metrics.
 
 
 @dataclass(frozen=True)
-class ScoreChange:
-    """By clip, which is "" outside a corpus. A side that lacks the score is empty."""
+class StoredScores:
+    """One metric's scores in two entries, by clip. Outside a corpus the clip is "". A side without them is empty."""
 
     name: str
-    metric: Metric | None  # for its label, unit and tolerance; None for values
-    direction: str  # "" where it is not known, or neither way is better
+    metric: Metric | None  # It is None for the numbers of check_values.
+    direction: str  # It is empty where it is not known, or neither way is better.
     old: Mapping[str, ByChannel]
     new: Mapping[str, ByChannel]
     method: str = ""
 
     @cached_property
-    def differences(self) -> dict[str, float]:
-        """Of each clip that both sides have."""
-        shared = self.old.keys() & self.new.keys()
-        return {clip: self._difference(_mean(self.old[clip]), _mean(self.new[clip])) for clip in sorted(shared)}
+    def files(self) -> dict[str, ScoreChange]:
+        """The change of each clip that both sides have."""
+        shared = sorted(self.old.keys() & self.new.keys())
+        return {clip: self._change(channel_mean(self.old[clip]), channel_mean(self.new[clip])) for clip in shared}
 
     @cached_property
-    def steps(self) -> list[float]:
-        """Each channel's change, or each file's, in tolerances. A gain is positive."""
-        if self.method or not self.differences or len(self.old[""]) != len(self.new[""]):
-            changes = list(self.differences.values())
-        else:
-            channels = zip(self.old[""], self.new[""], strict=True)
-            changes = [self._difference(old, new) for old, new in channels if old is not None and new is not None]
-        sign, step = -1 if self.direction == "lower" else 1, self._step
-        return [change and sign * change / step for change in changes]
+    def parts(self) -> list[ScoreChange]:
+        """Each file's change in a corpus, and else each channel's."""
+        if self.method or not self.files or len(self.old[""]) != len(self.new[""]):
+            return list(self.files.values())
+        return [self._change(*both) for both in zip(self.old[""], self.new[""], strict=True) if None not in both]
 
-    @property
-    def gain(self) -> float:
-        """Of a corpus's mean, or of the worst channel."""
-        if self.method and self.steps:
-            return fmean(self.steps)
-        return min(self.steps, default=0.0) if min(self.steps, default=0.0) < -1 else max(self.steps, default=0.0)
+    @cached_property
+    def overall(self) -> ScoreChange:
+        """The change of a corpus's mean. Of channels, the one that lost most speaks for all, or else the best."""
+        if self.method or not self.parts:
+            mean = fmean([part.difference for part in self.parts] or [0])
+            return ScoreChange(0, mean, self.direction, self._tolerance)
+        lowest, highest = (pick(self.parts, key=lambda part: part.gain) for pick in (min, max))
+        return lowest if lowest.steps < -1 else highest
 
     @property
     def has_moved(self) -> bool:
         shapes = [{clip: len(values) for clip, values in side.items()} for side in (self.old, self.new)]
-        return any(self.steps) or shapes[0] != shapes[1]
+        return any(part.difference for part in self.parts) or shapes[0] != shapes[1]
 
-    @property
-    def _step(self) -> float:
+    @cached_property
+    def _tolerance(self) -> float:
         values = (value for side in (self.old, self.new) for own in side.values() for value in own if value)
         return (self.metric and self.metric.tolerance) or STEP_SHARE * max(map(abs, values), default=1)
 
-    def _difference(self, old: float, new: float) -> float:
-        perfect = self.metric and self.metric.is_perfect(old) and self.metric.is_perfect(new)
-        return 0.0 if perfect or math.isclose(old, new, rel_tol=ROUNDING_SHARE if self.metric else 0) else new - old
+    def _change(self, old: float | None, new: float | None) -> ScoreChange:
+        old, new, metric = old or 0.0, new or 0.0, self.metric
+        is_rounding = metric is not None and (
+            math.isclose(old, new, rel_tol=LAST_DIGIT_SHARE) or (metric.is_perfect(old) and metric.is_perfect(new))
+        )
+        return ScoreChange(old, new, self.direction, self._tolerance, is_rounding)
 
 
 @dataclass(frozen=True)
 class Change:
-    scores: list[ScoreChange] = field(default_factory=list)
+    scores: list[StoredScores] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
     @property
@@ -94,32 +98,27 @@ class Change:
     @property
     def loss(self) -> float:
         """The largest, in tolerances."""
-        return max([0.0, *(-score.gain for score in self.scores if score.direction)])
+        return max((-score.overall.steps for score in self.scores if score.overall.has_slipped), default=0.0)
 
     @property
     def size(self) -> float:
-        return max((abs(score.gain) for score in self.scores), default=0.0)
+        return max((abs(score.overall.steps) for score in self.scores), default=0.0)
 
     @property
     def is_worse(self) -> bool:
-        return self.has_fault or self.loss > 1
+        return self.has_fault or any(score.overall.is_worse for score in self.scores)
 
     @property
     def is_better(self) -> bool:
-        moved = [score for score in self.scores if abs(score.gain) > 1]
-        in_doubt = self.is_worse or any(finding.has(Trait.SETUP | Trait.TIMING) for finding in self.findings)
-        return bool(moved) and all(score.direction for score in moved) and not in_doubt
+        moved = [score.overall for score in self.scores if score.overall.is_notable]
+        in_doubt = self.has_fault or any(finding.has(Trait.SETUP | Trait.TIMING) for finding in self.findings)
+        return bool(moved) and all(change.is_better for change in moved) and not in_doubt
 
-    def lowers_bar(self, mode: str) -> bool:
+    def lowers_bar(self, mode_name: str) -> bool:
         """Whether a check in this mode loses more than its metrics' own tolerances."""
-        if not Settings(mode).is_ratchet:
-            return False
-        any_file = any(step < -1 for score in self.scores if score.direction for step in score.steps)
-        return self.loss > 1 or (mode == "no_worse" and any_file)
-
-
-def _mean(values: ByChannel) -> float:
-    return channel_mean(values) or 0.0
+        mode = MODES[mode_name]
+        judged = (change for score in self.scores for change in ([score.overall] if mode.by_mean else score.parts))
+        return mode.has_bar and any(change.is_worse for change in judged)
 
 
 def snapshots_of(entry: Entry) -> Snapshots:
@@ -128,14 +127,14 @@ def snapshots_of(entry: Entry) -> Snapshots:
     return {("", ""): pair_snapshot(entry)} if entry["kind"] == "scores" else {}
 
 
-def score_changes(old: Entry | None, new: Entry | None) -> list[ScoreChange]:
+def score_changes(old: Entry | None, new: Entry | None) -> list[StoredScores]:
     """Of two entries of one kind, or of one alone."""
     before, after = _scores(old), _scores(new)
     changes = []
     for method, name in sorted(before.keys() | after.keys()):
         metric, direction = _metric(name, [entry for entry in (old, new) if entry])
-        direction = "" if method == BASELINE else direction  # easier inputs are no gain
-        changes.append(ScoreChange(name, metric, direction, before[method, name], after[method, name], method))
+        direction = "" if method == BASELINE else direction  # Easier inputs are no gain.
+        changes.append(StoredScores(name, metric, direction, before[method, name], after[method, name], method))
     return changes
 
 
@@ -151,7 +150,7 @@ def _scores(entry: Entry | None) -> dict[tuple[str, str], dict[str, ByChannel]]:
 
 
 def _metric(name: str, entries: list[Entry]) -> tuple[Metric | None, str]:
-    """With its direction. Format 1 does not store that of a custom metric, so the other side may have to tell."""
+    """The metric and its direction. Format 1 stores no direction, so the other entry may have to give it."""
     if entries[0]["kind"] == "values":
         return None, next((own["better"][name] for own in entries[::-1] if name in own.get("better", ())), "")
     stored = {key: value for own in entries for key, value in own.get("metrics", {}).get(name, {}).items()}
@@ -166,28 +165,27 @@ def entry_change(old: Entry, new: Entry) -> Change:
     by_file = {key: list(_facts(before[key], after[key])) for key in before.keys() & after.keys()}
     rescored = {key[0] for key in by_file if _differs_by_fraction(before[key], after[key])}
     scores = [replace(own, direction="") if own.method in rescored else own for own in score_changes(old, new)]
-    by_file |= {key: [Finding("vanished", "removed")] for key in before.keys() - after.keys()}
-    by_file |= {key: [Finding("new", "added")] for key in after.keys() - before.keys()}
+    by_file |= {key: [finding_of.vanished("removed")] for key in before.keys() - after.keys()}
+    by_file |= {key: [finding_of.new("added")] for key in after.keys() - before.keys()}
     return Change(scores, grouped(by_file) if new["kind"] == "corpus" else by_file.get(("", ""), []))
 
 
 def waveform_change(old: Audio, new: Audio) -> Change:
-    failure = check_audio(old, new, "", True, Settings()).failure
-    return Change([], list(failure().result.findings) if failure else [])
+    return Change([], list(check_audio(old, new, "", True, Settings()).verdict().result.findings))
 
 
 def _facts(old: Snapshot, new: Snapshot) -> Iterator[Finding]:
     if _differs_by_fraction(old, new):
-        yield Finding("metric", "the scores are not comparable: format 1 did not undo a fraction of a sample's delay")
+        yield finding_of.metric("the scores are not comparable: format 1 did not undo a fraction of a sample's delay")
         new = replace(new, delays=old.delays, measured_delays=old.delays)
-    if not (old.dc and new.dc and old.octaves_db and new.octaves_db):  # only what both sides hold
+    if not (old.dc and new.dc and old.octaves_db and new.octaves_db):  # Only what both sides hold is compared.
         old, new = (replace(side, dc=(), octaves_db=(), measured_delays=side.delays) for side in (old, new))
     # The peak is not stored, and no clip's is below its RMS.
     new = replace(new, output=replace(new.output, peak=10 ** (max(new.output.levels_db) / 20)))
     shared = {name: definition for name, definition in new.metrics.items() if name in old.metrics}
     changes = causes_first(diff(old, replace(new, metrics=shared), (), Settings()).changes)
     yield from [finding for finding in changes if finding.kind != "waveform"] or changes
-    yield from (Finding("metric", note) for note in backend_notes(old.metrics, shared, shared))
+    yield from (finding_of.metric(note) for note in backend_notes(old.metrics, shared, shared))
 
 
 def _differs_by_fraction(old: Snapshot, new: Snapshot) -> bool:
