@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..dsp.arrays import Floats
+from ..dsp.arrays import TINY, Floats
 from ..errors import AudioError
 from .container import AudioLike, checked_rate, needed_rate, stacked
 from .pair import Pair
@@ -15,7 +15,7 @@ from .pair import Pair
 # Three formants in Hz of five vowels, from Peterson and Barney's averages for men (1952).
 VOWELS = np.array([[270, 2290, 3010], [530, 1840, 2480], [730, 1090, 2440], [570, 840, 2410], [300, 870, 2240]])
 SYLLABLE_SECONDS = 0.25
-ROOM_TONE = 0.003  # of the RMS
+ROOM_TONE = 0.003  # The noise in the pauses has this share of the speech's RMS.
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Signals:
     ) -> Floats:
         """A logarithmic sweep, by default up to 90% of half the rate."""
         time, rate = self._time(seconds, sr)
-        high = high or 0.45 * rate
+        high = 0.45 * rate if high is None else high
         for frequency in (low, high):
             _check_frequency(frequency, rate)
         growth = np.log(high / low) / seconds
@@ -125,7 +125,7 @@ class Signals:
 
     def silence(self, seconds: float = 1.0, sr: int | None = None, *, channels: int = 1) -> Floats:
         frames = len(self._time(seconds, sr)[0])
-        return np.zeros(frames if channels == 1 else (frames, channels))
+        return _at_level([np.zeros(frames) for _ in _each(channels)], 0)
 
     def white_noise(
         self,
@@ -137,7 +137,7 @@ class Signals:
         seed: int = 0,
     ) -> Floats:
         frames = len(self._time(seconds, sr)[0])
-        return _at_level([_gaussian(frames, (seed, 1, channel)) for channel in range(channels)], rms)
+        return _at_level([_gaussian(frames, (seed, 1, channel)) for channel in _each(channels)], rms)
 
     def pink_noise(
         self,
@@ -153,7 +153,7 @@ class Signals:
         hz = np.fft.rfftfreq(len(time), 1 / rate)
         slope = (hz >= 20) / np.sqrt(np.maximum(hz, 1))
         return _at_level(
-            [_filtered(_gaussian(len(time), (seed, 2, channel)), slope) for channel in range(channels)], rms
+            [_filtered(_gaussian(len(time), (seed, 2, channel)), slope) for channel in _each(channels)], rms
         )
 
     def speech(
@@ -167,7 +167,7 @@ class Signals:
     ) -> Floats:
         """Vowels on a gliding pitch, with hisses, pauses and room tone: enough like speech for STOI and PESQ."""
         time, rate = self._time(seconds, sr)
-        return _at_level([_speech(time, rate, (seed, 3, channel)) for channel in range(channels)], rms)
+        return _at_level([_speech(time, rate, (seed, 3, channel)) for channel in _each(channels)], rms)
 
     def mix(self, signal: AudioLike, noise: AudioLike, snr_db: float) -> Floats:
         """`signal` plus `noise`, which is repeated or cut to its length, and scaled to this SNR."""
@@ -188,6 +188,12 @@ class Signals:
 def _check_frequency(frequency: float, sr: int) -> None:
     if not 0 < frequency < sr / 2:
         raise ValueError(f"a frequency must lie between 0 and half the rate ({sr / 2:g} Hz), not at {frequency!r}")
+
+
+def _each(channels: int) -> range:
+    if channels < 1:
+        raise ValueError(f"channels must be 1 or more, not {channels!r}")
+    return range(channels)
 
 
 def _sample_at(at: float, frames: int, sr: int) -> int:
@@ -211,7 +217,9 @@ def _filtered(samples: Floats, gains: Floats) -> Floats:
 
 
 def _at_level(channels: list[Floats], rms: float) -> Floats:
-    scaled = np.stack([rms * samples / np.sqrt(np.mean(samples**2) + 1e-300) for samples in channels], axis=1)
+    if not rms >= 0:
+        raise ValueError(f"rms is a share of full scale and not in dB, so it must be 0 or more, not {rms!r}")
+    scaled = np.stack([rms * samples / np.sqrt(np.mean(samples**2) + TINY) for samples in channels], axis=1)
     return scaled[:, 0] if len(channels) == 1 else scaled
 
 

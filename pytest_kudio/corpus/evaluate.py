@@ -49,6 +49,8 @@ def evaluate(
         raise TypeError("evaluate takes a Corpus, and a dict from each method's name to its folder, files or function")
     if jobs is not None and not (isinstance(jobs, numbers.Integral) and jobs >= 1):
         raise ValueError(f"jobs must be 1 or more, or None for all cores, not {jobs!r}")
+    if executor is not None and not hasattr(executor, "submit"):
+        raise TypeError(f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}")
     if corpus is None:
         if any(map(callable, methods.values())):
             raise TypeError("a function needs inputs: pass Corpus(None, noisy), or the method's files")
@@ -56,15 +58,16 @@ def evaluate(
         corpus = Corpus.of_outputs([files for files in methods.values() if not callable(files)])
     if len(corpus) == 0:
         raise CorpusError("the corpus is empty")
-    outputs, shared = _outputs(corpus, methods), {k: v for k, v in keywords.items() if not isinstance(v, Mapping)}
+    outputs, shared = _outputs(corpus, methods), {name: value for name, value in keywords.items() if name != "delay"}
     has_reference = corpus[0].reference_source is not None
     records, _ = read_keywords("evaluate", metrics, shared, has_reference)
+    functions = {name: method for name, method in methods.items() if callable(method)}
     scorer = Scorer(
         records,
         _policies(outputs, keywords, has_reference),
         any(metric.needs == "nothing" for metric in records),
-        {name: method for name, method in methods.items() if callable(method)},
-        new_spool() if hookspec.runs and any(map(callable, methods.values())) else None,  # only goldens read it
+        functions,
+        new_spool() if hookspec.runs and functions else None,  # Only goldens read it, and they need a pytest run.
     )
     tasks = [
         Task(clip.name, clip.reference_source, clip.noisy_source, {name: files[at] for name, files in outputs.items()})
@@ -94,16 +97,18 @@ def _outputs(corpus: Corpus, methods: Mapping[str, Method]) -> dict[str, list[So
 def _policies(methods: Iterable[str], keywords: Mapping[str, Any], has_reference: bool) -> dict[str, Policy]:
     """`delay` may map a method's name to its own delay. A method that it leaves out is on time."""
     delays = keywords.get("delay", 0)
-    for name in (
-        [name for name in delays if name == BASELINE or name not in methods] if isinstance(delays, Mapping) else ()
-    ):
-        raise ValueError(f"delay= has an {wording.unknown('method', name, (m for m in methods if m != BASELINE))}")
-    own = {name: delays.get(name, 0) if isinstance(delays, Mapping) else delays for name in methods}
-    return {name: read_policy("evaluate", {**keywords, "delay": delay}, has_reference) for name, delay in own.items()}
+    known = [name for name in methods if name != BASELINE]
+    if not isinstance(delays, Mapping):
+        delays = dict.fromkeys(methods, delays)
+    elif unknown := [name for name in delays if name not in known]:
+        raise ValueError(f"delay= has an {wording.unknown('method', unknown[0], known)}")
+    return {
+        name: read_policy("evaluate", {**keywords, "delay": delays.get(name, 0)}, has_reference) for name in methods
+    }
 
 
 def _settled(metrics: list[Metric], rows: tuple[Row, ...]) -> list[Metric]:
-    """As they ran. A mean over two variants of one metric would mean nothing."""
+    """The metrics with the options that the clips' rate chose. A mean over two modes of PESQ would mean nothing."""
     settled = []
     for metric in metrics:
         rates = {row.snapshot.sr for row in rows if row.snapshot and metric.name in row.scores}

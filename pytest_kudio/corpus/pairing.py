@@ -6,13 +6,14 @@ import copy
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias, overload
 
 from .. import wording
-from ..audio.container import AudioLike, needed_rate
+from ..audio.container import AudioLike, checked_rate, needed_rate
 from ..audio.pair import as_audio
-from ..errors import CorpusError
+from ..errors import AudioError, CorpusError
 from .clip import Clip, Source
 from .folders import Key, index, names_of, plain_name
 from .manifest import read_manifest
@@ -23,8 +24,8 @@ Files: TypeAlias = str | os.PathLike[str] | Iterable[AudioLike]
 class Corpus(Sequence[Clip]):
     """Clips from two folders, paired by relative path less its suffix, or from two lists, by position.
 
-    `key` pairs other names: a regular expression, whose groups are the key, or a function of the path.
-    `sr` is for lists of arrays. `reference` is None for recordings that have no clean version.
+    `key` pairs other names in folders: a regular expression, whose groups are the key, or a function of the path.
+    `sr` is the rate of arrays, and files must be at it too. `reference` is None if there are no clean versions.
     """
 
     def __init__(
@@ -40,8 +41,12 @@ class Corpus(Sequence[Clip]):
             raise TypeError("reference and noisy must both be folders, or both be lists")
         elif isinstance(reference, (str, os.PathLike)):
             self._clips = _from_folders(_path(reference), None if noisy is None else _path(noisy), key)
+        elif key is not None:
+            raise TypeError("lists are paired by position, so key= does not apply: leave it out, or pass folders")
         else:
             self._clips = _from_lists(_sources(reference, sr), None if noisy is None else _sources(noisy, sr))
+        if reference is not None and (rate := checked_rate(sr)):
+            _require_rate(self._clips, rate)
 
     @classmethod
     def from_manifest(cls, csv: str | os.PathLike[str]) -> Corpus:
@@ -116,7 +121,7 @@ def _is_folder(files: object) -> bool:
 
 def _path(path: AudioLike) -> Path:
     assert isinstance(path, (str, os.PathLike))
-    return Path(path).absolute()  # a worker may have another working directory
+    return Path(path).absolute()  # A worker may have another working directory.
 
 
 def _sources(files: Files, sr: float | None) -> list[Source]:
@@ -131,6 +136,18 @@ def _sources(files: Files, sr: float | None) -> list[Source]:
             sources.append(audio := as_audio(item, sr))
             needed_rate(audio.sr, "a corpus of arrays")
     return sources
+
+
+def _require_rate(clips: list[Clip], sr: int) -> None:
+    sources = (source for clip in clips for source in (clip.reference_source, clip.noisy_source))
+    for path in dict.fromkeys(source for source in sources if isinstance(source, Path)):
+        own_sr: int | None = sr
+        with suppress(AudioError):  # A file that cannot be read costs only its own rows, later.
+            own_sr = as_audio(path).sr
+        if own_sr != sr:
+            raise CorpusError(
+                f"{path} is at {own_sr} Hz, but sr={sr}. A corpus converts nothing: leave sr out, or resample the files"
+            )
 
 
 def _from_folders(reference: Path, noisy: Path | None, key: Key) -> list[Clip]:

@@ -6,16 +6,17 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, Future
+from contextlib import suppress
 from typing import Any
 
 from ..metrics.cores import spare_cores
 from .rows import Row, Scorer, Task
 
-FEWEST_TASKS = 16  # fewer are scored before a pool has started
-TASKS_AHEAD = 4  # for each worker: enough to keep it busy, and few enough to bound the audio that is held
-ORPHAN_SECONDS = 0.5
+FEWEST_TASKS = 16  # Fewer clips are scored here in the time that a pool takes to start.
+TASKS_AHEAD = 4  # This many for each worker keep it busy, and bound the audio that is held in memory.
+ORPHAN_SECONDS = 0.5  # A worker looks this often whether its parent is still there.
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -25,52 +26,53 @@ def run_here(scorer: Scorer, tasks: Sequence[Task], jobs: int | None) -> Generat
     if size == 1:
         yield from (scorer.finish(scorer.run_user_code(task)) for task in tasks)
         return
-    pool, finished = _Pool(scorer.without_user_code(), size), False
+    finish = scorer.without_user_code().finish
     waiting: deque[tuple[Task, Future[list[Row]]]] = deque()
-    try:
+    with Workers(size) as workers, Workers(1) as alone:
+
+        def next_rows() -> list[Row]:
+            task, future = waiting.popleft()
+            with suppress(BrokenExecutor):
+                return future.result()
+            # A crash, as in a metric's C code, fails every task that was waiting. Only its own clip may be lost.
+            with suppress(BrokenExecutor):
+                return alone.submit(finish, task).result()
+            return task.failed("its worker process died: run it with jobs=1 to see why")
+
         for task in map(scorer.run_user_code, tasks):
-            waiting.append((task, pool.submit(task)))
+            waiting.append((task, workers.submit(finish, task)))
             if len(waiting) > TASKS_AHEAD * size:
-                yield pool.result(*waiting.popleft())
+                yield next_rows()
         while waiting:
-            yield pool.result(*waiting.popleft())
-        finished = True
-    finally:
-        pool.workers.shutdown(kill_workers=not finished)
+            yield next_rows()
 
 
-class _Pool:
-    """A death, as in a metric's C code, breaks an executor and all that waits on it. Only its own clip may be lost."""
+class Workers:
+    """Processes that start with the first task, and start again after one of them has died."""
 
-    def __init__(self, scorer: Scorer, size: int) -> None:
-        self._scorer, self._size = scorer, size
-        self.workers = _start(size)
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._executor: Any = None
 
-    def submit(self, task: Task) -> Future[list[Row]]:
-        try:
-            return self.workers.submit(self._scorer.finish, task)
-        except BrokenExecutor:
-            self.workers = _start(self._size)
-            return self.submit(task)
+    def __enter__(self) -> Workers:
+        return self
 
-    def result(self, task: Task, future: Future[list[Row]]) -> list[Row]:
-        try:
-            return future.result()
-        except BrokenExecutor:
-            with _start(1) as alone:
-                try:
-                    return alone.submit(self._scorer.finish, task).result()
-                except BrokenExecutor:
-                    problem = "its worker process died: run it with jobs=1 to see why"
-                    return [Row(method, task.name, problem) for method in task.outputs]
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        if self._executor:
+            self._executor.shutdown(kill_workers=error is not None)
 
+    def submit(self, function: Callable[..., list[Row]], *arguments: object) -> Future[list[Row]]:
+        import loky
 
-def _start(size: int) -> Any:
-    import loky
-
-    threads = str(max(1, spare_cores() // size))
-    environment = {name: os.environ.get(name, threads) for name in THREAD_VARIABLES}
-    return loky.ProcessPoolExecutor(size, initializer=_end_with_parent, initargs=(os.getpid(),), env=environment)
+        if self._executor:
+            with suppress(BrokenExecutor):
+                return self._executor.submit(function, *arguments)
+        threads = str(max(1, spare_cores() // self._size))
+        environment = {name: os.environ.get(name, threads) for name in THREAD_VARIABLES}
+        self._executor = loky.ProcessPoolExecutor(
+            self._size, initializer=_end_with_parent, initargs=(os.getpid(),), env=environment
+        )
+        return self._executor.submit(function, *arguments)
 
 
 def _end_with_parent(parent: int) -> None:
@@ -81,5 +83,5 @@ def _end_with_parent(parent: int) -> None:
             time.sleep(ORPHAN_SECONDS)
         os._exit(1)
 
-    if os.name == "posix":  # elsewhere a launcher may stand between the two, and the parent's id never changes
+    if os.name == "posix":  # Elsewhere a launcher may stand between the two, and the parent's id never changes.
         threading.Thread(target=watch, daemon=True).start()

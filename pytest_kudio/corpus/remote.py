@@ -10,17 +10,19 @@ import threading
 import uuid
 from collections.abc import Generator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
 from ..errors import DependencyError
+from .pool import Workers
 from .rows import Row, Scorer, Task
 
-TASKS_IN_FLIGHT = 64  # unless `jobs` says otherwise
+TASKS_IN_FLIGHT = 64  # This many clips are with the executor at once, unless `jobs` says otherwise.
 
-_scorers: dict[str, Scorer] = {}  # that this process has, by their parcel's file
+_scorers: dict[str, Scorer] = {}  # These are the scorers that this process has, by the path of their file.
 _unpacking = threading.Lock()
 
 
@@ -32,43 +34,43 @@ def run_on(
     executor: Executor, scorer: Scorer, tasks: Sequence[Task], jobs: int | None
 ) -> Generator[list[Row], None, None]:
     """Each task's rows, in order."""
-    with tempfile.TemporaryDirectory(prefix="kudio-") as folder:
-        parcel = _Parcel(executor, scorer, Path(folder, uuid.uuid4().hex))
-        _scorers[str(parcel.path)] = scorer  # an executor's threads need no copy
+    with tempfile.TemporaryDirectory(prefix="kudio-") as folder, Workers(1) as spare:
+        courier = _Courier(executor, spare, scorer, Path(folder, uuid.uuid4().hex))
+        _scorers[str(courier.path)] = scorer  # An executor's threads need no copy.
         threads = ThreadPoolExecutor(min(jobs or TASKS_IN_FLIGHT, len(tasks)))
         try:
-            yield from threads.map(parcel.rows, tasks)
+            yield from threads.map(courier.rows, tasks)
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
-            _scorers.pop(str(parcel.path), None)
+            _scorers.pop(str(courier.path), None)
 
 
-class _Parcel:
+class _Courier:
     """The scorer goes into a file when a worker first lacks it, and over the wire only to one that cannot see that."""
 
-    def __init__(self, executor: Executor, scorer: Scorer, path: Path) -> None:
-        self._executor, self._scorer, self.path = executor, scorer, path
-        self._packing, self._sending = threading.Lock(), threading.Lock()
+    def __init__(self, executor: Executor, spare: Workers, scorer: Scorer, path: Path) -> None:
+        self._executor, self._spare, self._scorer, self.path = executor, spare, scorer, path
+        self._packing, self._sending, self._using_spare = threading.Lock(), threading.Lock(), threading.Lock()
 
     def rows(self, task: Task) -> list[Row]:
         """If a worker dies on a clip, each method is tried alone, so that only the guilty one loses its row."""
         try:
-            return self._run(task)
+            with suppress(BrokenProcessPool):
+                return self._run(self._executor, task)
+            # One crash ends a ProcessPoolExecutor for good, and fails all its tasks. A process of ours takes over.
+            with self._using_spare:
+                return self._run(self._spare, task)
         except (DependencyError, _UnsendableError):
             raise
-        except Exception as error:  # each executor has its own exception for this
+        except Exception as error:  # Each kind of executor has its own exception for a lost worker.
             if len(task.outputs) > 1:
                 return [row for item in task.outputs.items() for row in self.rows(replace(task, outputs=dict([item])))]
-            problem = (
-                "its worker process died" if isinstance(error, BrokenExecutor) else f"its worker failed ({error!r})"
-            )
-            return [
-                Row(method, task.name, f"{problem}: run it without executor= to see why") for method in task.outputs
-            ]
+            what = "process died" if isinstance(error, BrokenExecutor) else f"failed ({error!r})"
+            return task.failed(f"its worker {what}: run it without executor= to see why")
 
-    def _run(self, task: Task) -> list[Row]:
+    def _run(self, executor: Executor | Workers, task: Task) -> list[Row]:
         def attempt(data: bytes | None = None) -> list[Row]:
-            return self._executor.submit(_run_there, str(self.path), task, data).result()
+            return executor.submit(_run_there, str(self.path), task, data, uuid.uuid4().hex).result()
 
         if rows := attempt():
             return rows
@@ -77,12 +79,15 @@ class _Parcel:
                 _pack(self._scorer, self.path)
         if rows := attempt():
             return rows
-        with self._sending:  # one at a time: the last may have reached this task's worker
+        with self._sending:  # While this task waited, another may have brought the scorer to its worker.
             return attempt() or attempt(self.path.read_bytes())
 
 
-def _run_there(path: str, task: Task, data: bytes | None) -> list[Row]:
-    """No rows, if this process cannot get the scorer."""
+def _run_there(path: str, task: Task, data: bytes | None, attempt_id: str) -> list[Row]:
+    """Gives no rows if this process cannot get the scorer.
+
+    `attempt_id` makes each call unique. Dask would answer a call that it has seen with the result that it kept.
+    """
     with _unpacking:
         if path not in _scorers and (data or Path(path).exists()):
             _scorers.clear()
@@ -112,6 +117,6 @@ def _pack(scorer: Scorer, path: Path) -> None:
 
 
 def _is_test_module(name: str, module: object) -> bool:
-    names = vars(module) if type(module) is ModuleType else {}  # a lazy module would load if it were asked
+    names = vars(module) if type(module) is ModuleType else {}  # A lazy module would load if it were asked.
     by_pytest = type(names.get("__loader__")).__name__ == "AssertionRewritingHook" and names["__name__"] == name
     return by_pytest and any(map(Path(names["__file__"]).match, ("test*.py", "*_test.py", "conftest.py")))

@@ -41,7 +41,7 @@ class Row:
     problem: str | None = None
     findings: tuple[Finding, ...] = ()
     snapshot: Snapshot | None = None
-    # What a format 1 golden has in their place: scores at a whole delay, and a sketch of a few cells.
+    # A golden of format 1 was scored at a whole delay, and has a sketch of a few cells. These are held against it.
     whole_delay_scores: Scores | None = None
     coarse: Outline | None = None
 
@@ -58,6 +58,9 @@ class Task:
     reference: Source | None
     noisy: Source | None
     outputs: Mapping[str, Source | list[Comparison] | Row | None]
+
+    def failed(self, problem: str) -> list[Row]:
+        return [Row(method, self.name, problem) for method in self.outputs]
 
 
 @dataclass(frozen=True)
@@ -116,7 +119,7 @@ class Scorer:
             raise AudioError("its output file is missing from the method's folder")
         reference, output = None if task.reference is None else as_audio(task.reference), as_audio(output)
         if method == BASELINE and policy.resample and (sr := _output_rate(task)) and sr != output.sr:
-            output = resampled(output, sr)  # or dropping the noise of the top octaves would count as a gain
+            output = resampled(output, sr)  # Otherwise a method would gain by merely dropping the top octaves.
         rate = None if output.sr else as_audio(task.noisy if reference is None else reference).sr
         pair = Pair.of(reference, output, rate, policy.resample, warn=False)
         comparison = (compare_baseline if method == BASELINE else compare)(pair, policy, self.reference_may_be_silent)
@@ -131,7 +134,7 @@ def _unfinished(outputs: Mapping[str, object]) -> list[str]:
 
 
 def _output_rate(task: Task) -> int | None:
-    """Of the first method that has an output to read."""
+    """The rate of the first output that can be read."""
     for output in task.outputs.values():
         if isinstance(output, Audio | Path):
             with suppress(AudioError):
@@ -144,14 +147,14 @@ def spool_key(method: str, clip: str) -> str:
 
 
 def _loaded(task: Task) -> Task:
-    """With its files read, once for all methods."""
+    """The task with its reference and its noisy file read, once for all methods."""
     if task.reference is not None:
         try:
             require_usable(reference := as_audio(task.reference), "the reference")
         except AudioError as error:
-            return replace(task, reference=None, outputs={m: Row(m, task.name, str(error)) for m in task.outputs})
+            return replace(task, reference=None, outputs={row.method: row for row in task.failed(str(error))})
         task = replace(task, reference=reference)
-    with suppress(AudioError):  # each row that needs it says so
+    with suppress(AudioError):  # Each row that needs the noisy file reports the error itself.
         task = replace(task, noisy=None if task.noisy is None else as_audio(task.noisy))
     return task
 
@@ -159,7 +162,7 @@ def _loaded(task: Task) -> Task:
 def _output_of(function: Function, task: Task) -> Audio:
     source = as_audio(task.reference if task.noisy is None else task.noisy)
     sr = needed_rate(source.sr, "a corpus")
-    output = copy.deepcopy(as_audio(function(stacked(source.tracks), sr)))  # the function may reuse its buffer
+    output = copy.deepcopy(as_audio(function(stacked(source.tracks), sr)))  # The function may reuse its buffer.
     return output if output.sr else as_audio(output, sr)
 
 
@@ -169,7 +172,7 @@ def _problems(outputs: dict[str, Source | list[Comparison] | Row | None], task: 
         yield
     except DependencyError:
         raise
-    except (Exception, SystemExit) as error:  # a method may raise anything
+    except (Exception, SystemExit) as error:  # A method may raise anything.
         findings = error.findings if isinstance(error, UnusableError) else ()
         outputs[method] = Row(method, task.name, _described(error), findings)
 

@@ -13,6 +13,7 @@ from ..audio.container import Audio, AudioLike, to_numpy
 from ..audio.pair import Pair, require_usable
 from ..audio.track import shared_part
 from ..errors import AudioError, LengthMismatchWarning, UnmeasurableWarning
+from ..keywords import checked_number
 from .dnsmos import PARTS
 from .measurement import channels_of, measure
 from .record import Channel, Metric
@@ -184,8 +185,11 @@ def _values(
     resample: bool = False,
 ) -> dict[str, Value]:
     __tracebackhide__ = True
-    for metric in metrics if reference is None else ():
-        metric.require("nothing")
+    if not 0 <= checked_number(max_mismatch, "max_length_mismatch") <= 1:
+        raise ValueError(f"max_length_mismatch is a share of the longer side, from 0 to 1, not {max_mismatch!r}")
+    if reference is None:
+        for metric in metrics:
+            metric.require("nothing")
     pair = Pair.of(reference, processed, sr, resample)
     require_usable(pair.processed, "processed")
     needs = {metric.needs for metric in metrics}

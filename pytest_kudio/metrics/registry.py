@@ -123,6 +123,8 @@ def resolve(
         record = known[metric] if isinstance(metric, str) else metric
         if records.setdefault(record.name, record) != record:
             raise ValueError(f"two different metrics are named {record.name!r}: rename one")
+    if "pesq" not in records and (pesq_mode, pesq_scale, pesq_split) != ("auto", "lqo", False):
+        raise ValueError("pesq_mode, pesq_scale and pesq_split apply only to PESQ: add 'pesq' to the metrics")
     if not records:
         raise ValueError(f"no metric was given; choose from {', '.join(known)}")
     return list(records.values())

@@ -54,3 +54,11 @@ def test_jax_arrays(stereo, dtype):
     assert (audio.sample_type, audio.channels) == (dtype, 2)
     assert np.allclose(audio.samples, stereo, rtol=2**-8 if dtype == "bfloat16" else 1e-7, atol=2**-16)
     kudio.assert_block_invariant(lambda: jnp.negative, array, block_sizes=[16000])
+
+
+@pytest.mark.parametrize(
+    ("signal", "keywords"), [("sweep", {"high": 0}), ("silence", {"channels": 0}), ("pink_noise", {"rms": -20})]
+)
+def test_a_signal_refuses_what_it_cannot_make(signal, keywords):
+    with pytest.raises(ValueError, match="must"):
+        getattr(kudio.Signals(), signal)(**keywords)

@@ -17,10 +17,10 @@ import soundfile
 
 import pytest_kudio as kudio
 from pytest_kudio import Corpus, Metric, evaluate
-from pytest_kudio.corpus import remote
 from pytest_kudio.metrics.record import BlockwiseMetric
 
 from ..support.goldens import Recorder
+from ..support.needs import needs
 from ..support.processors import delayed
 
 SR = 8000
@@ -97,14 +97,13 @@ def test_a_model_is_sent_once_to_each_process_that_runs_it(tmp_path):
 
 def test_a_worker_that_cannot_see_our_files_gets_the_model_over_the_wire(tmp_path):
     class Elsewhere(ThreadPoolExecutor):
-        def submit(self, function, path, task, data):
+        def submit(self, function, path, task, data, *rest):
             sizes.append(len(data or b""))
-            return super().submit(function, str(tmp_path / "absent"), task, data)
+            return super().submit(function, str(tmp_path / "absent"), task, data, *rest)
 
     sizes = []
     with Elsewhere(1) as executor:
         assert problems(evaluate(CORPUS, {"model": Model(tmp_path / "log")}, executor=executor)) == []
-    remote._scorers.clear()
     assert np.count_nonzero(sizes) == 1
 
 
@@ -117,6 +116,56 @@ def test_a_crash_in_a_metric_costs_its_own_clip():
     evaluation = evaluate(CORPUS[:3], {}, metrics=[metric], jobs=2)
     assert problems(evaluation) == [("baseline", "0")]
     assert "worker process died" in str(evaluation)
+
+
+def test_a_method_that_crashes_a_process_pool_costs_its_own_row():
+    healthy = {"healthy": lambda x, sr: x / 2}
+    methods = {"crashes": lambda x, sr: os._exit(1) if len(x) == SR else x, **healthy}
+    with ProcessPoolExecutor(1, get_context("spawn")) as processes:
+        evaluation = evaluate(CORPUS[:3], methods, metrics="snr", executor=processes)
+    assert problems(evaluation) == [("crashes", "0")]
+    assert "worker process died" in str(evaluation)
+    assert evaluation.per_file()[6:] == evaluate(CORPUS[:3], healthy, metrics="snr").per_file()[3:]
+
+
+@needs("distributed")
+def test_dask_runs_every_attempt_though_it_keeps_results():
+    script = """if 1:
+        import distributed, pytest_kudio as kudio
+        with distributed.Client(n_workers=1, threads_per_worker=1, dashboard_address=None) as client:
+            executor, futures, submit = client.get_executor(pure=True), [], client.submit
+            # Dask drops a result some time after its future is gone. Holding the futures takes chance out of that.
+            client.submit = lambda *args, **options: futures.append(submit(*args, **options)) or futures[-1]
+            corpus = kudio.Corpus([kudio.Signals().speech(1)], sr=16000)
+            kudio.evaluate(corpus, {"half": lambda x, sr: x / 2}, metrics="snr", executor=executor)
+            print(len(futures), len({future.key for future in futures}))
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["2", "2"]
+
+
+def test_files_at_another_rate_than_sr_are_refused(tmp_path):
+    for side, sr in (("clean", SR), ("noisy", 2 * SR)):
+        (tmp_path / side).mkdir()
+        soundfile.write(tmp_path / side / "a.wav", CLEAN[0], sr)
+    clean, noisy = tmp_path / "clean", tmp_path / "noisy"
+    assert Corpus(clean, sr=SR)[0].sr == SR
+    for sides in ((noisy,), (clean, noisy), (None, noisy), ([noisy / "a.wav"],), ([CLEAN[0]], [noisy / "a.wav"])):
+        with pytest.raises(kudio.CorpusError, match=r"a\.wav is at 16000 Hz, but sr=8000"):
+            Corpus(*sides, sr=SR)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: Corpus(CLEAN, CLEAN, sr=SR, key=r"(\d+)"), "paired by position"),
+        (lambda: evaluate(CORPUS, {}, executor=4), "must be a concurrent.futures.Executor"),
+        (lambda: evaluate(CORPUS, {}, metrics="pesq", pesq_mode={"baseline": "nb"}), "PESQ mode"),
+        (lambda: evaluate(CORPUS, {}, pesq_mode="nb"), "add 'pesq' to the metrics"),
+    ],
+)
+def test_a_keyword_that_cannot_be_honoured_is_refused(call, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

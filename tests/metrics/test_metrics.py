@@ -179,3 +179,11 @@ def test_a_record_stands_in_for_a_name(clean, noisy):
     assert kudio.score(clean, noisy, SR, [worst]) == {"worst": np.abs(clean - noisy).max() * SR}
     with pytest.raises(kudio.AudioAssertionError, match="returned nan"):
         kudio.assert_score(clean, noisy, metric=kudio.Metric("broken", lambda a, b: np.nan), at_most=1)
+
+
+@pytest.mark.parametrize(
+    "keywords", [{"max_length_mismatch": np.nan}, {"max_length_mismatch": 50}, {"pesq_scale": "raw"}], ids=str
+)
+def test_a_keyword_that_would_do_nothing_is_refused(clean, noisy, keywords):
+    with pytest.raises(ValueError, match=next(iter(keywords))):
+        kudio.score(clean, noisy, 16000, "snr", **keywords)
