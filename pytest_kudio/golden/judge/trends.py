@@ -15,6 +15,7 @@ from ...corpus.rows import BASELINE
 from ...corpus.shift import Shift
 from ...findings import Finding
 from ...metrics.record import Metric
+from ...metrics.registry import BUILTIN
 from ..score_change import ScoreChange
 from ..settings import Settings
 from .diff import Diff
@@ -22,8 +23,13 @@ from .scores import ChannelChange
 
 SHIFT_SHARE = 0.2  # A mean that moves by less than this share of the tolerance is harmless, however consistent.
 RERUN_MARGINS = 2.5  # A chaotic system leaves its 95% interval once in 20 reruns, and this many of them once in 1,000.
-LONE_LOSS_FACTOR = 2.5  # Rounding the input can cost RNNoise twice the lossy tolerance on one file.
-BROKEN_DB, BROKEN_FACTOR = 12.0, 2.0  # a file that loses this, and twice the largest gain, is broken at any scatter
+# Under `on_average`, losses are counted in lossy tolerances: 1 dB of SI-SDR, 0.01 of STOI or 0.1 of PESQ.
+LONE_LOSS_TOLERANCES = 2.5  # Rounding the input can cost RNNoise two of them on one file.
+COLLAPSE_TOLERANCES = 12  # A real upgrade cost its worst file 4 of them in SI-SDR, and 9 in STOI.
+COLLAPSE_DB, COLLAPSE_SHARE = 12.0, 1 / 3  # This many dB, or this share of another score, is a collapse in any case.
+COLLAPSE_OVER_GAIN = 2.0  # A file has collapsed only if no other gained half as much as it lost.
+# A custom metric's default tolerance knows nothing of its scale. These stand in, and are typical of the built-in ones.
+UNSTATED_TOLERANCE_DB, UNSTATED_TOLERANCE_SHARE = 1.0, 0.03
 MOST_LEVEL_TOLERANCES = 3  # No scatter excuses a file whose level moved by more tolerances than this.
 MOST_NAMED = 3
 
@@ -132,13 +138,37 @@ class AverageTrend(Trend):
     def _large_loss(self) -> float:
         return max(self.metric.lossy_tolerance, self._given)
 
+    @cached_property
+    def _usual_score(self) -> float:
+        return fmean(abs(change.old) for own in self.changes.values() for change in own)
+
+    @property
+    def _scale(self) -> float:
+        """The metric's lossy tolerance, for the rules that ask how large a loss is and not how certain."""
+        metric = self.metric
+        if metric.name in BUILTIN or metric.tolerance not in (0, Metric.tolerance):
+            return metric.lossy_tolerance
+        return UNSTATED_TOLERANCE_DB if metric.unit == "dB" else UNSTATED_TOLERANCE_SHARE * self._usual_score
+
+    @property
+    def _collapse(self) -> float:
+        """A file that loses this much is broken, however few and scattered the others are."""
+        loss = COLLAPSE_TOLERANCES * self._scale
+        if self.metric.unit == "dB":
+            loss = min(loss, COLLAPSE_DB)
+        elif self.metric.direction == "higher":  # Twelve tolerances can be more than an opinion score has to lose.
+            loss = min(loss, COLLAPSE_SHARE * self._usual_score)
+        return max(loss, self._lone_loss, COLLAPSE_OVER_GAIN * max(self.gains.values()))
+
+    @property
+    def _lone_loss(self) -> float:
+        return max(LONE_LOSS_TOLERANCES * self.metric.lossy_tolerance, self._given)
+
     def _is_past_tolerance(self, gains: list[float]) -> bool:
         return self.metric.name in self.settings.tolerance and -fmean(gains) > self._given
 
     def _mean_lost(self, gains: list[float]) -> bool:
-        is_large = self.metric.unit == "dB" and -fmean(gains) > max(
-            LONE_LOSS_FACTOR * self._large_loss, self.shift.margin
-        )
+        is_large = -fmean(gains) > max(LONE_LOSS_TOLERANCES * max(self._scale, self._given), self.shift.margin)
         is_proven = mean_lost(gains, self.tests, self._least_loss, self._large_loss)
         return is_large or is_proven or self._is_past_tolerance(gains)
 
@@ -156,11 +186,8 @@ class AverageTrend(Trend):
 
     @cached_property
     def failing_files(self) -> list[str]:
-        gains = list(self.gains.values())
-        limit = loser_limit(gains, max(LONE_LOSS_FACTOR * self.metric.lossy_tolerance, self._given))
-        if self.metric.unit == "dB":
-            limit = max(limit, -max(BROKEN_DB, self._large_loss, BROKEN_FACTOR * max(gains)))
-        return [clip for clip, gain in self.gains.items() if gain <= limit]
+        limit = max(loser_limit(list(self.gains.values()), self._lone_loss), -self._collapse)
+        return [clip for clip, gain in self.gains.items() if gain <= limit and gain < 0]
 
     @cached_property
     def fails(self) -> bool:
