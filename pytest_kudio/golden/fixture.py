@@ -70,8 +70,8 @@ class Golden:
         if "delay" not in keywords:
             policy = replace(policy, delays=None, each_channel=True, any_padding="length_tolerance" not in keywords)
         settings = self._settled(_for_one(mode), tolerance, records)
-        if "delay" in (tolerance or {}) and (reference is None or policy.match == "content"):
-            raise ValueError("this check measures no delay, so it has no use for that tolerance")
+        _refuse_unused_delay(tolerance, reference is not None and policy.match != "content")
+        _refuse_unused_options(keywords, records)
 
         def judge(entry: Entry | None) -> Judgement | Verdict:
             def judge_given(pair: Pair) -> Judgement:
@@ -95,6 +95,10 @@ class Golden:
     ) -> None:
         """The waveform itself, stored losslessly: for output that has no reference."""
         settings, ledger = self._settled(_for_one(mode), tolerance, None), self._ledger
+        # Where the waveform is held, any delay fails as a change of it.
+        _refuse_unused_delay(tolerance, settings.mode.reruns_differ)
+        if allow_silence not in (True, False):
+            raise TypeError(f"allow_silence must be True or False, not {allow_silence!r}")
 
         def judge(entry: Entry | None) -> Judgement | Verdict:
             def judge_converted(converted: Audio) -> Judgement:
@@ -120,6 +124,10 @@ class Golden:
         if not isinstance(evaluation, Evaluation):
             raise TypeError(f"check_corpus takes what evaluate() returns, not {type(evaluation).__name__}")
         settings, record = self._settled(mode, tolerance, evaluation.metrics), {}
+        snapshots = [row.snapshot for row in evaluation.rows if row.snapshot]
+        _refuse_unused_delay(
+            tolerance, not snapshots or any(own.reference and own.match != "content" for own in snapshots)
+        )
 
         def judge(entry: Entry | None) -> Judgement:
             old = corpus_snapshots(entry) if entry else None
@@ -185,6 +193,18 @@ class Golden:
         ledger.conclude(
             f"kudio_golden.{METHODS[kind]}", name, verdict, update and replace(update, mode=settings.mode.name)
         )
+
+
+def _refuse_unused_delay(tolerance: Mapping[str, float] | None, is_measured: bool) -> None:
+    if "delay" in (tolerance or {}) and not is_measured:
+        raise ValueError("this check measures no delay, so it has no use for that tolerance")
+
+
+def _refuse_unused_options(keywords: Mapping[str, Any], metrics: Sequence[Metric]) -> None:
+    has_pesq = any(metric.name == "pesq" for metric in metrics)
+    for key in keywords:
+        if (key.startswith("pesq_") and not has_pesq) or (key == "backend" and not metrics):
+            raise ValueError(f"none of this check's metrics takes {key}: pass metrics=, or leave that keyword out")
 
 
 def _for_one(mode: str | None) -> str | None:

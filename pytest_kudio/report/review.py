@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .. import wording
 from ..compare.snapshot import ByChannel
-from ..corpus.shift import Shift
+from ..golden.judge.chance import Shift
 from ..golden.review.changes import Change, StoredScores
 from ..golden.review.revision_diff import Item
 from ..golden.store.paths import label

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import fmean
 
 from .. import wording
-from ..corpus.shift import Shift
+from ..golden.judge.chance import Shift
 from ..golden.store.git import ignored_goldens
 from ..golden.store.paths import FOLDER, shown, with_name
 from ..results import Score, channel_mean

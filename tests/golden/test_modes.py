@@ -1,7 +1,5 @@
 """What each mode fails on, and what an update may do to the bar."""
 
-import dataclasses
-
 import numpy as np
 import pytest
 
@@ -10,7 +8,6 @@ from pytest_kudio import AudioAssertionError, Corpus, evaluate
 from pytest_kudio.golden.settings import Settings
 from pytest_kudio.golden.store import format
 
-from ..support.averages import average_trial, trend
 from ..support.goldens import Recorder
 from ..support.processors import delayed
 from ..support.project import UPDATE
@@ -162,31 +159,6 @@ def test_the_mean_is_the_bar_of_on_average(corpus):
     assert mean() == pytest.approx(21.2)
 
 
-@pytest.mark.parametrize(
-    "gains",
-    [
-        [-9],
-        [-9, -14, -4],
-        [-20] * 4 + [0] * 4,
-        [-20] * 5 + [0.2, -0.1, 0],
-        [-3] + [0] * 99,
-        [-20] * 4 + [2.5] * 4,
-        [-20, 1, 1, 1],
-        [-9.5, -9.2, -6, -4, -3.5, -3, -2, -2, 0.8],
-        [-15, 6] + [0] * 18,
-    ],
-)
-def test_a_plain_loss_fails_however_few_or_uneven_the_files(gains):
-    assert trend(gains).fails
-
-
-def test_on_average_keeps_its_rates_in_simulation():
-    rng = np.random.default_rng(0)
-    alarms, caught = np.mean([average_trial(rng, files) for files in [10, 40] * 300], axis=0)
-    assert alarms < 0.01
-    assert caught > 0.9
-
-
 def test_a_pass_on_average_says_what_it_could_have_seen(project):
     project.write("""
         def test_it(kudio_golden):
@@ -199,44 +171,6 @@ def test_a_pass_on_average_says_what_it_could_have_seen(project):
     project.run(SPREAD=1).stdout.fnmatch_lines(
         ["*test_it passed on average:", "*2 files lost: 1 (-2.00 dB), 4 (-1.00 dB); the smallest mean loss * dB"]
     )
-
-
-@dataclasses.dataclass
-class Figures:
-    thd_db: float
-    harmonics_db: dict
-    peak: np.ndarray
-
-
-def test_named_values(tmp_path):
-    golden = Recorder(tmp_path, "check_values")
-    figures = Figures(-92.1, {2: -95.0, 3: -99.0}, np.array([1e-5, 0.5], np.float32))
-    assert golden.record(figures).startswith("thd_db -92.1, harmonics_db.2 -95, harmonics_db.3 -99")
-    assert not golden.fails(vars(figures) | {"peak": [1e-5, 0.5]})
-    assert "peak 9.9999997e-06 / 0.5 -> 2e-05 / 0.5" in str(golden.failure(vars(figures) | {"peak": [2e-5, 0.5]}))
-    assert not golden.fails(vars(figures) | {"harmonics_db": {2: -94, 3: -99}}, tolerance={"harmonics_db": 1})
-    assert "peak is in the golden, but missing" in str(golden.failure({"thd_db": -92.1}))
-    assert "finite" in str(golden.failure(vars(figures) | {"thd_db": np.nan}))
-    for values, keywords, error in (
-        ({}, {}, ValueError),
-        ({"name": "text"}, {}, TypeError),
-        ("text", {}, TypeError),
-        (figures, {"tolerance": {"thd": 1}}, ValueError),
-        (figures, {"better": {"thd_db": "less"}}, ValueError),
-    ):
-        with pytest.raises(error):
-            golden.fails(values, **keywords)
-
-
-def test_named_values_have_a_bar_too(tmp_path):
-    golden = Recorder(tmp_path, "check_values")
-    rules = {"tolerance": {"thd_db": 1}, "better": {"thd_db": "lower", "snr": "higher"}, **NO_WORSE}
-    golden.record({"thd_db": -92, "snr": 60, "latency": 5}, **rules)
-    assert golden.fails({"thd_db": -92, "snr": 60, "latency": 4}, **rules)
-    golden.record({"thd_db": -91.5, "snr": 70, "latency": 5}, **rules)
-    assert entry(golden)["scores"] == {"thd_db": [-92], "snr": [70], "latency": [5]}
-    with pytest.raises(AudioAssertionError, match="--kudio-allow-worse"):
-        golden.record({"thd_db": -90.5, "snr": 70, "latency": 5}, **rules)
 
 
 def test_on_average_excuses_no_large_change_of_level(tmp_path):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ... import finding_of, wording
-from ...compare.snapshot import Definition, Snapshot
+from ...compare.snapshot import SCORE_DIGITS, Definition, Snapshot
 from ...findings import Finding
 from ...metrics.record import Metric
 from ..score_change import ScoreChange
@@ -54,8 +54,12 @@ def with_scores_of_golden(new: Snapshot, changes: Iterable[ChannelChange]) -> Sn
     return replace(new, scores={name: tuple(values) for name, values in scores.items()})
 
 
+def stored_score(score: float) -> float:
+    return float(f"{score:.{SCORE_DIGITS}g}")
+
+
 def _are_equal(metric: Metric, old: float, new: float, allowance: Allowance) -> bool:
-    if metric.is_perfect(old) and metric.is_perfect(new):
+    if stored_score(new) == old or (metric.is_perfect(old) and metric.is_perfect(new)):
         return True
     if metric.name not in ENERGY_RATIOS:
         return False

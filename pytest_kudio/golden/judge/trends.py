@@ -10,14 +10,13 @@ from functools import cached_property
 from statistics import fmean, median
 
 from ... import finding_of, wording
-from ...corpus.chance import FEWEST_OTHERS, loser_limit, mean_lost, smallest_visible_loss
 from ...corpus.rows import BASELINE
-from ...corpus.shift import Shift
 from ...findings import Finding
 from ...metrics.record import Metric
 from ...metrics.registry import BUILTIN
 from ..score_change import ScoreChange
 from ..settings import Settings
+from .chance import FEWEST_OTHERS, Shift, loser_limit, mean_lost, smallest_visible_loss
 from .diff import Diff
 from .scores import ChannelChange
 

@@ -8,10 +8,11 @@ from typing import Any, TypeAlias
 
 from ...audio.facts import Outline
 from ...audio.sketch import Sketch
-from ...compare.snapshot import SCORE_DIGITS, Definition, Snapshot
+from ...compare.snapshot import Definition, Snapshot
 from ...dsp.frames import NOMINAL_RATE
 from ...errors import GoldenError
 from ...fingerprint.record import Fingerprint
+from ..judge.scores import stored_score
 from ..store.format import Entry
 
 Snapshots: TypeAlias = dict[tuple[str, str], Snapshot]  # The key is a method and a clip.
@@ -62,7 +63,7 @@ def _fields(snapshot: Snapshot, bits: int) -> Entry:
     }
     return {
         "sr": snapshot.sr,
-        "scores": {name: [v and float(f"{v:.{SCORE_DIGITS}g}") for v in own] for name, own in snapshot.scores.items()},
+        "scores": {name: [v and stored_score(v) for v in own] for name, own in snapshot.scores.items()},
         "delay": _short(snapshot.delays),
         "fractional_delay": _short(snapshot.measured_delays),
         "inverted": snapshot.inverted,
