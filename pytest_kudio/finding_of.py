@@ -181,6 +181,12 @@ def click(place: Place, peak_db: float | None = None, is_start_up: bool = False)
     return _finding("click", message, place.duration, place)
 
 
+def spike(place: Place, peak_db: float) -> Finding:
+    """A `click` that was found with nothing to compare with, so that its length is not known."""
+    message = f"click at {place.moment} ({peak_db:.0f} dBFS): a spike, or a jump where samples are lost or a gain steps"
+    return _finding("click", message, place.duration, place)
+
+
 def clipping(level: float, place: Place, share: float | None = None) -> Finding:
     """`share` is the part of all samples that is clipped, where it was counted."""
     extent = f", from {place.moment}" if share is None else f" on {float(f'{100 * share:.2g}'):g}% of the samples"

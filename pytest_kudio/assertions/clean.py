@@ -9,8 +9,8 @@ import numpy as np
 from .. import wording
 from ..audio.container import AudioLike
 from ..audio.pair import as_audio, require_usable
-from ..diagnosis.blind import blind_findings
 from ..findings import next_step
+from ..glitches.clean.findings import blind_findings
 from ..keywords import check_keywords
 from ..verdict import Evidence, Verdict, conclude, failed, judged, passed
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Array = NDArray[Any]
+Span = tuple[int, int]  # A span is the index of its first item, and the index after its last.
 
 BLOCK_SAMPLES = 1 << 18  # 2 MB of float64 is large enough to hide Python's overhead.
 
@@ -59,6 +60,14 @@ def runs(mask: Array, bridge: int = 0, shortest: int = 1) -> list[tuple[int, int
     starts, stops = starts[np.r_[True, apart]], stops[np.r_[apart, True]]
     kept = stops - starts >= shortest
     return list(zip(starts[kept].tolist(), stops[kept].tolist(), strict=True))
+
+
+def covered(length: int, stretches: Iterable[Span], margin: int = 0) -> Array:
+    """The mask that is True in these stretches, and for `margin` items on both sides of each."""
+    inside = np.zeros(length, dtype=bool)
+    for start, stop in stretches:
+        inside[max(start - margin, 0) : max(stop + margin, 0)] = True
+    return inside
 
 
 def cell_means(values: Array, cell: int) -> Floats:

@@ -9,11 +9,11 @@ from ..dsp.frames import frames_of
 from .glitch import Glitch
 from .whitening import Whitened
 
-OWN_CELLS = 3  # each way; a click may be a burst, or have two edges
-SIDE_CELLS = 16  # a low voice's next pulse is within reach
-QUIETEST_SIDE = 0.003  # of the clip's RMS, so that nothing inaudible towers over silence
-LOWEST_AT_AN_END = 8.0  # times the clip's RMS; where sound is cut off, any processor leaves a smaller spike
-WEAKEST_DB = 9.0
+OWN_CELLS = 3  # A click may be a burst or have two edges, so this many cells each way belong to it.
+SIDE_CELLS = 16  # They reach the next pulse of a low voice.
+QUIETEST_SIDE = 0.003  # A side counts as this share of the clip's RMS, so nothing inaudible towers over silence.
+LOWEST_AT_AN_END = 8.0  # Where the clip cuts a sound off, any processor leaves a spike under this many times the RMS.
+WEAKEST_CLICK_DB = 9.0
 
 
 def find_clicks(whitened: Whitened) -> list[Glitch]:
@@ -25,7 +25,7 @@ def find_clicks(whitened: Whitened) -> list[Glitch]:
     towers = peaks / np.sqrt(np.maximum(power[: len(peaks)], power[-len(peaks) :]) + QUIETEST_SIDE**2)
     for end in (slice(OWN_CELLS), slice(-SIDE_CELLS, None)):
         towers[end] *= peaks[end] > LOWEST_AT_AN_END
-    cells = np.flatnonzero(towers > 10 ** (WEAKEST_DB / 20))
+    cells = np.flatnonzero(towers > 10 ** (WEAKEST_CLICK_DB / 20))
     highest = frames_of(padded[SIDE_CELLS:], 2 * OWN_CELLS + 1, 1)[cells].argmax(axis=1) == OWN_CELLS
     return [
         Glitch("click", place, place + 1, amplitude_db(towers[cell]), height_db=amplitude_db(peaks[cell]))

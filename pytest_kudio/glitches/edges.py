@@ -9,37 +9,39 @@ import numpy as np
 from ..dsp.arrays import Array, moving_mean
 from ..dsp.decibels import power_db
 from .glitch import Glitch
+from .periods import FEWEST_BLOCKS, SHORTEST_BLOCK
 from .whitening import Whitened
 
-SHORTEST_PERIOD = 16
 MOST_SPIKES = 128
 SURROUNDING_CELLS = 33
-QUIETEST_SPIKE = 0.01  # of the clip's RMS; rounding to bfloat16 stays below it
-FEWEST_EDGES = 4
-WEAKEST_DB = 10.0  # chance reaches this now and then
+QUIETEST_SPIKE = 0.01  # Rounding to bfloat16 stays under this share of the clip's RMS.
+WEAKEST_GRID_DB = 10.0  # Chance reaches this now and then.
 
 
 def find_block_edges(whitened: Whitened) -> list[Glitch]:
     """The strength is 10·log10 of how unlikely, in nats, so many spikes are to share a grid."""
     towers = whitened.peaks / (moving_mean(whitened.peaks, SURROUNDING_CELLS) + QUIETEST_SPIKE)
     cells = np.flatnonzero(towers > 1)
-    if len(cells) < FEWEST_EDGES:
-        return []
-    places = whitened.places[np.sort(cells[np.argsort(towers[cells])[-MOST_SPIKES:]])]
+    return grid_among(whitened.places[np.sort(cells[np.argsort(towers[cells])[-MOST_SPIKES:]])], len(whitened.samples))
+
+
+def grid_among(places: Array, length: int) -> list[Glitch]:
+    """The grid that most of these ascending places share, if any."""
+    places = places[:: len(places) // (MOST_SPIKES + 1) + 1]
     distances = (places[:, None] - places).ravel()
-    counts = np.bincount(distances[(distances >= SHORTEST_PERIOD) & (distances <= len(whitened.samples) // 3)])
+    counts = np.bincount(distances[(distances >= SHORTEST_BLOCK) & (distances <= length // 3)])
     if not len(counts):
         return []
     surprise, period, edges = max(
         (_on_grid(places, period) for period in _divisors(int(counts.argmax()))), key=lambda fit: fit[0]
     )
-    if len(edges) < FEWEST_EDGES or power_db(surprise) <= WEAKEST_DB:
+    if len(edges) < FEWEST_BLOCKS or power_db(surprise) <= WEAKEST_GRID_DB:
         return []
     return [Glitch("block_edges", int(edges[0]), int(edges[-1]) + 1, power_db(surprise), period)]
 
 
 def _divisors(distance: int) -> list[int]:
-    return [distance // parts for parts in range(1, min(distance // SHORTEST_PERIOD, 16) + 1) if distance % parts == 0]
+    return [distance // parts for parts in range(1, min(distance // SHORTEST_BLOCK, 16) + 1) if distance % parts == 0]
 
 
 def _on_grid(places: Array, period: int) -> tuple[float, int, Array]:

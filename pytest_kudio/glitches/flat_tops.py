@@ -8,20 +8,24 @@ from ..dsp.arrays import Array, runs
 from ..dsp.decibels import amplitude_db, power_db
 from .glitch import Glitch
 
-FLAT_DEPTHS = (0.001, 0.01)  # as shares of the top: a clean cut, and one with noise on it
-COARSEST_STEP = 2.0**-7  # bfloat16's
-FEWEST_SPACINGS = 6  # a steady wave reaches the same top again and again, but at regular times
-CHANCE_COUNT = 3  # a few samples can share the top by chance
-QUIETEST_TOP = 0.3  # of the clip's RMS
-WEAKEST_DB = 0.0  # a rounded peak gives −3
+FLAT_DEPTHS = (0.001, 0.01)  # A clean cut, and one with noise on it, stay within these shares of the top.
+EXACT_DEPTH = 1e-7  # This is the precision of float32.
+COARSEST_STEP = 2.0**-7  # This is the step of bfloat16.
+FEWEST_SPACINGS = 6  # A steady wave reaches the same top again and again, but at regular times.
+CHANCE_COUNT = 3  # A few samples can share the top by chance.
+QUIETEST_TOP = 0.3  # A top under this share of the clip's RMS belongs to a quiet passage.
+WEAKEST_TOP_DB = 0.0  # A rounded peak gives −3 dB.
 
 
-def find_flat_tops(samples: Array) -> list[Glitch]:
-    """The strength compares the count of samples at the top with the count in a layer nine times as deep."""
-    return [found for side in (samples, -samples) if (found := _flat_top(side))]
+def find_flat_tops(samples: Array, is_keen: bool = False) -> list[Glitch]:
+    """The strength compares the count of samples at the top with the count in a layer nine times as deep.
+
+    A keen search takes only samples that equal the top, and so also lists shallow cuts in a steady tone.
+    """
+    return [found for side in (samples, -samples) if (found := _flat_top(side, is_keen))]
 
 
-def _flat_top(side: Array) -> Glitch | None:
+def _flat_top(side: Array, is_keen: bool) -> Glitch | None:
     top = float(side.max())
     if top < QUIETEST_TOP or np.count_nonzero(side >= top * (1 - max(FLAT_DEPTHS))) <= CHANCE_COUNT:
         return None
@@ -33,12 +37,12 @@ def _flat_top(side: Array) -> Glitch | None:
         flat = np.count_nonzero(depths <= depth)
         return flat / (np.count_nonzero(depths <= 10 * depth) - flat + CHANCE_COUNT)
 
-    depth = max((max(depth, 0.6 * step) for depth in FLAT_DEPTHS), key=pile_up)
-    if (strength_db := power_db(pile_up(depth))) <= WEAKEST_DB:
+    depth = EXACT_DEPTH if is_keen else max((max(depth, 0.6 * step) for depth in FLAT_DEPTHS), key=pile_up)
+    if (strength_db := power_db(pile_up(depth))) <= WEAKEST_TOP_DB:
         return None
     flat = places[depths <= depth]
     spacings = np.diff(flat)
     is_regular = len(np.unique(spacings)) < FEWEST_SPACINGS or np.gcd.reduce(spacings) > 2
-    if is_regular and not runs(spacings == 1, shortest=2):
+    if is_regular and not runs(spacings == 1, shortest=1 if is_keen else 2):
         return None
     return Glitch("clipping", int(flat[0]), int(flat[-1]) + 1, strength_db, height_db=amplitude_db(top))

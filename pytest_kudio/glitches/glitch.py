@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 # Healthy speech and music seldom reach these strengths, but for the clicks of drums, plosives and buzzy voices.
 PLAIN_DB = {"click": 9.0, "dropout": 25.0, "repeat": 15.0, "clipping": 4.0, "block_edges": 15.0}
-QUIET_CLICK_DB = -12.0  # a lower click must tower more, by half of what it lacks
+QUIET_CLICK_DB = -12.0  # A lower click needs more strength, by half of the height that it lacks.
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,8 @@ class Glitch:
     start: int
     stop: int
     strength_db: float
-    period: int = 0  # of block edges, and how far back a repeat reaches
-    height_db: float = 0.0  # of a click or of flat tops, against the clip's RMS
+    period: int = 0  # This is the spacing of block edges, or how far back a repeat reaches.
+    height_db: float = 0.0  # This is the height of a click or of flat tops, against the clip's RMS.
 
     def later(self, by: int) -> Glitch:
         return replace(self, start=self.start + by, stop=self.stop + by) if by else self

@@ -15,12 +15,11 @@ from .edges import find_block_edges
 from .flat_tops import find_flat_tops
 from .gaps import find_gaps
 from .glitch import Glitch, is_plain
-from .repeats import LONGEST_SECONDS, exact_repeats, near_repeat
+from .repeats import LONGEST_REPEAT_SECONDS, find_repeats, likely_splices
 from .whitening import Whitened, cell_size
 
-BLOCK_CELLS = 6000  # 6 s
-FAINTEST_POWER = 1e-20  # −200 dBFS
-MOST_SPLICES = 3
+BLOCK_CELLS = 6000  # A block lasts six seconds.
+FAINTEST_POWER = 1e-20  # Nothing is looked for in audio under −200 dBFS.
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,30 @@ class Scan:
     peaks: Array
 
 
+@dataclass(frozen=True)
+class ScanBlock:
+    """The samples from `start` to `stop` of a track, with a margin on each side. The margin begins at `first`."""
+
+    first: int
+    start: int
+    stop: int
+    samples: Array
+    whitened: Whitened
+
+
 def scaled_block(track: Track, start: int, stop: int) -> Array:
-    """As the detectors take it: over the whole clip's RMS."""
+    """The samples as the detectors take them: in float32, divided by the RMS of the whole clip."""
     samples = track.read(max(start, 0), min(stop, len(track)))
     return (samples * (1 / math.sqrt(track.power))).astype(np.float32)
+
+
+def scan_blocks(track: Track, sr: int) -> Iterator[ScanBlock]:
+    cell = cell_size(sr)
+    margin = cell * math.ceil(2 * LONGEST_REPEAT_SECONDS * sr / cell)
+    for start, stop in spans(len(track), BLOCK_CELLS * cell):
+        first = max(start - margin, 0)
+        samples = scaled_block(track, first, stop + margin)
+        yield ScanBlock(first, start, stop, samples, Whitened.of(samples, sr))
 
 
 def scan(track: Track, sr: int) -> Scan:
@@ -42,23 +61,15 @@ def scan(track: Track, sr: int) -> Scan:
     cell = cell_size(sr)
     if len(track) == 0 or track.silent or track.power < FAINTEST_POWER:
         return Scan((), np.zeros(-(-len(track) // cell), np.float32))
-    margin = cell * math.ceil(2 * LONGEST_SECONDS * sr / cell)
     glitches, peaks = [], []
-    for start, stop in spans(len(track), BLOCK_CELLS * cell):
-        first = max(start - margin, 0)
-        samples = scaled_block(track, first, stop + margin)
-        whitened = Whitened.of(samples, sr)
-        peaks.append(whitened.peaks[(start - first) // cell :][:BLOCK_CELLS])
-        for found in _suspects(samples, whitened, sr):
-            if found.stop > start - first and found.start < stop - first:
-                glitches.append(found.later(first))
+    for block in scan_blocks(track, sr):
+        peaks.append(block.whitened.peaks[(block.start - block.first) // cell :][:BLOCK_CELLS])
+        found = (glitch.later(block.first) for glitch in _suspects(block.samples, block.whitened, sr))
+        glitches += [glitch for glitch in found if glitch.stop > block.start and glitch.start < block.stop]
     return Scan(tuple(glitches), np.concatenate(peaks))
 
 
-def _suspects(samples: Array, whitened: Whitened, sr: int) -> Iterator[Glitch]:
-    clicks, repeats = find_clicks(whitened), exact_repeats(samples, whitened, sr)
-    for click in sorted(clicks, key=lambda click: -click.strength_db)[:MOST_SPLICES]:
-        is_known = any(click.is_near(repeat, whitened.cell) for repeat in repeats)
-        if is_plain(click) and not is_known and (repeat := near_repeat(samples, click.start, sr)):
-            repeats.append(repeat)
-    yield from (*clicks, *repeats, *find_gaps(samples, sr), *find_flat_tops(samples), *find_block_edges(whitened))
+def _suspects(samples: Array, whitened: Whitened, sr: int) -> list[Glitch]:
+    clicks = find_clicks(whitened)
+    repeats = find_repeats(samples, whitened, filter(is_plain, likely_splices(clicks)), sr)
+    return [*clicks, *repeats, *find_gaps(samples, sr), *find_flat_tops(samples), *find_block_edges(whitened)]

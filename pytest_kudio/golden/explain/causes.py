@@ -11,11 +11,11 @@ from ...audio.pair import Pair
 from ...clock import Clock
 from ...compare.comparison import Comparison
 from ...compare.snapshot import Snapshot
-from ...diagnosis.blind import blind_findings
 from ...diagnosis.explain import Explanation, diagnose, timeline
 from ...diagnosis.failures import advice, evidence_of
 from ...errors import AudioError
 from ...findings import KINDS, Finding, Trait, by_precedence, causes_first, next_step
+from ...glitches.clean.findings import blind_findings
 from ...metrics.registry import BUILTIN
 from ...results import Score
 from ...verdict import Evidence, Verdict, failed

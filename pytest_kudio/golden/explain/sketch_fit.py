@@ -16,10 +16,10 @@ from ...audio.sketch import signed_sums
 from ...audio.track import Track
 from ...clock import Clock
 from ...compare.snapshot import Snapshot
-from ...diagnosis.blind import lone_click
 from ...dsp.arrays import TINY, Array, Floats, runs
 from ...dsp.decibels import amplitude_db, power_db
 from ...findings import Finding, merged
+from ...glitches.clean.breaks import lone_click
 from ..judge.allowance import Allowance, Span
 from ..settings import Settings
 

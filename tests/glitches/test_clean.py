@@ -9,10 +9,10 @@ from scipy import signal
 
 import pytest_kudio as kudio
 
-from .support import clean_trials as trials
-from .support.clean_trials import findings, pcm16
-from .support.material import drum_pattern, pluck
-from .support.recordings import excerpt, names, recording
+from ..support import clean_trials as trials
+from ..support.clean_trials import findings, pcm16
+from ..support.material import drum_pattern, pluck
+from ..support.recordings import excerpt, names, recording
 
 SR = 16000
 SIGNALS = kudio.Signals(SR)
@@ -105,7 +105,7 @@ HEALTHY = {
     "gated burst": lambda: sine() * (np.abs(TIME - 0.3) < 0.1),
     "gated bursts": lambda: sine() * (TIME % 0.2 < 0.1),
     "stepped sine": lambda: 0.5 * np.sin(np.cumsum(2 * np.pi / SR * np.repeat([262, 330, 440, 523, 660], 4000))),
-    "level step": lambda: sine() * np.where(TIME > 0.5003, 1, 0.1),
+    "level step at a zero crossing": lambda: sine() * np.where(TIME > 0.5, 1, 0.1),
     "linear envelope": lambda: (
         sine(3000, 48000) * np.interp(np.arange(48000) / 48000, [0.1, 0.11, 0.2, 0.6, 0.7], [0, 1, 0.5, 0.5, 0]),
         48000,
@@ -125,9 +125,6 @@ HEALTHY = {
         [np.pad((sine(61) * np.exp(-25 * TIME))[:3200], (0, n)) for n in (500, 1700, 90)]
     ),
     "muted noise floor": lambda: np.r_[sine() * np.hanning(SR), zeroed(noise() / 1000, 8000, 800)],
-    "swells that stop": lambda: (
-        sine(443) * np.where(TIME % 0.125 < 0.07, np.sin(TIME % 0.125 * 22) ** 2, 0.01 * (0.125 - TIME % 0.125))
-    ),
     "reverb with few loops": lambda: trials.healthy_signal("reverb response", rng([18, 15])),
     "saturated at 8 kHz": lambda: trials.healthy_signal("overdriven sine", rng([37, 15])),
     "three cycles of a low wave": lambda: trials.healthy_signal("low wave", rng([26, 8])),
@@ -144,6 +141,12 @@ FAULTY = {
     "click in speech": (lambda: put(SPEECH, LOUDEST, 0.7), "click"),
     "click at 192 kHz": (lambda: (put(sine(1000, 192000)[:19200], 9600, 0.4), 192000), "click"),
     "two clicks, 10 ms apart": (lambda: put(put(sine(), 8000, 0.4), 8160, -0.4), "click"),
+    "swells that stop in mid-cycle": (
+        lambda: (
+            sine(443) * np.where(TIME % 0.125 < 0.07, np.sin(TIME % 0.125 * 22) ** 2, 0.01 * (0.125 - TIME % 0.125))
+        ),
+        "click",
+    ),
     "50 samples lost": (lambda: np.delete(sine(), slice(8000, 8050)), "click"),
     "50 samples lost, of a tone that divides the rate": (lambda: np.delete(sine(100), slice(8000, 8050)), "click"),
     "one sample lost in a sweep": (lambda: np.delete(SIGNALS.sweep(), 11000), "click"),
@@ -230,6 +233,33 @@ def test_tones_pass_at_any_level(sr):
                 kudio.assert_clean(stored, sr)
 
 
+@pytest.mark.parametrize(("hz", "sr"), [(100, 48000), (440, 16000), (440, 44100), (1000, 16000), (3000, 48000)])
+@pytest.mark.parametrize(("before", "after"), [(1, 0.9), (1, 0.1), (0.5, 1), (0.1, 1), (1, 0.001), (1, 0)])
+def test_a_gain_that_steps_at_a_crest_is_a_click_and_a_ramp_is_none(before, after, hz, sr):
+    tone, places = sine(hz, sr), np.arange(sr)
+    crest = int(0.9 * sr) + int(tone[int(0.9 * sr) :][: sr // hz].argmax())
+    stepped = tone * np.where(places < crest, before, after)
+    (found,) = findings(stepped, sr)
+    assert (found.kind, found.start) == ("click", pytest.approx(crest / sr, abs=2e-4))
+    kudio.assert_clean(stepped, sr, click=False)
+    ramp = np.sin(np.interp(places, [crest, crest + sr // 50], [0, np.pi / 2])) ** 2
+    kudio.assert_clean(tone * (before + (after - before) * ramp), sr)
+
+
+@pytest.mark.parametrize(("hz", "sr"), [(220, 48000), (440, 16000), (440, 44100), (997, 48000), (1000, 48000)])
+@pytest.mark.parametrize("settings", [(0.1, 0.3, 0.5), (0.037, 0.7, 0.4), (0.2, 0.9, 0.3), (0.25, 0, 0.5)])
+def test_the_echoes_of_a_tones_start_pass_and_hide_no_fault(settings, hz, sr):
+    echoed = pedalboard.Delay(*settings)(SIGNALS.sine(hz, 2, sr, amplitude=0.1).astype(np.float32), sr)
+    kudio.assert_clean(echoed, sr)
+    assert kinds(np.delete(echoed, slice(sr // 2, sr // 2 + 7)), sr)
+    assert "block_edges" in kinds(in_blocks(low_pass, echoed, 512), sr)
+
+
+@pytest.mark.parametrize("hz", [440, 1000])
+def test_block_edges_that_die_away_with_their_note_are_no_echoes(hz):
+    assert kinds(in_blocks(low_pass, sine(hz) * np.exp(-3 * TIME), 1000)) == {"block_edges"}
+
+
 def test_short_noise_has_no_offset_and_no_click():
     assert not any(kinds(noise(100 + 10 * seed, seed)) for seed in range(100))
 
@@ -281,7 +311,7 @@ def test_a_real_filter_that_is_reset_in_each_block_fails():
     [
         (lambda x: put(x, 24000, 0.4), r"click at 1.50 s \(-8 dBFS\)"),
         (lambda x: zeroed(x, 24003, 160), "10 ms dropout at 1.50 s"),
-        (lambda x: again(x, 24000, 512), r"repeat at 1.50 s: the 512 samples \(32.0 ms\) before"),
+        (lambda x: again(x, 24000, 512), r"at 1.50 s repeat what was played 512 samples before"),
         (lambda x: put(x, 24000, np.nan), "NaN sample .* from 1.50 s"),
         (lambda x: zeroed(x, 24003, 7997), "silent from 1.50 s"),
         (lambda x: pcm16(x * np.interp(np.arange(len(x)), [23000, 24000], [1, 2.01])), "wrap around, from 1.499"),
@@ -290,7 +320,7 @@ def test_a_real_filter_that_is_reset_in_each_block_fails():
 def test_messages_keep_the_whole_clips_clock(spoil, message):
     stereo = np.stack([SIGNALS.sine(441, 2), spoilt := spoil(SIGNALS.sine(441, 2))], axis=1)
     stereo[:, 1] /= 32768 if spoilt.dtype == np.int16 else 1
-    with pytest.raises(kudio.AudioAssertionError, match=f"right channel: .*{message}") as failure:
+    with pytest.raises(kudio.AudioAssertionError, match=f"right channel.*{message}") as failure:
         kudio.assert_clean(kudio.Audio(stereo, SR).between(1, 2))
     assert failure.value.result.findings[0].start == pytest.approx(1.5, abs=0.005)
 

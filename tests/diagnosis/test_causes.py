@@ -9,11 +9,11 @@ from scipy import signal
 import pytest_kudio as kudio
 from pytest_kudio.findings import Trait
 
-from .support.material import drum_pattern
-from .support.needs import needs
-from .support.processors import butterworth, delayed, effect, through_tool
-from .support.recordings import SPEECH, STEREO, excerpt
-from .support.reported import blocks_of, from_bytes, pcm16, rebuilt_phase, wav_bytes
+from ..support.material import drum_pattern
+from ..support.needs import needs
+from ..support.processors import butterworth, delayed, effect, through_tool
+from ..support.recordings import SPEECH, STEREO, excerpt
+from ..support.reported import blocks_of, from_bytes, pcm16, rebuilt_phase, wav_bytes
 
 pytestmark = pytest.mark.real_audio
 SR = 16000

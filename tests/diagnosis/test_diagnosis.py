@@ -10,15 +10,15 @@ import pytest
 import pytest_kudio as kudio
 from pytest_kudio.findings import KINDS
 
-from .support import trials
-from .support.faults import FAULTS
-from .support.golden_trials import HARMLESS
-from .support.goldens import Recorder
-from .support.material import any_clip, recorded_clip
-from .support.needs import needs
-from .support.oddities import odd_pair
-from .support.processors import HEALTHY, butterworth, delayed
-from .support.reported import NAMELESS, REPORTED
+from ..support import trials
+from ..support.faults import FAULTS
+from ..support.golden_trials import HARMLESS
+from ..support.goldens import Recorder
+from ..support.material import any_clip, recorded_clip
+from ..support.needs import needs
+from ..support.oddities import odd_pair
+from ..support.processors import HEALTHY, butterworth, delayed
+from ..support.reported import NAMELESS, REPORTED
 
 SR = 16000
 QUICK_RATES = [8000, 16000]
@@ -27,7 +27,7 @@ ANY = partial(any_clip, half="tune", rates=QUICK_RATES)
 
 
 def test_every_kind_has_a_row_in_the_manual():
-    manual = (Path(__file__).parents[1] / "docs/diagnosis.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/diagnosis.md").read_text("utf-8")
     assert [kind for kind in KINDS if f"| `{kind}` |" not in manual] == []
 
 
