@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from . import wording
 from .clock import Place
 from .dsp.decibels import amplitude_db
+from .dsp.filter_shape import FilterShape
 from .findings import Finding
 
 Band = tuple[float, float, float]  # A band is its low edge, its high edge and its change in dB.
@@ -235,6 +236,21 @@ def tone(frequencies: Sequence[float], sr: int | None, level: str) -> Finding:
 def filter(shape: str, figures: float | tuple[float, ...] | tuple[Band, ...] | None = None) -> Finding:
     """`figures` are the cutoff, both cutoffs, or the bands that moved."""
     return _finding("filter", shape, figures)
+
+
+def filter_of(shape: FilterShape, sr: int | None) -> Finding:
+    """A `filter` by its cutoffs, or else by the bands that it moves."""
+    rate, cutoffs = sr or 1, shape.cutoffs.items()
+    if cutoffs:
+        message = " and ".join(f"{name} at about {wording.frequency(cutoff, sr)}" for name, cutoff in cutoffs)
+        values = tuple(cutoff * rate for _, cutoff in cutoffs)
+        return filter(message, values[0] if len(values) == 1 else values)
+    parts = [
+        f"{change_db:+.1f} dB at {wording.frequency(low, sr)} to {wording.frequency(high, sr)}"
+        for low, high, change_db in shape.moved
+    ]
+    moved = tuple((low * rate, high * rate, change_db) for low, high, change_db in shape.moved)
+    return filter(f"filtered: {', '.join(parts) or 'the response is uneven'}", moved)
 
 
 def quantisation(bits: float, snr_db: float) -> Finding:

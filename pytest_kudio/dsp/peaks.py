@@ -1,4 +1,4 @@
-"""Where a peak lies between two samples."""
+"""Where a peak lies between two samples, and how far it stands out."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import TINY_FLOAT32
+from .arrays import TINY, TINY_FLOAT32, Floats
+from .frames import frames_of
 
 
 class Vertex(NamedTuple):
@@ -22,3 +23,13 @@ def parabolic_peak(before: Any, at: Any, after: Any) -> Vertex:
     curvature = 2 * at - before - after
     offset = np.clip((after - before) / (2 * np.maximum(np.abs(curvature), TINY_FLOAT32)), -0.5, 0.5)
     return Vertex(offset, at + offset * (after - before) / 4, curvature)
+
+
+def prominence(power: Floats, width: int, hop: int = 1) -> Floats:
+    """Each bin's power over the median of the `width` bins around it. A steady tone stands out by this measure.
+
+    `hop` neighbouring bins share one median, which saves time on a long spectrum.
+    """
+    padded = np.pad(power, ((width - hop) // 2, width), mode="reflect")
+    medians = np.repeat(np.median(frames_of(padded, width, hop), axis=-1), hop)
+    return power / (medians[: len(power)] + TINY)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...dsp.arrays import Floats
+from ...dsp.arrays import TINY, Floats
 
-STIFFNESS = 1e-6  # of the mean weight: where there is no signal, the curve runs straight from knot to knot
+STIFFNESS = 1e-6  # This share of the mean weight keeps the curve straight where there is no signal to fit.
 
 
 def fit_curve(position: Floats, carrier: Floats, target: Floats) -> Floats:
@@ -22,7 +22,7 @@ def fit_curve(position: Floats, carrier: Floats, target: Floats) -> Floats:
         return np.roll(np.bincount(index, values, knots), shift)
 
     diagonal = summed(left * left) + summed(right * right, 1)
-    stiffness = STIFFNESS * diagonal.mean() + 1e-300
+    stiffness = STIFFNESS * diagonal.mean() + TINY
     values = _solve_tridiagonal(
         diagonal + 2 * stiffness, summed(left * right) - stiffness, summed(left * target) + summed(right * target, 1)
     )

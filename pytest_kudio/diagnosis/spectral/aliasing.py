@@ -6,36 +6,35 @@ from fractions import Fraction
 
 import numpy as np
 
-from ... import wording
-from ...dsp.arrays import dot, squared
+from ... import finding_of, wording
+from ...dsp.arrays import TINY, dot, squared
 from ...dsp.correlation import convolve_centred
 from ...dsp.decibels import power_db
 from ...dsp.frames import faded, power_of_two, spectral_matrix, stft
 from ...findings import Finding
 from ..amplitude.envelope import MOST, SHORTEST_PERIOD
-from ..amplitude.level import against_signal
 from ..fitting.fit import Effect, Fit
 from ..linear import kernel_of, strongest_line
 
-SHORTEST_SAMPLES = 2048
-PROMINENCE = 40.0  # of the line that a shift leaves in the error times the signal; noise reaches 20
-FILTERED = 0.4  # of the difference: if a filter leaves less, it is one
-BANDS = 16
-KEPT_SLACK = 0.15  # folded content is added, and leaves the gain at 1; a codec replaces what is there
-EDGE_BINS, EDGE_SIGMAS = 12, 5.0
+LEAST_ALIAS_SAMPLES = 2048  # A shorter clip has too few frames to tell aliasing from noise.
+SHIFT_PROMINENCE = 40.0  # A shift in frequency leaves a line in the error times the signal. Noise reaches 20 there.
+FILTERED_SHARE = 0.4  # If a fitted filter leaves less than this share of the difference, the cause is that filter.
+ALIAS_BANDS = 16
+KEPT_SLACK = 0.15  # Aliases are added to the signal, whose gain stays this near to 1. A codec replaces the signal.
+TOP_BINS, TOP_SIGMAS = 12, 5.0  # In this many top bins, the output has to be this surely stronger than the reference.
 
 
 def shifted_copies(fit: Fit) -> Effect | None:
     """A rate that was lowered and raised again, or crude interpolation: filtered copies at other frequencies."""
     length = len(fit.model)
-    if length < SHORTEST_SAMPLES or not (shift := _likely_shift(fit)):
+    if length < LEAST_ALIAS_SAMPLES or not (shift := _likely_shift(fit)):
         return None
     angles = 2 * np.pi * shift * np.arange(length)
     copies = [fit.model, fit.model * np.cos(angles), fit.model * np.sin(angles)]
     size = min(1024, power_of_two(length / 32))
     matrix = spectral_matrix([faded(z * fit.trusted, size) for z in (*copies, fit.residual)], size).T
     inputs, cross, total = matrix[:, :3, :3], matrix[:, :3, 3], matrix[:, 3, 3].real.sum()
-    ridge = 1e-8 * inputs[:, 0, 0].real.max() + 1e-300
+    ridge = 1e-8 * inputs[:, 0, 0].real.max() + TINY
     filters = np.linalg.solve(inputs + ridge * np.eye(3), cross[..., None])[..., 0]
     by_filter, by_all = (
         (squared(cross[:, 0]) / (inputs[:, 0, 0].real + ridge)).sum(),
@@ -50,45 +49,47 @@ def shifted_copies(fit: Fit) -> Effect | None:
 
 
 def _likely_shift(fit: Fit) -> float | None:
-    """In cycles per sample. A whole factor shows as an error that is larger at every second or third sample."""
+    """By how many cycles per sample the copies are shifted.
+
+    A whole ratio of rates shows as an error that is larger at every second or third sample.
+    """
     power = fit.residual[: len(fit.residual) // 12 * 12].reshape(-1, 12) ** 2
-    lines = squared(np.fft.rfft(power.sum(axis=0))) / (np.sum(power**2) + 1e-300)
-    if lines[2:].max() > PROMINENCE:
+    lines = squared(np.fft.rfft(power.sum(axis=0))) / (np.sum(power**2) + TINY)
+    if lines[2:].max() > SHIFT_PROMINENCE:
         return 1 / next(factor for factor in (6, 4, 3, 2, 2.4) if lines[round(12 / factor)] > lines[2:].max() / 4)
     shift, prominence = strongest_line(fit.residual[1:-1] * np.diff(fit.model, 2), 1 / SHORTEST_PERIOD, 0.5)
     simple = float(Fraction(shift).limit_denominator(SHORTEST_PERIOD))
-    return None if prominence < PROMINENCE else simple if abs(simple - shift) * len(fit.model) < 0.5 else shift
+    return None if prominence < SHIFT_PROMINENCE else simple if abs(simple - shift) * len(fit.model) < 0.5 else shift
 
 
 def folded_from_above(fit: Fit) -> Finding | None:
-    """What lay above half the rate is not in the reference, so it is known only by how it meets the reference there."""
-    if len(fit.model) < SHORTEST_SAMPLES or not fit.signal_power or fit.interpolated:
+    """Decimation with no filter. The reference lacks what folded down, so only its highest band shows it."""
+    if len(fit.model) < LEAST_ALIAS_SAMPLES or not fit.signal_power or fit.interpolated:
         return None
     plain = fit.gain * fit.model * fit.trusted
     difference = fit.observed * fit.trusted - plain
-    if fit.mean_power(fit.residual + fit.added("tone") * fit.trusted) < FILTERED * fit.mean_power(difference):
+    if fit.mean_power(fit.residual + fit.added("tone") * fit.trusted) < FILTERED_SHARE * fit.mean_power(difference):
         return None
-    x, error = (stft(faded(z, 256), 16 * BANDS)[:, 1:] for z in (plain, difference))
+    x, error = (stft(faded(z, 256), 16 * ALIAS_BANDS)[:, 1:] for z in (plain, difference))
     signal, added, cross = (
-        values.reshape(len(x), BANDS, -1).sum(axis=2)
+        values.reshape(len(x), ALIAS_BANDS, -1).sum(axis=2)
         for values in (squared(x), squared(error), (error * x.conj()).real)
     )
-    gains = cross.sum(axis=0) / (signal.sum(axis=0) + 1e-300)
+    gains = cross.sum(axis=0) / (signal.sum(axis=0) + TINY)
     if (
-        np.median(np.abs(gains[BANDS // 2 : -2])) > KEPT_SLACK
-        or np.median(np.abs(gains[: BANDS // 2])) > KEPT_SLACK / 3
+        np.median(np.abs(gains[ALIAS_BANDS // 2 : -2])) > KEPT_SLACK
+        or np.median(np.abs(gains[: ALIAS_BANDS // 2])) > KEPT_SLACK / 3
     ):
         return None
     if np.median(added.sum(axis=1)) < 1e-3 * added.sum(axis=1).mean():
-        return None  # a fault in one place
-    # A proper resampler's filter falls away just under half the rate, and the output has what it took.
-    edge = (error * x.conj()).real[:, -EDGE_BINS:]
-    votes = np.sign(edge) * (np.abs(edge) > KEPT_SLACK * squared(x[:, -EDGE_BINS:]))
-    unfiltered = max(votes[:, first:].sum() / np.sqrt(2 * votes[:, first:].size) for first in (0, 4, 8)) > EDGE_SIGMAS
+        return None  # The error lies in one place, so it is a local fault.
+    # A proper resampler's filter falls away just under half the rate. An unfiltered output is stronger there.
+    edge = (error * x.conj()).real[:, -TOP_BINS:]
+    votes = np.sign(edge) * (np.abs(edge) > KEPT_SLACK * squared(x[:, -TOP_BINS:]))
+    unfiltered = max(votes[:, first:].sum() / np.sqrt(2 * votes[:, first:].size) for first in (0, 4, 8)) > TOP_SIGMAS
     return _finding(fit, 0.5, float(np.var(difference))) if unfiltered else None
 
 
 def _finding(fit: Fit, fold: float, power: float) -> Finding:
     below_db = power_db(fit.signal_power) - power_db(power)
-    message = f"aliasing {against_signal(below_db)}: content is folded about {wording.frequency(fold, fit.clock.sr)}"
-    return Finding("aliasing", message, value=below_db)
+    return finding_of.aliasing(below_db, f"content is folded about {wording.frequency(fold, fit.clock.sr)}")

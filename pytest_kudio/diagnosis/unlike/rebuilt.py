@@ -23,8 +23,8 @@ from ...findings import Finding, Trait, merged
 from ...fingerprint.glitches import new_glitches
 from ...fingerprint.record import Fingerprint
 from ...glitches.glitch import is_plain
+from ..spectral.tones import quiet_tones, tone_findings
 from .colouring import colouring_findings
-from .lines import new_lines, tone_findings
 
 PADDING_SECONDS = 0.04  # vocoders and speech codecs give whole frames, of up to this length
 LEAST_PACE = {"spectrum": 0.004, "content": 0.1}  # two takes of one voice differ by less than a tenth
@@ -83,7 +83,7 @@ def _channel_findings(x: Track, y: Track, clock: Clock, match: str) -> tuple[lis
 
 def _spread_findings(x: Track, y: Track, sr: int | None, envelopes: Envelopes, timing: _Timing) -> list[Finding]:
     """Tones, and then the noise, filter and level of the bands that the tones leave."""
-    lines = new_lines(x, y, sr)
+    lines = quiet_tones(x, y, sr)
     usable = np.ones(len(envelopes.reference), dtype=bool)
     for line in lines:
         band = int(np.searchsorted(envelopes.edges, line.frequency)) - 1
