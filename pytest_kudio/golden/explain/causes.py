@@ -13,6 +13,7 @@ from ...compare.comparison import Comparison
 from ...compare.snapshot import Snapshot
 from ...diagnosis.explain import Explanation, diagnose, timeline
 from ...diagnosis.failures import advice, evidence_of
+from ...dsp.filter_shape import sloping_filter
 from ...errors import AudioError
 from ...findings import KINDS, Finding, Trait, by_precedence, causes_first, next_step
 from ...glitches.clean.findings import blind_findings
@@ -30,7 +31,6 @@ from .sketch_fit import SketchFit, fit_sketches
 CHANGED = "your output changed since its golden was recorded"
 MOST_SCORES = 4
 EXPLAINED_DB = -40.0  # Reruns of a chaotic system differ by more, so causes that leave less are the whole change.
-CUTOFF_DB = -12.0  # An equaliser seldom takes this much from an octave.
 BAND_REACH = 1.06  # A tone or a cutoff this near to a band's edges can account for the band.
 MOST_EXAMINED_SECONDS = 30  # A clip up to this length is diagnosed whole. Of a longer one, this much may be picked.
 CONTEXT_SECONDS = 1.5  # The detectors need this much healthy audio on each side of a fault.
@@ -238,8 +238,5 @@ def _accounts_for(finding: Finding, bands: list[finding_of.Band]) -> bool:
 def _as_cutoff(finding: Finding) -> Finding:
     """Bands that fall ever further towards one end of the spectrum are the work of a filter."""
     changes_db = [change_db for _, _, change_db in finding.value] if finding.kind == "bands" else []
-    if len(changes_db) < 2 or max(changes_db) > 0 or min(changes_db) > CUTOFF_DB:
-        return finding
-    shapes = {"low-pass": sorted(changes_db, reverse=True), "high-pass": sorted(changes_db)}
-    names = [name for name, falling in shapes.items() if falling == changes_db]
-    return replace(finding, kind="filter").adding(f"as by a {names[0]}") if names else finding
+    name = sloping_filter(changes_db)
+    return replace(finding, kind="filter").adding(f"as by a {name}") if name else finding
