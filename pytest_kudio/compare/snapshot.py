@@ -63,6 +63,7 @@ class Snapshot:
     origin: int = 0
     delay_doubt: float = 0.0
     waveform: Audio | None = None
+    variants: Mapping[str, tuple[Definition, ByChannel]] = field(default_factory=dict)  # See `Metric.variant`.
 
     @classmethod
     def of_audio(cls, audio: Audio, cell_seconds: float = CELL_SECONDS, most_cells: int = MAX_CELLS) -> Snapshot:
@@ -91,7 +92,16 @@ class Snapshot:
             scores=scores_of(comparison),
             metrics={found.metric.name: Definition.of(found.metric) for found in comparison.measurements},
             delay_doubt=max((found.uncertainty for found in alignments.values()), default=0.0),
+            variants=_variants_of(comparison),
         )
+
+    def scored_like(self, golden: Snapshot) -> Snapshot:
+        """With the scores of a metric's variant in place of its own, where the golden was recorded with that."""
+        scores, metrics = dict(self.scores), dict(self.metrics)
+        for name, (definition, values) in self.variants.items():
+            if name in golden.metrics and golden.metrics[name].options == definition.options:
+                scores[name], metrics[name] = values, definition
+        return replace(self, scores=scores, metrics=metrics)
 
     def with_fingerprints(
         self, audio: Audio, comparison: Comparison | None = None, source: Audio | None = None
@@ -117,3 +127,11 @@ class Snapshot:
 def scores_of(comparison: Comparison) -> Scores:
     """Of the metrics that every channel has a score for."""
     return {found.metric.name: found.record().values for found in comparison.measurements if not found.problems}
+
+
+def _variants_of(comparison: Comparison) -> dict[str, tuple[Definition, ByChannel]]:
+    variants = [
+        variant for found in comparison.measurements if not found.problems and (variant := found.metric.variant)
+    ]
+    scores = scores_of(replace(comparison, measurements=()).scored(variants))
+    return {variant.name: (Definition.of(variant), scores[variant.name]) for variant in variants}

@@ -123,6 +123,11 @@ class Metric:
         """Those whose versions can move the score."""
         return (self.package,) if self.package else ()
 
+    @property
+    def variant(self) -> Metric | None:
+        """The same score with other options, which a golden may have been recorded with."""
+        return None
+
     def load(self) -> None:
         """Raises ImportError if the metric cannot run here."""
         for package in self.packages:

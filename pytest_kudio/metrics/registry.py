@@ -49,8 +49,9 @@ def _dnsmos(part: str) -> BlockwiseMetric:
         label=f"DNSMOS {part.upper()}",
         package="speechmos",
         needs="nothing",
-        sr=dnsmos.SR,
-        most_lossy_tolerance=0.2,  # listeners hear more than this
+        sr=dnsmos.DNSMOS_RATE,
+        options=dnsmos.WHOLE_CLIP,
+        most_lossy_tolerance=0.2,  # Listeners hear a larger change.
         kernel=partial(dnsmos.dnsmos, part=part),
     )
 
@@ -92,6 +93,7 @@ _REFERENCE = {
     "stoi": replace(BUILTIN["stoi"], kernel=partial(stoi.reference_stoi, extended=False), package="pystoi"),
     "estoi": replace(BUILTIN["estoi"], kernel=partial(stoi.reference_stoi, extended=True), package="pystoi"),
     "sdr": replace(BUILTIN["sdr"], kernel=bss.reference_sdr, package="mir_eval"),
+    **{name: replace(metric, options={}) for name, metric in BUILTIN.items() if metric.package == "speechmos"},
 }
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from importlib.metadata import version
@@ -11,8 +12,9 @@ import pytest
 import soxr
 
 import pytest_kudio as kudio
-from pytest_kudio.metrics import cores, dnsmos
+from pytest_kudio.metrics import cores
 
+from ..support.goldens import Recorder
 from ..support.processors import butterworth
 from ..support.project import UPDATE
 from ..support.recordings import MUSIC, SPEECH, excerpt, with_noise
@@ -57,12 +59,46 @@ def test_zimtohrli_equals_its_package_on_each_channel_and_converts_other_rates()
 
 def test_one_pass_gives_all_four_scores_in_a_corpus(monkeypatch):
     kudio.available_metrics()
-    model, passes = dnsmos._model(), []
-    monkeypatch.setattr(dnsmos, "_scores_by_digest", {})
-    monkeypatch.setattr(dnsmos, "_model", lambda: lambda *arguments: passes.append(1) or model(*arguments))
-    (row,) = kudio.evaluate(None, {"voice": [kudio.Audio(HISSY, SR)]}, metrics=DNSMOS).per_file()
+    import onnxruntime
+
+    run, runs = onnxruntime.InferenceSession.run, []
+    monkeypatch.setattr(onnxruntime.InferenceSession, "run", lambda *arguments: runs.append(1) or run(*arguments))
+    (row,) = kudio.evaluate(None, {"voice": [kudio.Audio(0.9 * HISSY, SR)]}, metrics=DNSMOS).per_file()
     assert len({row[name] for name in DNSMOS}) == 4
-    assert passes == [1]
+    assert len(runs) == 2  # P.835 and P.808 are a model each
+
+
+def test_dnsmos_hears_what_its_package_skips():
+    """Of 18 s, the package hears the first 15.01."""
+    speech = kudio.Signals(SR).speech(18)
+    ruined = np.r_[speech[: 31 * SR // 2], kudio.Signals(SR).white_noise(2.5, rms=0.2)]
+    as_package = kudio.score(None, ruined, SR, DNSMOS, backend="reference")
+    assert as_package == kudio.score(None, speech, SR, DNSMOS, backend="reference")
+    assert as_package == pytest.approx(speechmos(ruined), abs=1e-4)
+    assert kudio.dnsmos(ruined, SR)["dnsmos_bak"] < kudio.dnsmos(speech, SR)["dnsmos_bak"] - 0.1
+
+
+@pytest.mark.parametrize("method", ["check", "check_corpus"])
+def test_a_golden_keeps_the_way_that_it_was_scored_until_an_update(tmp_path, method):
+    def arguments(end, **keywords):
+        output = kudio.Audio(np.r_[MONO, MONO, end], SR)
+        if method == "check":
+            return (None, output), {"metrics": "dnsmos_bak", "mode": "no_worse", **keywords}
+        return (kudio.evaluate(None, {"voice": [output]}, metrics="dnsmos_bak", **keywords),), {"mode": "no_worse"}
+
+    golden, end = Recorder(tmp_path, method), kudio.Signals(SR).white_noise(0.9, rms=0.2)
+    (given, keywords), (as_package, its_keywords) = arguments(end), arguments(end, backend="reference")
+    golden.record(*as_package, **its_keywords)  # which writes what 0.2.0 wrote
+    before = golden.file.read_text()
+    assert "whole_clip" not in before
+    assert not golden.fails(*given, **keywords)
+
+    assert "scores dnsmos_bak with the options" in golden.record(*given, **keywords)
+    stored = re.search(r'"dnsmos_bak": \[([\d.]+)', golden.file.read_text())
+    assert float(stored[1]) == pytest.approx(kudio.dnsmos(np.r_[MONO, MONO, end], SR)["dnsmos_bak"], abs=1e-5)
+    assert stored[0] not in before
+    assert not golden.fails(*given, **keywords)
+    assert not golden.fails(*as_package, **its_keywords)
 
 
 def test_the_pool_gives_the_same_scores():
@@ -133,8 +169,8 @@ def test_threads_follow_the_environment_or_the_share_of_an_xdist_worker(asked, t
 @pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
 def test_onnxruntime_starts_no_thread_for_work_or_telemetry():
     code = (
-        "import os, pytest_kudio as kudio; from pytest_kudio.metrics import dnsmos; kudio.available_metrics();"
-        "dnsmos._model(); print(len(os.listdir('/proc/self/task')))"
+        "import os, pytest_kudio as kudio; kudio.dnsmos(kudio.Signals().speech(5), 16000);"
+        "print(len(os.listdir('/proc/self/task')))"
     )
     environment = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     environment.pop("ORT_DISABLE_TELEMETRY", None)

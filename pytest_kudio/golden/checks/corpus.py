@@ -17,7 +17,7 @@ from ...results import Score, channel_mean
 from ...verdict import Verdict, failed
 from ..explain.corpus_files import Key, explain_file, grouped, worst_files
 from ..judge.diff import Diff, diff
-from ..judge.scores import backend_notes, dropped_metrics, with_scores_of_golden
+from ..judge.scores import backend_notes, dropped_metrics, rescored_metrics, with_scores_of_golden
 from ..judge.trends import trends_of, usual_levels
 from ..record.entries import Snapshots, corpus_entry
 from ..record.judgement import ADDS_FINGERPRINT, Judgement
@@ -38,7 +38,7 @@ def check_corpus(old: Snapshots | None, evaluation: Evaluation, settings: Settin
     notable = [str(trend.finding()) for trend in check.trends if trend.is_notable]
     headline = f"better than its golden: {'; '.join(notable)}" if notable else "matches its golden"
     remarks = tuple(filter(None, (trend.remark() for trend in check.trends)))
-    update = check.update if notable or check.lacks_fingerprints else None
+    update = check.update if notable or check.lacks_fingerprints or check.rescored else None
     return Judgement(check.scores, update=update, headline=headline, remarks=remarks)
 
 
@@ -49,7 +49,9 @@ class _CorpusCheck:
         self.new = new = {key: row.snapshot for key, row in rows.items() if row.snapshot}
         names = _renamed_method(stored, evaluation.methods)
         self.old = old = {(names.get(method, method), clip): snapshot for (method, clip), snapshot in stored.items()}
-        self.scores = _means(evaluation, new, old)
+        as_recorded = {key: own.scored_like(old[key]) if key in old else own for key, own in new.items()}
+        self.scores = _means(evaluation, as_recorded, old)
+        self.rescored = max((rescored_metrics(old[key], new[key]) for key in new if key in old), default="")
         self.problems = {key: [_problem(row)] for key, row in rows.items() if row.problem is not None}
         self.diffs = {key: _diff(old[key], rows[key], evaluation.metrics, settings) for key in new if key in old}
         self.trends = trends_of(self.diffs, settings)
@@ -108,7 +110,7 @@ class _CorpusCheck:
     def update(self) -> Update:
         moved = [trend for trend in self.trends if trend.is_notable or trend.has_moved_files]
         parts = [*map(str, [*grouped(self.by_file), *(trend.finding() for trend in moved)])]
-        parts += [dropped_metrics(*pair) for pair in self.definitions]
+        parts += [self.rescored, *(dropped_metrics(*pair) for pair in self.definitions)]
         had_scores = any(old.scores for (method, _), old in self.old.items() if method != BASELINE)
         gives_up = self.settings.mode.has_bar and had_scores and all(t.method == BASELINE for t in self.trends)
         lowers_bar = gives_up or any(trend.lowers_bar for trend in self.trends)
@@ -164,7 +166,7 @@ def _diff(old: Snapshot, row: Row, metrics: list[Metric], settings: Settings) ->
         new = replace(new, output=row.coarse)
     if _has_whole_delay_scores(old, row):
         new = replace(new, scores=row.whole_delay_scores or {})
-    return diff(old, new, metrics, settings.for_inputs() if row.method == BASELINE else settings)
+    return diff(old, new.scored_like(old), metrics, settings.for_inputs() if row.method == BASELINE else settings)
 
 
 def _file_score(snapshots: Snapshots | None, key: Key, metric: Metric) -> float | None:

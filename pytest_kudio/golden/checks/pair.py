@@ -22,7 +22,7 @@ from ...verdict import Verdict, failed
 from ..explain.causes import explain_change, plain_failure, score_findings
 from ..judge.allowance import have_same_waveform
 from ..judge.diff import diff, moved_delays
-from ..judge.scores import ChannelChange, backend_notes, dropped_metrics, with_scores_of_golden
+from ..judge.scores import ChannelChange, backend_notes, dropped_metrics, rescored_metrics, with_scores_of_golden
 from ..record.entries import pair_entry, sketch_seconds
 from ..record.judgement import ADDS_FINGERPRINT, Judgement
 from ..record.kept import KeptOutputs
@@ -99,7 +99,8 @@ def _judge(
     settings: Settings,
     kept: KeptOutputs,
 ) -> Judgement:
-    found, scores = diff(old, new, metrics, settings), _records(metrics, new, old, settings)
+    as_recorded, rescored = new.scored_like(old), rescored_metrics(old, new)
+    found, scores = diff(old, as_recorded, metrics, settings), _records(metrics, as_recorded, old, settings)
     has_bar = settings.mode.has_bar
     notable = [
         change for change in found.scores if change.is_notable and not _backend_explains(change, old, comparison)
@@ -115,7 +116,12 @@ def _judge(
     def update() -> Update:
         lowers_bar = has_bar and bool(failing or (old.scores and not found.scores))
         slipped = [change for change in found.scores if change.has_slipped and has_bar and not lowers_bar]
-        parts = [summary, dropped_metrics(old.metrics, new.metrics), "" if old.fingerprints else ADDS_FINGERPRINT]
+        parts = [
+            summary,
+            rescored,
+            dropped_metrics(old.metrics, new.metrics),
+            "" if old.fingerprints else ADDS_FINGERPRINT,
+        ]
         kept.keep(new, lambda: comparison.pair.processed, settings)
         entry = pair_entry(with_scores_of_golden(new, slipped), settings.sketch_bits)
         return Update(entry, "; ".join(filter(None, parts)), lowers_bar=lowers_bar)
@@ -127,7 +133,7 @@ def _judge(
         kept.keep(old, lambda: comparison.pair.processed, settings)
     if notable:
         return Judgement(scores, update=update, headline=f"better than its golden: {summary}")
-    return Judgement(scores, update=None if old.fingerprints else update)
+    return Judgement(scores, update=update if rescored or not old.fingerprints else None)
 
 
 def _backend_explains(change: ChannelChange, old: Snapshot, comparison: Comparison) -> bool:

@@ -50,7 +50,10 @@ def channel_changes(
 def with_scores_of_golden(new: Snapshot, changes: Iterable[ChannelChange]) -> Snapshot:
     scores = {name: list(values) for name, values in new.scores.items()}
     for change in changes:
-        scores[change.metric.name][change.channel] = change.old
+        if (
+            scores[change.metric.name][change.channel] == change.new
+        ):  # A score of the metric's variant is no bar for it.
+            scores[change.metric.name][change.channel] = change.old
     return replace(new, scores={name: tuple(values) for name, values in scores.items()})
 
 
@@ -84,6 +87,13 @@ def definition_changes(old: Mapping[str, Definition], new: Mapping[str, Definiti
 
 def dropped_metrics(old: Mapping[str, Definition], new: Mapping[str, Definition]) -> str:
     return f"no longer holds {wording.listed(dropped)}" if (dropped := sorted(old.keys() - new.keys())) else ""
+
+
+def rescored_metrics(old: Snapshot, new: Snapshot) -> str:
+    """What an update changes if the golden was recorded with a variant of a metric, which gives other scores."""
+    as_recorded = new.scored_like(old).scores
+    names = [name for name, values in new.scores.items() if values != as_recorded[name]]
+    return f"scores {wording.listed(names)} with the options {dict(new.metrics[names[0]].options)}" if names else ""
 
 
 def backend_notes(old: Mapping[str, Definition], new: Mapping[str, Definition], moved: Iterable[str]) -> list[str]:
