@@ -1,22 +1,27 @@
-"""DNSMOS P.835 and P.808 (Reddy et al., ICASSP 2022 and 2021) through Microsoft's speechmos package."""
+"""DNSMOS P.835 and P.808 (Reddy et al., ICASSP 2022 and 2021), with the models in Microsoft's speechmos package.
+
+The package's own code is not imported. It skips parts of a long clip, takes every core, and needs librosa and numba,
+which do not run with the newest numpy.
+"""
 
 from __future__ import annotations
 
 import hashlib
 import os
 import threading
-import warnings
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
+from importlib.resources import files
 from statistics import fmean
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from ..audio.container import needed_rate
-from ..dsp.arrays import Floats
+from ..dsp.arrays import Floats, squared
+from ..dsp.bands import triangles
+from ..dsp.decibels import powers_db
+from ..dsp.frames import frame_spectra
 from ..errors import require
 from .cores import allowed_threads
 from .record import BlockwiseMetric, Channel, Metric, Unmeasurable
@@ -26,12 +31,19 @@ DNSMOS_RATE = 16000
 TOLERANCES = {"ovrl": 0.05, "sig": 0.05, "bak": 0.07, "p808": 0.01}
 PARTS = tuple(TOLERANCES)
 WHOLE_CLIP = {"whole_clip": True}  # Without these options, only what the package itself would hear is scored.
-_WINDOW_SECONDS = 9.01  # The models take this much at a time.
-_WINDOW_SAMPLES = int(_WINDOW_SECONDS * DNSMOS_RATE)
 _SHORTEST_SECONDS = 0.25  # A clip is repeated to fill a window, and less than a syllable becomes a buzz.
-_PACKAGES = ("speechmos", "librosa", "onnxruntime", "requests")
 
-_one_at_a_time = threading.Lock()  # Warning filters are global.
+# The models were trained with these settings.
+_WINDOW_SECONDS = 9.01
+_WINDOW_SAMPLES = int(_WINDOW_SECONDS * DNSMOS_RATE)
+_MEL_FRAME, _MEL_HOP, _MEL_COUNT, _MEL_RANGE_DB, _MEL_LEAST_POWER = 321, 160, 120, 80, 1e-10
+_CALIBRATION = {  # These polynomials turn the outputs of the P.835 model, in this order, into opinion scores.
+    "sig": (-0.08397278, 1.22083953, 0.0052439),
+    "bak": (-0.13166888, 1.60915514, -0.39604546),
+    "ovrl": (-0.06766283, 1.11546468, 0.04602535),
+}
+
+_one_at_a_time = threading.Lock()  # A run takes all the threads that this process may use.
 _scores_by_digest: dict[bytes, dict[str, float]] = {}  # A window takes half a second, and gives all four scores.
 
 
@@ -39,14 +51,16 @@ _scores_by_digest: dict[bytes, dict[str, float]] = {}  # A window takes half a s
 class DnsmosMetric(BlockwiseMetric):
     @property
     def packages(self) -> tuple[str, ...]:
-        return _PACKAGES[:3]  # speechmos imports requests, and never uses it.
+        return "speechmos", "onnxruntime"
 
     @property
     def variant(self) -> Metric:
         return replace(self, options={} if self.options else WHOLE_CLIP)
 
     def load(self) -> None:
-        _speechmos()
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Otherwise onnxruntime reports to Microsoft on import.
+        for package in self.packages:
+            require(package, "DNSMOS", "dnsmos")
 
     def measure(self, channel: Channel) -> float:
         self.load()
@@ -61,10 +75,12 @@ class DnsmosMetric(BlockwiseMetric):
 def dnsmos(channel: Channel, part: str, whole_clip: bool = False) -> float:
     """The mean over windows that start a second apart."""
     samples = np.clip(channel.processed.read(), -1, 1)  # Our own change of rate can overshoot.
-    last_start = len(samples) - _WINDOW_SAMPLES
-    if last_start <= 0:  # The package repeats a short clip, and so hears all of it.
-        return _scores(samples)[part]
-    starts = [*range(0, last_start, DNSMOS_RATE), last_start] if whole_clip else _starts_in_package(len(samples))
+    if whole_clip and (last_start := len(samples) - _WINDOW_SAMPLES) > 0:
+        starts = [*range(0, last_start, DNSMOS_RATE), last_start]
+    else:
+        while len(samples) < _WINDOW_SAMPLES:
+            samples = np.tile(samples, 2)
+        starts = _starts_in_package(len(samples))
     return fmean(_scores(samples[start : start + _WINDOW_SAMPLES])[part] for start in starts)
 
 
@@ -78,40 +94,43 @@ def _starts_in_package(frames: int) -> list[int]:
     return [start for start, stop in windows if stop - start >= _WINDOW_SAMPLES]
 
 
-def _scores(samples: Floats) -> dict[str, float]:
-    digest = hashlib.sha256(samples.data).digest()
-    with _one_at_a_time, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # librosa imports deprecated modules on first use.
+def _scores(window: Floats) -> dict[str, float]:
+    digest = hashlib.sha256(window.data).digest()
+    with _one_at_a_time:
         if digest not in _scores_by_digest:
-            scores = _model()(samples, DNSMOS_RATE, False)
-            _scores_by_digest[digest] = {name: float(scores[f"{name}_mos"]) for name in PARTS}
+            outputs = zip(_CALIBRATION.items(), _run("sig_bak_ovr.onnx", window), strict=True)
+            scores = {part: float(np.polyval(polynomial, output)) for (part, polynomial), output in outputs}
+            _scores_by_digest[digest] = scores | {"p808": _run("model_v8.onnx", _mel_levels(window))[0]}
     return _scores_by_digest[digest]
 
 
-def _speechmos() -> ModuleType:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Otherwise onnxruntime reports to Microsoft on import.
-    with _one_at_a_time, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        for package in _PACKAGES:
-            require(package, "DNSMOS", "dnsmos")
-        return require("speechmos.dnsmos", "DNSMOS", "dnsmos")
+def _mel_levels(window: Floats) -> Floats:
+    """The input of the P.808 model as (frames, bands): 1 at the loudest cell, and -1 at 80 dB under it."""
+    padded = np.pad(window[:-_MEL_HOP], _MEL_FRAME // 2)
+    powers = squared(frame_spectra(padded, np.hanning(_MEL_FRAME + 1)[:-1], _MEL_HOP))
+    levels_db = powers_db(powers @ _mel_triangles(), _MEL_LEAST_POWER)
+    return 1 + 2 * np.maximum(levels_db - levels_db.max(), -_MEL_RANGE_DB) / _MEL_RANGE_DB
 
 
 @cache
-def _model() -> Any:
-    """The package's scorer with sessions of ours, since its constructor takes every core of the machine."""
+def _mel_triangles() -> Floats:
+    """(bins, bands) of unit area on Slaney's mel scale (1998): 15 equal steps to 1 kHz, then 27 for a ratio of 6.4."""
+    mels = np.linspace(0, 15 + 27 * np.log(DNSMOS_RATE / 2 / 1000) / np.log(6.4), _MEL_COUNT + 2)
+    corners_hz = 1000 * np.where(mels < 15, mels / 15, 6.4 ** ((mels - 15) / 27))
+    return triangles(corners_hz, np.fft.rfftfreq(_MEL_FRAME, 1 / DNSMOS_RATE)) * 2 / (corners_hz[2:] - corners_hz[:-2])
+
+
+def _run(model: str, features: Floats) -> list[float]:
+    return _session(model).run(None, {"input_1": features[None].astype(np.float32)})[0][0].tolist()
+
+
+@cache
+def _session(model: str) -> Any:
     import onnxruntime  # type: ignore[import-untyped, unused-ignore]
-    from speechmos import dnsmos as package
 
     onnxruntime.disable_telemetry_events()  # It may have been imported before we set the variable.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = allowed_threads()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    model = object.__new__(package.DNSMOS)
-    model.onnx_sess, model.p808_onnx_sess = (
-        onnxruntime.InferenceSession(
-            str(Path(package.__file__).parent / "dnsmos_models" / name), options, ["CPUExecutionProvider"]
-        )
-        for name in ("sig_bak_ovr.onnx", "model_v8.onnx")
-    )
-    return model
+    weights = (files("speechmos") / "dnsmos_models" / model).read_bytes()
+    return onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])

@@ -12,7 +12,7 @@ from ..alignment.path import warp
 from ..audio.container import needed_rate
 from ..audio.track import Track
 from ..dsp.arrays import Floats
-from ..dsp.bands import hertz, mel
+from ..dsp.bands import hertz, mel, triangles
 from .record import Channel, Unmeasurable
 
 HOP_SECONDS = 0.008
@@ -64,9 +64,8 @@ def _cepstra(track: Track, hop: int, rate: int) -> Floats:
     """(frames, coefficients), scaled so that the Euclidean distance is (10 / ln 10) · sqrt(2 · Σ Δc²)."""
     size = HOPS_PER_FRAME * hop
     corners = hertz(np.linspace(0, mel(min(TOP_HZ, rate / 2)), MEL_BANDS + 2))
-    hz = np.fft.rfftfreq(size, 1 / rate)
-    triangles = np.stack([np.interp(hz, corners[band : band + 3], (0, 1, 0)) for band in range(MEL_BANDS)], axis=1)
+    weights = triangles(corners, np.fft.rfftfreq(size, 1 / rate))
     angles = np.pi * np.outer(np.arange(MEL_BANDS) + 0.5, np.arange(1, COEFFICIENTS + 1)) / MEL_BANDS
     cosines, floor = 2**0.5 / MEL_BANDS * np.cos(angles), MEL_FLOOR * track.power
-    blocks = (np.maximum(block @ triangles / floor, 1) for block in power_spectra(track, size, hop))
+    blocks = (np.maximum(block @ weights / floor, 1) for block in power_spectra(track, size, hop))
     return np.concatenate([10 * np.log10(block) @ cosines for block in blocks])

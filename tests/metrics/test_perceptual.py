@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import warnings
 from importlib.metadata import version
 
 import numpy as np
@@ -15,6 +16,7 @@ import pytest_kudio as kudio
 from pytest_kudio.metrics import cores
 
 from ..support.goldens import Recorder
+from ..support.needs import needs
 from ..support.processors import butterworth
 from ..support.project import UPDATE
 from ..support.recordings import MUSIC, SPEECH, excerpt, with_noise
@@ -27,12 +29,15 @@ HISSY = MONO + kudio.Signals(SR).white_noise(5, rms=0.02)
 
 def speechmos(samples):
     assert "dnsmos_ovrl" in kudio.available_metrics()  # which also turns onnxruntime's telemetry off
-    from speechmos.dnsmos import run
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # librosa imports deprecated modules
+        from speechmos.dnsmos import run
 
-    scores = run(samples, SR)
+        scores = run(samples, SR)
     return {name: scores[f"{name.removeprefix('dnsmos_')}_mos"] for name in DNSMOS}
 
 
+@needs("librosa")
 @pytest.mark.real_audio
 def test_dnsmos_equals_its_package_on_each_channel_and_converts_other_rates():
     clean = 0.5 * excerpt(SPEECH[1], SR, 5)
@@ -57,6 +62,11 @@ def test_zimtohrli_equals_its_package_on_each_channel_and_converts_other_rates()
     assert kudio.score(*lower, 44100, "zimtohrli")["zimtohrli"] == pytest.approx(theirs, abs=0.02)
 
 
+def test_dnsmos_gives_the_scores_that_speechmos_gave():
+    """From speechmos 0.0.1.1 with librosa 0.11, for stacks on which librosa does not run."""
+    assert list(kudio.dnsmos(HISSY, SR).values()) == pytest.approx([1.869, 3.24641, 1.86062, 2.45981], abs=1e-4)
+
+
 def test_one_pass_gives_all_four_scores_in_a_corpus(monkeypatch):
     kudio.available_metrics()
     import onnxruntime
@@ -68,6 +78,7 @@ def test_one_pass_gives_all_four_scores_in_a_corpus(monkeypatch):
     assert len(runs) == 2  # P.835 and P.808 are a model each
 
 
+@needs("librosa")
 def test_dnsmos_hears_what_its_package_skips():
     """Of 18 s, the package hears the first 15.01."""
     speech = kudio.Signals(SR).speech(18)
@@ -129,6 +140,7 @@ def test_empty_silent_and_broken_output_has_a_reason(metric):
             kudio.assert_score(side, MONO * 0, SR, metric=metric, at_least=1)
 
 
+@needs("librosa")
 def test_silence_is_scored_where_the_clip_was_noise_alone():
     assert kudio.score(MONO * 0, MONO * 0, SR, DNSMOS) == pytest.approx(speechmos(MONO * 0), abs=1e-4)
     kudio.assert_score(MONO * 0, MONO * 0, SR, metric="dnsmos_bak", at_least=3)
@@ -148,7 +160,7 @@ def test_zimtohrli_refuses_what_would_take_gigabytes():
         assert np.isnan(kudio.score(long, long / 2, SR, "zimtohrli")["zimtohrli"])
 
 
-@pytest.mark.parametrize("package", ["speechmos", "librosa", "onnxruntime", "requests", "zimtohrli"])
+@pytest.mark.parametrize("package", ["speechmos", "onnxruntime", "zimtohrli"])
 def test_a_missing_package_names_its_extra(package, monkeypatch):
     extra, metrics = ("zimtohrli", ["zimtohrli"]) if package == "zimtohrli" else ("dnsmos", DNSMOS)
     available = set(kudio.available_metrics())
@@ -186,5 +198,5 @@ def test_a_golden_records_the_versions_and_no_warning_escapes(project):
     """)
     assert project.run(UPDATE).ret == 0
     stored = json.dumps(list(project.entries().values()))
-    for package in ("speechmos", "librosa", "onnxruntime", "zimtohrli"):
+    for package in ("speechmos", "onnxruntime", "zimtohrli"):
         assert f"{package} {version(package)}" in stored
