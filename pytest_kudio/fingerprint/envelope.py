@@ -14,7 +14,7 @@ from .record import LEVEL_STEP_DB, Fingerprint
 
 # Levels are against each clip's RMS. What happens under these floors is left to the detectors and the spectrum.
 LEVEL_FLOOR_DB, PEAK_FLOOR_DB = -20.0, -40.0
-PAUSE_DB = -35.0
+OLD_PAUSE_DB = -35.0
 FALL_DB = 18.0  # A level that drops this far within 20 ms was cut off.
 END_CELLS = 4  # These are not judged, because models differ in how they start and in whether they flush their end.
 LONGEST_LAG_CELLS = 25
@@ -122,7 +122,7 @@ class Contours:
         """Whether the old output was quiet for most of this stretch of the new one."""
         cell = self.old.grid.level_cell
         before = self.old.cells_db[max(start - self.lag, 0) // cell : max(stop - self.lag, 0) // cell]
-        return len(before) > 0 and bool(np.median(before) < self.old.rms_db + PAUSE_DB)
+        return len(before) > 0 and bool(np.median(before) < self.old.rms_db + OLD_PAUSE_DB)
 
     def fell_too(self, gap: Glitch) -> bool:
         """Whether the old output's level dropped at the start of this gap in the new one, if not as far."""

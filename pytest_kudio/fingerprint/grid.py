@@ -16,7 +16,7 @@ from ..glitches.whitening import cell_size
 LEVEL_CELLS, PEAK_CELLS, HOP_CELLS = 10, 20, 64  # These count cells of about 1 ms.
 NARROW_PER_WIDE = 6
 TREBLE_BIN = 1024  # From this bin, at 8 kHz, the bands are twice as wide.
-QUIET_SHARE = 0.25
+QUIETEST_FRAMES_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -71,4 +71,4 @@ def stored_db(powers: Array) -> Array:
 def quiet_powers(narrow: Floats) -> Floats:
     """Each band's mean over its quietest frames, where a steady hum or hiss shows."""
     whole = narrow[1:-2] if len(narrow) > 3 else narrow  # The frames at both ends are partly empty.
-    return np.sort(whole, axis=0)[: max(1, round(QUIET_SHARE * len(whole)))].mean(axis=0)
+    return np.sort(whole, axis=0)[: max(1, round(QUIETEST_FRAMES_SHARE * len(whole)))].mean(axis=0)

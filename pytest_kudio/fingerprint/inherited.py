@@ -12,8 +12,8 @@ from ..glitches.glitch import Glitch, is_plain
 from ..glitches.scan import scaled_block, scan
 from ..glitches.whitening import Whitened
 
-CONTEXT_SECONDS = 0.04
-SAME_PLACE_SECONDS = 0.002
+INPUT_CONTEXT_SECONDS = 0.04
+SAME_START_SECONDS = 0.002
 SAME_HEIGHT_DB = 0.3
 HIGHER_DB = 9.0  # A click that has grown by this much is not the input's own.
 
@@ -24,7 +24,7 @@ def inherited(glitches: Sequence[Glitch], inputs: Sequence[Track], delay: int, s
 
 
 def _has(track: Track, glitch: Glitch, delay: int, sr: int) -> bool:
-    context = round(CONTEXT_SECONDS * sr) + 2 * glitch.period
+    context = round(INPUT_CONTEXT_SECONDS * sr) + 2 * glitch.period
     first, last = max(glitch.start - delay - context, 0), min(glitch.stop - delay + context, len(track))
     if last <= first or track.silent:
         return False
@@ -39,4 +39,4 @@ def _has(track: Track, glitch: Glitch, delay: int, sr: int) -> bool:
     else:
         found = list(scan(track.cut(first, last), sr).glitches)
         return any(own.kind == glitch.kind and own.period == glitch.period for own in found)
-    return any(abs(own.start + first + delay - glitch.start) <= SAME_PLACE_SECONDS * sr for own in found)
+    return any(abs(own.start + first + delay - glitch.start) <= SAME_START_SECONDS * sr for own in found)

@@ -21,9 +21,11 @@ VERSION = "1"
 LEVEL_STEP_DB, WIDE_STEP_DB, NARROW_STEP_DB = 1.0, 1.5, 0.05
 GLITCH_KINDS = ("click", "dropout", "repeat", "clipping", "block_edges")
 HIGHEST_RATE = 10**8
-DIGITS = np.frombuffer((string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/").encode(), np.uint8)
+BASE64_DIGITS = np.frombuffer(
+    (string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/").encode(), np.uint8
+)
 _DIGIT_VALUES = np.full(256, -1)
-_DIGIT_VALUES[DIGITS] = np.arange(64)
+_DIGIT_VALUES[BASE64_DIGITS] = np.arange(64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,7 +142,7 @@ def _encode(levels_db: Array, step_db: float, digits: int) -> str:
     top = round(float(levels_db.max()), 2)
     steps = np.minimum(np.round((top - levels_db.ravel()) / step_db), 64**digits - 1).astype(int)
     places = steps[:, None] >> 6 * np.arange(digits)[::-1] & 63
-    return f"{top:.2f}:{step_db:g}:{DIGITS[places].tobytes().decode()}"
+    return f"{top:.2f}:{step_db:g}:{BASE64_DIGITS[places].tobytes().decode()}"
 
 
 def _decode(text: str, digits: int, shape: tuple[int, ...]) -> Array:

@@ -16,7 +16,7 @@ from ..dsp.decibels import powers_of
 from ..dsp.frames import frames_of
 from ..findings import Finding
 from .envelope import Contours
-from .grid import QUIET_SHARE, stored_db
+from .grid import QUIETEST_FRAMES_SHARE, stored_db
 from .record import WIDE_STEP_DB, Fingerprint
 
 # Floors are added to both powers before they are compared, because rounding and chance decide a level under them.
@@ -24,7 +24,7 @@ FAINT_SHARE, CLEAR_SHARE = 1e-5, 1e-3  # These are shares of the clip's power.
 RUMBLE_HZ, RUMBLE_FACTOR = 50.0, 1000.0  # Hearing fades below mains hum, so the floors rise there.
 BASS_FACTOR = 100.0  # The lowest wide band's floor rises too, since denoisers let rumble through by chance.
 NEIGHBOUR_SHARE = 0.03  # A rebuilt phase smears this share of a partial into the bands beside it.
-FRAME_SHARE = 0.01  # A band of one frame has this share of the frame's whole power as its floor.
+FRAME_FLOOR_SHARE = 0.01  # A band of one frame has this share of the frame's whole power as its floor.
 HIGHEST_ROUNDING = 1e-2  # The floor for 16-bit rounding stops at this share, or a very quiet clip could never fail.
 
 TOLERANCE_DB = 1.0  # The level may move this far, and so may a wide band that can be heard clearly.
@@ -41,7 +41,7 @@ STEP_SPREAD, FEWEST_STEP_CELLS = 0.3, 8  # A step of gain moves its cells alike,
 # so that two real ones do not count, and the limit grows by three times its size.
 CHANCE_RANK, CHANCE_FACTOR = 3, 3.0
 WIDEST_TONE_BANDS = 3
-MOST_LISTED = 3
+MOST_SPECTRAL_FINDINGS = 3
 FILLED_DB = 10.0  # No filter raises a band this far unless it was empty.
 
 
@@ -60,7 +60,11 @@ def spectral_changes(
     if pair.lag:
         return [finding_of.delay(pair.lag, sr, "the golden").adding("to the nearest 10 ms")]
     judge = _Judge(Spectra(old, new, pair.gain_db), Clock(sr, origin), tolerance_db)
-    found = list(judge.throughout())[:MOST_LISTED] or list(judge.local())[:MOST_LISTED] or list(judge.scattered())
+    found = (
+        list(judge.throughout())[:MOST_SPECTRAL_FINDINGS]
+        or list(judge.local())[:MOST_SPECTRAL_FINDINGS]
+        or list(judge.scattered())
+    )
     limit_db = level_tolerance_db + ERRORS * judge.bands.gain_error_db
     if abs(level_db) > limit_db and (not found or abs(level_db - pair.gain_db) < TOLERANCE_DB / 2):
         found.append(finding_of.gain(level_db))
@@ -144,7 +148,7 @@ class Spectra:
     def _quiet_error_db(self) -> Floats:
         before, now = (side + self._wide_floor(FAINT_SHARE) for side in self.frames)
         steps_db = np.diff(_unstored(stored_db(now / before)), axis=0)
-        return np.sqrt((steps_db**2).sum(axis=0) / (2 * QUIET_SHARE)) / len(before)
+        return np.sqrt((steps_db**2).sum(axis=0) / (2 * QUIETEST_FRAMES_SHARE)) / len(before)
 
     def wide_quiet(self) -> BandChange:
         before, now = (self.old.grid.widened(side) for side in self._powers(self.old.quiet_db, self.new.quiet_db))
@@ -165,7 +169,7 @@ class Spectra:
     def cells(self) -> tuple[Array, Array]:
         """The change in dB of each frame in each wide band, and whether either output has sound there."""
         before, now = self.frames
-        floors = self._wide_floor(CLEAR_SHARE) + FRAME_SHARE * np.minimum(before, now).sum(axis=1, keepdims=True)
+        floors = self._wide_floor(CLEAR_SHARE) + FRAME_FLOOR_SHARE * np.minimum(before, now).sum(axis=1, keepdims=True)
         return stored_db((now + floors) / (before + floors)), np.maximum(before, now) > 3 * floors
 
 

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from .. import wording
 from ..audio.cache import AudioCache
 from ..audio.container import Audio, AudioLike
-from ..audio.pair import Pair
 from ..compare.policy import ScoreKeywords, read_keywords
 from ..diagnosis.failures import judge_pair
 from ..errors import GoldenError
+from ..keywords import picked
 from ..metrics.record import Metric
-from ..metrics.registry import MetricLike, known_names
+from ..metrics.registry import MetricKeywords, MetricLike, known_names
 from ..verdict import Verdict, failed, judge_audio
 from .checks.audio import check_audio, stored_audio
 from .checks.pair import check_scores
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 
 __tracebackhide__ = True
 
-METHODS = {"scores": "check", "audio": "check_audio", "corpus": "check_corpus", "values": "check_values"}
+METHOD_OF_KIND = {"scores": "check", "audio": "check_audio", "corpus": "check_corpus", "values": "check_values"}
 
 
 class Golden:
@@ -71,15 +72,13 @@ class Golden:
             policy = replace(policy, delays=None, each_channel=True, any_padding="length_tolerance" not in keywords)
         settings = self._settled(_for_one(mode), tolerance, records)
         _refuse_unused_delay(tolerance, reference is not None and policy.match != "content")
-        _refuse_unused_options(keywords, records)
+        if not records and (unused := [key for key in picked(keywords, MetricKeywords) if key != "resample"]):
+            raise ValueError(f"this check has no metric that takes {unused[0]}: pass metrics=, or leave it out")
 
         def judge(entry: Entry | None) -> Judgement | Verdict:
-            def judge_given(pair: Pair) -> Judgement:
-                return check_scores(
-                    pair_snapshot(entry) if entry else None, pair, records, policy, settings, self._kept
-                )
-
-            return judge_pair(reference, processed, sr, judge_given, policy.resample)
+            old = pair_snapshot(entry) if entry else None
+            check = partial(check_scores, old, metrics=records, policy=policy, settings=settings, kept=self._kept)
+            return judge_pair(reference, processed, sr, check, policy.resample)
 
         self._run("scores", name, settings, judge)
 
@@ -125,9 +124,8 @@ class Golden:
             raise TypeError(f"check_corpus takes what evaluate() returns, not {type(evaluation).__name__}")
         settings, record = self._settled(mode, tolerance, evaluation.metrics), {}
         snapshots = [row.snapshot for row in evaluation.rows if row.snapshot]
-        _refuse_unused_delay(
-            tolerance, not snapshots or any(own.reference and own.match != "content" for own in snapshots)
-        )
+        is_timed = any(own.reference and own.match != "content" for own in snapshots)
+        _refuse_unused_delay(tolerance, is_timed or not snapshots)
 
         def judge(entry: Entry | None) -> Judgement:
             old = corpus_snapshots(entry) if entry else None
@@ -190,21 +188,13 @@ class Golden:
         if isinstance(verdict, Judgement):
             verdict, update = verdict.decide(ledger.updating, ledger.allow_worse)
         verdict = replace(verdict, result=replace(verdict.result, **record or {}))
-        ledger.conclude(
-            f"kudio_golden.{METHODS[kind]}", name, verdict, update and replace(update, mode=settings.mode.name)
-        )
+        update = update and replace(update, mode=settings.mode.name)
+        ledger.conclude(f"kudio_golden.{METHOD_OF_KIND[kind]}", name, verdict, update)
 
 
 def _refuse_unused_delay(tolerance: Mapping[str, float] | None, is_measured: bool) -> None:
     if "delay" in (tolerance or {}) and not is_measured:
         raise ValueError("this check measures no delay, so it has no use for that tolerance")
-
-
-def _refuse_unused_options(keywords: Mapping[str, Any], metrics: Sequence[Metric]) -> None:
-    has_pesq = any(metric.name == "pesq" for metric in metrics)
-    for key in keywords:
-        if (key.startswith("pesq_") and not has_pesq) or (key == "backend" and not metrics):
-            raise ValueError(f"none of this check's metrics takes {key}: pass metrics=, or leave that keyword out")
 
 
 def _for_one(mode: str | None) -> str | None:

@@ -53,7 +53,7 @@ def test_a_tolerance_of_zero_passes_the_same_output(tmp_path):
 @pytest.mark.parametrize(
     ("check", "arguments", "keywords", "message"),
     [
-        ("check", (CLEAN, OUTPUT, SR), {"pesq_mode": "nb"}, "takes pesq_mode"),
+        ("check", (CLEAN, OUTPUT, SR), {"pesq_mode": "nb"}, "only to PESQ"),
         ("check", (None, OUTPUT, SR), {"pesq_split": True}, "takes pesq_split"),
         ("check", (None, OUTPUT, SR), {"backend": "reference"}, "takes backend"),
         ("check", (None, OUTPUT, SR), {"tolerance": {"delay": 1}}, "measures no delay"),

@@ -60,7 +60,7 @@ def test_named_values_have_a_bar_too(tmp_path):
         (1e-16, 9e-13, {}, "1e-16 -> 9e-13"),
         (0.0, 1e-20, {"mode": "lossy"}, "0 -> 1e-20"),
         (1.7e9 + 0.0012, 1.7e9 + 0.0015, {"tolerance": {"value": 1e-4}}, "1700000000.0012 -> 1700000000.0015"),
-        ([0] * 9, [0] * 8 + [1], {}, "value at index 8 0 -> 1"),
+        ([0] * 9, [0] * 8 + [1], {}, "value[8] 0 -> 1"),
     ],
 )
 def test_very_large_and_very_small_numbers(tmp_path, old, new, keywords, text):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 from ... import finding_of, wording
@@ -174,23 +175,15 @@ def _file_score(snapshots: Snapshots | None, key: Key, metric: Metric) -> float 
 
 
 def _means(evaluation: Evaluation, new: Snapshots, old: Snapshots | None) -> tuple[Score, ...]:
-    def mean(snapshots: Snapshots, method: str, metric: Metric) -> tuple[float | None]:
-        values = [_file_score(snapshots, key, metric) for key in snapshots if key[0] == method]
-        return (channel_mean(values),)
-
-    return tuple(
-        Score(
-            f"{method}.{m.name}",
-            f"{method} {m.title}",
-            m.unit,
-            mean(new, method, m),
-            "",
-            mean(old, method, m) if old else (),
-            m.direction,
+    scores = []
+    for method, metric in product(evaluation.methods, evaluation.metrics):
+        now, before = (
+            (channel_mean(_file_score(side, key, metric) for key in side if key[0] == method),) if side else ()
+            for side in (new, old)
         )
-        for method in evaluation.methods
-        for m in evaluation.metrics
-    )
+        names = f"{method}.{metric.name}", f"{method} {metric.title}"
+        scores.append(Score(*names, metric.unit, now or (None,), "", before, metric.direction))
+    return tuple(scores)
 
 
 def table(evaluation: Evaluation, old: Snapshots | None) -> dict[str, Any]:

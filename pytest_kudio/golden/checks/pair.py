@@ -15,6 +15,7 @@ from ...compare.policy import Policy
 from ...compare.snapshot import Snapshot
 from ...diagnosis.failures import evidence_of, refusal
 from ...errors import DependencyError
+from ...findings import merged
 from ...metrics.record import Metric
 from ...metrics.registry import BUILTIN, resolve
 from ...results import Score
@@ -160,18 +161,12 @@ def _records(metrics: Sequence[Metric], new: Snapshot, old: Snapshot | None, set
 def _describe(new: Snapshot, metrics: Sequence[Metric]) -> str:
     """A first recording shows its delay, padding and an odd level, so that none is approved unseen."""
     parts = [f"{m.title} {' / '.join(m.format(v) for v in new.scores[m.name] if v is not None)}" for m in metrics]
-    delays = {index: delay for index, delay in enumerate(new.measured_delays) if delay is not None}
     if new.reference is None or new.match == "content":
         return ", ".join([*parts, wording.duration(new.output.frames, new.sr)])
-    together = len(set(delays.values())) == 1
-    for index, delay in list(delays.items())[: 1 if together else None]:
-        if delay:
-            parts.append(
-                f"{'processed' if together else wording.channel(index, new.channels)} {wording.lag(delay, new.sr)}"
-            )
+    parts += map(str, merged([[finding_of.delay(delay, new.sr)] if delay else [] for delay in new.measured_delays]))
     gain_db = max(new.output.levels_db) - max(new.reference.levels_db)
     if abs(gain_db) > ODD_GAIN_DB and max(new.reference.levels_db) > SILENT_DB:
         parts.append(str(finding_of.gain(gain_db)))
-    if (extra := new.output.frames - new.reference.frames - round(max(0, *delays.values()))) > 0:
+    if (extra := new.output.frames - new.reference.frames - round(max([0, *filter(None, new.measured_delays)]))) > 0:
         parts.append(f"{wording.samples_and_time(extra, new.sr)} of padding")
     return ", ".join(parts)

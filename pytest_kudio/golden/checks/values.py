@@ -26,7 +26,7 @@ Better: TypeAlias = Mapping[str, Literal["higher", "lower"]]
 
 STORED_DIGITS = 12  # A number is stored to these digits, unless it is a count or its tolerance needs more.
 # A value without a tolerance may move by these shares of itself. float32 rounds by 1e-7.
-ROUNDING_SHARE, RERUN_SHARE = 1e-6, 0.01
+STRICT_VALUE_SHARE, RERUN_VALUE_SHARE = 1e-6, 0.01
 FINEST_STEP_SHARE = 0.01  # Storing a number may move it by this share of its tolerance.
 LARGEST_FLOAT_COUNT = 2**53  # Every larger float is a whole number, whether or not it counts anything.
 MOST_SHOWN = 6
@@ -90,7 +90,7 @@ def check_values(entry: Entry | None, new: Values, better: Better, settings: Set
     gains, kept = [], dict(new)
     # A bar is given up where its direction goes or turns, or its values can no longer be paired.
     lowers_bar = has_bar and any(
-        (better.get(name) != direction or len(old[name]) != len(new[name])) and not _are_same(old[name], new[name])
+        (better.get(name) != direction or len(old[name]) != len(new[name])) and old[name] != new[name]
         for name, direction in entry.get("better", {}).items()
         if name in new
     )
@@ -121,7 +121,7 @@ def check_values(entry: Entry | None, new: Values, better: Better, settings: Set
 
 
 def _share(mode: Mode) -> float:
-    return RERUN_SHARE if mode.reruns_differ else ROUNDING_SHARE
+    return RERUN_VALUE_SHARE if mode.reruns_differ else STRICT_VALUE_SHARE
 
 
 def _change(old: float, new: float, direction: str, tolerance: float | None, mode: Mode) -> ScoreChange:
@@ -136,10 +136,6 @@ def _lost_in_storing(stored: float) -> float:
     if isinstance(stored, int) or not stored or stored != _rounded(stored):
         return 0
     return 0.5 * 10.0 ** (math.floor(math.log10(abs(stored))) + 1 - STORED_DIGITS)
-
-
-def _are_same(old: tuple[float, ...], new: tuple[float, ...]) -> bool:
-    return old in (new, tuple(map(_rounded, new)))
 
 
 def _rounded(value: float) -> float:
@@ -159,7 +155,7 @@ def _described(name: str, changes: list[ScoreChange]) -> str:
     """Of many numbers, those that moved. They get as many digits as it takes to tell old from new."""
     if len(changes) > MOST_SHOWN:
         moved = {index: change for index, change in enumerate(changes) if change.is_notable}
-        name, changes = f"{name} at index {wording.listed(list(map(str, moved)), MOST_SHOWN)}", list(moved.values())
+        name, changes = f"{name}[{', '.join(map(str, list(moved)[:MOST_SHOWN]))}]", list(moved.values())
     old, new = (tuple(change.old for change in changes), tuple(change.new for change in changes))
     digits = next((digits for digits in range(8, 18) if _shown(old, digits) != _shown(new, digits)), 17)
     return f"{name} {_shown(old, digits)} -> {_shown(new, digits)}"

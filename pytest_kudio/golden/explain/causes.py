@@ -33,8 +33,8 @@ MOST_SCORES = 4
 EXPLAINED_DB = -40.0  # Reruns of a chaotic system differ by more, so causes that leave less are the whole change.
 BAND_REACH = 1.06  # A tone or a cutoff this near to a band's edges can account for the band.
 MOST_EXAMINED_SECONDS = 30  # A clip up to this length is diagnosed whole. Of a longer one, this much may be picked.
-CONTEXT_SECONDS = 1.5  # The detectors need this much healthy audio on each side of a fault.
-GLITCH_KINDS = [name for name, kind in KINDS.items() if Trait.GLITCH in kind.traits]
+MARGIN_SECONDS = 1.5  # The detectors need this much healthy audio on each side of a fault.
+LOCAL_KINDS = [name for name, kind in KINDS.items() if Trait.GLITCH in kind.traits]
 
 
 def plain_failure(evidence: Evidence, changes: Sequence[Finding], scores: tuple[Score, ...] = ()) -> Verdict:
@@ -55,7 +55,7 @@ def stretches_to_examine(
     They lie where the waveform changed. If that may change anywhere, they lie where the fingerprint placed faults.
     """
     clock = Clock(audio.sr)
-    most, context = clock.samples(MOST_EXAMINED_SECONDS), clock.samples(CONTEXT_SECONDS)
+    most, context = clock.samples(MOST_EXAMINED_SECONDS), clock.samples(MARGIN_SECONDS)
     if spans is None or audio.frames <= most:
         return []
     placed = [_span_of(finding, audio) for finding in changes]
@@ -199,7 +199,7 @@ def _new_faults(comparison: Comparison, fit: SketchFit, facts: list[Finding], se
     spans = [span for own in fit.spans.values() for span in own]
     for span in stretches_to_examine(processed, spans, facts, settings) or [(0, processed.frames)]:
         against_reference += _against_reference(comparison, *span)
-        blind += blind_findings(processed.cut(*span), GLITCH_KINDS)
+        blind += blind_findings(processed.cut(*span), LOCAL_KINDS)
     bands = [band for finding in facts if finding.kind == "bands" for band in finding.value]
     faults = [finding for finding in against_reference if _accounts_for(finding, bands)]
     for found in (against_reference, blind):

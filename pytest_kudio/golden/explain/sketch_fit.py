@@ -27,7 +27,7 @@ from ..settings import Settings
 SPREAD_CELL_SHARE, NEAR_END_SHARE = 0.25, 0.15
 MIX_ERROR_SHARE = 0.01  # A mix of channels is named only if it cuts the error to this share.
 LEAST_MIX_SHARE = 0.002  # A channel with less weight than this, against the largest, is no part of a mix.
-LEAST_GAIN_DB = 0.01
+LEAST_FITTED_GAIN_DB = 0.01
 FIT_SHARES = (0.7, 0.7, 0.8, 1.0)  # After each round of a fit, this share of the cells that fit best is kept.
 MOST_PLACES = 3  # A change in more places than this is spread over the clip.
 
@@ -73,7 +73,7 @@ def fit_sketches(old: Snapshot, new: Snapshot, processed: Audio, settings: Setti
         change.errors = change.errors + errors
         single = np.count_nonzero(mixes[index]) == 1
         gain_db = amplitude_db(gain)
-        gains.append([finding_of.gain(gain_db)] if single and abs(gain_db) > LEAST_GAIN_DB else [])
+        gains.append([finding_of.gain(gain_db)] if single and abs(gain_db) > LEAST_FITTED_GAIN_DB else [])
         level_db = power_db(errors.max()) - power_db(allowance.power * min(cell, frames))
         places.append(_places(change.spans[index], changed, level_db, track, Clock(processed.sr, processed.origin)))
     change.causes = [*_routing(mixes), *merged(gains)]

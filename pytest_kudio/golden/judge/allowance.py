@@ -18,7 +18,7 @@ from ..settings import Settings
 
 Span = tuple[int, int]  # It holds the first sample of a stretch, and the one after its last.
 
-WINDOW_CELLS = 3  # The error is averaged over about 100 ms, which holds nine of a sketch's sums.
+AVERAGED_CELLS = 3  # The error is averaged over about 100 ms, which holds nine of a sketch's sums.
 SKETCH_SCATTER = 5.0  # A sketch only estimates the error, and its worst window may read this many times too much.
 LOUD_PASSAGE_SHARE = 0.1  # Float rounding grows with the signal, so this share of a window's own power is added.
 EMPTY_CHANNEL_SHARE = 1e-7  # A silent channel is judged against this share of the loudest channel's power.
@@ -55,20 +55,20 @@ class Allowance:
 
     def exceeded(self, errors: Floats, signal: Floats, cell: int) -> Array:
         """Which cells differ, given the energy of the difference and of the golden in each."""
-        scale, around = self.share / 10 ** (WAVEFORM_DB / 10), moving_mean(signal, WINDOW_CELLS)
+        scale, around = self.share / 10 ** (WAVEFORM_DB / 10), moving_mean(signal, AVERAGED_CELLS)
         anywhere = (self.share * self.power + self.rounding_power(SKETCH_SCATTER)) * cell
         # Where the golden is silent, the clip's level excuses nothing, and only dither is rounding.
         dither = max(SKETCH_SCATTER * PCM16_POWER, SILENCE_SHARE * self.power) * cell
-        silent = moving_mean(around > dither, WINDOW_CELLS) == 0
+        silent = moving_mean(around > dither, AVERAGED_CELLS) == 0
         least = np.where(silent, min(anywhere, max(scale, 1) * dither), anywhere)
-        changed = moving_mean(errors, WINDOW_CELLS) > least + LOUD_PASSAGE_SHARE * self.share * around
+        changed = moving_mean(errors, AVERAGED_CELLS) > least + LOUD_PASSAGE_SHARE * self.share * around
         # At a high rate one wrong sample adds too little to a window, so a cell that stands out counts too.
         rounding = SKETCH_SCATTER * (FLOAT16_SHARE * around + self.on_pcm16_grid * PCM16_POWER * cell)
         click = errors > scale * (CLICK_PEAK_SHARE * self.peak) ** 2 + rounding
         if click.any():
             padded = np.pad(errors, CLICK_REACH_CELLS, mode="reflect")
             click &= errors > CLICK_OVER_MEDIAN * np.median(frames_of(padded, 2 * CLICK_REACH_CELLS + 1, 1), axis=-1)
-        return click | ((moving_mean(changed, WINDOW_CELLS) > 0) & (errors > 0.5 * least))
+        return click | ((moving_mean(changed, AVERAGED_CELLS) > 0) & (errors > 0.5 * least))
 
 
 def changed_cells(old: Outline, new: Outline, index: int, settings: Settings) -> Array:

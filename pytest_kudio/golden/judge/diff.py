@@ -122,11 +122,8 @@ def moved_delays(old: Snapshot, new: Snapshot, tolerance: float) -> dict[int, tu
 
 
 def _delay_changes(old: Snapshot, new: Snapshot, settings: Settings) -> list[Finding]:
-    moved = moved_delays(old, new, settings.of_fact("delay"))
-    together = len(moved) == sum(d is not None for d in new.measured_delays) and len(set(moved.values())) == 1
-    findings = []
-    for index, (before, after) in list(moved.items())[: 1 if together else None]:
+    by_channel: list[list[Finding]] = [[] for _ in range(new.channels)]
+    for index, (before, after) in moved_delays(old, new, settings.of_fact("delay")).items():
         was = f"which had a delay of {before:g}" if before else "which was on time"
-        finding = finding_of.delay(after - before, new.sr, GOLDEN).adding(was)
-        findings.append(finding if together else finding.on_channel(index, new.channels))
-    return findings
+        by_channel[index].append(finding_of.delay(after - before, new.sr, GOLDEN).adding(was))
+    return merged(by_channel)

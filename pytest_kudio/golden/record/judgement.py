@@ -12,7 +12,7 @@ from ...verdict import Evidence, Verdict, failed, passed
 from ..store.ledger import Update
 
 ADDS_FINGERPRINT = "adds the fingerprint, which shows local faults in every mode"
-LOWERS_BAR = "This lowers or gives up the bar, so an update records it only with --kudio-allow-worse."
+NEEDS_ALLOW_WORSE = "This lowers or gives up the bar, so an update records it only with --kudio-allow-worse."
 NOT_EXPLAINED = "The search for the cause broke off, which is a bug in pytest-kudio. The verdict stands."
 
 
@@ -50,5 +50,5 @@ class Judgement:
             return passed(f"recorded: {update.change}", self.scores), update
         if update and update.lowers_bar:
             refused = failed(f"not recorded: {update.change}", None, scores=self.scores)
-            return (self.verdict() if self.failure else refused).noting(LOWERS_BAR), update
+            return (self.verdict() if self.failure else refused).noting(NEEDS_ALLOW_WORSE), update
         return self.verdict(), update
