@@ -22,14 +22,11 @@ def find_block_edges(whitened: Whitened) -> list[Glitch]:
     """The strength is 10·log10 of how unlikely, in nats, so many spikes are to share a grid."""
     towers = whitened.peaks / (moving_mean(whitened.peaks, SURROUNDING_CELLS) + QUIETEST_SPIKE)
     cells = np.flatnonzero(towers > 1)
-    return grid_among(whitened.places[np.sort(cells[np.argsort(towers[cells])[-MOST_SPIKES:]])], len(whitened.samples))
-
-
-def grid_among(places: Array, length: int) -> list[Glitch]:
-    """The grid that most of these ascending places share, if any."""
-    places = places[:: len(places) // (MOST_SPIKES + 1) + 1]
+    if len(cells) < FEWEST_BLOCKS:
+        return []
+    places = whitened.places[np.sort(cells[np.argsort(towers[cells])[-MOST_SPIKES:]])]
     distances = (places[:, None] - places).ravel()
-    counts = np.bincount(distances[(distances >= SHORTEST_BLOCK) & (distances <= length // 3)])
+    counts = np.bincount(distances[(distances >= SHORTEST_BLOCK) & (distances <= len(whitened.samples) // 3)])
     if not len(counts):
         return []
     surprise, period, edges = max(

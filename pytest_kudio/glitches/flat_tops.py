@@ -42,7 +42,7 @@ def _flat_top(side: Array, is_keen: bool) -> Glitch | None:
         return None
     flat = places[depths <= depth]
     spacings = np.diff(flat)
-    is_regular = len(np.unique(spacings)) < FEWEST_SPACINGS or np.gcd.reduce(spacings) > 2
-    if is_regular and not runs(spacings == 1, shortest=1 if is_keen else 2):
+    is_regular = (len(np.unique(spacings)) < FEWEST_SPACINGS and not is_keen) or np.gcd.reduce(spacings) > 2
+    if is_regular and not runs(spacings == 1, shortest=2):
         return None
     return Glitch("clipping", int(flat[0]), int(flat[-1]) + 1, strength_db, height_db=amplitude_db(top))

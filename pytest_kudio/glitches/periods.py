@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from ..dsp.arrays import TINY, Array, Floats, dot, moving_mean
+from ..dsp.arrays import TINY, Floats, dot, moving_mean
 from ..dsp.correlation import autocorrelation
 from ..dsp.frames import fade, fast_length, frames_of
 
@@ -57,18 +56,18 @@ def spikiness(samples: Floats, floor: float) -> Floats:
     return np.log1p(power / (moving_mean(power, 512) + floor + TINY))
 
 
-def find_period(spikes: Floats, distances: Iterable[int] = ()) -> tuple[int, int] | None:
-    """The period and phase at which `spikes` is high far beyond chance.
-
-    The period is a usual block length, or divides one of the `distances`. Those default to the commonest ones.
-    """
+def find_period(spikes: Floats) -> tuple[int, int] | None:
+    """The period and phase at which `spikes` is high far beyond chance."""
     centred = spikes - moving_mean(spikes, 33)
     longest = min(len(spikes) // FEWEST_BLOCKS, LONGEST_BLOCK)
     if longest <= SHORTEST_BLOCK or not centred.any():
         return None
+    emphasised = np.maximum(centred, 0) ** 2
+    emphasised -= moving_mean(emphasised, 129)
+    auto = autocorrelation(emphasised, fast_length(len(spikes) + longest))[: longest + 1]
+    lags = np.argsort(auto[SHORTEST_BLOCK:])[-6:] + SHORTEST_BLOCK
     divisors = np.arange(SHORTEST_BLOCK, longest + 1)
-    distances = distances or _commonest_distances(centred, longest)
-    periods = {int(period) for distance in distances for period in divisors[distance % divisors == 0]} | USUAL_BLOCKS
+    periods = {int(period) for lag in lags for period in divisors[lag % divisors == 0]} | USUAL_BLOCKS
     height, period, phase = max(fold(centred, period) for period in periods if period <= longest)
     deviation = centred.std()
     if height < EDGE_SIGMAS * deviation:
@@ -79,13 +78,6 @@ def find_period(spikes: Floats, distances: Iterable[int] = ()) -> tuple[int, int
     hits = np.count_nonzero(frames_of(centred, period, period)[:, phase] > (2 if len(rows) > 30 else 3) * deviation)
     common = hits >= max(FEWEST_BLOCKS, 0.15 * len(rows), min(0.6 * len(rows), 12))
     return (period, phase) if common and profile[phase] > EDGE_CONTRAST * max(np.median(profile), 0.25) else None
-
-
-def _commonest_distances(centred: Floats, longest: int) -> Array:
-    emphasised = np.maximum(centred, 0) ** 2
-    emphasised -= moving_mean(emphasised, 129)
-    auto = autocorrelation(emphasised, fast_length(len(centred) + longest))[: longest + 1]
-    return np.argsort(auto[SHORTEST_BLOCK:])[-6:] + SHORTEST_BLOCK
 
 
 def fold(centred: Floats, period: int) -> Fold:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,9 +11,9 @@ from ...audio.track import PCM16_STEP, Track
 from ...clock import Clock
 from ...dsp.arrays import Floats, Span, covered, runs
 from ...dsp.frames import frames_of
-from ..edges import find_block_edges, grid_among
+from ..edges import find_block_edges
 from ..glitch import Glitch
-from ..periods import MOST_EDGES_IN_BLOCK, PREDICTOR_ORDER, find_period, spikiness
+from ..periods import EXAMINED_SAMPLES, FEWEST_BLOCKS, MOST_EDGES_IN_BLOCK, PREDICTOR_ORDER, find_period, spikiness
 from ..scan import ScanBlock
 from .context import KEENNESS, SAME_LEVEL_RATIO, SIDE_SECONDS, cycle_of, dies_away, is_new_note, jump_rate, side_levels
 
@@ -33,29 +32,25 @@ PITCH_SLACK_SAMPLES, PITCH_SLACK_SHARE = 2, 0.01  # A chorus blurs the length of
 
 
 def foreign_grid(track: Track, block: ScanBlock, echoes: list[Span], clock: Clock, is_clipped: bool) -> Glitch | None:
-    for spikes, periods in _suspects(track, block, echoes):
-        # Whitening leaves faint spikes of its own, so prediction must show the grid too. That also gives its phase.
-        if found := find_period(spikes, periods):
+    # A held note has a grid of its own while it lasts, so a suspect is judged with the audio before it.
+    first = max(min(block.start, block.stop - EXAMINED_SAMPLES), 0)
+    samples = track.read(first, block.stop)
+    evidence = []
+    if any(find_block_edges(replace(block.whitened, peaks=gain * block.whitened.peaks)) for gain in (1, KEENNESS)):
+        # Whitening leaves faint spikes of its own, so prediction must show the grid too.
+        spikes = spikiness(samples, FLOAT32_POWER * samples.var() + 4 * PCM16_STEP**2 * on_pcm16_grid(track))
+        evidence.append(spikes * ~covered(len(samples), [(start - first, stop - first) for start, stop in echoes]))
+    # In noise no sample is a surprise, but one that is exactly zero in every block is.
+    lost = (samples[1:-1] == 0) & (np.abs(samples[:-2] + samples[2:]) > LOST_BESIDE_SHARE * samples.std())
+    if np.count_nonzero(lost) >= FEWEST_BLOCKS:
+        evidence.append(LOST_SPIKINESS * np.pad(lost, 1))
+    for spikes in evidence:
+        if found := find_period(spikes):
             period, phase = found
-            samples = track.read(block.first, block.first + len(spikes))
             is_waveform = _is_waveform(samples, spikes, period, CORNERS_IN_CYCLE if is_clipped else EDGES_IN_CYCLE)
             if not is_waveform and not _is_rhythm(samples, spikes, period, phase, clock):
-                return Glitch("block_edges", block.first + phase, block.stop, 0.0, period)
+                return Glitch("block_edges", first + phase, block.stop, 0.0, period)
     return None
-
-
-def _suspects(track: Track, block: ScanBlock, echoes: list[Span]) -> Iterator[tuple[Floats, list[int]]]:
-    """How spiky each sample is, and the periods that the detector lists: once for kinks, and once for lost samples."""
-    samples, whitened = track.read(block.first, block.first + len(block.samples)), block.whitened
-    counts = ~covered(len(samples), [(start - block.first, stop - block.first) for start, stop in echoes])
-    peaks = whitened.peaks * counts[whitened.places]
-    if grids := [grid for gain in (1, KEENNESS) for grid in find_block_edges(replace(whitened, peaks=gain * peaks))]:
-        rounding = FLOAT32_POWER * samples.var() + 4 * PCM16_STEP**2 * on_pcm16_grid(track)
-        yield spikiness(samples, rounding) * counts, [grid.period for grid in grids]
-    # In noise no sample is a surprise, but one that is exactly zero in every block is.
-    lost = np.pad((samples[1:-1] == 0) & (np.abs(samples[:-2] + samples[2:]) > LOST_BESIDE_SHARE * samples.std()), 1)
-    for grid in grid_among(np.flatnonzero(lost), len(samples)):
-        yield LOST_SPIKINESS * lost, [grid.period]
 
 
 def lies_on(grid: Glitch, glitch: Glitch) -> bool:
