@@ -15,8 +15,8 @@ from ..dsp.arrays import spans
 from .container import Audio
 
 _OURS = re.compile(r"kudio-[0-9a-f]{32}(\.npy|\.[0-9a-f]{32}\.part)")
-GIT_PATTERNS = (f"/kudio-{'[0-9a-f]' * 32}.npy", f"/kudio-{'[0-9a-f]' * 32}.*.part")  # the same files
-UNSEEN_SHARE = 0.05  # of the limit: what one process writes before it looks at what the others have written
+GIT_PATTERNS = (f"/kudio-{'[0-9a-f]' * 32}.npy", f"/kudio-{'[0-9a-f]' * 32}.*.part")  # These match _OURS.
+RECOUNT_SHARE = 0.05  # After writing this share of the limit, a process counts what the others have written.
 
 
 class AudioCache:
@@ -30,7 +30,7 @@ class AudioCache:
         return self.folder / f"kudio-{hashlib.sha256(key.encode('utf-8', 'replace')).hexdigest()[:32]}.npy"
 
     def touch(self, key: str) -> bool:
-        """Whether it is there."""
+        """Mark the audio as just used, and return whether it is there."""
         try:
             os.utime(self._path(key))
         except OSError:
@@ -43,7 +43,7 @@ class AudioCache:
         if size > self.limit_bytes:
             return
         if size > self._room_bytes:
-            self._room_bytes = size + min(self._make_room(size), UNSEEN_SHARE * self.limit_bytes)
+            self._room_bytes = size + min(self._make_room(size), RECOUNT_SHARE * self.limit_bytes)
         self._room_bytes -= size
         part = path.with_suffix(f".{uuid.uuid4().hex}.part")
         with suppress(OSError), np.errstate(over="ignore"):
@@ -71,7 +71,7 @@ class AudioCache:
         self._make_room(0)
 
     def _make_room(self, needed_bytes: int) -> int:
-        """Returns what is free beyond that."""
+        """Remove the oldest files until these bytes fit, and return how many more would."""
         files = []
         with suppress(OSError):
             for entry in os.scandir(self.folder):

@@ -25,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         try:
             status = int(run(arguments))
             sys.stdout.flush()
-        except BrokenPipeError:  # as after `| head`; Python would fail again when it flushes at the exit
+        except BrokenPipeError:  # This follows `| head`. Python would fail again when it flushes at the exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 1
         except (ValueError, OSError, GoldenError, DependencyError) as error:

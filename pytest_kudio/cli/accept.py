@@ -31,20 +31,22 @@ def accept(arguments: Namespace) -> int:
     if chosen and not arguments.force and (doubt := _doubt_of_branch(offers.commit, start)):
         _print_error(f"{doubt}. Nothing was accepted: download this branch's run, or pass --force")
         return 1
-    located, left = [], []
+    located = []
+    left: list[tuple[Path, Unsettled | writer.Proposal, str]] = []
     for offer in chosen:
         try:
             if offer.golden.proposal is None:
                 raise GoldenError(offer.golden.obstacle)
             located.append((_locate(offer.module, offer.golden.proposal, start), offer.golden.proposal))
         except GoldenError as reason:
-            left.append((start / offer.module.name, offer.golden, reason))
+            left.append((start / offer.module.name, offer.golden, str(reason)))
     applied = writer.apply(located, allow_worse=arguments.allow_worse)
+    left += applied.refused
 
     lines = [f"{'changed' if p.replaces else 'recorded'} {label(m, p, start)}: {p.change}" for m, p in applied.written]
     lines += [f"already accepted {label(module, proposal, start)}" for module, proposal in applied.present]
     taken, errors = len(lines), applied.errors
-    for module, golden, why in (*left, *applied.refused):
+    for module, golden, why in left:
         is_intended = isinstance(golden, Unsettled) and golden.expected
         (lines if is_intended else errors).append(f"{label(module, golden, start)} is left alone, because {why}")
     if not offers.complete:

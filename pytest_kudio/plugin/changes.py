@@ -13,12 +13,11 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from ..golden.store import format, writer
-from ..golden.store.paths import FOLDER, Named, label, real_file, repository_of
+from ..golden.store.paths import FOLDER, GoldenRecord, label, real_file, repository_of
 from ..golden.store.unused import ModuleRun, function_of, linked, orphans
 from ..golden.store.writer import Stored
-from ..report.commands import pytest_command
 from ..report.records import FinishedTest, Unsettled
-from ..report.terminal import Line, ignored_by_git, listing
+from ..report.terminal import SummaryLine, ignored_by_git, listing, pytest_command
 from .collection import locate, shares_our_files
 from .options import Options
 
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 
 PRUNE_FLAG = "--kudio-prune-golden"
 DISPUTED = "tests that share it disagree: give each its own golden, or record from one alone"
-WRITTEN = {
+COLOURS_OF_WRITTEN = {
     "recorded": "green",
     "renamed": "green",
     "changed": "yellow",
@@ -44,7 +43,7 @@ class GoldenChanges:
         self._directories: set[Path] = set()
         self._tests: dict[tuple[Path, str, Any], FinishedTest] = {}
         self._successions: dict[Stored, Succession] = {}  # by new golden
-        self.unsettled: list[tuple[Path, Unsettled]] = []  # what `settle` left, with its test module
+        self.unsettled: list[tuple[Path, Unsettled]] = []  # `settle` puts here what it did not write.
 
     def _module(self, path: Path) -> ModuleRun:
         return self._modules.setdefault(path, ModuleRun(path))
@@ -56,7 +55,7 @@ class GoldenChanges:
             module, test = Path(test.module), replace(test, unsettled=lost)
         elif test.outcome == "passed":
             self._module(module).used.setdefault(test.test, set()).update(test.used)
-        self._tests[module, test.test, worker] = replace(test, checks=())  # a rerun replaces its first attempt
+        self._tests[module, test.test, worker] = replace(test, checks=())  # A rerun replaces the attempt before it.
 
     def add_collection(self, children: Iterable[Any], directories: list[str], worker: Any) -> None:
         for path, chain, names in children:
@@ -67,7 +66,7 @@ class GoldenChanges:
         if shares_our_files(worker):
             self._directories.update(map(Path, directories))
 
-    def settle(self, interrupted: bool) -> list[Line]:
+    def settle(self, interrupted: bool) -> list[SummaryLine]:
         """Writes and prunes as the flags say. Whatever was changed is listed in full."""
         options, ready, goldens = self._options, [], list(self._without_disputes())
         if interrupted:
@@ -78,7 +77,7 @@ class GoldenChanges:
         self._find_successions([(module, g.proposal) for module, _, g in goldens if g.proposal], unused)
         for module, test, golden in goldens:
             is_ready = options.update and test.outcome != "failed" and not golden.obstacle
-            if golden.proposal and (found := self._succession(module, golden.proposal)):
+            if golden.proposal and (found := self._successions.get(golden.proposal.place(module))):
                 golden = replace(golden, proposal=found.told_in(golden.proposal))
                 if found.lowers_bar and not (is_ready and options.allow_worse):
                     bars.update(found.olds)
@@ -93,9 +92,9 @@ class GoldenChanges:
         lines = self._recorded(applied) if options.update else self._moved()
         if options.prune:
             removed = listing("removed", [self._label(s.module, s) for s in applied.removed], "yellow")
-            lines += (removed or [("No unused golden was removed.", "")]) + self._some("kept", kept)
+            lines += (removed or [("No unused golden was removed.", "")]) + self._shortened("kept", kept)
         else:
-            lines += self._some(
+            lines += self._shortened(
                 f"unused (remove with {PRUNE_FLAG})", [self._label(s.module, s) for s in unused], most=3
             )
         if options.update:
@@ -116,7 +115,7 @@ class GoldenChanges:
                 yield module, test, replace(golden, obstacle=golden.obstacle or DISPUTED) if disputed else golden
 
     def _unused(self) -> tuple[list[Stored], list[str]]:
-        """What pruning removes, and what only looks unused, with the reason."""
+        """The goldens that pruning removes, and a line with the reason for each that only looks unused."""
         targets = (argument.partition("::") for argument in self._config.args)
         named = {(Path(os.path.abspath(self._start / path)), test) for path, _, test in targets}
         unused = [stored for folder in self._directories if (folder / FOLDER).is_dir() for stored in orphans(folder)]
@@ -130,14 +129,15 @@ class GoldenChanges:
                     command = pytest_command(module, function_of(stored.test), self._start, PRUNE_FLAG)
                     kept.append(f"{self._label(module, stored)}: if no other run uses it either, run: {command}")
         if unused:
-            project = repository_of(self._config.rootpath) or self._config.rootpath  # too large to search at every run
+            project = repository_of(self._config.rootpath) or self._config.rootpath
+            # Searching the whole project for links is slow, so only a run that prunes does it.
             shared = linked(unused, [project] if self._options.prune else self._directories)
             kept += [f"{self._label(s.module, s)}: other tests may use it through a link" for s in shared]
             unused = [stored for stored in unused if stored not in shared]
         return unused, kept
 
     def _find_successions(self, proposals: list[tuple[Path, writer.Proposal]], unused: list[Stored]) -> None:
-        """Naming a rename needs less proof than pruning, so it also works in a run of the renamed test alone."""
+        """Match new goldens to old ones. This deletes nothing, so any golden that the run did not use may match."""
         new = {proposal.place(module): proposal for module, proposal in proposals if not proposal.replaces}
         if not new:
             return
@@ -145,30 +145,29 @@ class GoldenChanges:
         idle = {*unused, *(stored for folder in folders if (folder / FOLDER).is_dir() for stored in orphans(folder))}
         idle.update(stored for run in self._modules.values() for stored in (*run.unchecked(), *run.uncollected()))
         if idle:
-            from .renames import successions  # it loads numpy
+            from .renames import successions  # It loads numpy.
 
             self._successions = successions(idle, new, lambda stored: self._label(stored.module, stored))
 
-    def _succession(self, module: Path, proposal: writer.Proposal) -> Succession | None:
-        return self._successions.get(proposal.place(module))
-
-    def _recorded(self, applied: writer.Applied) -> list[Line]:
-        written: dict[str, list[str]] = {state: [] for state in WRITTEN}
+    def _recorded(self, applied: writer.Applied) -> list[SummaryLine]:
+        written: dict[str, list[str]] = {state: [] for state in COLOURS_OF_WRITTEN}
         for module, proposal in applied.written:
-            found = self._succession(module, proposal)
+            found = self._successions.get(proposal.place(module))
             state = found.state if found else "changed" if proposal.replaces else "recorded"
             written[state].append(f"{self._label(module, proposal)}: {proposal.change}")
-        lines = [line for state, colour in WRITTEN.items() for line in listing(state, written[state], colour)]
+        lines = [
+            line for state, colour in COLOURS_OF_WRITTEN.items() for line in listing(state, written[state], colour)
+        ]
         left = []
         for module, golden in self.unsettled:
             lowers_bar = golden.proposal and golden.proposal.lowers_bar and not self._options.allow_worse
-            reason = golden.obstacle or (writer.LOWERS_BAR if lowers_bar else "another check of its test failed")
+            reason = golden.obstacle or (writer.NEEDS_ALLOW_WORSE if lowers_bar else "another check of its test failed")
             left.append(f"{self._label(module, golden)}: {reason}{self._if_renamed(module, golden)}")
         is_error = any(not golden.expected for _, golden in self.unsettled)
-        lines += self._some("not recorded", left, "red" if is_error else "yellow")
+        lines += self._shortened("not recorded", left, "red" if is_error else "yellow")
         return lines or [("No golden was changed.", "")]
 
-    def _moved(self) -> list[Line]:
+    def _moved(self) -> list[SummaryLine]:
         moved, missing, others = [], [], []
         for module, golden in self.unsettled:
             label = self._label(module, golden)
@@ -180,15 +179,17 @@ class GoldenChanges:
                 moved.append(f"{label}: {golden.proposal.change}")
             else:
                 missing.append(label + self._if_renamed(module, golden))
-        lines = self._some("moved", moved) + self._some("missing (record with --kudio-update-golden)", missing)
-        return lines + self._some("not compared", others)
+        lines = self._shortened("moved", moved) + self._shortened(
+            "missing (record with --kudio-update-golden)", missing
+        )
+        return lines + self._shortened("not compared", others)
 
     def _if_renamed(self, module: Path, golden: Unsettled) -> str:
-        found = golden.proposal and self._succession(module, golden.proposal)
+        found = golden.proposal and self._successions.get(golden.proposal.place(module))
         return f"; {found.change}" if found else ""
 
-    def _some(self, state: str, goldens: list[str], colour: str = "yellow", most: int = 20) -> list[Line]:
+    def _shortened(self, state: str, goldens: list[str], colour: str = "yellow", most: int = 20) -> list[SummaryLine]:
         return listing(state, goldens, colour, None if self._config.getoption("verbose", 0) > 0 else most)
 
-    def _label(self, module: Path, golden: Named) -> str:
+    def _label(self, module: Path, golden: GoldenRecord) -> str:
         return label(module, golden, self._start)

@@ -17,7 +17,7 @@ def class_chain(node: pytest.Item | pytest.Collector) -> list[str]:
 
 
 def shares_our_files(worker: Any) -> bool:
-    """True of this process (None), and of a local xdist worker in our own directory."""
+    """Whether the worker's paths are ours: it is this process (None), or a local xdist worker in our folder."""
     return worker is None or bool(worker.gateway.spec.popen and not worker.gateway.spec.chdir)
 
 
@@ -33,7 +33,7 @@ class Collection:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self.children: list[tuple[str, str, list[str]]] = []  # a module, a class chain, and all its tests
-        self.directories: list[str] = []  # that were searched for tests, and hold goldens
+        self.directories: list[str] = []  # These were searched for tests, and hold goldens.
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_make_collect_report(
@@ -55,7 +55,7 @@ class Collection:
         return report
 
     def _is_searched(self, directory: Path) -> bool:
-        """A run of single files may be a shard that holds only those."""
+        """Whether the run was given this folder. A CI shard that is given single files may lack the other modules."""
         return any(
             directory.is_relative_to(os.path.abspath(self._config.invocation_params.dir / arg))
             for arg in self._config.args

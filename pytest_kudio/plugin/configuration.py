@@ -11,7 +11,7 @@ import pytest
 
 from .. import wording
 
-KEYS = {
+SETTINGS = {
     "kudio_mode": "how goldens are compared: strict (the default), lossy, no_worse or on_average",
     "kudio_tolerance": "golden tolerances, one NAME=NUMBER on each line",
     "kudio_keep_audio": "megabytes of goldens' outputs to keep, to hear a failure beside (default: 500)",
@@ -26,8 +26,8 @@ class Configuration:
         given = _from_toml(path) if (path := _toml_file(config)) else _from_ini(config)
         given |= {key: value for key, _, value in (item.partition("=") for item in config.option.override_ini or ())}
         for key in given:
-            if key.lower().startswith("kudio") and key not in KEYS:  # pytest itself only warns of a misspelt key
-                raise ValueError(wording.unknown("configuration key", key, KEYS))
+            if key.lower().startswith("kudio") and key not in SETTINGS:  # pytest itself only warns of a misspelt key
+                raise ValueError(wording.unknown("configuration key", key, SETTINGS))
         self.mode: str | None = given.get("kudio_mode")
         self.tolerance = _tolerances(given.get("kudio_tolerance", {}))
         self.kept_bytes = _bytes(given.get("kudio_keep_audio", KEPT_MEGABYTES))
@@ -55,8 +55,8 @@ def _from_toml(path: Path) -> dict[str, Any]:
 
 
 def _from_ini(config: pytest.Config) -> dict[str, Any]:
-    unknown = getattr(config, "_get_unknown_ini_keys", list)()  # pytest has no public list of them
-    return dict.fromkeys(unknown) | {key: value for key in KEYS if (value := config.getini(key)) is not None}
+    unknown: list[str] = getattr(config, "_get_unknown_ini_keys", list)()  # pytest has no public list of them
+    return dict.fromkeys(unknown) | {key: value for key in SETTINGS if (value := config.getini(key)) is not None}
 
 
 def _tolerances(given: object) -> dict[str, float]:

@@ -15,7 +15,7 @@ from .options import Options
 
 if TYPE_CHECKING:
     from ..report.gathering import Gathering
-    from ..report.terminal import ClipScores, Line
+    from ..report.terminal import ClipScores, SummaryLine
     from .changes import GoldenChanges
 
 DRY_RUN_OPTIONS = ("collectonly", "setuponly", "showfixtures", "show_fixtures_per_test")
@@ -25,8 +25,8 @@ class Controller:
     def __init__(self, config: pytest.Config, options: Options, collection: Collection) -> None:
         self._config, self._options, self._collection = config, options, collection
         self._interrupted = self._tests_were_lost = False
-        self._errors: dict[str, str] = {}  # of each test that failed, for the report
-        self._lines: list[Line] = []
+        self._errors: dict[str, str] = {}  # The report shows the message of each test that failed.
+        self._lines: list[SummaryLine] = []
 
     # These three are made on first need, so that a run without audio imports none of them.
     @functools.cached_property
@@ -51,8 +51,8 @@ class Controller:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.failed:
             self._note_failure(report)
-            self._tests_were_lost |= report.when not in ("setup", "call", "teardown")  # a worker crashed
-        if sent := vars(report).pop("kudio", None):  # popped, because pytest keeps every report
+            self._tests_were_lost |= report.when not in ("setup", "call", "teardown")  # A worker crashed.
+        if sent := vars(report).pop("kudio", None):  # Take it off, since pytest keeps every report in memory.
             from ..report.records import FinishedTest, decode
 
             test = decode(FinishedTest, json.loads(sent)) if isinstance(sent, str) else sent
@@ -72,7 +72,7 @@ class Controller:
 
     def _note_failure(self, report: pytest.TestReport | pytest.CollectReport) -> None:
         if self._options.report:
-            from .messages import failure_message
+            from .blame import failure_message
 
             self._errors.setdefault(report.nodeid, failure_message(report))
 
@@ -105,10 +105,10 @@ class Controller:
         if is_green and any(colour == "red" for _, colour in self._lines):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
-    def _write_report(self, folder: Path) -> list[Line]:
-        from ..report.commands import accept_command
+    def _write_report(self, folder: Path) -> list[SummaryLine]:
         from ..report.folder import ignore_report
         from ..report.proposals import Offers
+        from ..report.terminal import accept_command
         from ..report.write import write_report
 
         command = accept_command(folder, self._config.invocation_params.dir)
@@ -134,6 +134,6 @@ class Controller:
         self._lines = []
 
     def pytest_unconfigure(self) -> None:
-        if self._options.update or self._options.prune:  # not even --no-summary hides a change
+        if self._options.update or self._options.prune:  # Not even --no-summary may hide a change.
             for line, _ in self._lines:
                 print(line.encode("ascii", "backslashreplace").decode())

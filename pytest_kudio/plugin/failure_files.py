@@ -11,8 +11,7 @@ import pytest
 from ..audio.wav import wav_bytes
 from ..dsp.arrays import Array, Floats
 from ..golden.store.format import slug
-from ..report.lineup import Lineup
-from ..report.passages import faults, passages
+from ..report.listening.lineup import Lineup, faults, passages
 from ..results import CheckResult
 from ..verdict import Evidence
 
@@ -28,7 +27,7 @@ class FailureFiles:
         self._written = 0
 
     def write(self, function: str, result: CheckResult, heard: Sequence[tuple[Evidence, Lineup]]) -> str | None:
-        """The line that says where they are. A corpus's files, and faults far apart, get a folder each."""
+        """Write the files, and return the line that says where. Each clip or distant fault gets a folder."""
         if self._factory is None or not heard:
             return None
         parts = [part for evidence, lineup in heard for part in _parts(result, evidence, lineup, len(heard))]

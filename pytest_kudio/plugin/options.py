@@ -10,7 +10,7 @@ import pytest
 
 from .. import wording
 from ..metrics.hookspec import BACKENDS
-from .configuration import KEYS, Configuration
+from .configuration import SETTINGS, Configuration
 
 if TYPE_CHECKING:
     from ..golden.settings import Settings
@@ -41,12 +41,12 @@ def add_options(parser: pytest.Parser) -> None:
         default="builtin",
         help="'reference' computes STOI with pystoi and SDR with mir_eval",
     )
-    for key, meaning in KEYS.items():
+    for key, meaning in SETTINGS.items():
         parser.addini(key, meaning, default=None)
 
 
 class Options:
-    """Raises a UsageError for a wrong setting. Settings load only when some are given or needed."""
+    """What the run was asked for. Raises a UsageError for a wrong flag or setting."""
 
     def __init__(self, config: pytest.Config) -> None:
         self.update: bool = config.option.kudio_update_golden
@@ -61,7 +61,7 @@ class Options:
                 )
             self._configured = Configuration(config)
             if self._configured.mode is not None or self._configured.tolerance:
-                self._settings()
+                self._settings()  # This refuses a wrong value before any test runs.
             self.kept_bytes = self._configured.kept_bytes
             self.audio_cache = _audio_cache_folder(config, self.kept_bytes)
             self.report = _report_folder(config)

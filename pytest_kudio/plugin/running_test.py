@@ -15,14 +15,13 @@ import pytest
 from ..errors import GoldenError
 from ..golden.store.format import Tests
 from ..golden.store.ledger import Ledger
-from ..report.commands import pytest_command
-from ..report.lineup import Lineup, has_samples
+from ..report.listening.lineup import Lineup, has_samples
 from ..report.records import Check, FinishedTest, Unsettled
+from ..report.terminal import pytest_command
 from ..results import CheckResult
-from .blame import origins
+from .blame import failure_message, origins
 from .collection import class_chain
 from .failure_files import FailureFiles
-from .messages import failure_message
 from .options import Options
 
 if TYPE_CHECKING:
@@ -37,12 +36,12 @@ __tracebackhide__ = True
 
 class RunningTest:
     def __init__(
-        self, item: pytest.Item, options: Options, read: Callable[[Path], Tests], failure_files: FailureFiles
+        self, options: Options, read: Callable[[Path], Tests], failure_files: FailureFiles, item: pytest.Item
     ) -> None:
         self._item, self._options, self._failure_files = item, options, failure_files
         self.has_golden = False
         self._checks: list[Check] = []
-        self._failures: list[CheckResult] = []  # as their exceptions hold them
+        self._failures: list[CheckResult] = []  # These are the very objects that the exceptions hold.
         self._ledger = Ledger(
             module=item.path,
             function=getattr(item, "originalname", item.name),
@@ -75,7 +74,7 @@ class RunningTest:
         result = check.result
         lineups = [(evidence, Lineup.of(result, evidence)) for evidence in heard if has_samples(evidence.processed)]
         if self._options.report:
-            from ..report.players import players
+            from ..report.listening.players import players
 
             check.players, check.brief_players = players(result, lineups)
         note = self._failure_files.write(self._ledger.function, result, lineups)
@@ -106,11 +105,11 @@ class RunningTest:
         return next(map(failure_message, others), "")
 
     def _concluded(self, phases: Phases) -> Iterator[Unsettled]:
-        """A proposal stands if nothing but its test's golden checks went wrong, and the test did not catch it."""
+        """Each golden that the test failed on or would change, with the reason if it may not be written."""
         conclusions = self._ledger.conclusions
         failures = {id(conclusion.failure) for conclusion in conclusions if conclusion.failure}
         errors = [error for report, error in phases if report.failed]
-        errors = [error for error in errors if error] or errors  # failed subtests fail their parent, with no error
+        errors = [error for error in errors if error] or errors  # A failed subtest fails its parent with no error.
         causes = {cause for error in errors for cause in origins(error, failures)}
         # A subtest that is skipped or xfails holds back no check that ran. The test's own call is reported last.
         reports = {report.when: report for report, _ in phases}.values()
@@ -131,12 +130,12 @@ class RunningTest:
             else:
                 obstacle = ""
             if proposal and (obstacle or not (self._options.update or self._options.report)):
-                proposal = replace(proposal, waveform=None)  # nothing will write it
+                proposal = replace(proposal, waveform=None)  # Nothing will write it, so free the memory.
             yield Unsettled(self._ledger.test, conclusion.name, proposal, obstacle, expected)
 
     def _not_reached(self) -> Iterator[Unsettled]:
         ledger = self._ledger
-        with suppress(GoldenError):  # a check that reads the file says so
+        with suppress(GoldenError):  # The check that read the damaged file has reported it.
             for name in sorted(ledger.read(ledger.file).get(ledger.test, {}).keys() - ledger.used):
                 yield Unsettled(ledger.test, name, None, "its test failed before it checked this one")
 

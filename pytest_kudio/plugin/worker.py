@@ -19,10 +19,8 @@ from .options import Options
 if TYPE_CHECKING:
     from ..audio.cache import AudioCache
     from ..golden.fixture import Golden
-    from ..golden.store.format import Tests
     from ..results import CheckResult
     from ..verdict import Evidence
-    from .failure_files import FailureFiles
     from .running_test import RunningTest
 
 __tracebackhide__ = True
@@ -37,21 +35,18 @@ class Worker:
         self._item: pytest.Item | None = None
         self._test: RunningTest | None = None
         self._has_goldens = functools.cache(lambda path: os.path.isdir(folder_of(path)))
-        # Made on first need. They are no properties, because pytest 8.0 reads every attribute of a plugin.
+        # These are made on first need. They are not properties, because pytest 8.0 reads every attribute of a plugin.
         self._audio_cache = functools.cache(self._open_cache)
-        self._failure_files = functools.cache(self._open_failure_files)
-        self._reader = functools.cache(self._new_reader)
+        self._test_factory = functools.cache(self._new_test_factory)
         self._phases: list[tuple[pytest.TestReport, BaseException | None]] = []
 
-    def _open_failure_files(self) -> FailureFiles:
-        from .failure_files import FailureFiles
-
-        return FailureFiles(self._config)
-
-    def _new_reader(self) -> Callable[[Path], Tests]:
+    def _new_test_factory(self) -> Callable[[pytest.Item], RunningTest]:
         from ..golden.store.format import read
+        from .failure_files import FailureFiles
+        from .running_test import RunningTest
 
-        return functools.cache(read)  # once, or a function with n cases would cost n²
+        read_once = functools.cache(read)  # Otherwise each case of a function would parse the file of all its cases.
+        return functools.partial(RunningTest, self._options, read_once, FailureFiles(self._config))
 
     def _open_cache(self) -> AudioCache | None:
         from ..audio.cache import GIT_PATTERNS, AudioCache
@@ -79,11 +74,9 @@ class Worker:
 
     def _current(self) -> RunningTest:
         """Made on first need, so that a test without audio costs next to nothing."""
-        from .running_test import RunningTest
-
         assert self._item is not None
         if self._test is None:
-            self._test = RunningTest(self._item, self._options, self._reader(), self._failure_files())
+            self._test = self._test_factory()(self._item)
         return self._test
 
     def golden(self) -> Golden:
@@ -99,10 +92,10 @@ class Worker:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
-        self._item, self._test, self._phases = item, None, []  # again at each rerun
+        self._item, self._test, self._phases = item, None, []  # A rerun starts afresh here too.
         yield
         if item.get_closest_marker("kudio"):
-            self._options.settings_of(item)  # a misspelt key is an error even if no golden reads it
+            self._options.settings_of(item)  # A misspelt key is an error even if no golden reads it.
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
@@ -114,7 +107,7 @@ class Worker:
                 "remove the marker, and give an assertion its limit as an argument"
             )
 
-    # Outermost, to see the outcome that xfail and other plugins settle on. Each subtest passes through here too.
+    # This wraps all other plugins, to see the outcome after xfail has changed it. Each subtest passes here too.
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]

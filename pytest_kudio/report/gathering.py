@@ -12,13 +12,13 @@ from ..golden.store.paths import with_name
 from ..results import CheckResult
 from .records import FinishedTest, Player, decode, encode
 
-HELD_BYTES = 100_000_000  # of full players, and of brief ones: more than a report has room for
+HELD_BYTES = 100_000_000  # Full players may take this much memory, and brief ones too. No report has room for more.
 
 Outcome = Literal["failed", "passed", "expected"]
 
 
 @dataclass
-class Entry:
+class ReportedCheck:
     """One check, as the report shows it."""
 
     nodeid: str
@@ -27,7 +27,7 @@ class Entry:
     result: CheckResult
     players: tuple[Player, ...]
     brief_players: tuple[Player, ...]
-    sizes: tuple[int, int]  # of the two, also once they have been let go
+    sizes: tuple[int, int]  # the bytes of the full and the brief players, even after they are dropped
 
     @property
     def title(self) -> str:
@@ -44,21 +44,24 @@ class Gathering:
     """Audio is kept for the first failures by test id, so the report does not depend on the order of the run."""
 
     def __init__(self) -> None:
-        self._entries: dict[str, list[Entry]] = {}
+        self._entries: dict[str, list[ReportedCheck]] = {}
 
     def add(self, nodeid: str, test: FinishedTest) -> None:
-        entries = self._entries[nodeid] = []  # a rerun replaces the run before it
+        entries = self._entries[nodeid] = []  # A rerun replaces the attempt before it.
         for check in test.checks:
             outcome: Outcome = "passed" if check.result.passed else "failed" if test.outcome == "failed" else "expected"
             full, brief = (check.players, check.brief_players) if outcome == "failed" else ((), ())
-            check.players = check.brief_players = ()  # others hold on to the test
-            result = decode(CheckResult, json.loads(encode(check.result)))  # the same numbers as from another process
+            check.players = check.brief_players = ()  # Only the entry may hold them, so that it can free them.
+            # A result goes through JSON under xdist. Doing that always gives one report with and without it.
+            result = decode(CheckResult, json.loads(encode(check.result)))
             sizes = sum(player.size for player in full), sum(player.size for player in brief)
-            entries.append(Entry(nodeid, replace(test, unsettled=(), checks=()), outcome, result, full, brief, sizes))
+            entries.append(
+                ReportedCheck(nodeid, replace(test, unsettled=(), checks=()), outcome, result, full, brief, sizes)
+            )
         if any(entry.players for entry in entries):
-            self._let_go()
+            self._drop_surplus_audio()
 
-    def _let_go(self) -> None:
+    def _drop_surplus_audio(self) -> None:
         holding = [entry for entries in self._entries.values() for entry in entries if any(entry.sizes)]
         if sum(entry.sizes[0] for entry in holding) <= HELD_BYTES:
             return
@@ -69,7 +72,7 @@ class Gathering:
             if (brief_bytes := brief_bytes + entry.sizes[1]) > HELD_BYTES:
                 entry.brief_players = ()
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ReportedCheck]:
         """Failures first, and then by test id."""
         entries = [entry for nodeid in sorted(self._entries, key=natural) for entry in self._entries[nodeid]]
         return sorted(entries, key=lambda entry: entry.outcome != "failed")

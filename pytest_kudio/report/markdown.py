@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from .. import wording
@@ -12,10 +13,10 @@ from .folder import SIGNATURE
 from .numbers import ScoreCells
 
 if TYPE_CHECKING:
-    from .gathering import Entry
+    from .gathering import ReportedCheck
     from .summary import Summary
 
-MOST_CHARACTERS = 60_000  # a GitHub comment holds 65,536
+COMMENT_CHARACTERS = 60_000  # A comment on GitHub holds 65,536.
 
 
 def escaped(text: str) -> str:
@@ -36,19 +37,18 @@ def markdown(summary: Summary) -> str:
     blocks += [f"- Failed outside an audio check: {escaped(test)}\n" for test in summary.other_failures]
     rows = [_row(entry, score) for entry in summary.entries for score in entry.result.scores]
     blocks += ["| Test | Metric | Score | Golden | Change | Limit |\n|---|---|--:|--:|--:|---|", *rows] if rows else []
-    length = 0
-    for count, block in enumerate(blocks):
-        if (length := length + len(block) + 1) > MOST_CHARACTERS:
-            return "\n".join(
-                [
-                    *blocks[:count],
-                    f"\n{wording.count(len(blocks) - count, 'more item')} left out here: see index.html.\n",
-                ]
-            )
-    return "\n".join(blocks) + "\n"
+    return within_a_comment(blocks, "\n", "\n{} left out here: see index.html.") + "\n"
 
 
-def _row(entry: Entry, score: Score) -> str:
+def within_a_comment(blocks: list[str], separator: str, rest: str) -> str:
+    """Join as many blocks as a pull request's comment holds. `rest` has a place for the count of the others."""
+    ends = accumulate(len(block) + len(separator) for block in blocks)
+    fitting = sum(end <= COMMENT_CHARACTERS for end in ends)
+    left_out = [rest.format(wording.count(len(blocks) - fitting, "more item"))] if fitting < len(blocks) else []
+    return separator.join(blocks[:fitting] + left_out)
+
+
+def _row(entry: ReportedCheck, score: Score) -> str:
     figures = ScoreCells.of(score)
     value = f"{figures.now.text} {escaped(score.unit)}"
     against = figures.golden.text, figures.change.text, escaped(score.limit)

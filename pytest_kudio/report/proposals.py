@@ -17,7 +17,7 @@ from .folder import SIGNATURE
 from .records import Unsettled, decode
 
 PROPOSALS_FORMAT = 3
-PROPOSAL_BYTES = 50_000_000  # half of the report's limit
+PROPOSAL_BYTES = 50_000_000  # This is half of the report's limit.
 TOO_LARGE = "the report had no room for it: accept the others and run again, or record it with --kudio-update-golden"
 
 
@@ -28,7 +28,7 @@ class Module:
     name: str  # as in a test's id
     path: str
     in_repository: str | None
-    source: str | None  # a digest
+    source: str | None  # a digest of the module's text
 
     @classmethod
     def of(cls, path: Path, root: Path) -> Module:
@@ -54,7 +54,7 @@ class Offers:
     generator: str
     format: int
     complete: bool  # the run got through all its tests
-    commit: Commit | None  # that it tested
+    commit: Commit | None  # the commit that the run tested
     goldens: tuple[Offer, ...]
 
     @property

@@ -22,7 +22,7 @@ class Signal:
     meaning: str
     sr: int
     file_sr: int
-    gain_db: int  # that its files are written with
+    gain_db: int  # Its files are written with this gain.
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class Player:
     """A failure's audio, or that of one file of a corpus. Times are seconds on the whole clip's clock."""
 
     name: str
-    findings: tuple[Finding, ...]  # of a corpus's file
-    plots: tuple[Plot, ...]  # likewise
+    findings: tuple[Finding, ...]  # Only a corpus's file has findings and plots of its own.
+    plots: tuple[Plot, ...]
     signals: tuple[Signal, ...]
     passages: tuple[Passage, ...]
     channels: tuple[str, ...]
@@ -79,12 +79,12 @@ class FinishedTest:
     module: str  # its path where it ran, with forward slashes
     function: str
     test: str
-    outcome: Literal["passed", "failed", "other"]  # passed means whole: no skip, xfail or failed subtest
+    outcome: Literal["passed", "failed", "other"]  # A skip or an xfail anywhere in the test makes it "other".
     used: tuple[str, ...]  # the names of the goldens that it checked
     unsettled: tuple[Unsettled, ...]
     checks: tuple[Check, ...]
     clip: str | None  # the corpus's file that it is parametrised with
-    remarks: tuple[str, ...] = ()  # of corpus checks that passed
+    remarks: tuple[str, ...] = ()  # the notes of corpus checks that passed
     other_error: str = ""  # what failed it besides its audio checks
 
 

@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from .. import wording
 from ..compare.snapshot import ByChannel
 from ..golden.judge.chance import Shift
 from ..golden.review.changes import Change, StoredScores
-from ..golden.review.revision_diff import Item
+from ..golden.review.revision_diff import GoldenDifference
 from ..golden.store.paths import label
 from ..golden.store.writer import Stored
 from ..results import channel_mean
-from .markdown import MOST_CHARACTERS, escaped
-from .terminal import MOST_WORST, printable
+from .markdown import escaped, within_a_comment
+from .terminal import MOST_NAMED_FILES, printable
 
 MOST_NUMBERS, MOST_RIVALS = 8, 3
 REWRITTEN = "rewritten with no change of the audio"
 
 
 @dataclass(frozen=True)
-class _Row:
+class _ScoreRow:
     label: str
     old: str
     new: str
@@ -36,12 +37,18 @@ class _Row:
 
 
 def in_one_line(change: Change) -> str:
-    """Only what moved."""
+    """The scores that moved and the findings, without what stayed the same."""
     rows = [_row(score) for score in _worst_first(change) if score.has_moved]
     return "; ".join(map(str, [*rows, *change.findings])) or "no change"
 
 
-def as_text(items: Sequence[Item], problems: Sequence[str], revision: str) -> str:
+def may_replace(rivals: Iterable[str], count: int) -> str:
+    """Name the first few of the old goldens that a new one may be a rename of."""
+    more = f", or {count - MOST_RIVALS} more" if count > MOST_RIVALS else ""
+    return f"it may replace {' or '.join(islice(rivals, MOST_RIVALS))}{more}"
+
+
+def as_text(items: Sequence[GoldenDifference], problems: Sequence[str], revision: str) -> str:
     blocks = [[_headline(items, problems, revision)], [f"unreadable: {problem}" for problem in problems]]
     for item in items:
         if item.state != "rewritten":
@@ -50,7 +57,7 @@ def as_text(items: Sequence[Item], problems: Sequence[str], revision: str) -> st
     return "\n\n".join("\n".join(map(printable, block)) for block in blocks if block)
 
 
-def as_markdown(items: Sequence[Item], problems: Sequence[str], revision: str) -> str:
+def as_markdown(items: Sequence[GoldenDifference], problems: Sequence[str], revision: str) -> str:
     blocks = [f"## {_plain(_headline(items, problems, revision))}"]
     blocks += [f"**Unreadable:** {_plain(problem)}" for problem in problems]
     for item in items:
@@ -61,12 +68,7 @@ def as_markdown(items: Sequence[Item], problems: Sequence[str], revision: str) -
                 table.insert(0, "| Score | Old | New | Change |\n|---|--:|--:|---|")
             title = f"### {item.state.capitalize()}: {_plain(_label(item.golden))}"
             blocks.append("\n\n".join(filter(None, [title, "\n".join(notes), "\n".join(table)])))
-    length = 0
-    for count, block in enumerate(blocks):
-        if (length := length + len(block) + 2) > MOST_CHARACTERS:
-            blocks[count:] = [f"And {len(blocks) - count} more, which `pytest-kudio diff` lists."]
-            break
-    return "\n\n".join(blocks)
+    return within_a_comment(blocks, "\n\n", "And {}, which `pytest-kudio diff` lists.")
 
 
 def _plain(text: str) -> str:
@@ -77,7 +79,7 @@ def _label(golden: Stored) -> str:
     return label(golden.module, golden, Path())
 
 
-def _headline(items: Sequence[Item], problems: Sequence[str], revision: str) -> str:
+def _headline(items: Sequence[GoldenDifference], problems: Sequence[str], revision: str) -> str:
     counts = [
         f"{n} {REWRITTEN if state == 'rewritten' else state}" for state, n in Counter(i.state for i in items).items()
     ]
@@ -86,19 +88,18 @@ def _headline(items: Sequence[Item], problems: Sequence[str], revision: str) -> 
     return f"Goldens against {revision}: {', '.join(counts) or 'no change'}"
 
 
-def _notes(item: Item) -> Iterator[str]:
+def _notes(item: GoldenDifference) -> Iterator[str]:
     if item.renamed_from:
         yield f"renamed from {_label(item.renamed_from)}"
-    if rivals := item.rivals:
-        more = f", or {len(rivals) - MOST_RIVALS} more" if len(rivals) > MOST_RIVALS else ""
-        yield f"it may replace {' or '.join(map(_label, rivals[:MOST_RIVALS]))}{more}"
+    if item.rivals:
+        yield may_replace(map(_label, item.rivals), len(item.rivals))
     if item.entry["kind"] == "audio" and item.state in ("added", "removed"):
         length = wording.duration(item.entry["frames"], item.entry["sr"])
         yield f"a waveform of {length} in {wording.count(item.entry['channels'], 'channel')}"
     yield from (f"{finding.kind.replace('_', ' ')}: {finding}" for finding in item.change.findings)
 
 
-def _rows(item: Item) -> list[_Row]:
+def _rows(item: GoldenDifference) -> list[_ScoreRow]:
     return [_row(score, alone=item.state in ("added", "removed")) for score in _worst_first(item.change)]
 
 
@@ -108,7 +109,7 @@ def _worst_first(change: Change) -> list[StoredScores]:
     )
 
 
-def _row(score: StoredScores, alone: bool = False) -> _Row:
+def _row(score: StoredScores, alone: bool = False) -> _ScoreRow:
     title = score.metric.title if score.metric else score.name
     old, new = _numbers(score, score.old), _numbers(score, score.new)
     if score.old and score.new and old == new and any(part.difference for part in score.parts):
@@ -120,7 +121,7 @@ def _row(score: StoredScores, alone: bool = False) -> _Row:
         change = _corpus_change(score)
     else:
         change = _channel_changes(score) if score.has_moved else "same"
-    return _Row(f"{score.method}: mean {title}" if score.method else title, old, new, change)
+    return _ScoreRow(f"{score.method}: mean {title}" if score.method else title, old, new, change)
 
 
 def _numbers(score: StoredScores, side: Mapping[str, ByChannel], form: str = "") -> str:
@@ -159,6 +160,8 @@ def _corpus_change(score: StoredScores) -> str:
         return f"same on {wording.count(len(differences), 'file')}"
     gains = {clip: change.gain for clip, change in score.files.items()}
     ranked = sorted(gains, key=lambda clip: gains[clip] if score.direction else -abs(gains[clip]))
-    moved = [f"{clip} ({_joined(score, [differences[clip]], '+')})" for clip in ranked[:MOST_WORST] if gains[clip]]
+    moved = [
+        f"{clip} ({_joined(score, [differences[clip]], '+')})" for clip in ranked[:MOST_NAMED_FILES] if gains[clip]
+    ]
     shift = Shift.of(list(differences.values())).describe(score.metric.unit if score.metric else "")
     return f"{shift}; {'worst' if score.direction else 'most'}: {', '.join(moved)}" if moved else shift

@@ -3,27 +3,37 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from .. import __version__, wording
 from .folder import RESULTS_FORMAT, SIGNATURE
-from .gathering import Entry
-from .media import Media
+from .gathering import ReportedCheck, natural
+from .page.media import Media
+from .proposals import Offers
 
 OUTCOME_WORDS = {"failed": "failed", "passed": "passed", "expected": "failed as expected"}
 
 
 @dataclass(frozen=True)
 class Summary:
-    entries: list[Entry]  # failures first
-    media: list[Media]  # of those failures
+    entries: list[ReportedCheck]  # failures first
+    media: list[Media]  # one for each failure
     other_failures: dict[str, str]  # each test's message
     remarks: list[str]
     proposed: int
 
+    @classmethod
+    def of(
+        cls, entries: list[ReportedCheck], media: list[Media], errors: dict[str, str], offers: Offers, interrupted: bool
+    ) -> Summary:
+        tests = sorted(errors.keys() - {entry.nodeid for entry in entries[: len(media)]}, key=natural)
+        remarks = list(_remarks(media, offers, interrupted))
+        return cls(entries, media, {test: errors[test] for test in tests}, remarks, offers.proposed)
+
     @property
-    def failures(self) -> list[Entry]:
+    def failures(self) -> list[ReportedCheck]:
         return self.entries[: len(self.media)]
 
     @property
@@ -54,3 +64,19 @@ class Summary:
             "proposals": self.proposed,
             "assets": assets,
         }
+
+
+def _remarks(media: list[Media], offers: Offers, interrupted: bool) -> Iterator[str]:
+    if interrupted:
+        yield "The run was interrupted, so this report is incomplete."
+    if left := sum(bool(offer.golden.obstacle) and not offer.golden.expected for offer in offers.goldens):
+        yield f"{wording.count(left, 'golden')} cannot be accepted from here: pytest-kudio accept says why."
+    for what, count in (
+        ("Audio is cut shorter", sum(own.is_shortened for own in media)),
+        ("Pictures and audio are left out", sum(own.is_incomplete for own in media)),
+    ):
+        if count:
+            yield (
+                f"{what} for {wording.count(count, 'failure')}, to keep the report under 100 MB. "
+                "Run fewer tests to get more."
+            )

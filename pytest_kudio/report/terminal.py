@@ -1,8 +1,11 @@
-"""Lines for the end of a pytest run."""
+"""Text for a terminal: the lines at the end of a pytest run, and commands for the user to paste."""
 
 from __future__ import annotations
 
 import math
+import os
+import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,17 +18,17 @@ from ..golden.store.paths import FOLDER, shown, with_name
 from ..results import Score, channel_mean
 from .records import FinishedTest
 
-MOST_WORST = 3
+MOST_NAMED_FILES = 3
 
-Line = tuple[str, str]  # the text and its colour; red fails the run
+SummaryLine = tuple[str, str]  # This is the text and its colour. A red line fails the run.
 
 
 def printable(text: str) -> str:
-    """A test id or a downloaded report must not steer the terminal."""
+    """Escape control characters, so that a test id or a downloaded report cannot steer the terminal."""
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
-def listing(state: str, goldens: list[str], colour: str, most: int | None = None) -> list[Line]:
+def listing(state: str, goldens: list[str], colour: str, most: int | None = None) -> list[SummaryLine]:
     items = sorted(goldens)[:most]
     if len(items) < len(goldens):
         items.append(f"and {len(goldens) - len(items)} more (-v lists all)")
@@ -33,7 +36,7 @@ def listing(state: str, goldens: list[str], colour: str, most: int | None = None
     return [(heading, colour), *((f"  {printable(item)}", "") for item in items)] if goldens else []
 
 
-def ignored_by_git(modules: Iterable[Path], start: Path) -> list[Line]:
+def ignored_by_git(modules: Iterable[Path], start: Path) -> list[SummaryLine]:
     """A warning, if a golden file of these test modules would be missing from the next commit."""
     if not (ignored := ignored_goldens(modules)):
         return []
@@ -89,5 +92,23 @@ def _describe(scores: dict[str, Score], files: int) -> str:
     ranked, form = values, ".4g"
     if any(changes.values()):
         text, ranked, form = f"{text}, {Shift.of(list(changes.values())).describe(unit)}", changes, "+.3g"
-    worst = sorted(ranked, key=lambda clip: sign * ranked[clip])[:MOST_WORST]
+    worst = sorted(ranked, key=lambda clip: sign * ranked[clip])[:MOST_NAMED_FILES]
     return f"{text}; worst: {', '.join(f'{clip} ({ranked[clip]:{form}})' for clip in worst)}"
+
+
+def pytest_command(module: Path, test: str, start: Path, *flags: str) -> str:
+    if "[" in shown(module.parent, start):  # pytest takes a bracket in a path for the start of a parameter id
+        return f"(cd {argument(shown(module.parent, start))} && {pytest_command(module, test, module.parent, *flags)})"
+    return " ".join(["pytest", argument(f"{shown(module, start)}::{test}"), *flags])
+
+
+def accept_command(report: Path, start: Path) -> str:
+    return f"pytest-kudio accept {argument(shown(report, start))}"
+
+
+def argument(path: str) -> str:
+    if path.startswith(("-", "@")):  # it would be read as an option, or as a file of options
+        path = os.path.join(os.curdir, path)
+    if os.name != "nt":
+        return shlex.quote(path)
+    return path if re.fullmatch(r"[\w.:/\\-]+", path) else '"' + path.replace('"', r"\"") + '"'

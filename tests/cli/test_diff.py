@@ -392,7 +392,7 @@ def test_an_update_shows_a_loss_against_several_that_fit(project):
     project.run(UPDATE)
     write(project, cases="cd", noise=10)
     result = project.run(UPDATE, "test_it.py::test_old[c]")
-    result.stdout.fnmatch_lines(["1 golden recorded with a LOSS*", "*may replace *?a? *-20.00 dB*, or *?b? *"])
+    result.stdout.fnmatch_lines(["1 golden recorded with a LOSS*", "*may replace *?a? *-20.00 dB* or *?b? *"])
 
 
 @pytest.mark.parametrize("cases", ["a", "bc"], ids=["one", "whichever of two"])

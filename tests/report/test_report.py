@@ -2,6 +2,7 @@ import html
 import io
 import json
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,17 +12,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pytest_kudio as kudio
-from pytest_kudio.report.charts import Chart
-from pytest_kudio.report.lineup import Lineup
+from pytest_kudio.report.gathering import Gathering
+from pytest_kudio.report.listening.lineup import Lineup, passages
+from pytest_kudio.report.listening.players import players
 from pytest_kudio.report.numbers import ScoreCells
-from pytest_kudio.report.passages import passages
-from pytest_kudio.report.players import players
+from pytest_kudio.report.page.charts import Chart
+from pytest_kudio.report.page.html import page
+from pytest_kudio.report.page.media import Assets, share_out
+from pytest_kudio.report.proposals import Offers
+from pytest_kudio.report.records import Check, FinishedTest
+from pytest_kudio.report.summary import Summary
 from pytest_kudio.results import CheckResult, Curve, Plot, Score
 from pytest_kudio.verdict import Evidence
 
-from ..support.project import UPDATE
+from ..support.project import REPORT, UPDATE
 
-REPORT = "--kudio-report=report"
 NASTY = "<img src=x onerror=alert(1)>|`*[a](//b)*/../音 @all"
 SUITE = f"""
 def test_scores(kudio_golden):
@@ -123,27 +128,25 @@ def test_the_files_of_a_report(red):
     assert (red.path / "report/index.html").read_text() == "my site"
 
 
-def test_a_report_that_is_short_of_room_shortens_audio_before_it_drops_any(project):
-    project.pytester.makeconftest("""
-        import os
-        from pytest_kudio.report import gathering, players, write
+def test_a_report_that_is_short_of_room_shortens_audio_before_it_drops_any():
+    gathering, result = Gathering(), CheckResult("assert_clean", False, "")
+    for case in range(8):
+        evidence = Evidence(None, kudio.Audio(kudio.Signals(16000).white_noise(20, seed=case), 16000))
+        check = Check(result, *players(result, [(evidence, Lineup.of(result, evidence))]))
+        gathering.add(f"test_{case}", FinishedTest("", "", "", "failed", (), (), (check,), None))
+    full_bytes, brief_bytes = np.sum([entry.sizes for entry in gathering.entries()], axis=0)
 
-        write.FOLDER_BYTES = gathering.HELD_BYTES = int(os.environ["ROOM"])
-        players.BRIEF_SAMPLES = 3000
-    """)
-    project.write("""
-        @pytest.mark.parametrize("case", range(8))
-        def test_it(case):
-            kudio.assert_aligned(CLEAN, -OUT / (case + 1), SR)
-    """)
-    project.run(REPORT, ROOM=130_000)
-    assert all(check["media"] for check in results(project)["checks"])
-    assert re.search("cut shorter for [2-7] failures", results(project)["remarks"][0])
-    assert sum(path.stat().st_size for path in project.path.glob("report/assets/*")) < 130_000
-    project.run(REPORT, ROOM=50_000)
-    bare = [check for check in results(project)["checks"] if not check["media"]]
+    media = share_out(gathering.entries(), assets := Assets(full_bytes))
+    assert all(own.players for own in media)
+    assert 0 < sum(own.is_shortened for own in media) < 8
+    assert sum(map(len, assets.files.values())) <= full_bytes
+    media = share_out(gathering.entries(), Assets(brief_bytes))
+    bare = [own for own in media if not own.players]
     assert 0 < len(bare) < 8
-    assert f"left out for {len(bare)} failure" in (project.path / "report/index.html").read_text()
+    offers = Offers.of([], Path(), complete=True)
+    summary = Summary.of(gathering.entries(), media, {}, offers, interrupted=False)
+    assert f"left out for {len(bare)} failure" in page(summary, offers, "accept")
+    assert "Audio is cut shorter" in summary.remarks[0]
 
 
 def test_other_errors_keep_their_message_and_matplotlib_is_not_needed(project):
@@ -159,10 +162,10 @@ def test_other_errors_keep_their_message_and_matplotlib_is_not_needed(project):
             kudio.assert_silent(CLEAN)
     """)
     project.run(REPORT, "--continue-on-collection-errors", "--color=yes")
-    page = (project.path / "report/index.html").read_text()
+    text = (project.path / "report/index.html").read_text()
     assert results(project)["other_messages"]["test_broken.py"].endswith("No module named 'no_such_module'")
-    assert page.count("also failed outside") == page.count("the real cause") == 1
-    assert "\x1b" not in page
+    assert text.count("also failed outside") == text.count("the real cause") == 1
+    assert "\x1b" not in text
 
 
 def test_the_command_of_a_card_takes_a_loss(project):

@@ -29,7 +29,9 @@ CLUES = (
     ("module",),
     (),
 )
-NEAR_SHARE = 0.1  # of a clip's root energy: far more than rounding moves a sketch's total, and less than chance does
+SAME_SOUND_SHARE = (
+    0.1  # of a clip's root energy: far more than rounding moves a sketch's total, and less than chance does
+)
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ class _Sounds:
     def number(self, outline: Outline) -> tuple[int, int]:
         known, sums = self._known[outline.frames], outline.sketches[0].sums
         # The totals spare the full comparison for nearly all of a thousand clips of one length.
-        totals, near = sums.sum(axis=0).tolist(), NEAR_SHARE * float((sums**2).sum()) ** 0.5
+        totals, near = sums.sum(axis=0).tolist(), SAME_SOUND_SHARE * float((sums**2).sum()) ** 0.5
         for index, (other_totals, other) in enumerate(known):
             if math.dist(totals, other_totals) <= near and have_same_waveform(other, outline, Settings()):
                 return outline.frames, index

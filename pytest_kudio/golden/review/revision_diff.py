@@ -19,7 +19,7 @@ STATES: tuple[State, ...] = ("worse", "changed", "removed", "better", "renamed",
 
 
 @dataclass(frozen=True)
-class Item:
+class GoldenDifference:
     state: State
     golden: Stored
     entry: Entry
@@ -28,7 +28,7 @@ class Item:
     rivals: list[Stored] = field(default_factory=list)  # removed goldens that an added one may replace
 
 
-def compare_goldens(old: Goldens, new: Goldens) -> list[Item]:
+def compare_goldens(old: Goldens, new: Goldens) -> list[GoldenDifference]:
     """What cannot be read is left in the `problems` of its side, and counts as neither added nor removed."""
     for side, other in ((old, new), (new, old)):
         for stored, entry in side.entries.items():
@@ -44,37 +44,37 @@ def compare_goldens(old: Goldens, new: Goldens) -> list[Item]:
     renames = find_renames(removed, added)
     items = [item for now, was in (kept | renames.certain).items() for item in _changed(old, was, new, now)]
     for stored in removed.keys() - renames.certain.values():
-        items.append(Item("removed", stored, removed[stored], Change(score_changes(removed[stored], None))))
+        items.append(GoldenDifference("removed", stored, removed[stored], Change(score_changes(removed[stored], None))))
     for stored in added.keys() - renames.certain.keys():
         if added[stored]["kind"] == "audio":
             new.waveform(stored)
         change = Change(score_changes(None, added[stored]))
-        items.append(Item("added", stored, added[stored], change, rivals=renames.rivals.get(stored, [])))
+        items.append(GoldenDifference("added", stored, added[stored], change, rivals=renames.rivals.get(stored, [])))
     return sorted(items, key=_rank)
 
 
-def _changed(old: Goldens, was: Stored, new: Goldens, now: Stored) -> Iterator[Item]:
+def _changed(old: Goldens, was: Stored, new: Goldens, now: Stored) -> Iterator[GoldenDifference]:
     before, after, change = old.entries[was], new.entries[now], Change()
     if after["kind"] == "audio":
-        audio = new.waveform(now)  # it can be damaged although its entry is the same
+        audio = new.waveform(now)  # Read it in any case, since it can be damaged while its entry is the same.
         if before["file"].split(".")[1] != after["file"].split(".")[1]:
             earlier = old.waveform(was)
             if earlier is None or audio is None:
-                yield Item("changed", now, after, Change([], [Finding("waveform", "the waveform changed")]))
+                yield GoldenDifference("changed", now, after, Change([], [Finding("waveform", "the waveform changed")]))
                 return
             change = waveform_change(earlier, audio)
     elif before != after:
         change = entry_change(before, after)
     if not change.is_empty:
         state: State = "worse" if change.is_worse else "better" if change.is_better else "changed"
-        yield Item(state, now, after, change, None if was == now else was)
+        yield GoldenDifference(state, now, after, change, None if was == now else was)
     elif was != now:
-        yield Item("renamed", now, after, Change(), was)
+        yield GoldenDifference("renamed", now, after, Change(), was)
     elif before != after:
-        yield Item("rewritten", now, after, Change())
+        yield GoldenDifference("rewritten", now, after, Change())
 
 
-def _rank(item: Item) -> tuple[object, ...]:
+def _rank(item: GoldenDifference) -> tuple[object, ...]:
     change, golden = item.change, item.golden
     size = {"worse": -change.loss, "better": change.size}.get(item.state, -change.size)
     return STATES.index(item.state), not change.has_fault, size, golden.path, golden.test, golden.name

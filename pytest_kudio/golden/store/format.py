@@ -94,7 +94,7 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 _COUNT, _DIRECTIONS = range(1, 2**40), {"higher", "lower"}
-_LEVEL = range(-7000, 3000)  # dB: what a float64 holds
+_LEVEL = range(-7000, 3000)  # A float64 can hold these levels in dB.
 _RATE = (_COUNT, None)
 _OUTLINE = {"frames": _COUNT, "level_db": [_LEVEL], "grid": [{"pcm16", "pcm24", "float16", "fine"}], "sketch": [str]}
 # A key that ends in "?" may be missing. A set lists the texts that may stand there.

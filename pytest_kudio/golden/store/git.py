@@ -31,7 +31,7 @@ def git(folder: Path, *arguments: str, given: bytes = b"") -> bytes:
 
 
 def _answer(folder: Path, *arguments: str) -> str:
-    """For a question to which git's failure means "none"."""
+    """The command's output, or nothing if it fails."""
     with suppress(GoldenError):
         return git(folder, *arguments).decode(errors="replace").strip()
     return ""
@@ -107,7 +107,7 @@ def ignored_goldens(modules: Iterable[Path]) -> dict[Path, str]:
             by_repository[top].append(path)
     ignored = {}
     for top, paths in by_repository.items():
-        with suppress(GoldenError):  # git also fails to say that nothing is ignored
+        with suppress(GoldenError):  # git also exits with an error if nothing is ignored.
             found = git(top, "check-ignore", "--verbose", "-z", "--stdin", given=b"\0".join(map(os.fsencode, paths)))
             fields = os.fsdecode(found).split("\0")
             for at in range(0, len(fields) - 1, 4):

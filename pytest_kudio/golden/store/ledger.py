@@ -49,7 +49,7 @@ class Ledger:
     test: str  # the class chain, and the test's name with its parameter id
     updating: bool
     read: Callable[[Path], format.Tests]
-    command: Callable[..., str]  # that runs this test with the given flags
+    command: Callable[..., str]  # It gives the command that runs this test with the given flags.
     allow_worse: bool = False
     used: list[str] = field(default_factory=list)
     conclusions: list[Conclusion] = field(default_factory=list)

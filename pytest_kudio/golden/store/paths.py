@@ -12,7 +12,7 @@ DEFAULT_NAME = "default"
 STAGED = ".kudio-staged"  # A file has this suffix until it is whole.
 
 
-class Named(Protocol):
+class GoldenRecord(Protocol):
     """Any record of a golden: the test that checks it, and the name of that check."""
 
     @property
@@ -30,7 +30,7 @@ def with_name(title: str, name: str) -> str:
     return title if name in ("", DEFAULT_NAME) else f"{title} ({name})"
 
 
-def label(module: Path, golden: Named, start: Path) -> str:
+def label(module: Path, golden: GoldenRecord, start: Path) -> str:
     return with_name(f"{shown(module, start)}::{golden.test}", golden.name)
 
 

@@ -25,7 +25,7 @@ LINK_MODE = b"120000"
 class Goldens:
     """One side of a comparison. Paths start at the top of the repository."""
 
-    where: str  # in words
+    where: str  # such as "at HEAD"
     read: Callable[[Path], bytes]
     entries: dict[Stored, Entry] = field(default_factory=dict)
     problems: dict[Path, str] = field(default_factory=dict)  # of files that cannot be read
@@ -44,7 +44,7 @@ class Goldens:
         return self
 
     def waveform(self, stored: Stored) -> Audio | None:
-        """Or a problem is noted."""
+        """The stored waveform. If it cannot be read, this notes the problem and returns None."""
         entry = self.entries[stored]
         path = stored.path.with_name(entry["file"])
         with tempfile.TemporaryDirectory() as scratch:
@@ -68,7 +68,8 @@ class Repository:
             self.top = Path(os.fsdecode(git(start, "rev-parse", "--show-toplevel").removesuffix(b"\n")))
         except GoldenError as error:
             raise GoldenError(f"diff needs the working tree of a git repository, and {error}") from None
-        # Each is a tag and a path. Tracked files are listed even if they were deleted.
+        # Each line is a status letter and a path. S marks what a sparse checkout leaves out.
+        # Tracked files are listed even if they were deleted.
         listed = git(self.top, "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard").split(b"\0")[:-1]
         tags = {os.fsdecode(line[2:]): line[:1] for line in listed}
         self._files = [name for name in tags if name.endswith(".json")]
@@ -96,7 +97,7 @@ class Repository:
             if path not in blobs:
                 raise FileNotFoundError(0, "it was not committed")
             name, blob = blobs[path]
-            try:  # as a checkout gives it, which is how Git LFS turns a pointer into its file
+            try:  # A checkout's filters are what turns a Git LFS pointer into its file.
                 return git(self.top, "cat-file", "--filters", f"--path={name}", blob.decode())
             except GoldenError:
                 return self._contents([blob])[0]
@@ -104,7 +105,7 @@ class Repository:
         return Goldens(f"at {revision}", read).load(files)
 
     def _commit(self, revision: str) -> str | None:
-        """None before the first commit."""
+        """The revision's commit id, or None for HEAD before the first commit."""
         with suppress(GoldenError):
             found = git(self.top, "rev-parse", "--verify", "--end-of-options", revision).decode().strip()
             git(self.top, "cat-file", "-e", f"{found}^{{commit}}")
@@ -131,7 +132,9 @@ class Repository:
         contents, at = [], 0
         for _ in blobs:
             start = data.index(b"\n", at) + 1
-            size = int(data[at:start]) if data[at : start - 1].isdigit() else -1  # or the object is missing
+            size = (
+                int(data[at:start]) if data[at : start - 1].isdigit() else -1
+            )  # git prints no size for a missing object.
             contents.append(data[start : start + size])
             at = start + size + 1
         return contents

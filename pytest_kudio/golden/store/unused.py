@@ -15,7 +15,7 @@ from . import format
 from .paths import FOLDER, folder_of
 from .writer import Stored
 
-DEFINE_ANY_NAME = ("*", "globals", "setattr")
+DEFINE_ANY_NAME = ("*", "globals", "setattr")  # With these, a module can make tests that its source does not name.
 
 
 @dataclass
@@ -92,7 +92,7 @@ def function_of(test: str) -> str:
 
 
 def _name(node: ast.AST) -> str:
-    """That a definition, an import or a variable has."""
+    """The name of a definition, an import or a variable, and nothing for other nodes."""
     return getattr(node, "asname", None) or getattr(node, "name", None) or getattr(node, "id", "")
 
 
@@ -117,7 +117,7 @@ def orphans(directory: Path) -> Iterator[Stored]:
 
 
 def linked(entries: Iterable[Stored], searched: Iterable[Path]) -> set[Stored]:
-    """Those that lie behind a link, or where one under `searched` leads: modules outside this run may use them."""
+    """The entries that lie behind a link, or that a link under `searched` leads to. Other modules may use them."""
     targets = set()
     for parent, folders, files in itertools.chain.from_iterable(map(os.walk, searched)):
         folders[:] = [name for name in folders if not name.startswith(".") and "pyvenv.cfg" not in files]

@@ -13,7 +13,7 @@ from ...errors import AudioError
 
 
 def _digest(audio: Audio) -> str:
-    """Of the samples, so that the name does not depend on the encoder's release."""
+    """Hash the samples and not the file, so that the name does not depend on the encoder's release."""
     digest = hashlib.sha256(f"{audio.sr or 0} {audio.channels} ".encode())
     for track in audio.tracks:
         for block in track.blocks(1 << 15):

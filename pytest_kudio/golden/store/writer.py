@@ -17,7 +17,7 @@ from .paths import FOLDER, STAGED, real_file
 
 ATTRIBUTES = ".gitattributes"
 MERGE_RULE = b"# Each item of a golden stands alone, so a merge can keep both sides.\n*.json merge=union\n"
-LOWERS_BAR = "it lowers the bar, which needs --kudio-allow-worse"
+NEEDS_ALLOW_WORSE = "it lowers the bar, which needs --kudio-allow-worse"
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Proposal:
     change: str  # old -> new, in words
     waveform: bytes | None = field(default=None, repr=False)  # the file that the entry names
     lowers_bar: bool = False
-    mode: str = "strict"  # of the check
+    mode: str = "strict"  # the mode of the check
 
     def place(self, module: Path) -> Stored:
         return Stored(format.file_of(module, self.function), self.test, self.name, self.replaces)
@@ -57,7 +57,7 @@ class Applied:
     """Each proposal is given with its test module."""
 
     written: list[tuple[Path, Proposal]] = field(default_factory=list)
-    present: list[tuple[Path, Proposal]] = field(default_factory=list)  # stored just so already
+    present: list[tuple[Path, Proposal]] = field(default_factory=list)  # These were already stored as proposed.
     refused: list[tuple[Path, Proposal, str]] = field(default_factory=list)  # with the reason
     removed: list[Stored] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
@@ -71,7 +71,7 @@ def apply(
     edits: dict[Path, list[tuple[Path, Proposal] | Stored]] = defaultdict(list)
     for module, proposal in proposals:
         if proposal.lowers_bar and not allow_worse:
-            applied.refused.append((module, proposal, LOWERS_BAR))
+            applied.refused.append((module, proposal, NEEDS_ALLOW_WORSE))
         else:
             edits[real_file(format.file_of(module, proposal.function))].append((module, proposal))
     for stored in unused:
@@ -94,7 +94,7 @@ def apply(
 
 
 def _edit(path: Path, edits: list[tuple[Path, Proposal] | Stored], plan: _Plan, applied: Applied) -> None:
-    tests = format.read(path)  # again, under the lock: another run may have written since
+    tests = format.read(path)  # Read it again under the lock, since another run may have written to it.
     before, changed = _waveforms(tests), False
     for edit in edits:
         if isinstance(edit, Stored):
@@ -164,7 +164,7 @@ class _Plan:
                     for leftover in folder.glob("*" + STAGED):
                         leftover.unlink()
                     folder.rmdir()
-                    if folder.parent.name == FOLDER:  # and not some folder that a link leads into
+                    if folder.parent.name == FOLDER:  # A link may lead into a folder of the user's, which must stay.
                         _remove_if_empty(folder.parent)
 
 

@@ -6,17 +6,17 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ..results import Curve, Plot
-from .templates import render
+from ...results import Curve, Plot
+from . import render
 
-# Before and Now have the first two, here as in the player.
+# The first two are the colours of Before and Now, as in the player.
 COLOURS = ("#3b82d6", "#d9822b", "#9b6ddb", "#14a3a3", "#c2559c", "#8a9a2b", "#a1765a", "#7d8590")
 MOST_TICKS = 6
-MOST_LABELLED = 12  # points whose values fit side by side
+MOST_LABELLED = 12  # The values of this many points fit side by side.
 MOST_NAMED_BREACHES = 4
-LEAST_SPAN_DB = 2  # so that a hundredth of a decibel does not look like a change
-BELOW_LIMITS_DB = 40  # a stopband that falls further would flatten all the rest
-MARGIN = 0.12
+LEAST_AXIS_DB = 2  # On a shorter axis, a hundredth of a decibel would look like a change.
+BELOW_LIMITS_DB = 40  # The axis ends this far under the limits, or a deep stopband would flatten all the rest.
+AXIS_MARGIN_SHARE = 0.12
 LINE_HEIGHT = 8
 
 
@@ -39,7 +39,7 @@ class Axis:
         return cls(10**low, 10**high, True) if is_log else cls(low, high)
 
     def place(self, value: float) -> float:
-        """From 0 to 100; what lies outside is put on the edge."""
+        """The value's place along the axis, from 0 to 100. What lies outside is put on the edge."""
         value = min(max(value, self.low), self.high)
         if self.is_log:
             return round(100 * math.log(value / self.low) / math.log(self.high / self.low), 2)
@@ -78,12 +78,12 @@ class Chart:
         return cls(
             plot,
             Axis.around(xs, plot.log_x, 0.06 if is_sparse else 0.01),
-            Axis.around(ys, False, MARGIN, LEAST_SPAN_DB if "dB" in plot.y_label else 0),
+            Axis.around(ys, False, AXIS_MARGIN_SHARE, LEAST_AXIS_DB if "dB" in plot.y_label else 0),
         )
 
     @property
     def curves(self) -> list[tuple[Curve, str]]:
-        """With their colours. One alone is this run's."""
+        """The curves with their colours. A single curve is this run's, so it gets the colour of Now."""
         first = 1 if len(self.plot.curves) == 1 else 0
         return [(curve, COLOURS[at % len(COLOURS)]) for at, curve in enumerate(self.plot.curves, first)]
 
@@ -93,7 +93,7 @@ class Chart:
         return [(self.x.place(x), self.down(y), y) for x, y in pairs if not (math.isnan(x) or math.isnan(y))]
 
     def breach_labels(self) -> list[tuple[float, float, str]]:
-        """The highest stands above its mark and the others below theirs, each on a line of its own."""
+        """The highest breach is labelled above its mark and the others below theirs, so that no labels overlap."""
         labels: list[tuple[float, float, str]] = []
         for x, y, name in sorted(self.plot.breaches[:MOST_NAMED_BREACHES], key=lambda breach: -breach[1]):
             down = max(self.down(y), labels[-1][1]) + LINE_HEIGHT if labels else self.down(y) - LINE_HEIGHT

@@ -5,19 +5,20 @@ from __future__ import annotations
 import json
 import re
 import sys
+from collections import defaultdict
 from dataclasses import dataclass
 
-from .. import __version__
-from ..findings import Finding
-from .accepting import Acceptance, Acceptances
-from .file_table import FileTable
-from .folder import SIGNATURE
-from .gathering import Entry
+from ... import __version__
+from ...findings import Finding
+from ..file_table import FileTable
+from ..folder import SIGNATURE
+from ..gathering import ReportedCheck
+from ..numbers import ScoreCells
+from ..proposals import Offer, Offers
+from ..summary import Summary
+from ..terminal import argument
+from . import render
 from .media import Loadable, Media
-from .numbers import ScoreCells
-from .proposals import Offers
-from .summary import Summary
-from .templates import render
 
 MOST_TABLE_ROWS = 5000
 _ESCAPE = re.compile(r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})")
@@ -25,9 +26,16 @@ _ESCAPE = re.compile(r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})")
 
 @dataclass(frozen=True)
 class Card:
-    entry: Entry
+    entry: ReportedCheck
     media: Media
-    acceptance: Acceptance | None
+    offer: Offer | None
+
+    @property
+    def accept_flags(self) -> str:
+        """The flags of `pytest-kudio accept DIR` that take this golden alone. They are empty if it cannot be taken."""
+        if not (self.offer and (proposal := self.offer.golden.proposal)):
+            return ""
+        return f"-k {argument(self.offer.label)}" + (" --allow-worse" if proposal.lowers_bar else "")
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -35,18 +43,27 @@ class Card:
 
     @property
     def is_one_clip(self) -> bool:
-        """Whether its findings and charts are on one player's clock."""
+        """Whether the times of its findings and charts are those of a single player."""
         return bool(self.media.players) and self.entry.result.corpus is None
 
 
 def page(summary: Summary, offers: Offers, accept: str) -> str:
-    acceptances = Acceptances(offers)
+    namesakes: dict[tuple[str, str], list[Offer]] = defaultdict(list)
+    for offer in offers.goldens:
+        namesakes[offer.golden.test, offer.golden.name].append(offer)
+
+    def offer_of(entry: ReportedCheck) -> Offer | None:
+        for offer in namesakes[entry.test.test, entry.result.name]:
+            if offer.module.path == entry.test.module or entry.nodeid.startswith(f"{offer.module.name}::"):
+                return offer
+        return None
+
     return render(
         "index.html",
         signature=SIGNATURE,
         version=__version__,
         summary=summary,
-        cards=[Card(e, media, acceptances.of(e)) for e, media in zip(summary.failures, summary.media, strict=True)],
+        cards=[Card(e, media, offer_of(e)) for e, media in zip(summary.failures, summary.media, strict=True)],
         accept=accept,
         most_rows=MOST_TABLE_ROWS,
         figures=ScoreCells.of,

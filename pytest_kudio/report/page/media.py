@@ -8,17 +8,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..results import Plot
+from ...results import Plot
+from ..folder import asset_name
+from ..gathering import ReportedCheck
+from ..records import Player
 from .charts import Chart
-from .folder import asset_name
-from .gathering import Entry
-from .records import Player
 
-SCRIPT_GROWTH = 1.4  # base64, and the statement around it
+SCRIPT_GROWTH = 1.4  # Audio grows this much as base64 in a script.
 
 
 @dataclass(frozen=True)
 class Loadable:
+    """A player, with the files that the page loads for it."""
+
     player: Player
     scripts: list[list[str]]  # by passage and signal
     charts: list[tuple[Chart, str]]
@@ -26,7 +28,7 @@ class Loadable:
 
 @dataclass
 class Media:
-    """What one failure got."""
+    """The charts and the audio that one failure had room for."""
 
     charts: list[tuple[Chart, str]] = field(default_factory=list)
     players: list[Loadable] = field(default_factory=list)
@@ -46,14 +48,14 @@ class Media:
 
 
 class Assets:
-    """Named by content, so that a reference which many tests share is stored once."""
+    """The report's media files. They are named by content, so a shared reference is stored once."""
 
     def __init__(self, room_bytes: int) -> None:
         self.files: dict[str, bytes] = {}
         self.room_bytes = room_bytes
 
     def add(self, contents: Sequence[bytes], suffix: str, spare_bytes: float = 0) -> list[str] | None:
-        """All of them or none."""
+        """Add all and return their names, or add none if that would leave less than `spare_bytes` of room."""
         names = [asset_name(data, suffix) for data in contents]
         new = {name: data for name, data in zip(names, contents, strict=True) if name not in self.files}
         if (size := sum(map(len, new.values()))) > max(self.room_bytes - spare_bytes, 0):
@@ -63,8 +65,8 @@ class Assets:
         return names
 
 
-def share_out(failures: Sequence[Entry], assets: Assets) -> list[Media]:
-    """Charts and brief audio for all come before full audio for any, and the page before plain files."""
+def share_out(failures: Sequence[ReportedCheck], assets: Assets) -> list[Media]:
+    """Give out the room: first charts and brief audio for all failures, then full audio, then plain FLAC files."""
     media = [Media() for _ in failures]
     for entry, own in zip(failures, media, strict=True):
         own.charts = _charts(entry.result.plots, assets)

@@ -1,34 +1,41 @@
-"""A failure's signals on one clock, and their difference."""
+"""A failure's signals on one clock, their difference, and the parts of them that are worth hearing."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeGuard
 
 import numpy as np
 
-from .. import wording
-from ..audio.container import Audio
-from ..dsp.arrays import BLOCK_SAMPLES, Array, Floats, spans
-from ..dsp.frames import NOMINAL_RATE
-from ..results import CheckResult
-from ..verdict import Evidence
+from ... import wording
+from ...audio.container import Audio
+from ...dsp.arrays import BLOCK_SAMPLES, Array, Floats, spans
+from ...dsp.frames import NOMINAL_RATE
+from ...findings import Finding
+from ...results import CheckResult
+from ...verdict import Evidence
 
-CELLS = 200  # along the whole clip: a few pixels each
+OUTLINE_CELLS = 200  # The clip's outline has this many cells, so each is a few pixels wide.
+
+MOST_PASSAGES = 32
+MOST_UNNAMED_PLACES = 4  # This many peaks of the difference are played although no finding points there.
+TIMES_USUAL_PEAK = 4  # Such a peak must stand 12 dB over the difference's median peak.
+SAME_PLACE_SHARE = 0.05  # Faults that are closer than this share of a passage's length count as one.
 
 
 @dataclass(frozen=True)
-class Side:
+class DelayedAudio:
     audio: Audio
-    delay: int = 0  # how much later processed is
+    delay: int = 0  # The processed audio is this many frames later.
 
 
 @dataclass(frozen=True)
 class Lineup:
     """`sides` are among reference, before and processed. Frames are counted as in processed."""
 
-    sides: dict[str, Side]
+    sides: dict[str, DelayedAudio]
     against: str | None  # the side that the difference is taken from
 
     @classmethod
@@ -39,7 +46,7 @@ class Lineup:
             "before": (evidence.before, evidence.before_delay),
             "processed": (now, 0),
         }
-        sides = {name: Side(audio, delay) for name, (audio, delay) in given.items() if has_samples(audio)}
+        sides = {name: DelayedAudio(audio, delay) for name, (audio, delay) in given.items() if has_samples(audio)}
         # A golden's output differs from its reference by design, which would bury the change.
         against = "before" if is_golden(result) else "reference"
         other = sides.get(against)
@@ -56,7 +63,7 @@ class Lineup:
         return [*self.sides, "difference"] if self.against else [*self.sides]
 
     def audio(self, name: str) -> Audio:
-        """What has that signal's rate and channels."""
+        """That side's audio. The difference has the rate and the channels of the processed side."""
         return self.sides[name].audio if name in self.sides else self.now
 
     def rate(self, name: str = "processed") -> int:
@@ -68,7 +75,7 @@ class Lineup:
 
     @property
     def origin(self) -> int:
-        """As the findings count it."""
+        """The frame of the original file at which the clip starts. The times of findings include it."""
         other = self.sides.get("before") or self.sides.get("reference")
         return self.now.origin or (other.audio.origin if other and other.audio.sr == self.now.sr else 0)
 
@@ -79,7 +86,7 @@ class Lineup:
         return " to ".join(wording.moment(self.origin + frame, self.now.sr) for frame in (start, stop))
 
     def lined_up(self, name: str, start: int, stop: int) -> Floats:
-        """(frames, channels) that sound together with these frames of processed."""
+        """The signal's (frames, channels) that sound at the same time as these frames of the processed side."""
         if name == "difference" and self.against:
             with np.errstate(over="ignore", invalid="ignore"):
                 return self.lined_up("processed", start, stop) - self.lined_up(self.against, start, stop)
@@ -103,7 +110,7 @@ class Lineup:
     @cached_property
     def peaks(self) -> tuple[Array, Floats]:
         """Where the difference (or else processed) peaks in each cell, and how high. NaN counts as infinite."""
-        cell, places, heights = -(-self.frames // CELLS), [], []
+        cell, places, heights = -(-self.frames // OUTLINE_CELLS), [], []
         for start, stop in spans(self.frames, cell * max(1, BLOCK_SAMPLES // self.now.channels // cell)):
             sizes = np.zeros(-(-(stop - start) // cell) * cell)
             for channel in self.lined_up(self.names[-1], start, stop).T:
@@ -120,3 +127,34 @@ def has_samples(audio: Audio | None) -> TypeGuard[Audio]:
 
 def is_golden(result: CheckResult) -> bool:
     return result.check.startswith("kudio_golden.")
+
+
+def faults(lineup: Lineup, findings: Sequence[Finding], timeline: Sequence[float]) -> list[int]:
+    """The frames to listen at, the most telling first. There is always one."""
+    found = [round(f.start * lineup.rate()) - lineup.origin for f in findings if f.start is not None]
+    if any(finding.kind == "length" for finding in findings):
+        found.append(min(lineup.now.frames, lineup.audio(lineup.against or "processed").frames))
+    places, heights = lineup.peaks
+    if not found and timeline and not lineup.against:
+        found.append(round((int(np.argmax(timeline)) + 0.5) * lineup.frames / len(timeline)))
+    if lineup.against:
+        usual = np.sort(heights)[len(heights) // 2]
+        highest = np.argsort(-heights, kind="stable")[: len(found) + MOST_UNNAMED_PLACES]
+        found += [int(places[cell]) for cell in highest if heights[cell] / TIMES_USUAL_PEAK > usual]
+    return [min(max(frame, 0), lineup.frames - 1) for frame in found] or [int(places[np.argmax(heights)])]
+
+
+def passages(faults: Sequence[int], frames: int, most_frames: int) -> list[tuple[int, int]]:
+    """The whole clip if it fits in `most_frames`, and else a part around each fault, in order of time."""
+    if frames <= most_frames:
+        return [(0, frames)]
+    apart: list[int] = []
+    for fault in faults:
+        if all(abs(fault - other) > SAME_PLACE_SHARE * most_frames / len(faults) for other in apart):
+            apart.append(fault)
+    apart = apart[:MOST_PASSAGES]
+    size, spans = max(most_frames // len(apart), 1), list[tuple[int, int]]()
+    for fault in sorted(apart):
+        start = max(min(fault - size // 3, frames - size), 0)
+        spans.append((spans.pop()[0] if spans and start <= spans[-1][1] else start, start + size))
+    return spans
