@@ -288,7 +288,7 @@ from pytest_kudio.golden.store import paths
 def relpath(path, start):
     return ntpath.relpath(f"D:{path}", f"C:{start}")
 
-paths.os = types.SimpleNamespace(path=types.SimpleNamespace(**vars(os.path) | {"relpath": relpath}))
+paths.os = types.SimpleNamespace(**vars(os) | {"path": types.SimpleNamespace(**vars(os.path) | {"relpath": relpath})})
 """
     )
     module = project.write(WAVE)
