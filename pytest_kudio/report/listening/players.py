@@ -107,13 +107,14 @@ def _remarks(lineup: Lineup, spans: list[tuple[int, int]], is_broken: bool) -> I
         parts = wording.listed([lineup.describe(*span) for span in spans])
         yield f"The page holds {parts}, of a clip of {wording.duration(lineup.frames, lineup.now.sr)}."
     for name, side in lineup.sides.items():
+        label = SIGNAL_LABELS[name]
         if side.delay:
             shift = f"{wording.count(abs(side.delay), 'sample')} {'later' if side.delay > 0 else 'earlier'}"
-            yield f"{SIGNAL_LABELS[name]} is moved {shift}, to line up with Now."
+            yield f"{label} is moved {shift}, to line up with Now."
         if lineup.rate(name) != lineup.rate():
-            yield f"{SIGNAL_LABELS[name]} is at {lineup.rate(name)} Hz, and Now at {lineup.rate()} Hz."
+            yield f"{label} is at {lineup.rate(name)} Hz, and Now at {lineup.rate()} Hz."
         if side.audio.channels != lineup.now.channels:
-            yield f"{SIGNAL_LABELS[name]} has {wording.count(side.audio.channels, 'channel')}, and Now {lineup.now.channels}."
+            yield f"{label} has {wording.count(side.audio.channels, 'channel')}, and Now {lineup.now.channels}."
     if is_broken:
         yield "NaN and infinity are played and drawn as zero."
     if lineup.now.sr is None:
