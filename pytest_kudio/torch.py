@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 from .audio.container import checked_rate, needed_rate
 from .errors import UnmeasurableWarning, require
 from .metrics.arrays import ArrayLibrary
-from .metrics.intelligibility import estoi_sum, segments, stoi_sum
-from .metrics.stoi import MIN_SECONDS, TOO_SHORT
+from .metrics.stoi import SHORTEST_STOI_SECONDS, TOO_SHORT_FOR_STOI, estoi_sum, segments, stoi_sum
 
 if TYPE_CHECKING:
     import torch
@@ -37,8 +36,8 @@ class NegSTOILoss(torch.nn.Module):
             raise ValueError(
                 f"both need one shape, with time last, not {tuple(estimates.shape)} and {tuple(targets.shape)}"
             )
-        if estimates.shape[-1] < MIN_SECONDS * self.sample_rate:
-            raise ValueError(f"the last axis has {estimates.shape[-1]} samples, so {TOO_SHORT}")
+        if estimates.shape[-1] < SHORTEST_STOI_SECONDS * self.sample_rate:
+            raise ValueError(f"the last axis has {estimates.shape[-1]} samples, so {TOO_SHORT_FOR_STOI}")
         dtype = torch.float64 if torch.float64 in (estimates.dtype, targets.dtype) else torch.float32
         library = ArrayLibrary(
             xp=torch,
@@ -48,14 +47,14 @@ class NegSTOILoss(torch.nn.Module):
             frames_at_once=1 << 12,
         )
         pairs = torch.stack([targets.to(dtype), estimates.to(dtype)], dim=-2).reshape(-1, 2, estimates.shape[-1])
-        with torch.autocast(estimates.device.type, enabled=False):  # half precision cannot hold these energies
+        with torch.autocast(estimates.device.type, enabled=False):  # Half precision cannot hold these energies.
             return -torch.stack([self._score(pair, library) for pair in pairs]).reshape(estimates.shape[:-1])
 
     def _score(self, pair: torch.Tensor, library: ArrayLibrary) -> torch.Tensor:
         length = pair.shape[-1]
         # The score does not depend on the level, so dividing by it needs no gradient.
         peaks = pair.detach().abs().amax(dim=-1, keepdim=True)
-        if not peaks.isfinite().all():  # silent frames are dropped, and would take the evidence with them
+        if not peaks.isfinite().all():  # Otherwise a NaN in a pause would be dropped with that pause.
             return pair.sum() * torch.nan
         pair = pair / torch.where(peaks > 1e-12, peaks, 1.0)
 
@@ -66,7 +65,7 @@ class NegSTOILoss(torch.nn.Module):
         blocks = list(segments(read, length, self.sample_rate, library, self.use_vad, self.do_resample))
         if not blocks:
             if peaks[0] > 0:
-                warnings.warn(f"an item scores 0, because {TOO_SHORT}", UnmeasurableWarning, stacklevel=2)
+                warnings.warn(f"an item scores 0, because {TOO_SHORT_FOR_STOI}", UnmeasurableWarning, stacklevel=2)
             return pair.sum() * 0
         total: Any = sum((estoi_sum if self.extended else stoi_sum)(block, library) for block in blocks)
         return total / sum(block.shape[-1] for block in blocks)

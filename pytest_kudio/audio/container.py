@@ -17,8 +17,8 @@ from ..dsp.arrays import Array, Floats
 from ..errors import AudioError
 from .track import Track
 
-MAX_SAMPLES = 10**9
-MIN_RATE = 100  # below this, `sr` is in kHz, or a threshold in the wrong position
+MOST_LOADED_SAMPLES = 10**9
+MIN_RATE = 100  # A lower `sr` is in kHz, or is a threshold in the wrong position.
 _PCM_STEP_AND_ZERO = {"i2": (2.0**-15, 0.0), "i4": (2.0**-31, 0.0), "u1": (2.0**-7, 128.0)}
 
 
@@ -95,17 +95,17 @@ class Audio:
         self._time_axis = _longest_axis(array) if time_axis is None else time_axis
         self._shape = array.shape
         raw = _frames_by_channels(array, self._time_axis)
-        if raw.size > MAX_SAMPLES:
-            raise AudioError(f"{raw.size:,} samples are past the limit of {MAX_SAMPLES:,}: test an excerpt")
+        if raw.size > MOST_LOADED_SAMPLES:
+            raise AudioError(f"{raw.size:,} samples are past the limit of {MOST_LOADED_SAMPLES:,}: test an excerpt")
         step, zero = _PCM_STEP_AND_ZERO.get(raw.dtype.str[1:], (None, 0.0))
         self.sr: int | None = checked_rate(sr)
         self.frames: int = len(raw)
         self.channels: int = raw.shape[1]
         self.pcm_step: float | None = step
         self.sample_type: str = "bfloat16" if "bfloat16" in str(getattr(samples, "dtype", "")) else raw.dtype.name
-        self.origin: int = 0  # how many samples into the whole clip this one starts
-        self.speakers: tuple[str, ...] | None = None  # by ffmpeg's names (FL, FR, LFE), where a file states them
-        self.is_known_twin = False  # of its reference, so that pairing the two again does not warn again
+        self.origin: int = 0  # A window starts this many samples into the whole clip.
+        self.speakers: tuple[str, ...] | None = None  # A file may state them. The names are ffmpeg's, such as FL.
+        self.is_known_twin = False  # The user was already warned that it shares its buffer with the reference.
         self.tracks: tuple[Track, ...] = tuple(Track(column, step or 1.0, zero) for column in raw.T)
 
     @cached_property
@@ -115,7 +115,7 @@ class Audio:
 
     @property
     def given_shape(self) -> tuple[int, ...]:
-        """In the layout in which the samples came."""
+        """The shape in the layout in which the samples came."""
         shape = list(self._shape)
         shape[self._time_axis] = self.frames
         return tuple(shape)

@@ -65,7 +65,7 @@ def _source_of(file: AudioFile) -> Path | bytes:
         raise TypeError(f"load takes a path, bytes or a file opened with 'rb', not {type(file).__name__}")
     if not (hasattr(file, "seekable") and file.seekable()):
         return bytes(file.read())
-    # From the start, because a file that was just written stands at its end.
+    # It is read from its start, because a file that was just written stands at its end.
     position = file.tell()
     file.seek(0)
     data = bytes(file.read())

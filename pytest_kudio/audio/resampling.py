@@ -9,17 +9,17 @@ from ..dsp.correlation import convolve_centred
 from .container import Audio, needed_rate, stacked
 from .track import Track
 
-SINC_REACH = 512  # flat to within 1% of half the rate
+_DELAY_REACH = 512  # With this many taps on each side, the response is flat up to 99% of half the rate.
 
 
 def delayed(samples: Floats, delay: float, length: int) -> Floats:
     whole = round(delay)
     if delay == whole:
         return Track(samples).read(-whole, length - whole)
-    taps = np.arange(-SINC_REACH, SINC_REACH + 1) - (delay - whole)
-    kernel = np.sinc(taps) * np.cos(np.pi * taps / (2 * SINC_REACH + 2)) ** 4
-    padded = Track(samples).read(-whole - SINC_REACH, length - whole + SINC_REACH)
-    return convolve_centred(padded, kernel)[SINC_REACH:-SINC_REACH]
+    taps = np.arange(-_DELAY_REACH, _DELAY_REACH + 1) - (delay - whole)
+    kernel = np.sinc(taps) * np.cos(np.pi * taps / (2 * _DELAY_REACH + 2)) ** 4
+    padded = Track(samples).read(-whole - _DELAY_REACH, length - whole + _DELAY_REACH)
+    return convolve_centred(padded, kernel)[_DELAY_REACH:-_DELAY_REACH]
 
 
 def at_rate(track: Track, sr: int, new_sr: int) -> Track:

@@ -6,16 +6,18 @@ import numpy as np
 
 from .track import PCM16_STEP, Track
 
-PCM16_POWER = PCM16_STEP**2 / 3  # truncation's error; dither's is a quarter, and rounding's a twelfth
-FLOAT16_SHARE = 1e-7  # of the signal's power; float16's error is 4e-8
-OFF_GRID_SHARE = 1e-4
+PCM16_POWER = PCM16_STEP**2 / 3  # Truncation errs by this much. Dither and rounding err by less.
+FLOAT16_SHARE = 1e-7  # Rounding to float16 errs by 4e-8 of the signal's power.
+OFF_GRID_SHARE = 1e-4  # See `pcm16_power`.
+_GRID_SLACK_STEPS = 0.01  # A 16-bit value that was held as float32 lies this near its step.
 
 
 def on_pcm16_grid(track: Track) -> bool:
     """Whether the samples are 16-bit values, at either customary full scale, perhaps held as float32."""
 
     def fits(scale: int) -> bool:
-        return all(np.abs(block * scale - np.round(block * scale)).max() < 0.01 for block in track.blocks(1 << 14))
+        steps = (block * scale for block in track.blocks(1 << 14))
+        return all(np.abs(values - np.rint(values)).max() < _GRID_SLACK_STEPS for values in steps)
 
     return track.peak > PCM16_STEP / 2 and (fits(32768) or fits(32767))
 
@@ -24,7 +26,7 @@ def grid_of(track: Track) -> str:
     """`pcm16`, `float16` or `pcm24` if the samples have been rounded to that, and else `fine`."""
     if on_pcm16_grid(track):
         return "pcm16"
-    if 0 < track.peak < 65504:
+    if 0 < track.peak < float(np.finfo(np.float16).max):
         for name, rounded in (("float16", np.float16), ("pcm24", lambda block: np.round(block * 2**23) / 2**23)):
             if all(np.array_equal(rounded(block), block) for block in track.blocks(1 << 14)):
                 return name

@@ -21,9 +21,9 @@ from .track import Track
 PHASES = 3
 SIGN_BLOCK = PHASES << 16
 CELL_SECONDS = 0.03
-WIDE_CELL_SECONDS = 0.06  # for several channels, and for the files of a corpus, which multiply the size
-MAX_CELLS = 1365  # 11 kB of text, reached at 41 s
-COARSE_CELLS = 8  # tells whether audio changed, but not where
+WIDE_CELL_SECONDS = 0.06  # Several channels, or the files of a corpus, get wider cells to keep the golden small.
+MAX_CELLS = 1365  # These take 11 kB of text. Past 41 s the cells grow instead.
+COARSE_CELLS = 8  # These tell whether the audio changed, but not where.
 
 
 @lru_cache(maxsize=4)
@@ -64,8 +64,8 @@ class Sketch:
         return self.bits < 64
 
     def rounded(self, bits: int) -> Sketch:
-        """To be stored."""
-        step = float(f"{1.06 * np.abs(self.sums).max() / 2 ** (bits - 1):.1e}")  # two digits round by 5% at most
+        """The sketch as it is stored. The step has room for being rounded to two digits, which costs up to 5%."""
+        step = float(f"{1.06 * np.abs(self.sums).max() / 2 ** (bits - 1):.1e}")
         return Sketch(self.cell, bits, step, np.round(self.sums / (step or 1)) * step)
 
     @classmethod
@@ -79,5 +79,5 @@ class Sketch:
         return f"{self.cell} {self.bits} {self.step:.1e} {base64.b64encode(steps.tobytes()).decode()}"
 
     def error_energies(self, other: Sketch) -> Floats:
-        """Of each cell, leaving out what storing the two can account for."""
+        """The energy of the difference in each cell, less what the rounding of the two sketches can account for."""
         return (np.maximum(np.abs(self.sums - other.sums) - (self.step + other.step) / 2, 0) ** 2).sum(axis=1)

@@ -23,7 +23,7 @@ class Clip:
     name: str
     reference_source: Source | None = field(repr=False)
     noisy_source: Source | None = field(repr=False)
-    columns: Mapping[str, str] = field(default_factory=dict, repr=False)  # a manifest's other columns
+    columns: Mapping[str, str] = field(default_factory=dict, repr=False)  # These are a manifest's other columns.
 
     @property
     def reference(self) -> Any:

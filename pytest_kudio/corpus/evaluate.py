@@ -20,7 +20,7 @@ from .outputs import Outputs, new_spool
 from .pairing import Corpus, Files
 from .pool import run_here
 from .remote import run_on
-from .rows import BASELINE, Function, Row, Scorer, Task
+from .rows import BASELINE, ClipScorer, Function, Row, Task
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -62,7 +62,7 @@ def evaluate(
     has_reference = corpus[0].reference_source is not None
     records, _ = read_keywords("evaluate", metrics, shared, has_reference)
     functions = {name: method for name, method in methods.items() if callable(method)}
-    scorer = Scorer(
+    scorer = ClipScorer(
         records,
         _policies(outputs, keywords, has_reference),
         any(metric.needs == "nothing" for metric in records),

@@ -19,7 +19,8 @@ from .outputs import Outputs
 from .rows import BASELINE, Row
 from .tables import Record, csv_text, plain_table
 
-MOST_PROBLEMS = 10
+MOST_PROBLEMS = 10  # A table lists this many, and counts the rest.
+_OWN_COLUMNS = ("method", "problem", "problems", "files", "left_out")
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,7 +30,7 @@ class Evaluation:
     rows: tuple[Row, ...]
     metrics: list[Metric]
     methods: list[str]
-    columns: Mapping[str, Mapping[str, str]]  # a manifest's other columns, by clip
+    columns: Mapping[str, Mapping[str, str]]  # These are a manifest's other columns, by clip.
     outputs: Outputs = field(default_factory=Outputs, compare=False)
 
     def per_file(self) -> list[Record]:
@@ -54,12 +55,10 @@ class Evaluation:
         """
         columns = [column.lower() for column in ([by] if isinstance(by, str) else by or [])]
         known = next(iter(self.columns.values()))
-        for column in set(columns) - known.keys():
-            raise ValueError(
-                wording.unknown("manifest column", column, known)
-                if known
-                else "only a manifest has columns to group by"
-            )
+        if columns and not known:
+            raise ValueError("only a manifest has columns to group by")
+        if unknown := [column for column in columns if column not in known]:
+            raise ValueError(wording.unknown("manifest column", unknown[0], known))
         unscored = {metric.name: self._left_out(metric) for metric in self.metrics}
         left_out = set.intersection(*unscored.values()) if unscored else set()
         groups: dict[tuple[str, ...], dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
@@ -117,14 +116,12 @@ class Evaluation:
             for record in records
         ]
         problems = [f"{row.method}, {row.name}: {row.problem}" for row in self.rows if row.problem is not None]
-        more = [f"and {len(problems) - MOST_PROBLEMS} more"] * (len(problems) > MOST_PROBLEMS)
-        footer = [
-            "",
-            f"{wording.count(len(problems), 'output')} could not be scored:",
-            *problems[:MOST_PROBLEMS],
-            *more,
-        ]
-        return "\n".join([plain_table([header, *lines], len(keys)), *(footer if problems else [])])
+        text = [plain_table([header, *lines], len(keys))]
+        if problems:
+            text += ["", f"{wording.count(len(problems), 'output')} could not be scored:", *problems[:MOST_PROBLEMS]]
+        if len(problems) > MOST_PROBLEMS:
+            text.append(f"and {len(problems) - MOST_PROBLEMS} more")
+        return "\n".join(text)
 
     def __repr__(self) -> str:
         return self.table()
@@ -144,23 +141,14 @@ class Evaluation:
         return {name: fmean(found) if found else math.nan for name, found in values.items()}
 
     def _against(self, scores: dict[str, float], baseline: dict[str, float] | None) -> dict[str, float]:
-        gains = (
-            {f"{m.name}_improvement": m.gain(scores[m.name], baseline[m.name]) for m in self.metrics}
-            if baseline
-            else {}
-        )
-        return scores | gains
+        if not baseline:
+            return scores
+        return scores | {f"{m.name}_improvement": m.gain(scores[m.name], baseline[m.name]) for m in self.metrics}
 
     def _key(self, column: str) -> str:
-        taken = [
-            "method",
-            "problem",
-            "problems",
-            "files",
-            "left_out",
-            *(m.name + end for m in self.metrics for end in ("", "_improvement", "_files")),
-        ]
-        return f"manifest_{column}" if column in taken else column
+        """A manifest's column keeps its name, unless a table has one of that name already."""
+        of_metrics = [metric.name + end for metric in self.metrics for end in ("", "_improvement", "_files")]
+        return f"manifest_{column}" if column in (*_OWN_COLUMNS, *of_metrics) else column
 
 
 def _cell(record: Record, metric: Metric) -> str:

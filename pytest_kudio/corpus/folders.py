@@ -12,7 +12,7 @@ from typing import TypeAlias
 from ..audio.formats.signatures import SUFFIXES
 from ..errors import CorpusError
 
-Key: TypeAlias = str | re.Pattern[str] | Callable[[Path], object] | None
+PairingKey: TypeAlias = str | re.Pattern[str] | Callable[[Path], object] | None
 
 
 def plain_name(path: Path) -> str:
@@ -26,7 +26,7 @@ def names_of(paths: Sequence[Path]) -> list[str]:
     return [plain_name(path.relative_to(shared)) for path in paths]
 
 
-def index(folder: Path, key: Key) -> dict[str, Path]:
+def index(folder: Path, key: PairingKey) -> dict[str, Path]:
     """The audio files under a folder, by name."""
     if not folder.is_dir():
         what = "is a file (for a manifest, use Corpus.from_manifest)" if folder.exists() else "does not exist"
@@ -46,7 +46,7 @@ def index(folder: Path, key: Key) -> dict[str, Path]:
     return dict(sorted(found.items()))
 
 
-def _name(path: Path, folder: Path, key: Key) -> str:
+def _name(path: Path, folder: Path, key: PairingKey) -> str:
     relative = path.relative_to(folder)
     if key is None:
         return plain_name(relative)

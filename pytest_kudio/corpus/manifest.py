@@ -12,13 +12,12 @@ from typing import NamedTuple
 from ..audio.formats.signatures import SUFFIXES
 from ..errors import CorpusError
 
-ALIASES = {"clean": "reference"}
 PATH_COLUMNS = ("reference", "noisy")
 _SEPARATORS = ",;\t|"
 _END = "<end of the manifest>"
 
 
-class _Row(NamedTuple):
+class _ManifestRow(NamedTuple):
     line: int
     cells: list[str]
 
@@ -49,10 +48,8 @@ def read_manifest(path: Path) -> list[dict[str, str]]:
             )
         if _header(cells) != header:
             record = {name: cell for name, cell in zip(header, cells + [""] * len(header), strict=False) if name}
-            records.append(
-                record
-                | {name: _file(record[name], name, path.parent, where) for name in PATH_COLUMNS if name in record}
-            )
+            files = {name: _file(record[name], name, path.parent, where) for name in PATH_COLUMNS if name in record}
+            records.append(record | files)
     if not records:
         raise CorpusError(f"the manifest {path} is empty: it lists no files")
     return records
@@ -60,10 +57,10 @@ def read_manifest(path: Path) -> list[dict[str, str]]:
 
 def _header(cells: list[str]) -> list[str]:
     names = [cell.lower() for cell in cells]
-    return names if "reference" in names else [ALIASES.get(name, name) for name in names]
+    return names if "reference" in names else ["reference" if name == "clean" else name for name in names]
 
 
-def _table(text: str, path: Path) -> tuple[list[str], list[_Row]]:
+def _table(text: str, path: Path) -> tuple[list[str], list[_ManifestRow]]:
     """The header is the first row with a `reference` column, which also tells the separator."""
     tables = []
     for separator in _SEPARATORS:
@@ -91,19 +88,19 @@ def _refuse_open_quotes(text: str, separator: str, path: Path) -> None:
             )
 
 
-def _rows(text: str, separator: str) -> Iterator[_Row]:
+def _rows(text: str, separator: str) -> Iterator[_ManifestRow]:
     # The added line ends up inside a cell only if its quote is never closed.
     reader, line = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=separator, skipinitialspace=True), 1
     try:
         for cells in reader:
             if cells != [_END]:
-                yield _Row(line, [cell.strip() for cell in cells])
+                yield _ManifestRow(line, [cell.strip() for cell in cells])
             line = reader.line_num + 1
-    except csv.Error as error:  # in a long file, an open quote runs into the limit of a cell first
+    except csv.Error as error:  # In a long file, an open quote runs into the limit of a cell's size first.
         raise csv.Error(f"line {line} opens a quote that is never closed, or is damaged: {error}") from None
 
 
-def _swallows_rows(row: _Row, separator: str) -> bool:
+def _swallows_rows(row: _ManifestRow, separator: str) -> bool:
     """Whether a quote runs to the end of the file, or to another stray quote some rows on."""
     later_lines = [line for cell in row.cells for line in cell.split("\n")[1:]]
     return any(line == _END or _names_a_file(line.split(separator)) for line in later_lines)
@@ -117,10 +114,7 @@ def _file(cell: str, column: str, folder: Path, where: str) -> str:
     if not cell:
         raise CorpusError(f"{where} has no {column} file: fill it in, or remove the row")
     # A manifest from Windows has backslashes, and macOS may spell accents in two code points.
-    for spelling in (
-        cell,
-        *(unicodedata.normalize(form, cell.replace("\\", "/")) for form in ("NFC", "NFD")),
-    ):
+    for spelling in (cell, *(unicodedata.normalize(form, cell.replace("\\", "/")) for form in ("NFC", "NFD"))):
         if (folder / spelling).is_file():
             return str((folder / spelling).parent.resolve() / Path(spelling).name)
     raise CorpusError(f"{where}: the {column} file {cell!r} does not exist (paths start from {folder})")

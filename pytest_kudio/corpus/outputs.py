@@ -18,7 +18,7 @@ SPOOL_BYTES = 1_000_000_000
 
 
 def new_spool() -> AudioCache:
-    """For what functions return, which would otherwise be gone by the time that it is judged."""
+    """A temporary store for what functions return, which would otherwise be gone by the time that it is judged."""
     spool = AudioCache(Path(tempfile.mkdtemp(prefix="kudio-")), SPOOL_BYTES)
     weakref.finalize(spool, shutil.rmtree, spool.folder, ignore_errors=True)
     return spool
@@ -29,13 +29,11 @@ class Outputs:
         self._tasks, self._spool = {task.name: task for task in tasks}, spool
 
     def of(self, row: Row) -> Audio | None:
-        """None if it cannot be had."""
+        """The row's output, or None if it cannot be had any more."""
         if (task := self._tasks.get(row.name)) is None:
             return None
-        sr, source = (
-            row.snapshot.sr if row.snapshot else None,
-            task.noisy if row.method == BASELINE else task.outputs[row.method],
-        )
+        sr = row.snapshot.sr if row.snapshot else None
+        source = task.noisy if row.method == BASELINE else task.outputs[row.method]
         if source is None:
             return self._spool.fetch(spool_key(row.method, row.name), sr) if self._spool else None
         try:
@@ -44,7 +42,7 @@ class Outputs:
             return None
 
     def pair(self, row: Row) -> Pair | None:
-        """With the reference at the output's rate."""
+        """The row's output and its reference, at the output's rate."""
         if (output := self.of(row)) is None:
             return None
         task = self._tasks[row.name]

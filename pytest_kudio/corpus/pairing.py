@@ -15,7 +15,7 @@ from ..audio.container import AudioLike, checked_rate, needed_rate
 from ..audio.pair import as_audio
 from ..errors import AudioError, CorpusError
 from .clip import Clip, Source
-from .folders import Key, index, names_of, plain_name
+from .folders import PairingKey, index, names_of, plain_name
 from .manifest import read_manifest
 
 Files: TypeAlias = str | os.PathLike[str] | Iterable[AudioLike]
@@ -29,7 +29,7 @@ class Corpus(Sequence[Clip]):
     """
 
     def __init__(
-        self, reference: Files | None, noisy: Files | None = None, *, key: Key = None, sr: float | None = None
+        self, reference: Files | None, noisy: Files | None = None, *, key: PairingKey = None, sr: float | None = None
     ) -> None:
         self._key = key
         self._clips: list[Clip]
@@ -65,7 +65,7 @@ class Corpus(Sequence[Clip]):
 
     @classmethod
     def of_outputs(cls, methods: list[Files]) -> Corpus:
-        """Only names: of every file that any of these methods has."""
+        """A corpus without audio, which has a clip for each file that any of these methods has."""
         if not methods:
             raise ValueError("there is nothing to evaluate: pass a method's folder or files")
         named = [files for files in methods if _is_folder(files)] or methods[:1]
@@ -150,7 +150,7 @@ def _require_rate(clips: list[Clip], sr: int) -> None:
             )
 
 
-def _from_folders(reference: Path, noisy: Path | None, key: Key) -> list[Clip]:
+def _from_folders(reference: Path, noisy: Path | None, key: PairingKey) -> list[Clip]:
     references, inputs = index(reference, key), index(noisy, key) if noisy else {}
     for own, other, folder in ((references, inputs, noisy), (inputs, references, reference)) if noisy else ():
         if alone := [str(path) for name, path in own.items() if name not in other]:

@@ -12,15 +12,17 @@ from contextlib import suppress
 from typing import Any
 
 from ..metrics.cores import spare_cores
-from .rows import Row, Scorer, Task
+from .rows import ClipScorer, Row, Task
 
 FEWEST_TASKS = 16  # Fewer clips are scored here in the time that a pool takes to start.
 TASKS_AHEAD = 4  # This many for each worker keep it busy, and bound the audio that is held in memory.
 ORPHAN_SECONDS = 0.5  # A worker looks this often whether its parent is still there.
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+# By default glibc returns each freed array to the system. Faulting the pages in again takes a quarter of the time.
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 
 
-def run_here(scorer: Scorer, tasks: Sequence[Task], jobs: int | None) -> Generator[list[Row], None, None]:
+def run_here(scorer: ClipScorer, tasks: Sequence[Task], jobs: int | None) -> Generator[list[Row], None, None]:
     """Each task's rows, in order."""
     size = min(jobs or (spare_cores() if len(tasks) >= FEWEST_TASKS else 1), len(tasks))
     if size == 1:
@@ -68,7 +70,8 @@ class Workers:
             with suppress(BrokenExecutor):
                 return self._executor.submit(function, *arguments)
         threads = str(max(1, spare_cores() // self._size))
-        environment = {name: os.environ.get(name, threads) for name in THREAD_VARIABLES}
+        defaults = dict.fromkeys(THREAD_VARIABLES, threads) | KEEP_FREED_MEMORY
+        environment = {name: os.environ.get(name, value) for name, value in defaults.items()}
         self._executor = loky.ProcessPoolExecutor(
             self._size, initializer=_end_with_parent, initargs=(os.getpid(),), env=environment
         )

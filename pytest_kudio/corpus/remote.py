@@ -18,11 +18,11 @@ from types import ModuleType
 
 from ..errors import DependencyError
 from .pool import Workers
-from .rows import Row, Scorer, Task
+from .rows import ClipScorer, Row, Task
 
 TASKS_IN_FLIGHT = 64  # This many clips are with the executor at once, unless `jobs` says otherwise.
 
-_scorers: dict[str, Scorer] = {}  # These are the scorers that this process has, by the path of their file.
+_scorers: dict[str, ClipScorer] = {}  # These are the scorers that this process has, by the path of their file.
 _unpacking = threading.Lock()
 
 
@@ -31,7 +31,7 @@ class _UnsendableError(TypeError):
 
 
 def run_on(
-    executor: Executor, scorer: Scorer, tasks: Sequence[Task], jobs: int | None
+    executor: Executor, scorer: ClipScorer, tasks: Sequence[Task], jobs: int | None
 ) -> Generator[list[Row], None, None]:
     """Each task's rows, in order."""
     with tempfile.TemporaryDirectory(prefix="kudio-") as folder, Workers(1) as spare:
@@ -48,7 +48,7 @@ def run_on(
 class _Courier:
     """The scorer goes into a file when a worker first lacks it, and over the wire only to one that cannot see that."""
 
-    def __init__(self, executor: Executor, spare: Workers, scorer: Scorer, path: Path) -> None:
+    def __init__(self, executor: Executor, spare: Workers, scorer: ClipScorer, path: Path) -> None:
         self._executor, self._spare, self._scorer, self.path = executor, spare, scorer, path
         self._packing, self._sending, self._using_spare = threading.Lock(), threading.Lock(), threading.Lock()
 
@@ -97,7 +97,7 @@ def _run_there(path: str, task: Task, data: bytes | None, attempt_id: str) -> li
     return scorer.finish(scorer.run_user_code(task)) if scorer else []
 
 
-def _pack(scorer: Scorer, path: Path) -> None:
+def _pack(scorer: ClipScorer, path: Path) -> None:
     import cloudpickle
 
     with ExitStack() as stack:

@@ -64,14 +64,14 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Scorer:
+class ClipScorer:
     metrics: list[Metric]
     policies: Mapping[str, Policy]
     reference_may_be_silent: bool
     functions: Mapping[str, Function] = field(default_factory=dict)
     spool: AudioCache | None = None
 
-    def without_user_code(self) -> Scorer:
+    def without_user_code(self) -> ClipScorer:
         return replace(
             self, functions={}, spool=None, metrics=[m for m in self.metrics if isinstance(m, BlockwiseMetric)]
         )

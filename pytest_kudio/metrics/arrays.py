@@ -11,22 +11,22 @@ import numpy as np
 from ..dsp.arrays import Floats
 from ..dsp.frames import frames_of
 
-# Gives the samples from `start` to `stop` of both signals as (2, time), with zeros past their ends.
+# A reader gives the samples from `start` to `stop` of both signals as (2, time), with zeros past their ends.
 Reader = Callable[[int, int], Any]
 
 
 @dataclass(frozen=True)
 class ArrayLibrary:
-    xp: Any  # the numpy or the torch module
-    constant: Callable[[Floats], Any]  # brings a table to the signals' type and device
-    windows: Callable[[Any, int, int], Any]  # (values, size, hop): frames of the last axis, as a new last axis
-    tiny: float  # smaller energies count as zero
+    xp: Any  # This is the numpy or the torch module.
+    constant: Callable[[Floats], Any]  # It brings a table to the signals' type and device.
+    windows: Callable[[Any, int, int], Any]  # Given (values, size, hop), it cuts the last axis into frames.
+    tiny: float  # Smaller energies count as zero.
     frames_at_once: int
 
     def root(self, energy: Any, inverse: bool = False) -> Any:
         """The square root or its inverse: zero at zero, with a finite gradient there."""
         positive = energy > self.tiny
-        root = self.xp.sqrt(self.xp.where(positive, energy, 1.0))  # a general power takes ten times as long
+        root = self.xp.sqrt(self.xp.where(positive, energy, 1.0))  # A general power takes ten times as long.
         return positive / root if inverse else root * positive
 
 
@@ -35,5 +35,5 @@ NUMPY = ArrayLibrary(
     constant=lambda table: table,
     windows=frames_of,
     tiny=1e-60,
-    frames_at_once=128,  # keeps the working set in the processor's cache
+    frames_at_once=256,  # This many fit into the processor's cache.
 )

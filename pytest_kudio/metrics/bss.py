@@ -7,15 +7,18 @@ import warnings
 import numpy as np
 
 from ..dsp.arrays import Array, Floats, dot, spans
-from ..dsp.frames import fast_length, frames_of
+from ..dsp.correlation import convolve_centred
+from ..dsp.frames import frames_of
 from ..errors import require
 from .record import CEILING_DB, Channel, decibels
 
-TAPS = 512
-MIN_SAMPLES = 5 * TAPS  # the filter fits part of anything: unrelated noise of this length scores -7 dB
-FFT_SIZE = 4096
-FRAMES_AT_ONCE = 8
-CANCELLATION_SHARE = 1e-5  # above 50 dB, energy minus projection has lost too many digits
+_FILTER_TAPS = 512
+FEWEST_BSS_SAMPLES = (
+    5 * _FILTER_TAPS
+)  # The filter fits part of anything: unrelated noise of this length still scores -7 dB.
+_BLOCK_SIZE = 4096
+_BLOCKS_AT_ONCE = 16
+_LEAST_EXACT_SHARE = 1e-5  # Above 50 dB, subtracting the target from the whole energy leaves too few digits.
 
 
 def sdr(channel: Channel) -> float:
@@ -23,7 +26,7 @@ def sdr(channel: Channel) -> float:
     auto, cross = _correlations(channel)
     taps = _solve_toeplitz(auto, cross)
     energy, target = channel.processed.power * len(channel), dot(taps, cross)
-    if energy - target > CANCELLATION_SHARE * energy:
+    if energy - target > _LEAST_EXACT_SHARE * energy:
         return decibels(target, energy - target)
     return decibels(target, _residual_energy(channel, taps))
 
@@ -45,21 +48,23 @@ def mir_eval_sources(references: Floats, estimates: Floats) -> list[Floats]:
 
 
 def _require_measurable(channel: Channel) -> None:
-    channel.require_samples(MIN_SAMPLES)
+    channel.require_samples(FEWEST_BSS_SAMPLES)
     channel.require_sound()
 
 
 def _correlations(channel: Channel) -> tuple[Floats, Floats]:
-    """The reference against itself and against processed, at lags 0 to TAPS - 1."""
-    hop = FFT_SIZE - TAPS
-    spectra = np.zeros((2, FFT_SIZE // 2 + 1), dtype=complex)
-    for start, stop in spans(len(channel), FRAMES_AT_ONCE * hop):
-        end = start + -(-(stop - start) // hop) * hop + TAPS
-        frames = [frames_of(track.read(start, end), FFT_SIZE, hop) for track in (channel.reference, channel.processed)]
-        heads = np.fft.rfft(frames[0][:, :hop], FFT_SIZE).conj()
+    """The correlations of the reference with itself and with processed, at the lags of the filter."""
+    hop = _BLOCK_SIZE - _FILTER_TAPS
+    spectra = np.zeros((2, _BLOCK_SIZE // 2 + 1), dtype=complex)
+    for start, stop in spans(len(channel), _BLOCKS_AT_ONCE * hop):
+        end = start + -(-(stop - start) // hop) * hop + _FILTER_TAPS
+        frames = [
+            frames_of(track.read(start, end), _BLOCK_SIZE, hop) for track in (channel.reference, channel.processed)
+        ]
+        heads = np.fft.rfft(frames[0][:, :hop], _BLOCK_SIZE).conj()  # Both correlations share this transform.
         for spectrum, whole in zip(spectra, frames, strict=True):
             spectrum += (heads * np.fft.rfft(whole)).sum(axis=0)
-    auto, cross = np.fft.irfft(spectra)[:, :TAPS]
+    auto, cross = np.fft.irfft(spectra)[:, :_FILTER_TAPS]
     return auto, cross
 
 
@@ -82,9 +87,8 @@ def _solve(matrix: Array, target: Array) -> Array:
 
 def _residual_energy(channel: Channel, taps: Floats) -> float:
     total = 0.0
-    for start, stop in spans(len(channel) + TAPS - 1):
-        size = fast_length(stop - start + TAPS)
-        spectrum = np.fft.rfft(channel.reference.read(start - TAPS, stop), size) * np.fft.rfft(taps, size)
-        error = np.fft.irfft(spectrum, size)[TAPS:][: stop - start] - channel.processed.read(start, stop)
+    for start, stop in spans(len(channel) + _FILTER_TAPS - 1):
+        filtered = convolve_centred(channel.reference.read(start - _FILTER_TAPS, stop), taps)
+        error = filtered[_FILTER_TAPS // 2 :][: stop - start] - channel.processed.read(start, stop)
         total += dot(error, error)
     return total

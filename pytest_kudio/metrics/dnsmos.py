@@ -28,14 +28,14 @@ from .record import BlockwiseMetric, Channel, Metric, Unmeasurable
 
 DNSMOS_RATE = 16000
 # These lie above what saving as 16-bit does. P.835 hears the rounding in a denoiser's pauses, and P.808 hardly does.
-TOLERANCES = {"ovrl": 0.05, "sig": 0.05, "bak": 0.07, "p808": 0.01}
-PARTS = tuple(TOLERANCES)
+DNSMOS_TOLERANCES = {"ovrl": 0.05, "sig": 0.05, "bak": 0.07, "p808": 0.01}
+DNSMOS_PARTS = tuple(DNSMOS_TOLERANCES)
 WHOLE_CLIP = {"whole_clip": True}  # Without these options, only what the package itself would hear is scored.
-_SHORTEST_SECONDS = 0.25  # A clip is repeated to fill a window, and less than a syllable becomes a buzz.
+_SHORTEST_DNSMOS_SECONDS = 0.25  # A clip is repeated to fill a window, and less than a syllable becomes a buzz.
 
 # The models were trained with these settings.
-_WINDOW_SECONDS = 9.01
-_WINDOW_SAMPLES = int(_WINDOW_SECONDS * DNSMOS_RATE)
+_HEARD_SECONDS = 9.01
+_HEARD_SAMPLES = int(_HEARD_SECONDS * DNSMOS_RATE)
 _MEL_FRAME, _MEL_HOP, _MEL_COUNT, _MEL_RANGE_DB, _MEL_LEAST_POWER = 321, 160, 120, 80, 1e-10
 _CALIBRATION = {  # These polynomials turn the outputs of the P.835 model, in this order, into opinion scores.
     "sig": (-0.08397278, 1.22083953, 0.0052439),
@@ -64,7 +64,7 @@ class DnsmosMetric(BlockwiseMetric):
 
     def measure(self, channel: Channel) -> float:
         self.load()
-        channel.require_seconds(_SHORTEST_SECONDS, needed_rate(channel.sr, "DNSMOS"))
+        channel.require_seconds(_SHORTEST_DNSMOS_SECONDS, needed_rate(channel.sr, "DNSMOS"))
         if channel.processed.silent and not channel.may_be_silent:
             raise Unmeasurable("processed is silent: pass silence as the reference of a clip of noise alone")
         if (peak := channel.processed.peak) > 1:
@@ -75,13 +75,13 @@ class DnsmosMetric(BlockwiseMetric):
 def dnsmos(channel: Channel, part: str, whole_clip: bool = False) -> float:
     """The mean over windows that start a second apart."""
     samples = np.clip(channel.processed.read(), -1, 1)  # Our own change of rate can overshoot.
-    if whole_clip and (last_start := len(samples) - _WINDOW_SAMPLES) > 0:
+    if whole_clip and (last_start := len(samples) - _HEARD_SAMPLES) > 0:
         starts = [*range(0, last_start, DNSMOS_RATE), last_start]
     else:
-        while len(samples) < _WINDOW_SAMPLES:
+        while len(samples) < _HEARD_SAMPLES:
             samples = np.tile(samples, 2)
         starts = _starts_in_package(len(samples))
-    return fmean(_scores(samples[start : start + _WINDOW_SAMPLES])[part] for start in starts)
+    return fmean(_scores(samples[start : start + _HEARD_SAMPLES])[part] for start in starts)
 
 
 def _starts_in_package(frames: int) -> list[int]:
@@ -89,9 +89,9 @@ def _starts_in_package(frames: int) -> list[int]:
 
     It computes a window's end in floating point, and skips those that come out a sample short, as from 7 to 23 s.
     """
-    seconds = range(int(frames // DNSMOS_RATE - _WINDOW_SECONDS) + 1)
-    windows = ((second * DNSMOS_RATE, int((second + _WINDOW_SECONDS) * DNSMOS_RATE)) for second in seconds)
-    return [start for start, stop in windows if stop - start >= _WINDOW_SAMPLES]
+    seconds = range(int(frames // DNSMOS_RATE - _HEARD_SECONDS) + 1)
+    windows = ((second * DNSMOS_RATE, int((second + _HEARD_SECONDS) * DNSMOS_RATE)) for second in seconds)
+    return [start for start, stop in windows if stop - start >= _HEARD_SAMPLES]
 
 
 def _scores(window: Floats) -> dict[str, float]:

@@ -6,15 +6,16 @@ import numpy as np
 
 from ..audio.track import covariance
 from ..dsp.arrays import BLOCK_SAMPLES, dot, spans
+from ..dsp.decibels import powers_db
 from ..dsp.frames import frames_of
 from .record import Channel, Unmeasurable, decibels
 
 SEGMENT_RANGE_DB = (-10.0, 35.0)
-EMPTY_FRAME_SHARE = 1e-10  # 100 dB below the reference's RMS
+EMPTY_FRAME_SHARE = 1e-10  # A frame 100 dB below the reference's RMS is left out.
 
 
 def _error_power(channel: Channel, gain: float = 1.0, offset: float = 0.0) -> float:
-    # Summed from the difference itself: expanding the square would cancel away a high score.
+    # The difference itself is summed, because expanding the square would lose the digits of a high score.
     total = 0.0
     for reference, processed in zip(channel.reference.blocks(), channel.processed.blocks(), strict=True):
         error = gain * reference
@@ -40,7 +41,7 @@ def sdi(channel: Channel) -> float:
 
 def si_sdr(channel: Channel) -> float:
     """Le Roux et al., "SDR - half-baked or well done?", ICASSP 2019."""
-    channel.require_samples(3)  # with their means removed, any two pairs of samples are alike
+    channel.require_samples(3)  # With their means removed, any two signals of two samples are alike.
     channel.require_sound()
     reference, processed = channel.reference, channel.processed
     gain = covariance(reference, processed) / reference.variance
@@ -60,9 +61,8 @@ def segmental_snr(channel: Channel, frame_length: int, hop_length: int) -> float
         )
         signal, error = (np.einsum("ij,ij->i", x, x) for x in frames)
         kept = signal > floor
-        ratios = signal[kept] / np.maximum(error[kept], 1e-10 * signal[kept])
-        total += float(np.clip(10 * np.log10(ratios), *SEGMENT_RANGE_DB).sum())
-        count += len(ratios)
+        total += float(np.clip(-powers_db(error[kept] / signal[kept]), *SEGMENT_RANGE_DB).sum())
+        count += int(kept.sum())
     if count == 0:
         raise Unmeasurable("the reference is silent in every whole frame: pass a longer clip")
     return total / count

@@ -14,13 +14,13 @@ from ..audio.pair import Pair, require_usable
 from ..audio.track import shared_part
 from ..errors import AudioError, LengthMismatchWarning, UnmeasurableWarning
 from ..keywords import checked_number
-from .dnsmos import PARTS
+from .dnsmos import DNSMOS_PARTS
 from .measurement import channels_of, measure
 from .record import Channel, Metric
 from .registry import SCORE_METRICS, MetricLike, resolve
 
-# A float for mono and an array for several channels. Any, so that `snr(a, b) > 10` type-checks.
-Value: TypeAlias = Any
+# A score is a float for mono and an array for several channels. It is typed Any, so that `snr(a, b) > 10` type-checks.
+ScoreValue: TypeAlias = Any
 
 
 def score(
@@ -35,7 +35,7 @@ def score(
     backend: str | None = None,
     resample: bool = False,
     max_length_mismatch: float = 0.5,
-) -> dict[str, Value]:
+) -> dict[str, ScoreValue]:
     """Several metrics at once, by name. The default is the energy ratios, STOI, ESTOI and SDR."""
     if reference is None and metrics is None:
         raise ValueError(
@@ -50,21 +50,21 @@ def score(
 
 def snr(
     reference: AudioLike, processed: AudioLike, sr: float | None = None, *, max_length_mismatch: float = 0.5
-) -> Value:
+) -> ScoreValue:
     """Signal-to-noise ratio in dB. Gain, polarity and delay all count as error."""
     return _values(resolve("snr"), reference, processed, sr, max_length_mismatch)["snr"]
 
 
 def si_sdr(
     reference: AudioLike, processed: AudioLike, sr: float | None = None, *, max_length_mismatch: float = 0.5
-) -> Value:
+) -> ScoreValue:
     """Scale-invariant signal-to-distortion ratio in dB. It forgives gain, polarity and DC."""
     return _values(resolve("si_sdr"), reference, processed, sr, max_length_mismatch)["si_sdr"]
 
 
 def sdi(
     reference: AudioLike, processed: AudioLike, sr: float | None = None, *, max_length_mismatch: float = 0.5
-) -> Value:
+) -> ScoreValue:
     """Speech distortion index: error energy over the reference's. Lower is better."""
     return _values(resolve("sdi"), reference, processed, sr, max_length_mismatch)["sdi"]
 
@@ -77,7 +77,7 @@ def segmental_snr(
     frame_length: int = 512,
     hop_length: int = 256,
     max_length_mismatch: float = 0.5,
-) -> Value:
+) -> ScoreValue:
     """The mean SNR of whole frames in dB, each held to [-10, 35]."""
     options = {"frame_length": frame_length, "hop_length": hop_length}
     if not all(isinstance(length, (int, np.integer)) and length > 0 for length in options.values()):
@@ -93,7 +93,7 @@ def sdr(
     *,
     backend: str | None = None,
     max_length_mismatch: float = 0.5,
-) -> Value:
+) -> ScoreValue:
     """BSS Eval's SDR in dB. It forgives any causal filter of 512 taps."""
     return _values(resolve("sdr", backend=backend), reference, processed, sr, max_length_mismatch)["sdr"]
 
@@ -108,7 +108,7 @@ def pesq(
     split: bool = False,
     resample: bool = False,
     max_length_mismatch: float = 0.5,
-) -> Value:
+) -> ScoreValue:
     """PESQ. `mode` is nb, wb or auto; `scale` is lqo or raw.
 
     Rates other than 8 and 16 kHz need `resample`. Clips past 18.8 s need `split`, and get a mean of pieces.
@@ -119,26 +119,26 @@ def pesq(
 
 def lsd(
     reference: AudioLike, processed: AudioLike, sr: float | None = None, *, max_length_mismatch: float = 0.5
-) -> Value:
+) -> ScoreValue:
     """Log-spectral distance in dB, which ignores the phase. Lower is better."""
     return _values(resolve("lsd"), reference, processed, sr, max_length_mismatch)["lsd"]
 
 
-def mcd(reference: AudioLike, processed: AudioLike, sr: float | None = None) -> Value:
+def mcd(reference: AudioLike, processed: AudioLike, sr: float | None = None) -> ScoreValue:
     """Mel-cepstral distortion in dB along the warping path, so at any pace. Lower is better."""
     return _values(resolve("mcd"), reference, processed, sr, 1)["mcd"]
 
 
 def zimtohrli(
     reference: AudioLike, processed: AudioLike, sr: float | None = None, *, max_length_mismatch: float = 0.5
-) -> Value:
+) -> ScoreValue:
     """Zimtohrli's estimate of the mean opinion score, from 1 to 5, for music and codecs."""
     return _values(resolve("zimtohrli"), reference, processed, sr, max_length_mismatch)["zimtohrli"]
 
 
-def dnsmos(audio: AudioLike, sr: float | None = None) -> dict[str, Value]:
+def dnsmos(audio: AudioLike, sr: float | None = None) -> dict[str, ScoreValue]:
     """The four DNSMOS scores of speech, by name. It needs no reference."""
-    return _values(resolve(f"dnsmos_{part}" for part in PARTS), None, audio, sr, 1)
+    return _values(resolve(f"dnsmos_{part}" for part in DNSMOS_PARTS), None, audio, sr, 1)
 
 
 class _Intelligibility:
@@ -155,7 +155,7 @@ class _Intelligibility:
         do_resample: bool = True,
         backend: str | None = None,
         max_length_mismatch: float = 0.5,
-    ) -> Value:
+    ) -> ScoreValue:
         metric = resolve(self.__name__, backend=backend)[0]
         if not (use_vad and do_resample):
             if backend == "reference":
@@ -183,7 +183,7 @@ def _values(
     sr: float | None,
     max_mismatch: float,
     resample: bool = False,
-) -> dict[str, Value]:
+) -> dict[str, ScoreValue]:
     __tracebackhide__ = True
     if not 0 <= checked_number(max_mismatch, "max_length_mismatch") <= 1:
         raise ValueError(f"max_length_mismatch is a share of the longer side, from 0 to 1, not {max_mismatch!r}")
@@ -213,7 +213,7 @@ def _values(
 
 def _check_lengths(pair: Pair, max_mismatch: float) -> None:
     lengths = pair.reference.frames, pair.processed.frames
-    if abs(lengths[0] - lengths[1]) > bool(pair.resampled_from):  # resamplers round a length either way
+    if abs(lengths[0] - lengths[1]) > bool(pair.resampled_from):  # Resamplers round a length either way.
         both = f"the reference has {lengths[0]} samples and processed has {lengths[1]}"
         if 1 - min(lengths) / max(lengths) > max_mismatch:
             raise AudioError(f"{both}, a mismatch past max_length_mismatch={max_mismatch:g}: trim them, or raise it")

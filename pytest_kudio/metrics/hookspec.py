@@ -1,4 +1,4 @@
-"""The hook that adds metrics, and what a pytest run sets for them. Imported by every run, so no numpy."""
+"""The hook that adds metrics, and what a pytest run sets for them. Every run imports this, so it has no numpy."""
 
 from __future__ import annotations
 

@@ -12,20 +12,29 @@ import numpy as np
 
 from .. import wording
 from ..audio.container import needed_rate
+from ..audio.track import Track
 from ..dsp.decibels import power_db
 from ..errors import AudioError, require
-from .pauses import pieces
 from .record import BlockwiseMetric, Channel, Metric, Unmeasurable
 
-MAX_SECONDS = 18.8  # past this its table of 50 utterances can overflow: wrong scores, then a crash
-MIN_SECONDS = 0.25
-PAUSE_DB = -40.0  # a piece this far below its clip is room tone, not a quiet talker
-MAX_LOST_DB = 20.0  # more than a compressor or a leveller moves one phrase against the rest
+# Past this the package's table of 50 utterances can overflow, which gives wrong scores or a crash.
+_LONGEST_PESQ_SECONDS = 18.8
+_SHORTEST_PESQ_SECONDS = 0.25  # The package refuses less.
+_ROOM_TONE_DB = -40.0  # A piece this far below its clip is room tone, and no quiet talker.
+_MOST_LOST_DB = 20.0  # A compressor or a leveller moves one phrase by less against the rest.
+
+_CUT_STEP_SECONDS = 0.02  # A long clip is cut at a multiple of this.
+_PAUSE_STEPS = 10  # A pause of 0.2 s is longer than the closure of a consonant.
+_SHORTEST_PIECE_STEPS = 200  # A phrase takes about 4 s.
+_SPEECH_STEP_SHARE = (
+    1e-4  # A step sounds if it has this share of the loudest one's energy, as speech spans about 40 dB.
+)
+_FEWEST_SOUNDING_STEPS = 50  # Each piece should hold 1 s of sound.
 _c_globals = threading.Lock()
 
 
 def checked_options(mode: str, scale: str, split: bool) -> dict[str, Any]:
-    """As a golden records them."""
+    """The options in the form in which a golden records them."""
     if mode not in (modes := ("auto", "nb", "wb")):
         raise ValueError(wording.unknown("PESQ mode", mode, modes))
     if scale not in (scales := ("lqo", "raw")):
@@ -54,16 +63,17 @@ class PesqMetric(BlockwiseMetric):
 
 def pesq(channel: Channel, mode: str, scale: str, split: bool = False) -> float:
     sr = needed_rate(channel.sr, "PESQ")
-    if (seconds := len(channel) / sr) <= MAX_SECONDS:
+    if (seconds := len(channel) / sr) <= _LONGEST_PESQ_SECONDS:
         return _whole(channel, sr, mode, scale)
     if not split:
         raise AudioError(
-            f"PESQ is limited to {MAX_SECONDS} s, past which the pesq package can give wrong scores or crash, and "
-            f"this clip lasts {seconds:.2f} s: pass pesq_split=True (split=True in pesq) for a mean of shorter pieces"
+            f"PESQ is limited to {_LONGEST_PESQ_SECONDS} s, past which the pesq package can give wrong scores or "
+            f"crash, and this clip lasts {seconds:.2f} s: "
+            "pass pesq_split=True (split=True in pesq) for a mean of shorter pieces"
         )
     channel.require_audible()
     scores, lengths = [], []
-    for start, stop in pieces(channel.reference, sr, MAX_SECONDS):
+    for start, stop in pieces(channel.reference, sr, _LONGEST_PESQ_SECONDS):
         piece = Channel(channel.reference.cut(start, stop), channel.processed.cut(start, stop), sr)
         try:
             score = _of_piece(piece, channel, sr, mode, scale)
@@ -86,13 +96,13 @@ def _of_piece(piece: Channel, clip: Channel, sr: int, mode: str, scale: str) -> 
     """None for a pause on both sides. PESQ levels each piece anew, so its level in the clip is judged here."""
     reference_db = power_db(piece.reference.variance) - power_db(clip.reference.variance)
     processed_db = power_db(piece.processed.variance) - power_db(clip.processed.variance)
-    is_quiet = processed_db < PAUSE_DB
-    if is_quiet and reference_db < PAUSE_DB:
+    is_quiet = processed_db < _ROOM_TONE_DB
+    if is_quiet and reference_db < _ROOM_TONE_DB:
         return None
     if not piece.reference.silent:
         with suppress(_NoSpeech):
             score = _whole(piece, sr, mode, scale)
-            if (lost_db := reference_db - processed_db) > MAX_LOST_DB:
+            if (lost_db := reference_db - processed_db) > _MOST_LOST_DB:
                 raise Unmeasurable(f"processed is {lost_db:.0f} dB quieter than in the clip as a whole: check its gain")
             return score
     if is_quiet:
@@ -102,7 +112,7 @@ def _of_piece(piece: Channel, clip: Channel, sr: int, mode: str, scale: str) -> 
 
 def _whole(channel: Channel, sr: int, mode: str, scale: str) -> float:
     package = require("pesq", "PESQ", "pesq")
-    channel.require_seconds(MIN_SECONDS, sr)
+    channel.require_seconds(_SHORTEST_PESQ_SECONDS, sr)
     channel.require_audible()
     try:
         with _c_globals:
@@ -111,5 +121,24 @@ def _whole(channel: Channel, sr: int, mode: str, scale: str) -> float:
         raise _NoSpeech from None
     except (package.PesqError, ValueError) as error:
         raise Unmeasurable(f"the pesq package gave up ({error}): check that both sides hold speech") from None
-    # The inverse of P.862.1's mapping.
+    # The raw score comes from inverting P.862.1's mapping.
     return lqo if scale == "lqo" else (4.6607 - math.log(4 / (lqo - 0.999) - 1)) / 1.4945
+
+
+def pieces(track: Track, sr: int, longest_seconds: float) -> list[tuple[int, int]]:
+    """Spans of samples that cover the track, cut where it is quietest. Each holds some sound, if that can be."""
+    cell, longest = round(_CUT_STEP_SECONDS * sr), int(longest_seconds * sr)
+    energies = track.cell_energies(cell)
+    nearby = np.convolve(energies, np.ones(_PAUSE_STEPS), "same")
+    sound_so_far = np.cumsum(energies > _SPEECH_STEP_SHARE * energies.max())
+    cuts = [0]
+    while len(track) - cuts[-1] * cell > longest:
+        start = cuts[-1]
+        places = np.arange(
+            start + _SHORTEST_PIECE_STEPS, min(start + longest // cell, len(energies) - _SHORTEST_PIECE_STEPS) + 1
+        )
+        sound = np.minimum(sound_so_far[places] - sound_so_far[start], sound_so_far[-1] - sound_so_far[places])
+        places = places[sound >= min(_FEWEST_SOUNDING_STEPS, sound.max())]
+        cuts.append(int(places[nearby[places].argmin()]))
+    starts = [cut * cell for cut in cuts]
+    return list(zip(starts, [*starts[1:], len(track)], strict=True))

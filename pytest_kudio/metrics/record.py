@@ -15,13 +15,14 @@ from ..audio.pair import describe_silence
 from ..audio.resampling import at_rate
 from ..audio.track import Track
 
-CEILING_DB = 150.0  # past what float32 can hold, and reached by any exact copy at any level
-PERFECT_DB = 100.0  # past this, a built-in score measures rounding
-LOSSY_DB_FACTOR, LOSSY_FACTOR = 20, 10  # of a metric's own tolerance: 1 dB, 0.01 STOI, 0.1 PESQ
+CEILING_DB = 150.0  # This is past float32's precision, so an exact copy scores the same at any level.
+PERFECT_DB = 100.0  # Past this, a built-in score measures only rounding.
+# The mode `lossy` multiplies a metric's tolerance by these, which gives 1 dB, 0.01 of STOI and 0.1 of PESQ.
+LOSSY_DB_FACTOR, LOSSY_FACTOR = 20, 10
 
 Match: TypeAlias = Literal["waveform", "spectrum", "content"]
 Needs: TypeAlias = Literal["waveform", "spectrum", "content", "nothing"]
-MATCHES: tuple[Match, ...] = ("waveform", "spectrum", "content")  # each gives less than the last
+MATCHES: tuple[Match, ...] = ("waveform", "spectrum", "content")  # Each asks less than the one before.
 NEEDS: tuple[Needs, ...] = (*MATCHES, "nothing")
 
 
@@ -44,13 +45,13 @@ class Channel:
     processed: Track
     sr: int | None
     memo: dict[object, Any] = field(default_factory=dict)
-    may_be_silent: bool = True  # for a metric that needs no reference: silence is right for a clip of noise alone
+    may_be_silent: bool = True  # A metric that needs no reference scores silence only for a clip of noise alone.
 
     def __len__(self) -> int:
         return len(self.reference)
 
     def at(self, sr: int | None, purpose: str) -> Channel:
-        """Converted to a metric's own rate, if it has one."""
+        """The channel at a metric's own rate, if that has one."""
         if sr is None or sr == (own := needed_rate(self.sr, purpose)):
             return self
         if sr not in self.memo:
@@ -66,7 +67,7 @@ class Channel:
             raise Unmeasurable(f"processed is {describe_silence(self.reference, self.processed)}")
 
     def require_audible(self) -> None:
-        """For a metric that levels both sides, and so would take inaudible output for sound."""
+        """A metric that levels both sides needs this, or it would take inaudible output for sound."""
         self.require_sound()
         if silence := describe_silence(self.reference, self.processed):
             raise Unmeasurable(f"processed is {silence}")
@@ -99,7 +100,7 @@ class Metric:
     _: KW_ONLY
     label: str = ""
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
-    package: str = ""  # what it imports; a golden records that package's version beside the score
+    package: str = ""  # The function imports it, and a golden records its version beside the score.
     needs: Needs = "waveform"
     sr: int | None = None
 
@@ -120,7 +121,7 @@ class Metric:
 
     @property
     def packages(self) -> tuple[str, ...]:
-        """Those whose versions can move the score."""
+        """The packages whose versions can move the score."""
         return (self.package,) if self.package else ()
 
     @property
@@ -148,7 +149,8 @@ class Metric:
         )
 
     def measure(self, channel: Channel) -> float:
-        identity = self.function if inspect.ismethod(self.function) else id(self.function)  # each `a.b` is a new object
+        # A bound method is a new object at each use, so it is compared by equality.
+        identity = self.function if inspect.ismethod(self.function) else id(self.function)
         channel, key = channel.at(self.sr, self.title), (identity, repr(self.options))
         result = channel.memo[key] if key in channel.memo else self._call(channel)
         if isinstance(result, Mapping):
@@ -195,9 +197,8 @@ class Metric:
 
 @dataclass(frozen=True, kw_only=True)
 class BlockwiseMetric(Metric):
-    """A built-in metric. Its `kernel` reads the channel in blocks instead of taking whole arrays."""
+    """A built-in metric. Its function takes a `Channel` and reads it in blocks, instead of taking whole arrays."""
 
-    kernel: Callable[..., float]
     most_lossy_tolerance: float = math.inf
 
     @property
@@ -205,7 +206,7 @@ class BlockwiseMetric(Metric):
         return min(super().lossy_tolerance, self.most_lossy_tolerance)
 
     def measure(self, channel: Channel) -> float:
-        return self.kernel(channel.at(self.sr, self.title), **self.options)
+        return self.function(channel.at(self.sr, self.title), **self.options)
 
     def is_perfect(self, value: float) -> bool:
         return self.unit == "dB" and self.direction == "higher" and value > PERFECT_DB

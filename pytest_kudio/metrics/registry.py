@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import importlib.metadata
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, TypeAlias, TypedDict
 
 from .. import wording
 from . import bss, dnsmos, energy, hookspec, pesq, spectral, stoi, zimtohrli
-from .record import BlockwiseMetric, Metric
+from .record import BlockwiseMetric, Metric, Needs
 
 SCORE_METRICS = ("snr", "si_sdr", "segsnr", "sdi", "stoi", "estoi", "sdr")
 MetricLike: TypeAlias = str | Metric
@@ -24,75 +24,60 @@ class MetricKeywords(TypedDict, total=False):
     resample: bool
 
 
-@dataclass(frozen=True)
-class _PublicFunction:
-    """A built-in record's `function`. The public functions import this module, so it finds them late."""
-
-    name: str
-
-    def __call__(self, *arguments: Any, **options: Any) -> Any:
-        return getattr(importlib.import_module(f"{__package__}.functions"), self.name)(*arguments, **options)
+def _ratio(name: str, function: Callable[..., float], label: str, **options: int) -> BlockwiseMetric:
+    return BlockwiseMetric(name, function, "dB", tolerance=0.05, label=label, options=options)
 
 
-def _builtin(name: str, label: str, kernel: Any, unit: str = "", **fields: Any) -> BlockwiseMetric:
-    function = _PublicFunction("segmental_snr" if name == "segsnr" else name)
-    fields.setdefault("tolerance", 0.05 if unit == "dB" else 0.001)
-    kind = pesq.PesqMetric if name == "pesq" else BlockwiseMetric
-    return kind(name, function, unit, label=label, kernel=kernel, **fields)
+def _distance(name: str, function: Callable[..., float], needs: Needs) -> BlockwiseMetric:
+    # Reruns of vocoders and codecs move these by up to 0.09 dB.
+    return BlockwiseMetric(
+        name, function, "dB", "lower", 0.1, label=name.upper(), needs=needs, most_lossy_tolerance=0.5
+    )
 
 
 def _dnsmos(part: str) -> BlockwiseMetric:
     return dnsmos.DnsmosMetric(
         f"dnsmos_{part}",
-        _PublicFunction("dnsmos"),
-        tolerance=dnsmos.TOLERANCES[part],
+        partial(dnsmos.dnsmos, part=part),
+        tolerance=dnsmos.DNSMOS_TOLERANCES[part],
         label=f"DNSMOS {part.upper()}",
+        options=dnsmos.WHOLE_CLIP,
         package="speechmos",
         needs="nothing",
         sr=dnsmos.DNSMOS_RATE,
-        options=dnsmos.WHOLE_CLIP,
         most_lossy_tolerance=0.2,  # Listeners hear a larger change.
-        kernel=partial(dnsmos.dnsmos, part=part),
     )
 
 
-# Reruns of vocoders and codecs move these by up to 0.09 dB.
-_DISTANCE: dict[str, Any] = {"direction": "lower", "tolerance": 0.1, "most_lossy_tolerance": 0.5}
 BUILTIN = {
     metric.name: metric
     for metric in (
-        _builtin("snr", "SNR", energy.snr, "dB"),
-        _builtin("si_sdr", "SI-SDR", energy.si_sdr, "dB"),
-        _builtin(
-            "segsnr",
-            "segmental SNR",
-            energy.segmental_snr,
-            "dB",
-            options={"frame_length": 512, "hop_length": 256},
-        ),
-        _builtin("sdi", "SDI", energy.sdi, direction="lower"),
-        _builtin("stoi", "STOI", partial(stoi.stoi, extended=False), needs="spectrum"),
-        _builtin("estoi", "ESTOI", partial(stoi.stoi, extended=True), needs="spectrum"),
-        _builtin("sdr", "SDR", bss.sdr, "dB"),
-        _builtin("pesq", "PESQ", pesq.pesq, tolerance=0.01, package="pesq", needs="spectrum"),
-        _builtin("lsd", "LSD", spectral.lsd, "dB", **_DISTANCE, needs="spectrum"),
-        _builtin("mcd", "MCD", spectral.mcd, "dB", **_DISTANCE, needs="content"),
-        _builtin(
+        _ratio("snr", energy.snr, "SNR"),
+        _ratio("si_sdr", energy.si_sdr, "SI-SDR"),
+        _ratio("segsnr", energy.segmental_snr, "segmental SNR", frame_length=512, hop_length=256),
+        BlockwiseMetric("sdi", energy.sdi, direction="lower", label="SDI"),
+        BlockwiseMetric("stoi", partial(stoi.stoi, extended=False), label="STOI", needs="spectrum"),
+        BlockwiseMetric("estoi", partial(stoi.stoi, extended=True), label="ESTOI", needs="spectrum"),
+        _ratio("sdr", bss.sdr, "SDR"),
+        pesq.PesqMetric("pesq", pesq.pesq, tolerance=0.01, label="PESQ", package="pesq", needs="spectrum"),
+        _distance("lsd", spectral.lsd, "spectrum"),
+        _distance("mcd", spectral.mcd, "content"),
+        BlockwiseMetric(
             "zimtohrli",
-            "Zimtohrli",
             zimtohrli.zimtohrli,
-            tolerance=zimtohrli.TOLERANCE,
+            tolerance=zimtohrli.ZIMTOHRLI_TOLERANCE,
+            label="Zimtohrli",
             package="zimtohrli",
             needs="spectrum",
-            sr=zimtohrli.SR,
+            sr=zimtohrli.ZIMTOHRLI_RATE,
         ),
-        *map(_dnsmos, dnsmos.PARTS),
+        *map(_dnsmos, dnsmos.DNSMOS_PARTS),
     )
 }
 _REFERENCE = {
-    "stoi": replace(BUILTIN["stoi"], kernel=partial(stoi.reference_stoi, extended=False), package="pystoi"),
-    "estoi": replace(BUILTIN["estoi"], kernel=partial(stoi.reference_stoi, extended=True), package="pystoi"),
-    "sdr": replace(BUILTIN["sdr"], kernel=bss.reference_sdr, package="mir_eval"),
+    "stoi": replace(BUILTIN["stoi"], function=partial(stoi.reference_stoi, extended=False), package="pystoi"),
+    "estoi": replace(BUILTIN["estoi"], function=partial(stoi.reference_stoi, extended=True), package="pystoi"),
+    "sdr": replace(BUILTIN["sdr"], function=bss.reference_sdr, package="mir_eval"),
     **{name: replace(metric, options={}) for name, metric in BUILTIN.items() if metric.package == "speechmos"},
 }
 

@@ -13,15 +13,15 @@ from .. import wording
 from ..audio.container import Audio, AudioLike, to_numpy
 from ..audio.pair import as_audio, describe_silence, require_usable
 from ..audio.track import Track
-from ..dsp.arrays import Floats
+from ..dsp.arrays import TINY, Floats
 from ..errors import AudioError, UnmeasurableWarning
-from .bss import MIN_SAMPLES, mir_eval_sources
+from .bss import FEWEST_BSS_SAMPLES, mir_eval_sources
 from .record import decibels
 
 Sources: TypeAlias = Sequence[AudioLike] | Any
 
-MAX_SOURCES = 64  # more means that time is on the wrong axis
-DEPENDENT_SHARE = 1e-6  # of a reference's norm, left once the others are projected out
+MAX_SOURCES = 64  # A larger count means that time is on the wrong axis.
+DEPENDENT_SHARE = 1e-6  # A reference is a mix of the others if they explain all but this share of its norm.
 _decibels = np.vectorize(decibels, otypes=[float])
 
 
@@ -123,11 +123,11 @@ def _centred(sources: Floats) -> Floats:
 
 
 def best_permutation(references: Floats, estimates: Floats) -> tuple[tuple[int, ...], float]:
-    """By linear assignment on the mean SI-SDR, which is returned too."""
+    """The order of the estimates that gives the highest mean SI-SDR, and that mean."""
     from scipy.optimize import linear_sum_assignment
 
     first, second = (
-        side / np.maximum(np.linalg.norm(side, axis=-1, keepdims=True), 1e-300)
+        side / np.maximum(np.linalg.norm(side, axis=-1, keepdims=True), TINY)
         for side in map(_centred, (references, estimates))
     )
     shares = (first.swapaxes(0, 1) @ second.transpose(1, 2, 0)) ** 2
@@ -149,13 +149,11 @@ def score_sources(
     estimates, (count, channels, frames) = estimates[list(order)], references.shape
     names = ["si_sdr", "si_sir", "si_sar"] + ["si_sdri"] * len(mixture) + ["sdr", "sir", "sar"] * bss_eval
     scores, problems = {name: np.full((count, channels), np.nan) for name in names}, []
-    if bss_eval and frames < MIN_SAMPLES * count:
-        raise AudioError(f"the clip is too short for BSS Eval ({frames} samples): pass at least {MIN_SAMPLES * count}")
+    if bss_eval and frames < (fewest := FEWEST_BSS_SAMPLES * count):
+        raise AudioError(f"the clip is too short for BSS Eval ({frames} samples): pass at least {fewest}")
     for channel in range(channels):
-        where, live = (
-            wording.on_channel(channel, channels),
-            np.flatnonzero(references[:, channel].any(axis=-1)),
-        )
+        where = wording.on_channel(channel, channels)
+        live = np.flatnonzero(references[:, channel].any(axis=-1))
         heard = []
         for source in range(count):
             beside = references[source, channel] if source in live else max(estimates[source], key=np.var)
@@ -168,12 +166,8 @@ def score_sources(
                 heard.append(source)
         if not heard:
             continue
-        basis, wanted, got = (
-            _basis(references[live, channel], live, where),
-            references[heard, channel],
-            estimates[heard, channel],
-        )
-        found = _ratios(wanted, got, basis, scaling)
+        basis, wanted = _basis(references[live, channel], live, where), references[heard, channel]
+        found = _ratios(wanted, estimates[heard, channel], basis, scaling)
         if len(mixture):
             found.append(found[0] - _ratios(wanted, mixture[0, channel][None], basis, scaling)[0])
         if bss_eval:
@@ -182,9 +176,8 @@ def score_sources(
             found += [values[np.isin(live, heard)] for values in mir_eval_sources(references[live, channel], whole)]
         for name, values in zip(names, found, strict=True):
             scores[name][heard, channel] = values
-    return SeparationScores(
-        order, **{name: values[:, 0] if channels == 1 else values for name, values in scores.items()}
-    ), problems
+    shaped = {name: values[:, 0] if channels == 1 else values for name, values in scores.items()}
+    return SeparationScores(order, **shaped), problems
 
 
 def _basis(references: Floats, indices: Any, where: str) -> Floats:

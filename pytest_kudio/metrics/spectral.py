@@ -15,13 +15,14 @@ from ..dsp.arrays import Floats
 from ..dsp.bands import hertz, mel, triangles
 from .record import Channel, Unmeasurable
 
-HOP_SECONDS = 0.008
-HOPS_PER_FRAME = 4
-BIN_FLOOR = 1e-7  # of the reference's power: 29 dB over what 16-bit rounding puts in a bin, for speech at -26 dBFS
-MEL_FLOOR = 1e-6  # of a side's own power: as far over rounding, in the widest band
-MEL_BANDS = 40
-TOP_HZ = 8000  # so that a higher rate adds no empty bands
-COEFFICIENTS = 13
+_DISTANCE_HOP_SECONDS = 0.008
+_HOPS_PER_SPECTRUM = 4
+# Each floor is a share of a signal's power. For speech at -26 dBFS it lies 29 dB over what 16-bit rounding puts into
+# one bin, or into the widest mel band.
+_LSD_FLOOR_SHARE, _MCD_FLOOR_SHARE = 1e-7, 1e-6
+_MCD_BANDS = 40
+_MCD_TOP_HZ = 8000  # The bands stop here, so that a higher rate adds no empty ones.
+_MCD_COEFFICIENTS = 13
 
 
 def lsd(channel: Channel) -> float:
@@ -31,7 +32,7 @@ def lsd(channel: Channel) -> float:
     not thin the score out, and noise that is put there raises it.
     """
     hop = _hop(channel, "LSD")
-    floor, size = BIN_FLOOR * channel.reference.power, HOPS_PER_FRAME * hop
+    floor, size = _LSD_FLOOR_SHARE * channel.reference.power, _HOPS_PER_SPECTRUM * hop
     total, frames, powers = 0.0, 0, np.zeros(size // 2 + 1)
     sides = (power_spectra(track, size, hop) for track in (channel.reference, channel.processed))
     for reference, processed in zip(*sides, strict=True):
@@ -48,24 +49,24 @@ def mcd(channel: Channel) -> float:
     hop, rate = _hop(channel, "MCD"), needed_rate(channel.sr, "MCD")
     reference, processed = (_cepstra(track, hop, rate) for track in (channel.reference, channel.processed))
     if np.abs(reference).max() < 1e-6:
-        raise Unmeasurable(f"the reference has no sound under {TOP_HZ} Hz, and that is all that it looks at")
+        raise Unmeasurable(f"the reference has no sound under {_MCD_TOP_HZ} Hz, and that is all that it looks at")
     return warp(reference, processed).distance
 
 
 def _hop(channel: Channel, title: str) -> int:
-    hop = max(round(HOP_SECONDS * needed_rate(channel.sr, title)), 1)
-    if (shortest := min(len(channel.reference), len(channel.processed))) < HOPS_PER_FRAME * hop:
-        raise Unmeasurable(f"the clip is too short ({shortest} samples): pass at least {HOPS_PER_FRAME * hop}")
+    hop = max(round(_DISTANCE_HOP_SECONDS * needed_rate(channel.sr, title)), 1)
+    if (shortest := min(len(channel.reference), len(channel.processed))) < _HOPS_PER_SPECTRUM * hop:
+        raise Unmeasurable(f"the clip is too short ({shortest} samples): pass at least {_HOPS_PER_SPECTRUM * hop}")
     channel.require_sound()
     return hop
 
 
 def _cepstra(track: Track, hop: int, rate: int) -> Floats:
     """(frames, coefficients), scaled so that the Euclidean distance is (10 / ln 10) · sqrt(2 · Σ Δc²)."""
-    size = HOPS_PER_FRAME * hop
-    corners = hertz(np.linspace(0, mel(min(TOP_HZ, rate / 2)), MEL_BANDS + 2))
+    size = _HOPS_PER_SPECTRUM * hop
+    corners = hertz(np.linspace(0, mel(min(_MCD_TOP_HZ, rate / 2)), _MCD_BANDS + 2))
     weights = triangles(corners, np.fft.rfftfreq(size, 1 / rate))
-    angles = np.pi * np.outer(np.arange(MEL_BANDS) + 0.5, np.arange(1, COEFFICIENTS + 1)) / MEL_BANDS
-    cosines, floor = 2**0.5 / MEL_BANDS * np.cos(angles), MEL_FLOOR * track.power
+    angles = np.pi * np.outer(np.arange(_MCD_BANDS) + 0.5, np.arange(1, _MCD_COEFFICIENTS + 1)) / _MCD_BANDS
+    cosines, floor = 2**0.5 / _MCD_BANDS * np.cos(angles), _MCD_FLOOR_SHARE * track.power
     blocks = (np.maximum(block @ weights / floor, 1) for block in power_spectra(track, size, hop))
     return np.concatenate([10 * np.log10(block) @ cosines for block in blocks])

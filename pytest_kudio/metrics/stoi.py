@@ -1,28 +1,46 @@
-"""STOI and ESTOI of one channel, by our own code or by pystoi."""
+"""STOI (Taal et al., IEEE TASLP 2011) and ESTOI (Jensen and Taal, IEEE/ACM TASLP 2016).
+
+Written for numpy and torch alike. The audio streams through in blocks: resample, drop the frames
+that the reference leaves silent, take third-octave envelopes, and correlate them over 384 ms.
+Framing and resampling follow the authors' MATLAB code, as pystoi's do.
+"""
 
 from __future__ import annotations
 
 import threading
 import warnings
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from ..audio.container import needed_rate
-from ..dsp.arrays import Floats
-from .arrays import NUMPY
-from .intelligibility import estoi_sum, segments, stoi_sum
+from ..dsp.arrays import Floats, spans, squared
+from .arrays import NUMPY, ArrayLibrary, Reader
+from .polyphase import resampler
 from .record import Channel, Unmeasurable
 
-TOO_SHORT = "the clip is too short: pass at least 0.41 s of speech, not counting pauses"
-MIN_SECONDS = 0.39  # shorter clips can crash pystoi, and cannot hold a segment
-SHARED_SECONDS = 4000  # up to here STOI and ESTOI share their envelopes, which take 23 kB a second
+# These are the papers' values.
+_STOI_RATE = 10000
+_HOP_SAMPLES = 128
+_THIRD_OCTAVES = 15
+_LOWEST_CENTRE_HZ = 150
+_SEGMENT_FRAMES = 30
+_SPEECH_RANGE_DB = 40
+_CLIP_FACTOR = 1 + 10 ** (15 / 20)  # It holds each cell's signal-to-distortion ratio above -15 dB.
+
+SHORTEST_STOI_SECONDS = 0.39  # A shorter clip cannot hold a segment, and can crash pystoi.
+TOO_SHORT_FOR_STOI = "the clip is too short: pass at least 0.41 s of speech, not counting pauses"
+_MOST_KEPT_FRAMES = 1 << 13  # Finding the pauses takes a pass of its own. A longer clip is resampled twice for that.
+_LONGEST_SHARED_SECONDS = 4000  # Up to here STOI and ESTOI share their envelopes, which take 23 kB a second.
 _global_random_state = threading.Lock()
 
 
 def stoi(channel: Channel, extended: bool, use_vad: bool = True, do_resample: bool = True) -> float:
     sr = needed_rate(channel.sr, "STOI")
     channel.require_sound()
-    # At unit level, what counts as no energy does not depend on the signals' own.
+    # Both sides are brought to unit power, so that the floor under which an energy counts as zero suits any level.
     tracks = [track.scaled(track.power**-0.5) for track in (channel.reference, channel.processed)]
 
     def read(start: int, stop: int) -> Floats:
@@ -30,14 +48,14 @@ def stoi(channel: Channel, extended: bool, use_vad: bool = True, do_resample: bo
 
     key = ("stoi envelopes", use_vad, do_resample)
     blocks = channel.memo.get(key) or segments(read, len(channel), sr, NUMPY, use_vad, do_resample)
-    if len(channel) < SHARED_SECONDS * sr:
+    if len(channel) < _LONGEST_SHARED_SECONDS * sr:
         blocks = channel.memo[key] = list(blocks)
     total, count = 0.0, 0
     for block in blocks:
         total += (estoi_sum if extended else stoi_sum)(block, NUMPY)
         count += block.shape[-1]
     if count == 0:
-        raise Unmeasurable(TOO_SHORT)
+        raise Unmeasurable(TOO_SHORT_FOR_STOI)
     return float(total / count)
 
 
@@ -46,16 +64,110 @@ def reference_stoi(channel: Channel, extended: bool) -> float:
 
     sr = needed_rate(channel.sr, "STOI")
     channel.require_sound()
-    if len(channel) < MIN_SECONDS * sr:
-        raise Unmeasurable(TOO_SHORT)
+    if len(channel) < SHORTEST_STOI_SECONDS * sr:
+        raise Unmeasurable(TOO_SHORT_FOR_STOI)
     with _global_random_state, warnings.catch_warnings():
         # The warning is the only sure sign of pystoi's placeholder: a real ESTOI can be 1e-5 too.
         warnings.filterwarnings("error", "Not enough STFT frames")
         state = np.random.get_state()
-        np.random.seed(0)  # ESTOI draws from numpy's global generator
+        np.random.seed(0)  # pystoi's ESTOI draws from numpy's global generator.
         try:
             return float(pystoi.stoi(channel.reference.read(), channel.processed.read(), sr, extended))
         except RuntimeWarning:
-            raise Unmeasurable(TOO_SHORT) from None
+            raise Unmeasurable(TOO_SHORT_FOR_STOI) from None
         finally:
             np.random.set_state(state)
+
+
+def segments(
+    read: Reader, length: int, sr: int, library: ArrayLibrary, use_vad: bool, do_resample: bool
+) -> Iterator[Any]:
+    """Band envelopes as (2, frames of a segment, bands, segments), a block at a time."""
+    if do_resample and sr != _STOI_RATE:
+        source, converter = read, resampler(sr, _STOI_RATE)
+        length, sr = converter.length(length), _STOI_RATE
+
+        def read(start: int, stop: int) -> Any:
+            return converter.read(source, start, stop, library)
+
+    xp, hop = library.xp, max(_HOP_SAMPLES * sr // _STOI_RATE, 1)
+    window, bands = (library.constant(table) for table in _tables(sr, hop))
+    frames = max(-(-length // hop) - 2, 0)
+
+    def framed() -> Iterator[Any]:
+        for first, last in spans(frames, library.frames_at_once):
+            yield library.windows(read(first * hop, (last + 1) * hop), 2 * hop, hop) * window
+
+    blocks: Iterable[Any] = framed()
+    if use_vad and frames:
+        kept = list(blocks) if frames <= _MOST_KEPT_FRAMES else None
+        loudest = max(_energies(block, xp).max() for block in kept or blocks)
+        blocks = (block * window for block in _rejoined(kept or framed(), loudest, xp))
+    history = None
+    for block in blocks:
+        spectrum = xp.fft.rfft(block, 4 * hop)[..., : len(bands)]
+        envelopes = library.root(squared(spectrum) @ bands).swapaxes(1, 2)
+        history = envelopes if history is None else xp.concatenate([history, envelopes], axis=-1)
+        count = history.shape[-1] - _SEGMENT_FRAMES + 1
+        if count > 0:
+            yield library.windows(history, count, 1).swapaxes(1, 2)
+            history = history[..., count:]
+
+
+def _energies(frames: Any, xp: Any) -> Any:
+    return xp.einsum("ft,ft->f", frames[0], frames[0])
+
+
+def _rejoined(blocks: Iterable[Any], loudest: Any, xp: Any) -> Iterator[Any]:
+    """Overlap-add the frames that hold speech, and cut the result into frames again."""
+    tail = pending = None
+    for block in blocks:
+        speech = block[:, _energies(block, xp) > loudest * 10 ** (-_SPEECH_RANGE_DB / 10)]
+        if speech.shape[1] == 0:
+            continue
+        hop = speech.shape[-1] // 2
+        tail = speech[:, :1, hop:] * 0 if tail is None else tail
+        hops = speech[..., :hop] + xp.concatenate([tail, speech[:, :-1, hop:]], axis=1)
+        hops = hops if pending is None else xp.concatenate([pending, hops], axis=1)
+        tail, pending = speech[:, -1:, hop:], hops[:, -1:]
+        if hops.shape[1] > 1:
+            yield xp.concatenate([hops[:, :-1], hops[:, 1:]], axis=-1)
+
+
+@lru_cache(maxsize=8)
+def _tables(sr: int, hop: int) -> tuple[Floats, Floats]:
+    """The window, and the (bins, bands) matrix that sums third octaves."""
+    edges_hz = _LOWEST_CENTRE_HZ * 2 ** ((2 * np.arange(_THIRD_OCTAVES + 1) - 1) / 6)
+    edges = np.minimum(np.round(edges_hz * 4 * hop / sr), 2 * hop)
+    bins = np.arange(edges[-1])[:, None]
+    return np.hanning(2 * hop + 2)[1:-1], ((bins >= edges[:-1]) & (bins < edges[1:])).astype(float)
+
+
+def stoi_sum(block: Any, library: ArrayLibrary) -> Any:
+    """The sum over a block's segments of their mean correlation."""
+    xp = library.xp
+    clean, degraded = block[0], block[1]
+    scale = library.root(_sum_of_products(clean, clean, xp)) * library.root(
+        _sum_of_products(degraded, degraded, xp), inverse=True
+    )
+    clipped = xp.minimum(degraded * scale, clean * _CLIP_FACTOR)
+    clean, clipped = clean - clean.mean(0), clipped - clipped.mean(0)
+    return _correlations(clean, clipped, library).sum() / _THIRD_OCTAVES
+
+
+def estoi_sum(block: Any, library: ArrayLibrary) -> Any:
+    sides = []
+    for side in (block[0], block[1]):
+        rows = side - side.mean(0)
+        rows = (rows * library.root(_sum_of_products(rows, rows, library.xp), inverse=True)).swapaxes(0, 1)
+        sides.append(rows - rows.mean(0))
+    return _correlations(sides[0], sides[1], library).sum() / _SEGMENT_FRAMES
+
+
+def _sum_of_products(a: Any, b: Any, xp: Any) -> Any:
+    return xp.einsum("ijk,ijk->jk", a, b)
+
+
+def _correlations(a: Any, b: Any, library: ArrayLibrary) -> Any:
+    ab, aa, bb = (_sum_of_products(x, y, library.xp) for x, y in ((a, b), (a, a), (b, b)))
+    return ab * library.root(aa, inverse=True) * library.root(bb, inverse=True)

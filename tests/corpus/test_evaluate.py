@@ -112,7 +112,7 @@ def crash_on_the_short_clip(channel):
 
 
 def test_a_crash_in_a_metric_costs_its_own_clip():
-    metric = BlockwiseMetric("crash", print, kernel=crash_on_the_short_clip)
+    metric = BlockwiseMetric("crash", crash_on_the_short_clip)
     evaluation = evaluate(CORPUS[:3], {}, metrics=[metric], jobs=2)
     assert problems(evaluation) == [("baseline", "0")]
     assert "worker process died" in str(evaluation)

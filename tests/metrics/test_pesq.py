@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import pytest_kudio as kudio
 from pytest_kudio.audio.track import Track
-from pytest_kudio.metrics.pauses import pieces
+from pytest_kudio.metrics.pesq import pieces
 
 from ..support.project import UPDATE
 from ..support.recordings import SPEECH, excerpt, with_noise

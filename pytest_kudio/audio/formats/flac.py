@@ -7,7 +7,7 @@ import re
 from ..speakers import of_mask
 from .header import Data, Header, big
 
-_COMMENTS = 4  # the type of their metadata block
+_COMMENTS = 4  # A metadata block of this type holds the tags.
 
 
 def flac(data: Data) -> Header:

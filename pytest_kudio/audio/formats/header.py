@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from ...errors import AudioError
-from ..container import MAX_SAMPLES
+from ..container import MOST_LOADED_SAMPLES
 from ..speakers import Speakers
 
 Data: TypeAlias = bytes | mmap.mmap
@@ -71,5 +71,5 @@ def require_held(stated: int, held: int, what: str = "bytes of audio") -> None:
 
 
 def require_within_limit(samples: int) -> None:
-    if samples > MAX_SAMPLES:
-        raise AudioError(f"has {samples:,} samples, past the limit of {MAX_SAMPLES:,}: test an excerpt")
+    if samples > MOST_LOADED_SAMPLES:
+        raise AudioError(f"has {samples:,} samples, past the limit of {MOST_LOADED_SAMPLES:,}: test an excerpt")

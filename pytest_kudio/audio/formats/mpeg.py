@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from .header import Data, after_id3, big, damaged, joined, require_held, truncated
 
-_KBPS = {  # by (MPEG-1, layer)
+_KBPS = {  # The key says whether the frame is MPEG-1, and its layer.
     (True, 1): (32, 64, 96, 128, 160, 192, 224, 256, 288, 320, 352, 384, 416, 448),
     (True, 2): (32, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384),
     (True, 3): (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320),
@@ -16,27 +16,27 @@ _KBPS = {  # by (MPEG-1, layer)
     (False, 2): (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160),
     (False, 3): (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160),
 }
-_RATE_DIVISORS = {3: 1, 2: 2, 0: 4}  # MPEG-1, 2 and 2.5
+_RATE_DIVISORS = {3: 1, 2: 2, 0: 4}  # The keys are the version codes of MPEG-1, 2 and 2.5.
 _SYNC = re.compile(rb"\xff(?=[\xe2-\xff][\x10-\xeb])")
-_PROOF_FRAMES = 4  # in a row; raw PCM often looks like one frame, and now and then like two
-_MOST_LEADING_BYTES = 4096  # of padding, or of a broadcast that was joined in mid-frame
+_PROOF_FRAMES = 4  # This many must follow each other. Raw PCM often looks like one frame, and at times like two.
+_MOST_LEADING_BYTES = 4096  # Padding, or part of a frame of a broadcast, may come before the first frame.
 
 
 @dataclass(frozen=True)
 class _Frame:
     size: int
     samples: int
-    kind: tuple[int, int, bool]  # layer, rate, and whether it is mono
-    tag_offset: int  # where a Xing header would be
+    kind: tuple[int, int, bool]  # This is the layer, the rate, and whether it is mono.
+    tag_offset: int  # A Xing header would start here.
 
 
 @dataclass(frozen=True)
-class Stream:
+class MpegStream:
     """Frames that libsndfile reads to their end."""
 
     data: bytes
-    lead: int = 0  # samples at the start that are not the file's
-    frames: int | None = None  # samples after those; None if the stream itself says
+    lead: int = 0  # This many samples at the start are ours, and not the file's.
+    frames: int | None = None  # This many samples follow them. It is None if the stream itself says.
 
 
 @lru_cache(maxsize=1024)
@@ -91,7 +91,7 @@ def _is_xing(content: bytes, frame: _Frame) -> bool:
     return content.startswith((b"Xing", b"Info"), frame.tag_offset)
 
 
-def stream(data: bytes) -> Stream:
+def stream(data: bytes) -> MpegStream:
     (content, first), *rest = _frames(data)
     if any(frame.kind != first.kind or _is_xing(other, frame) for other, frame in rest):
         raise joined()
@@ -99,10 +99,10 @@ def stream(data: bytes) -> Stream:
     if _is_xing(content, first):
         stated = big(content, first.tag_offset + 8, 4) if big(content, first.tag_offset + 4, 4) & 1 else 0
         require_held(stated, len(audio), "MPEG frames")
-        if 0 < stated < len(audio) - 1:  # encoders differ by one in what they count
+        if 0 < stated < len(audio) - 1:  # Encoders differ by one in what they count.
             raise joined()
-        if stated and re.search(rb"LAME|Lav[cf]", content):  # it states the encoder's delay, which is then removed
-            return Stream(b"".join([content, *audio]))
+        if stated and re.search(rb"LAME|Lav[cf]", content):  # These state their delay, which the decoder removes.
+            return MpegStream(b"".join([content, *audio]))
     elif not content.startswith(b"VBRI", 36):
         audio.insert(0, content)
     # A silent frame at the lowest bit rate goes first, so that the guessed length is never short.
@@ -110,4 +110,4 @@ def stream(data: bytes) -> Stream:
     silent = _frame(word)
     assert silent
     lead = word.to_bytes(4, "big").ljust(silent.size, b"\0")
-    return Stream(b"".join([lead, *audio]), first.samples, len(audio) * first.samples)
+    return MpegStream(b"".join([lead, *audio]), first.samples, len(audio) * first.samples)

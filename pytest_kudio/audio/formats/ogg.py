@@ -10,8 +10,8 @@ from ..speakers import USUAL
 from .header import Data, Header, damaged, joined, little, truncated
 
 _FIRST_PAGE, _LAST_PAGE = 2, 4
-_OPUS_RATE = 48000  # of its granule positions, whatever the audio's
-# Where Vorbis, and Opus after it, keeps each channel of WAV's order.
+_OPUS_RATE = 48000  # Opus counts its positions at this rate, whatever the audio's.
+# For each channel in WAV's order, this is its place in Vorbis and Opus.
 _VORBIS_PLACES = {
     3: (0, 2, 1),
     5: (0, 2, 1, 3, 4),
@@ -19,7 +19,7 @@ _VORBIS_PLACES = {
     7: (0, 2, 1, 6, 5, 3, 4),
     8: (0, 2, 1, 7, 5, 6, 3, 4),
 }
-_MODE_BITS = 41  # a block flag, 32 zeros and a mapping
+_MODE_BITS = 41  # A Vorbis mode is a block flag, 32 zeros and a mapping.
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def _long_modes(setup: bytes) -> list[bool]:
     at, modes, found = bits.bit_length() - 1, list[bool](), [False]
     while (at := at - _MODE_BITS) >= 6 and not bits >> at + 1 & 0xFFFFFFFF and len(modes) < 64:
         modes.insert(0, bool(bits >> at & 1))
-        if bits >> at - 6 & 63 == len(modes) - 1:  # their count stands before them
+        if bits >> at - 6 & 63 == len(modes) - 1:  # The count of the modes stands before them.
             found = modes.copy()
     return found
 
@@ -71,7 +71,7 @@ def _long_modes(setup: bytes) -> list[bool]:
 def _vorbis_start(data: Data, pages: list[_Page]) -> int:
     """The position of the first sample: what the first page states, less what it holds."""
     packets, page = _first_packets(data, pages)
-    if len(packets) < 4 or page is pages[-1]:  # a last page's position trims the end instead
+    if len(packets) < 4 or page is pages[-1]:  # The position of a last page trims the end instead.
         return 0
     modes, exponents = _long_modes(packets[2]), little(packets[0], 28, 1)
     short, long = 1 << (exponents & 15), 1 << (exponents >> 4)
@@ -98,7 +98,7 @@ def ogg(data: Data) -> Header:
         channels, seconds = little(head, 11, 1), (granule - start) / max(little(head, 12, 4), 1)
     elif head.startswith(b"OpusHead"):
         channels, seconds = little(head, 9, 1), (granule - little(head, 10, 2)) / _OPUS_RATE
-        if little(head, 18, 1) > 1:  # ambisonics, or channels with no stated meaning
+        if little(head, 18, 1) > 1:  # These are ambisonics, or channels with no stated meaning.
             return Header(seconds=seconds)
     else:
         return Header(needs_av="Ogg that holds neither Vorbis nor Opus")

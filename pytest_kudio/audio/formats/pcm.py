@@ -9,8 +9,8 @@ from ...errors import AudioError
 from ..speakers import UNKNOWN, Speakers, named, of_mask
 from .header import Data, Header, Order, big, damaged, joined, little, number, require_held, truncated
 
-_FLOAT, _MPEG, _EXTENSIBLE = 3, (0x50, 0x55), 0xFFFE  # WAV's format tags
-_MOST_PADDING_BYTES = 4096  # some writers fill the last disk block with zeros
+_FLOAT, _MPEG_TAGS, _EXTENSIBLE = 3, (0x50, 0x55), 0xFFFE  # These are WAV's format tags.
+_MOST_PADDING_BYTES = 4096  # Some writers fill the last disk block with zeros.
 _APPLE_BITMAP, _APPLE_DESCRIPTIONS = 1, 0
 _APPLE_LAYOUTS = {
     108: "FL FR BL BR",
@@ -137,11 +137,11 @@ def wav(data: Data) -> Header:
     (start, length), (at, _) = found[b"data"], found.get(b"fmt ", (len(data), 0))
     header = _check_audio(data, chunks, start, (found[b"ds64"][0] + 8, 8) if b"ds64" in found else None)
     tag = number(data, at, 2, chunks.order)
-    if tag in _MPEG:
+    if tag in _MPEG_TAGS:
         return Header(mpeg=slice(start, len(data) if header.true_length else start + length))
     if tag != _EXTENSIBLE:
         return header
-    if is_w64 and little(data, at + 24, 2) == _FLOAT:  # libsndfile takes the floats for integers
+    if is_w64 and little(data, at + 24, 2) == _FLOAT:  # libsndfile takes the floats for integers.
         header = replace(header, needs_av="W64 with float samples")
     return replace(header, speakers=of_mask(number(data, at + 20, 4, chunks.order)))
 
@@ -154,7 +154,7 @@ def aiff(data: Data) -> Header:
 def caf(data: Data) -> Header:
     found = _CAF.of(data)
     header = replace(_check_audio(data, _CAF, found[b"data"][0]), speakers=_apple_speakers(data, found.get(b"chan")))
-    is_surround_alac = data[28:32] == b"alac" and big(data, 44, 4) > 2  # libsndfile leaves it in ALAC's order
+    is_surround_alac = data[28:32] == b"alac" and big(data, 44, 4) > 2  # libsndfile leaves it in ALAC's order.
     return replace(header, needs_av="surround ALAC") if is_surround_alac else header
 
 
@@ -165,7 +165,7 @@ def _apple_speakers(data: Data, chunk: tuple[int, int] | None) -> Speakers | Non
     layout, channels = big(data, at, 2), big(data, at + 2, 2)
     if layout == _APPLE_BITMAP:
         return of_mask(big(data, at + 4, 4))
-    if layout == _APPLE_DESCRIPTIONS:  # a label is the number of the speaker's bit in a mask, from 1
+    if layout == _APPLE_DESCRIPTIONS:  # A label is the number of the speaker's bit in a mask, from 1.
         labels = (big(data, place, 4) for place in range(at + 12, min(at + length, len(data)), 20))
         return tuple(of_mask(1 << label - 1)[0] if 1 <= label <= 18 else UNKNOWN for label in labels)
     return named(_APPLE_LAYOUTS[layout]) if layout in _APPLE_LAYOUTS else (UNKNOWN,) * channels

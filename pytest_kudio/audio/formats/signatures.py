@@ -12,11 +12,11 @@ from .header import Data, Header, big, joined, truncated
 
 @dataclass(frozen=True)
 class Format:
-    demuxer: str  # FFmpeg's name
+    demuxer: str  # This is FFmpeg's name for it.
     signature: bytes
     suffixes: str
     _read_header: Callable[[Data], Header]
-    unique_bytes: int = 0  # so many of a file's first bytes come again only where a second file starts
+    unique_bytes: int = 0  # This many of a file's first bytes come again only where a second file starts.
 
     def header_of(self, data: Data) -> Header:
         if self.unique_bytes and data.find(data[: self.unique_bytes], 1) >= 0:
@@ -65,7 +65,7 @@ _AC3 = (
     Format("ac3", rb"\x0b\x77...[\x00-\x57]", "ac3", _only_av("AC-3")),
     Format("eac3", rb"\x0b\x77...[\x58-\x87]", "eac3 ec3", _only_av("E-AC-3")),
 )
-_LIBSNDFILES_OTHERS = "8svx avr ircam paf pvf sf"  # whose suffixes mean nothing but audio
+_LIBSNDFILES_OTHERS = "8svx avr ircam paf pvf sf"  # libsndfile reads these too, and they mean nothing but audio.
 SUFFIXES = frozenset(
     f".{suffix}"
     for suffixes in (_LIBSNDFILES_OTHERS, *(known.suffixes for known in (*_SIGNED, *_AC3, _MPEG, _ADTS)))
@@ -74,7 +74,7 @@ SUFFIXES = frozenset(
 
 
 def signed_format(data: Data, among: tuple[Format, ...] = _SIGNED) -> Format | None:
-    """By default, of the formats whose signature is too long for raw PCM to match by chance."""
+    """The format whose signature the data has. By default only those count that raw PCM cannot match by chance."""
     return next((known for known in among if re.match(known.signature, data[:32], re.DOTALL)), None)
 
 
