@@ -1,21 +1,29 @@
-"""`find_delay` and its result."""
+"""One channel's delay and polarity: searched for among all lags, or confirmed where a test has declared them."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from .. import wording
 from ..audio.container import AudioLike, needed_rate, stacked
 from ..audio.pair import Pair
 from ..audio.track import Track, correlation, shared_part
 from ..dsp.arrays import Floats
+from ..dsp.frames import NOMINAL_RATE
 from ..errors import AlignmentError
-from .phase import Expected
-from .search import read_timing
+from .identity import MIN_CORRELATION
+from .phase import GOOD_FIT, ON_TIME, Expected, read_plain_delay
+from .search import is_periodic, read_timing
+from .survey import SURE_SIGMAS, Segments, survey
 
-SMALLEST_FRACTION = 0.02  # of a sample: less is not worth a word
-BEYOND_DOUBT = 3.0  # uncertainties: a filter's or a denoiser's phase wanders by up to this many
+SMALLEST_FRACTION = 0.02  # A smaller fraction of a sample is not reported.
+BEYOND_DOUBT = 3.0  # A filter's or a denoiser's phase wanders by up to this many uncertainties.
+ONSET_SAMPLES = 16  # This is less than most periods.
+ONSET_SHARE = 0.1  # Under this share of its usual power, the sound has not started.
+LOOP_SECONDS = 0.4  # This shows a period of up to 0.3 s. A longer period of delay empties one of the survey's segments.
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,7 @@ class Alignment:
         doubt = BEYOND_DOUBT * self.uncertainty
         if abs(self.fractional_delay - self.delay) <= doubt + SMALLEST_FRACTION:
             return self.delay
-        half = math.floor(self.fractional_delay) + 0.5  # a symmetric filter of even length is late by exactly this
+        half = math.floor(self.fractional_delay) + 0.5  # A symmetric filter of even length is late by just this.
         return half if abs(self.fractional_delay - half) <= min(doubt, SMALLEST_FRACTION) else self.fractional_delay
 
     def apply(self, a: AudioLike, b: AudioLike) -> tuple[Floats, Floats]:
@@ -66,6 +74,34 @@ def measure_alignment(
         lag = wanted
     best, lag = abs(correlation(*shared_part(reference, processed, round(lag)))), round(lag, 4) + 0.0
     return Alignment(round(lag), lag, best, reading.inverted, reading.ambiguous, reading.uncertainty, sr)
+
+
+def confirmed(reference: Track, processed: Track, sr: int | None, delay: int, inverted: bool) -> Alignment | None:
+    """The alignment, if the pair is plainly at this whole delay and polarity. None means that a search is needed.
+
+    It reads the survey, which the other checks need anyway, and so costs a tenth of a search.
+    """
+    x, y = shared_part(reference, processed, delay)
+    if (similarity := correlation(x, y) * (-1 if inverted else 1)) < MIN_CORRELATION:
+        return None
+    surveyed = survey(reference, processed, sr, delay)
+    reading = read_plain_delay(surveyed.response, inverted) if surveyed.segments.peak.max() > SURE_SIGMAS else None
+    if reading is None or reading.fit < GOOD_FIT or abs(reading.lag) + reading.uncertainty > ON_TIME:
+        return None
+    found = Alignment(delay, delay + round(reading.lag, 4), similarity, inverted, False, reading.uncertainty, sr)
+    return None if found.measured_delay != delay or _may_loop(x, y, surveyed.segments, sr or NOMINAL_RATE) else found
+
+
+def _may_loop(x: Track, y: Track, found: Segments, sr: int) -> bool:
+    """A loop or a square wave that is late by whole rounds matches everywhere but at its first sound."""
+    first = int(np.argmax(found.sound))
+    if found.heard[first] < ONSET_SHARE * found.wanted[first]:
+        return True
+    start, length = int(found.start[first]), round(LOOP_SECONDS * sr)
+    energies = x.cut(start, start + length).cell_energies(ONSET_SAMPLES)
+    start += ONSET_SAMPLES * int(np.argmax(energies > ONSET_SHARE * energies.mean()))
+    wanted, heard = (track.cut(start, start + ONSET_SAMPLES).power / track.power for track in (x, y))
+    return heard < ONSET_SHARE * wanted and is_periodic(x.cut(start, start + length))
 
 
 def max_lag(max_seconds: float | None, sr: int | None) -> float:

@@ -9,29 +9,31 @@ from functools import cached_property
 import numpy as np
 
 from ..audio.track import Track
-from ..dsp.arrays import BLOCK_SAMPLES, Array, Floats, moving_mean, spans, squared
+from ..dsp.arrays import BLOCK_SAMPLES, TINY, TINY_FLOAT32, Array, Floats, moving_mean, spans, squared
 from ..dsp.bands import across_bands, hertz, mel
-from ..dsp.frames import NOMINAL_RATE, fast_length, frames_of
+from ..dsp.frames import NOMINAL_RATE, fast_length, frame_spectra
 
-FRAME_SECONDS = 0.032  # resolves a voice's harmonics, and still follows its syllables
+ENVELOPE_FRAME_SECONDS = 0.032  # This resolves a voice's harmonics, and still follows its syllables.
 HOPS_PER_FRAME = 4
-FEWEST_FRAMES = 8  # a short clip gets shorter frames, so that it has an envelope
-BAND_MELS = 44.0  # about one bin at the bottom, and a semitone from 1 kHz up
-RANGE_SHARE = 0.01  # of a band's mean power: what is quieter is a pause, which systems treat as they like
-EMPTY_SHARE = 1e-6  # of the strongest band: under it lie leakage and rounding
-SILENT_SHARE = 1e-3  # of the mean power: padding and digital silence lie under it
-QUIET_QUANTILE = 0.2  # of a band's levels: where its steady noise lies
-RUNNING_SHARE = 0.01  # of a track's power: with more in its first milliseconds, it starts in mid-sound
-FILTER_BANDS = 9  # a filter's response is smooth over this many
-PARTIAL_BANDS = 5  # a partial fills up to three
-STEADY_SHARE = 0.4  # of the mean power: a sound whose quiet frames have this much has no pauses
-LOUD_SHARE = 0.05  # of the mean power: what is quieter, a gate may empty and noise may cover
-LEAST_AGREEMENT = 0.15  # unrelated clips of any length share this much, by their key or their voice
-CHANCE_AGREEMENT = 0.2  # what chance adds to that in a clip of one second
-SHORT_SECONDS = 0.4  # a shorter clip is one syllable or hit, and asking more of it would refuse its own reverb
-HELD_WEIGHT = 0.3  # of the partials that never change, so that a hum as loud as the sound proves nothing
-CHANGING_SHARE = 0.3  # of the energy in the partials that are held throughout
-RIPPLE = 0.02  # in a frame's squared features: a steady tone's ripple stays under it, and so correlates with nothing
+FEWEST_ENVELOPE_FRAMES = 8  # A short clip gets shorter frames, so that it has an envelope.
+BAND_MELS = 44.0  # A band is about one bin wide at the bottom, and a semitone wide from 1 kHz up.
+RANGE_SHARE = 0.01  # Under this share of its mean power a band pauses, and systems treat pauses as they like.
+EMPTY_SHARE = 1e-6  # Under this share of the strongest band lie leakage and rounding.
+PADDING_SHARE = 1e-3  # Under this share of the mean power lie padding and digital silence.
+QUIET_QUANTILE = 0.2  # A band's steady noise lies at this quantile of its levels.
+RUNNING_SHARE = 0.01  # A track whose first milliseconds have this share of its power starts in the middle of a sound.
+FILTER_BANDS = 9  # A filter's response is smooth over this many bands.
+PARTIAL_BANDS = 5  # A partial fills up to three bands, so it stands out of a mean over this many.
+UNBROKEN_SHARE = 0.4  # A sound whose quiet frames have this share of its mean power has no pauses.
+SOUNDING_SHARE = 0.05  # Under this share of the mean power, a gate may empty a frame and noise may cover it.
+LEAST_AGREEMENT = 0.15  # Unrelated clips of any length agree this well, by their key or their voice.
+CHANCE_AGREEMENT = 0.2  # Chance adds this much to that in a clip of one second.
+SYLLABLE_SECONDS = 0.4  # Asking still more agreement of a shorter clip would refuse its own reverb.
+HELD_WEIGHT = 0.3  # Partials that never change get this weight, so that a hum as loud as the sound proves nothing.
+CHANGING_SHARE = 0.3  # They keep their full weight if the changing partials have under this share of their energy.
+RIPPLE = 0.02  # This is added to each frame's squared features, so that a steady tone's ripple correlates with nothing.
+GRID_MISFIT = 0.03  # A lag halfway between two frames loses this much correlation.
+VOCODER_FRAME_SECONDS = 0.04  # Vocoders and speech codecs pad their output to whole frames, of up to this length.
 
 
 def power_spectra(track: Track, size: int, hop: int, start: int = 0) -> Iterator[Floats]:
@@ -39,25 +41,27 @@ def power_spectra(track: Track, size: int, hop: int, start: int = 0) -> Iterator
     window = np.hanning(size + 1)[:-1] * (16 / 3) ** 0.5 / size
     for first, last in spans(max(len(track) - start - size, 0) // hop + 1, BLOCK_SAMPLES // size + 1):
         samples = track.read(start + first * hop, start + (last - 1) * hop + size)
-        yield squared(np.fft.rfft(frames_of(samples, size, hop) * window))
+        yield squared(frame_spectra(samples, window, hop))
 
 
 @dataclass(frozen=True)
-class Envelopes:
-    """Both sides' power as (bands, frames), each against its whole track's."""
+class BandEnvelopes:
+    """Both sides' power as (bands, frames), each relative to the power of its whole track."""
 
     reference: Array
     processed: Array
     hop: int
     rate: int
-    lead: int  # samples of silence put before both, so that a sound at the very start has an onset
-    edges: Floats  # of the bands, in cycles per sample
+    lead: int  # This many samples of silence precede both, so that a sound at the very start has an onset.
+    edges: Floats  # These are the bands' edges, in cycles per sample.
 
     @classmethod
-    def of(cls, reference: Track, processed: Track, sr: int | None) -> Envelopes:
-        """Of two tracks with sound."""
+    def of(cls, reference: Track, processed: Track, sr: int | None) -> BandEnvelopes:
+        """Both tracks must have sound."""
         rate, shortest = sr or NOMINAL_RATE, min(len(reference), len(processed))
-        hop = fast_length(max(min(round(FRAME_SECONDS * rate), shortest // FEWEST_FRAMES) // HOPS_PER_FRAME, 2))
+        hop = fast_length(
+            max(min(round(ENVELOPE_FRAME_SECONDS * rate), shortest // FEWEST_ENVELOPE_FRAMES) // HOPS_PER_FRAME, 2)
+        )
         size, tracks = hop * HOPS_PER_FRAME, (reference, processed)
         hz = hertz(np.arange(0.0, float(mel(rate / 2)) - BAND_MELS / 2, BAND_MELS))
         starts = np.unique(np.round(hz * size / rate).astype(int).clip(1, size // 2))
@@ -113,17 +117,17 @@ class Envelopes:
 
     def chance(self, frames: int) -> float:
         """The agreement that unrelated audio stays under, at its best lag."""
-        return LEAST_AGREEMENT + CHANCE_AGREEMENT * min(self.frames(1) / max(frames, 1), 1 / SHORT_SECONDS) ** 0.5
+        return LEAST_AGREEMENT + CHANCE_AGREEMENT * min(self.frames(1) / max(frames, 1), 1 / SYLLABLE_SECONDS) ** 0.5
 
     def _levels(self, smoothing_bands: int) -> tuple[Array, Array]:
-        """Against each band's mean, above one floor for both: what either side cannot show, neither does."""
+        """Log powers relative to each band's mean. Both sides get the higher of their two noise floors."""
         sides, means, floor = (self.reference, self.processed), [], np.array(RANGE_SHARE)
         for side in sides:
-            sounding = side.sum(axis=0) >= SILENT_SHARE * side.sum(axis=0).mean()  # padding must not move the mean
+            sounding = side.sum(axis=0) >= PADDING_SHARE * side.sum(axis=0).mean()  # Padding must not move the mean.
             mean = across_bands(side.mean(axis=1, keepdims=True, where=sounding), smoothing_bands) + 1e-12
             means.append(mean)
             quiet = np.quantile(side[:, ::2], QUIET_QUANTILE, axis=1, keepdims=True)
-            quiet = np.exp(across_bands(np.log(quiet + 1e-20), smoothing_bands))
+            quiet = np.exp(across_bands(np.log(quiet + TINY_FLOAT32), smoothing_bands))
             floor = np.maximum(floor, np.maximum(quiet, EMPTY_SHARE * mean.max()) / mean)
         first, second = (np.log1p(s / (m * floor).astype(np.float32)) for s, m in zip(sides, means, strict=True))
         return first, second
@@ -140,7 +144,7 @@ def loudness(bands: Array) -> Floats:
     """The power in each frame, less the steady noise under it unless the sound itself is steady."""
     power = bands.sum(axis=0, dtype=np.float64)
     quiet = float(np.quantile(power, QUIET_QUANTILE))
-    return power - quiet if quiet < STEADY_SHARE * power.mean() else power
+    return power - quiet if quiet < UNBROKEN_SHARE * power.mean() else power
 
 
 def products(a: Array, b: Array) -> Floats:
@@ -159,4 +163,4 @@ def likeness(a: Array, b: Array, width: int | None = None) -> Floats:
     """The correlation of two features in the `width` frames around each frame, or as a whole."""
     sums = np.stack([products(a, b), products(a, a) + RIPPLE, products(b, b) + RIPPLE])
     shared, first, second = sums.sum(axis=1) if width is None else moving_mean(sums, width)
-    return shared / np.sqrt(first * second + 1e-30)
+    return shared / np.sqrt(first * second + TINY)

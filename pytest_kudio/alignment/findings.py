@@ -1,42 +1,86 @@
-"""Findings for a wrong delay, polarity or length."""
+"""Findings for what alignment measures: a delay, a length, other audio, and what a time map shows."""
 
 from __future__ import annotations
 
-from .. import wording
+from .. import finding_of, wording
+from ..clock import Clock
 from ..findings import Finding
 from .delay import Alignment
+from .identity import Mismatch
+from .time_map.model import TimeMap
+from .time_map.speed import LARGEST_DRIFT
+
+SAME_DELAY = 0.1  # Channels whose delays differ by less than this many samples share one.
+SAME_SLOPE = 0.2  # Pieces whose slopes differ by less than this share of the largest have one speed.
 
 
 def delay_findings(wrong: dict[int, Alignment], sounding: int, channels: int) -> list[Finding]:
     """One finding if all the sounding channels share the delay, and otherwise one for each."""
-    delays = [alignment.measured_delay for alignment in wrong.values()]
-    together = len(wrong) == sounding and max(delays, default=0) - min(delays, default=0) < 0.1
-    findings = []
-    for index, alignment in sorted(wrong.items())[: 1 if together else None]:
-        subject = "processed" if together else wording.channel(index, channels)
-        timing = wording.lag(alignment.measured_delay, alignment.sr)
-        message = f"{subject} {timing}, correlation {alignment.correlation:.3f}"
-        findings.append(Finding("delay", message, None if together else index, value=alignment.measured_delay))
-    return findings
-
-
-def polarity_finding(wrong: list[int], channels: int, inverted: bool = True) -> Finding:
-    names = wording.listed([wording.channel(index, channels) for index in wrong])
-    if inverted:
-        message = "processed has its polarity inverted" if len(wrong) == channels else f"{names} inverted"
-    else:
-        message = f"{'processed' if len(wrong) == channels else names} has the reference's polarity, but should not"
-    return Finding("polarity", message, wrong[0] if len(wrong) == 1 < channels else None, value=tuple(wrong))
+    findings = {
+        index: finding_of.delay(found.measured_delay, found.sr).adding(f"correlation {found.correlation:.3f}")
+        for index, found in sorted(wrong.items())
+    }
+    delays = [found.measured_delay for found in wrong.values()]
+    if len(wrong) == sounding and max(delays, default=0) - min(delays, default=0) < SAME_DELAY:
+        return list(findings.values())[:1]
+    return [finding.on_channel(index, channels) for index, finding in findings.items()]
 
 
 def length_finding(reference: int, processed: int, natural: int, sr: int | None, cause: str = "delay") -> Finding:
     """`natural` is the length that the cause alone would give."""
     low, high = sorted((reference, natural))
     if processed < low:
-        what = f"a tail of {wording.samples_and_time(low - processed, sr)} is lost"
+        why = f"a tail of {wording.samples_and_time(low - processed, sr)} is lost"
     elif processed > high:
-        what = f"{wording.samples_and_time(processed - high, sr)} of padding"
+        why = f"{wording.samples_and_time(processed - high, sr)} of padding"
     else:
-        what = f"the {cause} accounts for it"
-    message = f"processed has {processed} samples and the reference {reference}: {what}"
-    return Finding("length", message, value=processed - reference)
+        why = f"the {cause} accounts for it"
+    return finding_of.length(processed, reference, why)
+
+
+def mismatch_finding(mismatch: Mismatch, clock: Clock) -> Finding:
+    figure, place = f"correlation {mismatch.correlation:.2f}", clock.place(mismatch.start, mismatch.stop)
+    if mismatch.is_reversed:
+        how = "processed is the reference played backwards, so the two do not look like the same recording"
+    elif mismatch.whole:
+        how = f"processed and the reference do not look like the same recording ({figure}, allowing for a filter)"
+    else:
+        what = "is silent" if mismatch.silent else f"has other audio ({figure})"
+        how = f"processed {what} {place.during}, so the two do not look like the same recording"
+    return finding_of.different_recording(how, mismatch.correlation, None if mismatch.whole else place)
+
+
+def map_findings(
+    found: TimeMap, clock: Clock, length: int, least_drift: float = 0, least_jump: float = 1
+) -> list[Finding]:
+    """The speeds and splices of a map, for a reference of `length` samples. Moves of fewer samples are left out."""
+    slopes = [piece.line.ratio - 1 for piece in found.pieces]
+    if max(slopes) - min(slopes) <= SAME_SLOPE * max(map(abs, slopes)):
+        is_off = slopes[0] and abs(slopes[0]) * length >= least_drift
+        findings = [_speed_finding(1 + slopes[0], found.is_rough, length, clock.sr)] if is_off else []
+    else:
+        end = found.pieces[-1].line.place(length)
+        stops = [*(piece.start for piece in found.pieces[1:]), end]
+        findings = [
+            finding_of.pace(1 + slope, clock.place(piece.start, stop, int(end)))
+            for piece, stop, slope in zip(found.pieces, stops, slopes, strict=True)
+            if slope and abs(slope) * (stop - piece.start) >= least_drift
+        ]
+    for piece, jump in found.joints():
+        if abs(jump) >= least_jump:
+            place = clock.place(piece.start, piece.start + (piece.doubt or max(jump, 0)))
+            splice = finding_of.splice(jump, place, is_located=not piece.doubt)
+            findings.append(splice.adding("roughly") if found.is_rough else splice)
+    return findings
+
+
+def fault_findings(fault: Mismatch | TimeMap, clock: Clock, length: int) -> list[Finding]:
+    """For whatever keeps one channel from lining up at one delay."""
+    return [mismatch_finding(fault, clock)] if isinstance(fault, Mismatch) else map_findings(fault, clock, length)
+
+
+def _speed_finding(ratio: float, is_rough: bool, length: int, sr: int | None) -> Finding:
+    if is_rough:
+        return finding_of.pace(ratio)
+    is_drift = abs(ratio - 1) <= LARGEST_DRIFT
+    return finding_of.drift((ratio - 1) * 1e6, length) if is_drift else finding_of.sample_rate(ratio, sr)

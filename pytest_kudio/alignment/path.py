@@ -12,30 +12,30 @@ import numpy as np
 
 from ..dsp.arrays import Array, Floats, spans
 
-WHOLE_TABLE_CELLS = 1 << 22  # up to here the path is the exact optimum; a cell takes one byte
-RADIUS = 48  # frames on either side of the coarser path
+WHOLE_TABLE_CELLS = 1 << 22  # Up to this size the path is the exact optimum. A cell takes one byte.
+PATH_RADIUS = 48  # The search reaches this many frames to either side of the coarser path.
 ROWS_AT_ONCE = 64
 _DOWN, _DIAGONAL, _ALONG = 0, 1, 2
 
 
 @dataclass(frozen=True)
-class Path:
+class WarpingPath:
     """Pairs of frames, from the first of both sequences to the last of both."""
 
     rows: Array
     columns: Array
-    distance: float  # the mean along the path, in which each frame of either sequence counts once
+    distance: float  # This is the mean along the path, in which each frame of either sequence counts once.
 
 
-def warp(a: Floats, b: Floats) -> Path:
+def warp(a: Floats, b: Floats) -> WarpingPath:
     """The cheapest path between two sequences of (frames, features), by Euclidean distance."""
     rows = np.arange(len(a))
-    if len(a) * len(b) <= WHOLE_TABLE_CELLS or min(len(a), len(b)) <= 2 * RADIUS:
+    if len(a) * len(b) <= WHOLE_TABLE_CELLS or min(len(a), len(b)) <= 2 * PATH_RADIUS:
         return _cheapest(a, b, np.zeros_like(rows), np.full_like(rows, len(b)))
     coarse = warp(_halved(a), _halved(b))
-    first = np.searchsorted(coarse.rows, (rows - RADIUS).clip(0) // 2)
-    last = np.searchsorted(coarse.rows, (rows + RADIUS) // 2, side="right") - 1
-    starts, stops = 2 * coarse.columns[first] - RADIUS, 2 * coarse.columns[last] + 2 + RADIUS
+    first = np.searchsorted(coarse.rows, (rows - PATH_RADIUS).clip(0) // 2)
+    last = np.searchsorted(coarse.rows, (rows + PATH_RADIUS) // 2, side="right") - 1
+    starts, stops = 2 * coarse.columns[first] - PATH_RADIUS, 2 * coarse.columns[last] + 2 + PATH_RADIUS
     return _cheapest(a, b, starts.clip(0), stops.clip(0, len(b)))
 
 
@@ -44,9 +44,9 @@ def _halved(frames: Floats) -> Floats:
     return (frames[even] + frames[np.minimum(even + 1, len(frames) - 1)]) / 2
 
 
-def _cheapest(a: Floats, b: Floats, starts: Array, stops: Array) -> Path:
+def _cheapest(a: Floats, b: Floats, starts: Array, stops: Array) -> WarpingPath:
     """Each row is open from its start to its stop, and neither ever moves back."""
-    totals = np.full(len(b) + 1, np.inf)  # of the row above, one column to the right
+    totals = np.full(len(b) + 1, np.inf)  # These are the row above's totals, stored one column to the right.
     totals[0], steps = 0.0, []
     for top, bottom in spans(len(a), ROWS_AT_ONCE):
         left = int(starts[top])
@@ -70,7 +70,7 @@ def _cheapest(a: Floats, b: Floats, starts: Array, stops: Array) -> Path:
         row, column = row - int(taken != _ALONG), column - int(taken != _DOWN)
     rows, columns = np.array(cells[::-1]).T
     weights = np.diff(rows + columns, prepend=-2)
-    return Path(rows, columns, float(np.average(np.linalg.norm(a[rows] - b[columns], axis=1), weights=weights)))
+    return WarpingPath(rows, columns, float(np.average(np.linalg.norm(a[rows] - b[columns], axis=1), weights=weights)))
 
 
 def _distances(a: Floats, b: Floats) -> Floats:

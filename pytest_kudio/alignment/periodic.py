@@ -8,16 +8,17 @@ import numpy as np
 
 from ..audio.track import Track, shared_part
 from ..dsp.arrays import Array, Floats, dot, squared
+from ..dsp.correlation import cross_correlation
 from ..dsp.frames import fast_length, frames_of
-from .phase import GOOD_FIT, Expected, Reading, Response, read_phase
+from .phase import GOOD_FIT, CrossSpectra, Expected, Reading, read_phase
 
-ONSET_SAMPLES = 8192  # holds a filter's start-up
-FADE_MISFIT = 5.0  # a fade-in fits a lag of half its length 4 times better than the true one
-CREST_HEIGHT = 0.2  # of the highest peak: lower ones are a harmonic's, or rounding over silence
-ONSET_SHARE = 0.1  # of the peak, where the sound starts; and of the gain, under which the output has not started
-WINDOW_NEPERS = 24  # the decay that leaves nothing to cut off
-COPY_ERROR = 1e-4  # of the power: with more, the start may hide a filter's start-up
-START_SAMPLES, START_RISE = 128, 4.0  # a start-up leaves this much more error at the start than later
+START_UP_SAMPLES = 8192  # This holds a filter's start-up.
+START_UP_NEPERS = 24  # A window that decays by this much leaves nothing to cut off at its end.
+FADE_MISFIT = 5.0  # A fade-in fits a lag of half its length four times better than it fits the true lag.
+CREST_HEIGHT = 0.2  # A peak under this share of the highest is a harmonic's, or rounding over silence.
+ONSET_LEVEL = 0.1  # A sound has started once it reaches this share of its full amplitude.
+COPY_ERROR = 1e-4  # With more than this share of the power as error, the start may hide a filter's start-up.
+HEAD_SAMPLES, HEAD_RISE = 128, 4.0  # A start-up leaves this many times more error in the first samples than later.
 
 
 def read_periodic(x: Floats, y: Floats, expected: Expected) -> Reading:
@@ -26,7 +27,7 @@ def read_periodic(x: Floats, y: Floats, expected: Expected) -> Reading:
         return Reading(expected.nearest(0), 0.0, expected.inverted, 0.0, ambiguous=True)
     reading = _settle(peaks, x, y, expected)
     best = int(peaks.lags[peaks.best])
-    if expected.holds(reading) or min(len(x), len(y)) < 2 * START_SAMPLES or _is_steady_copy(x, y, best):
+    if expected.holds(reading) or min(len(x), len(y)) < 2 * HEAD_SAMPLES or _is_steady_copy(x, y, best):
         return reading
     # An effect can make a later period fit best, so the start is read where it is expected too.
     start = read_start_up(x, y, round(expected.nearest(best)), expected)
@@ -36,7 +37,7 @@ def read_periodic(x: Floats, y: Floats, expected: Expected) -> Reading:
 def _settle(peaks: _Peaks, x: Floats, y: Floats, expected: Expected) -> Reading:
     best = peaks.best
     ties = peaks.shared_misfit <= peaks.shared_misfit[best] + 1e-9
-    # An onset refutes the lags on one side of it. Without one, they tie on both.
+    # An onset rules out the lags on one side of the best. In a steady tone, lags on both sides fit equally well.
     steady = bool(ties[:best].any() and ties[best + 1 :].any())
     distances = np.abs(peaks.fractional - np.clip(peaks.fractional, expected.low, expected.high))
     other_sign = peaks.inverted != expected.inverted
@@ -58,8 +59,7 @@ class _Peaks:
     """
 
     def __init__(self, x: Floats, y: Floats) -> None:
-        size = fast_length(len(x) + len(y))
-        circular = np.fft.irfft(np.fft.rfft(y, size) * np.fft.rfft(x, size).conj(), size)
+        circular = cross_correlation(x, y, fast_length(len(x) + len(y)))
         half = min(len(x), len(y)) // 4
         lags = np.arange(half - len(x), len(y) - half + 1)
         height = np.abs(circular[lags])
@@ -105,9 +105,9 @@ def _starts_late(x: Floats, y: Floats, early: int, late: int) -> bool:
     if late <= max(early, 0):
         return False
     a, b = (track.read() for track in shared_part(Track(x), Track(y), early))
-    onset = int(np.argmax(np.abs(a) > ONSET_SHARE * np.abs(a).max()))
+    onset = int(np.argmax(np.abs(a) > ONSET_LEVEL * np.abs(a).max()))
     gap = slice(onset, onset + late - max(early, 0))
-    return abs(dot(a[gap], b[gap])) * dot(a, a) < ONSET_SHARE * abs(dot(a, b)) * dot(a[gap], a[gap])
+    return abs(dot(a[gap], b[gap])) * dot(a, a) < ONSET_LEVEL * abs(dot(a, b)) * dot(a[gap], a[gap])
 
 
 def read_start_up(x: Floats, y: Floats, lag: int, expected: Expected) -> Reading | None:
@@ -116,22 +116,22 @@ def read_start_up(x: Floats, y: Floats, lag: int, expected: Expected) -> Reading
     Under a decaying exponential window, the ratio of the two spectra is the filter's z-transform just
     outside the unit circle, with no error from cutting the signals off.
     """
-    size = min(ONSET_SAMPLES, 1 << min(len(x), len(y)).bit_length() - 1)
+    size = min(START_UP_SAMPLES, 1 << min(len(x), len(y)).bit_length() - 1)
     skipped = max(0, lag - size // 16)
-    window = np.exp(-WINDOW_NEPERS * np.arange(size) / size)
+    window = np.exp(-START_UP_NEPERS * np.arange(size) / size)
     a, b = (np.fft.rfft(window * Track(z).read(at, at + size)) for z, at in ((x, 0), (y, skipped)))
-    reading = read_phase(Response(b * a.conj(), squared(a), squared(b)), expected.shifted(-skipped))
+    reading = read_phase(CrossSpectra(b * a.conj(), squared(a), squared(b)), expected.shifted(-skipped))
     return reading.shifted(skipped) if reading.fit > GOOD_FIT else None
 
 
 def _is_steady_copy(x: Floats, y: Floats, lag: int) -> bool:
     """Whether `y` is `x` at this lag, plus noise at most, from the first shared sample on."""
-    a, b = (track.read(0, min(len(track), 4 * ONSET_SAMPLES)) for track in shared_part(Track(x), Track(y), lag))
+    a, b = (track.read(0, min(len(track), 4 * START_UP_SAMPLES)) for track in shared_part(Track(x), Track(y), lag))
     # Three taps take up the gain and a fraction of a sample.
     taps = frames_of(a, 3, 1)
     left = (b[1:-1] - taps @ np.linalg.lstsq(taps, b[1:-1], rcond=1e-4)[0]) ** 2
-    head = min(len(left) // 4, START_SAMPLES)
+    head = min(len(left) // 4, HEAD_SAMPLES)
     return bool(
-        left[:head].mean() <= START_RISE * left[head:].mean() + 1e-12 * np.mean(b**2)
+        left[:head].mean() <= HEAD_RISE * left[head:].mean() + 1e-12 * np.mean(b**2)
         and left.mean() < COPY_ERROR * np.mean(b**2)
     )

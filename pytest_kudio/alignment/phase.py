@@ -11,29 +11,30 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..dsp.arrays import Array, Floats, moving_mean, spans, squared
+from ..dsp.arrays import TINY, Array, Floats, moving_mean, spans, squared
+from ..dsp.correlation import signed_lags
 from ..dsp.frames import hann, padded_frames
 
-MAX_FRAME = 4096  # resolves a 100 Hz high-pass at 48 kHz
-MAX_FRAMES = 32  # more adds time, not accuracy
-SPECTRAL_FLOOR = 1e-13  # below this share of the strongest bin lies the window's own leakage
-STOPBAND_POWER = 0.03  # bins 15 dB under the passband count half: a stopband's phase says little
-STOPBAND_SLOPE = 2.5  # of power against frequency: steeper than a first-order filter gets
-FIT_BANDS = 40  # noise averages out inside a band, and a wrong model does not
-INNER_SHARE = 0.75  # of the energy: with less away from its ends, as in a drum hit, a clip needs those too
-COHERENCE_CAP = 1.02  # no bin outweighs the rest, however clean it is
-SHARED_COHERENCE, SHARED_BINS = 0.8, 0.15  # a few lines never make this share of the bins cohere
-TRUSTED_COHERENCE = 0.5  # below it a bin's gain is the noise's
-SKIRT_NEPERS = 0.5  # of frequency: the top of the trusted band, whose slope is taken to go on
-MODEL_ERROR = 1.5  # standard errors: a model's error does not average out over the bands
-WINDOW_BLUR = 1.0  # a band of a few low bins fits some delay closely, but the window has tilted its phase
-SYMMETRIC_FIT = 0.97  # of the doubled phase: a stopband's few noisy bins cost the rest
-CLOSE_MISFIT = 2.0  # a plain and a causal reading this close to each other are both possible
-FLIP_MISFIT = 3.0  # the other polarity wins with this many times less misfit
-ON_TIME = 0.25  # samples
-EXACT_FIT = 1 - 1e-7  # a copy, to within rounding
-GOOD_FIT = 0.9  # filters, masks and codecs fit better; reverbs and distortion worse
-RIVAL_HEIGHT = 0.7  # in a poor fit, such as a reverb's, a peak this high is as good a reading
+LONGEST_FRAME = 4096  # This resolves a 100 Hz high-pass at 48 kHz.
+LOUDEST_FRAMES = 32  # More frames add time, and no accuracy.
+SPECTRAL_FLOOR = 1e-13  # Under this share of the strongest bin lies the window's own leakage.
+STOPBAND_POWER = 0.03  # A bin 15 dB under the passband counts half, because a stopband's phase says little.
+STOPBAND_SLOPE = 2.5  # A first-order filter's power never falls with this power of the frequency.
+PHASE_BANDS = 40  # The misfit is summed in bands, because noise averages out inside one and a wrong model does not.
+INNER_SHARE = 0.75  # A clip with less of its energy away from its ends, such as a drum hit, needs its ends too.
+COHERENCE_CAP = 1.02  # This keeps one clean bin from outweighing all the others.
+SHARED_COHERENCE, SHARED_BINS = 0.8, 0.15  # A few spectral lines never make this share of the bins so coherent.
+TRUSTED_COHERENCE = 0.5  # In a less coherent bin, the measured gain is that of the noise.
+SKIRT_NEPERS = 0.5  # The slope of this top part of the trusted band, in log frequency, is taken to go on above it.
+MODEL_ERROR = 1.5  # The uncertainty is this many standard errors, as a model's error does not average out.
+WINDOW_BLUR = 1.0  # This widens the uncertainty of a band of a few low bins, whose phase the window has tilted.
+SYMMETRIC_FIT = 0.97  # A linear-phase filter's doubled phase fits this well, despite its stopband's noisy bins.
+CLOSE_MISFIT = 2.0  # A plain and a causal reading whose misfits lie within this factor are both possible.
+FLIP_MISFIT = 3.0  # The polarity that was not expected wins only with this many times less misfit.
+ON_TIME = 0.25  # A lag within this many samples of the expected one agrees with it.
+EXACT_FIT = 1 - 1e-7  # A copy fits this well, despite rounding.
+GOOD_FIT = 0.9  # Filters, masks and codecs fit better than this. Reverbs and distortion fit worse.
+RIVAL_HEIGHT = 0.7  # In a poor fit, such as a reverb's, a peak with this share of the highest is as good a reading.
 
 
 @dataclass(frozen=True)
@@ -52,11 +53,15 @@ class Reading:
 
 @dataclass(frozen=True)
 class Expected:
-    """The timing that wins a tie."""
+    """The range of delays and the polarity that a test expects. They win where the evidence allows several."""
 
     low: float = 0.0
     high: float = 0.0
     inverted: bool = False
+
+    @classmethod
+    def at(cls, lag: float) -> Expected:
+        return cls(lag, lag)
 
     def nearest(self, lag: float) -> float:
         return min(max(lag, self.low), self.high)
@@ -75,7 +80,7 @@ class Expected:
 
 
 @dataclass(frozen=True)
-class Response:
+class CrossSpectra:
     """The cross-spectrum of a pair, and the power spectra of its two sides."""
 
     cross: Array
@@ -83,19 +88,19 @@ class Response:
     output_power: Floats
 
     @classmethod
-    def measure(cls, x: Array, y: Array, ends: bool = True) -> Response:
+    def measure(cls, x: Array, y: Array, ends: bool = True) -> CrossSpectra:
         """Welch's estimate, for signals of one length that are roughly lined up."""
-        size = min(MAX_FRAME, max(16, 1 << (len(x) // 8).bit_length()))
+        size = min(LONGEST_FRAME, max(16, 1 << (len(x) // 8).bit_length()))
         first, second = padded_frames(x, size, size // 2), padded_frames(y, size, size // 2)
         energies = np.einsum("ij,ij->i", first, first)
         chosen = np.arange(len(first))
-        # The cuts at the ends have no delay, and outweigh the sound in an empty band.
-        if not ends or (size == MAX_FRAME and energies[2:-2].sum() > INNER_SHARE * energies.sum()):
+        # The cuts at the two ends coincide whatever the delay, and in an empty band they outweigh the sound.
+        if not ends or (size == LONGEST_FRAME and energies[2:-2].sum() > INNER_SHARE * energies.sum()):
             chosen = chosen[2:-2]
-        chosen = chosen[np.argsort(energies[chosen])[-MAX_FRAMES:]]
-        window = hann(size) ** 2  # its leakage falls fast enough to see deep into a stopband
+        chosen = chosen[np.argsort(energies[chosen])[-LOUDEST_FRAMES:]]
+        window = hann(size) ** 2  # Its leakage falls fast enough to see deep into a stopband.
         cross, powers = np.zeros(size // 2 + 1, complex), np.zeros((2, size // 2 + 1))
-        for start, stop in spans(len(chosen), 4 * MAX_FRAME // size):  # large temporaries cost more than their sums
+        for start, stop in spans(len(chosen), 4 * LONGEST_FRAME // size):  # Small batches stay in the cache.
             a, b = (np.fft.rfft(frames[chosen[start:stop]] * window) for frames in (first, second))
             cross += (b * a.conj()).sum(axis=0)
             powers += squared(a).sum(axis=0), squared(b).sum(axis=0)
@@ -115,34 +120,34 @@ class Response:
         return bool(np.mean(self.coherence() > SHARED_COHERENCE) > SHARED_BINS)
 
     def is_stopband(self) -> bool:
-        """Whether all the output lies on a low-pass's slope, where each 12 dB an octave inverts it."""
+        """Whether all the output lies on a low-pass's slope, where every two orders of the filter invert it."""
         weights = (np.abs(self.cross) ** 0.5 * self.coherence())[1:]
         if not weights.any():
             return False
-        logs = np.log(np.arange(1, len(self.cross))), np.log(self.power_gain()[1:] + 1e-100)
+        logs = np.log(np.arange(1, len(self.cross))), np.log(self.power_gain()[1:] + TINY)
         covariances = np.cov(*logs, aweights=weights, bias=True)
         return bool(covariances[0, 1] < -STOPBAND_SLOPE * covariances[0, 0])
 
     def power_gain(self) -> Floats:
-        return squared(self.cross / np.maximum(self.input_power, 1e-100))
+        return squared(self.cross / np.maximum(self.input_power, TINY))
 
 
-def _phasors(response: Response) -> Array | None:
+def _phasors(response: CrossSpectra) -> Array | None:
     coherence, gain = response.coherence(), response.power_gain()
-    typical_gain = float(gain @ response.input_power) / max(float(response.input_power.sum()), 1e-100)
+    typical_gain = float(gain @ response.input_power) / max(float(response.input_power.sum()), TINY)
     # Each bin counts by the inverse variance of its phase (Knapp and Carter 1976), up to a cap.
-    weights = coherence**2 / (COHERENCE_CAP - coherence) * gain / (gain + STOPBAND_POWER * typical_gain + 1e-100)
+    weights = coherence**2 / (COHERENCE_CAP - coherence) * gain / (gain + STOPBAND_POWER * typical_gain + TINY)
     weights[[0, -1]] = 0
     return weights / weights.sum() * np.exp(1j * np.angle(response.cross)) if weights.any() else None
 
 
-def read_plain_delay(response: Response, inverted: bool) -> Reading | None:
+def read_plain_delay(response: CrossSpectra, inverted: bool) -> Reading | None:
     """The best pure delay of this polarity."""
     phasors = _phasors(response)
     return None if phasors is None else _Model(phasors).peak(inverted).reading
 
 
-def read_phase(response: Response, expected: Expected) -> Reading:
+def read_phase(response: CrossSpectra, expected: Expected) -> Reading:
     if (phasors := _phasors(response)) is None:
         return Reading(expected.nearest(0), 0.0, expected.inverted, 0.0, ambiguous=True)
     coherence, gain = response.coherence(), response.power_gain()
@@ -172,21 +177,21 @@ class _Model:
         self.phasors, self.weights = phasors, np.abs(phasors)
         self.size = 2 * (len(phasors) - 1)
         self.omega = np.linspace(0, np.pi, len(phasors))
-        self.curve = np.fft.irfft(phasors, 2 * self.size) * self.size  # at every half sample
+        self.curve = np.fft.irfft(phasors, 2 * self.size) * self.size  # This is the fit at every half sample.
         self.spread = float(self.weights @ self.omega**2)
-        self.bands = np.minimum(np.cumsum(self.weights) * FIT_BANDS, FIT_BANDS - 1).astype(int)
+        self.bands = np.minimum(np.cumsum(self.weights) * PHASE_BANDS, PHASE_BANDS - 1).astype(int)
 
     def slope(self, phase: Floats) -> float:
         return float(self.weights @ (phase * self.omega)) / self.spread
 
     def peak(self, inverted: bool, within: Expected | None = None) -> _Peak:
         sign = -1 if inverted else 1
-        lags = np.fft.fftfreq(len(self.curve), 1 / self.size)
+        lags = signed_lags(len(self.curve)) / 2
         heights = sign * self.curve
         if within:
             heights = np.where((lags >= within.low - 0.5) & (lags <= within.high + 0.5), heights, -np.inf)
         lag = float(lags[np.argmax(heights)])
-        for _ in range(3):  # Newton's method on the height
+        for _ in range(3):  # Newton's method finds the top of the peak.
             residual = sign * self.phasors * np.exp(1j * self.omega * lag)
             curvature = max(float(residual.real @ self.omega**2), 0.05 * self.spread)
             lag -= min(max(float(residual.imag @ self.omega) / curvature, -0.5), 0.5)
@@ -201,7 +206,7 @@ class _Model:
 
 def _read_symmetric(linear: _Model, plain: Reading, passed_power: Floats) -> Reading | None:
     """A linear-phase FIR whose lobes change sign: doubling the phase leaves a straight line."""
-    doubled = _Model(linear.phasors**2 / np.maximum(linear.weights, 1e-100)).peak(False).reading
+    doubled = _Model(linear.phasors**2 / np.maximum(linear.weights, TINY)).peak(False).reading
     if doubled.fit < SYMMETRIC_FIT or doubled.uncertainty > plain.uncertainty:
         return None
     signs = np.cos(np.angle(linear.phasors) + linear.omega * doubled.lag / 2)
@@ -237,7 +242,7 @@ def _choose(linear: _Model, causal: _Model, unseen_delay: float, energy: Floats,
 
 
 def _minimum_phases(power_gain: Floats, coherence: Floats) -> tuple[Floats, Floats]:
-    """The minimum phase if the magnitude holds above the last bin that shows it, and if it falls on."""
+    """Two minimum phases: if the gain stays level above the last trusted bin, and if it goes on falling there."""
     bins = np.arange(len(power_gain))
     trusted = bins[np.minimum(moving_mean(coherence, 9), 2 * coherence) > TRUSTED_COHERENCE]
     if len(trusted) < 4:

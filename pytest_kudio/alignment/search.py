@@ -7,50 +7,57 @@ from dataclasses import replace
 import numpy as np
 
 from ..audio.track import Track, correlation, shared_part
-from ..dsp.arrays import Array, Floats, dot, moving_mean, squared
-from ..dsp.frames import fast_length, hann
-from .identity import is_filtered
-from .periodic import read_periodic, read_start_up
+from ..dsp.arrays import TINY, Array, Floats, dot, moving_mean, squared
+from ..dsp.correlation import autocorrelation, cross_spectrum, whitened
+from ..dsp.frames import fast_length, frames_of, hann
+from .fits import is_filtered
+from .periodic import ONSET_LEVEL, read_periodic, read_start_up
 from .phase import (
     EXACT_FIT,
-    MAX_FRAME,
+    LONGEST_FRAME,
     ON_TIME,
     RIVAL_HEIGHT,
+    SPECTRAL_FLOOR,
+    CrossSpectra,
     Expected,
     Reading,
-    Response,
     read_phase,
     read_plain_delay,
 )
 
-WHOLE_SAMPLES = 1 << 20  # longer audio is searched by its envelope, then in an excerpt
-EXCERPT_SAMPLES = 1 << 19
-COARSE_SAMPLES, CLEAR_FIT = 1 << 16, 0.98  # from here on a coarse search saves time; an echo or a waveshaper fits worse
-TAPER_SAMPLES = 128  # a cut is a click at every frequency, and would line up with the other cut
-WHITENING_FLOOR = 1e-4  # of the mean cross-spectrum: empty bands are not lifted to full weight
-ENVELOPE_CELLS = 1 << 17  # bounds the memory of searching a long clip
-ONSET_LEVEL = 0.1  # of the envelope's peak: where a long steady tone starts
-OFFSET_SHARE = 0.01  # of the variance: removing a smaller mean would turn the silence before an onset into signal
-ECHO_HEIGHT = 0.3  # of the highest peak: a lag this good may be the dry sound under an echo
-WINDOW_SLIP = 1 / 256  # of a frame: the window blurs the phase unless the frames hold the same sound
-PERIODIC_SIMILARITY = 0.97  # a voiced sound or a bar of music stays under it
-NEAR_SAMPLES, SHORTEST_PERIOD = 256, 16  # closer lags lead to one reading: in other sound, and in a periodic one
-CREST_SHARE = 0.95  # of the correlation's peak: a zero-phase filter's ends move it no further
-VAGUE_SAMPLES = 32  # a reading this uncertain could hide a block of latency
-INNER_DOUBT = 2.0  # uncertainties: where the ends upset one reading, they ring on into the inner frames too
-SILENT_LEVEL = 1e-4  # of the peak: a lead-in under this starts no filter
-START_UP_FIT = 0.999  # a causal filter's start-up is exact but for rounding
-CURVE_SAMPLES = 4096  # enough to trace a waveshaper's curve
-CURVE_GAIN = 0.25  # of the error that a straight line or another lag leaves: what the curve must come under
+WHOLE_SEARCH_SAMPLES = 1 << 20  # Longer audio is searched by its envelope first, and then in an excerpt.
+SEARCHED_SAMPLES = 1 << 19  # This is the length of that excerpt.
+SEARCH_CELLS = 1 << 17  # That envelope has this many cells, which bounds the memory.
+COARSE_SAMPLES, COARSE_STEP = 1 << 16, 4  # From this length on, a search at a quarter of the rate saves time.
+CLEAR_FIT = 0.98  # An echo or a waveshaper fits worse than this, and needs the full search.
+TAPER_SAMPLES = 128  # The ends are faded, because a cut is a click that would line up with the other side's cut.
+WHITENING_FLOOR = 1e-4  # Bands under this share of the mean cross-spectrum are empty, and are not lifted.
+OFFSET_SHARE = 0.01  # Removing a mean with less than this share of the power would turn silence into signal.
+ECHO_HEIGHT = 0.3  # A lag with this share of the highest peak may be the dry sound under an echo.
+WINDOW_SLIP = 1 / 256  # The window blurs the phase unless both frames hold the same sound, to this share of a frame.
+PERIODIC_SIMILARITY = 0.97  # A voiced sound or a bar of music matches its next round less well than this.
+NEAR_SAMPLES, SHORTEST_PERIOD = 256, 16  # Closer lags lead to one reading, in other sound and in periodic sound.
+CREST_SHARE = 0.95  # A zero-phase filter leaves the true lag at least this share of the correlation's peak.
+VAGUE_SAMPLES = 32  # A reading that is this uncertain could hide a block of latency.
+INNER_DOUBT = 2.0  # Ringing from the ends can move the inner frames' reading by this many of its uncertainties.
+SILENT_LEVEL = 1e-4  # A lead-in under this share of the peak starts no filter.
+START_UP_FIT = 0.999  # A causal filter's start-up fits exactly, but for rounding.
+CURVE_SAMPLES = 4096  # This many samples are enough to trace a waveshaper's curve.
+CURVE_GAIN = 0.25  # That curve has to leave under this share of what a straight line or another lag leaves.
+COPY_BANDS, NOISE_BINS = (
+    24,
+    65,
+)  # A copy's gain is checked in this many bands, against noise smoothed over so many bins.
+NOISE_SIGMAS = 3.2  # Noise moves a band's gain, or the lag, this far in under one pair in 500.
 
 
 def read_timing(reference: Track, processed: Track, expected: Expected) -> Reading:
-    if max(len(reference), len(processed)) <= WHOLE_SAMPLES:
+    if max(len(reference), len(processed)) <= WHOLE_SEARCH_SAMPLES:
         return _read_whole(reference, processed, expected)
-    cell = -(-max(len(reference), len(processed)) // ENVELOPE_CELLS)
+    cell = -(-max(len(reference), len(processed)) // SEARCH_CELLS)
     envelopes = [np.sqrt(track.cell_energies(cell)) for track in (reference, processed)]
     rough = _correlate(*(envelope - envelope.mean() for envelope in envelopes))[2] * cell
-    guesses = _distinct([round(expected.nearest(rough)), rough], EXCERPT_SAMPLES // 8)
+    guesses = _distinct([round(expected.nearest(rough)), rough], SEARCHED_SAMPLES // 8)
     readings = [_read_excerpt(reference, processed, envelopes[0], cell, lag, expected) for lag in guesses]
     return _strongest(readings, expected)
 
@@ -60,16 +67,16 @@ def _read_excerpt(
 ) -> Reading:
     def read_from(start: int) -> Reading:
         first, second = max(start, 0), max(start + lag, 0)
-        parts = reference.cut(first, first + EXCERPT_SAMPLES), processed.cut(second, second + EXCERPT_SAMPLES)
+        parts = reference.cut(first, first + SEARCHED_SAMPLES), processed.cut(second, second + SEARCHED_SAMPLES)
         return _read_whole(*parts, expected.shifted(first - second)).shifted(second - first)
 
     low, high = max(-lag, 0) // cell, min(len(reference), len(processed) - lag) // cell
     if high <= low:
         return Reading(lag, 0.0, expected.inverted, 0.0)
-    loudest = low + int(np.argmax(moving_mean(envelope[low:high], EXCERPT_SAMPLES // cell)))
-    reading = read_from(max(loudest * cell - EXCERPT_SAMPLES // 2, low * cell))
-    if reading.ambiguous:  # only the onset can settle a steady tone
-        return read_from(int(np.argmax(envelope > ONSET_LEVEL * envelope.max())) * cell - EXCERPT_SAMPLES // 4)
+    loudest = low + int(np.argmax(moving_mean(envelope[low:high], SEARCHED_SAMPLES // cell)))
+    reading = read_from(max(loudest * cell - SEARCHED_SAMPLES // 2, low * cell))
+    if reading.ambiguous:  # Only the onset can settle a steady tone.
+        return read_from(int(np.argmax(envelope > ONSET_LEVEL * envelope.max())) * cell - SEARCHED_SAMPLES // 4)
     return reading
 
 
@@ -79,7 +86,7 @@ def _read_whole(reference: Track, processed: Track, expected: Expected) -> Readi
     head = reference.read(0, min(TAPER_SAMPLES, len(reference) // 8))
     if dot(head, head) > 0.5 * reference.power * len(reference):
         # An impulse at the very start is the signal, not a cut: move it clear of the taper.
-        reference, processed = (Track(t.read(-MAX_FRAME, len(t))) for t in (reference, processed))
+        reference, processed = (Track(t.read(-LONGEST_FRAME, len(t))) for t in (reference, processed))
     x, y = (track.read() - track.mean for track in (reference, processed))
     x /= reference.variance**0.5
     y /= processed.variance**0.5
@@ -95,7 +102,7 @@ def _read_whole(reference: Track, processed: Track, expected: Expected) -> Readi
         if -len(x) < wanted < len(y) and abs(plain[wanted]) > ECHO_HEIGHT * abs(plain[loud_lag]):
             guesses.append(wanted)
         readings = [_read_near(x, y, lag, expected) for lag in _distinct(guesses, min(len(x) // 64, NEAR_SAMPLES))]
-        # Not scaled to the overlap, or a lag that leaves a few samples of each side would win.
+        # The correlations are not scaled to the overlap, or a lag that shares only a few samples would win.
         reading = _strongest(readings, expected, [plain[round(r.lag) % len(plain)] for r in readings])
         if reading.uncertainty > (VAGUE_SAMPLES if expected.allows(reading) else ON_TIME):
             height = plain[wanted % len(plain)] * (-1 if expected.inverted else 1)
@@ -103,9 +110,13 @@ def _read_whole(reference: Track, processed: Track, expected: Expected) -> Readi
             if ringing := _read_ringing(reference, processed, reading, wanted, is_crest, expected):
                 return ringing
     reading = _undistorted(reading, x, y, [wanted, loud_lag])
+    if not (expected.allows(reading) or reading.ambiguous or reading.fit > EXACT_FIT):
+        between = plain.take(np.arange(*sorted((round(reading.lag), loud_lag))), mode="wrap")
+        if np.all(between * plain[loud_lag] > 0):  # Both lags lie on one lobe of the correlation.
+            reading = _read_noisy_copy(x, y, loud_lag) or reading
     if reading.inverted != expected.inverted:
         a, b = (track.read() for track in shared_part(Track(x), Track(y), round(reading.lag)))
-        if Response.measure(a, b).is_stopband():
+        if CrossSpectra.measure(a, b).is_stopband():
             return replace(reading, inverted=expected.inverted, ambiguous=True)
     return reading
 
@@ -120,7 +131,7 @@ def _read_ringing(
     """
     if is_crest:
         a, b = (track.read() for track in shared_part(reference, processed, lag))
-        inner = read_plain_delay(Response.measure(a, b, ends=False), expected.inverted)
+        inner = read_plain_delay(CrossSpectra.measure(a, b, ends=False), expected.inverted)
         if inner and inner.fit > CLEAR_FIT:
             disagreement = min(abs(inner.lag + lag - blurred.lag), INNER_DOUBT * inner.uncertainty)
             inner = replace(inner, lag=inner.lag + lag, uncertainty=max(inner.uncertainty, disagreement))
@@ -140,14 +151,41 @@ def _read_ringing(
 
 def _read_coarsely(x: Floats, y: Floats, expected: Expected) -> Reading | None:
     """Most pairs have one clear peak at a quarter of the rate, and a phase that bears it out."""
-    plain, loud_lag, white_lag = _correlate(*(z[: len(z) // 4 * 4].reshape(-1, 4) @ np.ones(4) for z in (x, y)))
+    plain, loud_lag, white_lag = _correlate(
+        *(frames_of(z, COARSE_STEP, COARSE_STEP) @ np.ones(COARSE_STEP) for z in (x, y))
+    )
     around = np.roll(plain, -loud_lag) / plain[loud_lag] if plain[loud_lag] else np.ones(2)
     lobe = int(np.argmax(around < 0)), len(around) - int(np.argmax(around[::-1] < 0))
     if abs(loud_lag - white_lag) > 1 or np.abs(around[slice(*lobe)]).max(initial=0) > RIVAL_HEIGHT:
         return None
-    reading = _read_near(x, y, 4 * white_lag, expected)
-    is_clear = reading.fit > CLEAR_FIT and reading.uncertainty < ON_TIME and abs(reading.lag - 4 * white_lag) < 4
+    reading = _read_near(x, y, COARSE_STEP * white_lag, expected)
+    is_clear = (
+        reading.fit > CLEAR_FIT and reading.uncertainty < ON_TIME and abs(reading.lag / COARSE_STEP - white_lag) < 1
+    )
     return reading if is_clear and reading.inverted == (plain[loud_lag] < 0) == expected.inverted else None
+
+
+def _read_noisy_copy(x: Floats, y: Floats, lag: int) -> Reading | None:
+    """The likeliest lag near this one, if `y` is `x` plus noise, with no trace of a filter.
+
+    Where the sound fills only a few bins, as a bass drum does, noise gives the others a phase and a slope of gain that
+    mislead the fit of a filter. The uncertainty here is the Cramér-Rao bound (Knapp and Carter 1976).
+    """
+    sides = [_tapered(track.read()) for track in shared_part(Track(x), Track(y), lag)]
+    if len(sides[0]) < 8 * NOISE_BINS:
+        return None
+    a, b = (np.fft.rfft(side, fast_length(len(side)))[1:] for side in sides)
+    omega, gain = np.pi * np.arange(1, len(a) + 1) / len(a), dot(*sides) / (dot(sides[0], sides[0]) + TINY)
+    model, rest = gain * a, b - gain * a
+    noise = moving_mean(squared(rest), NOISE_BINS) + SPECTRAL_FLOOR * squared(b).mean() + TINY
+    # Each bin's gain, against that of the copy, is `deviations / weights`.
+    weights, deviations = squared(model) / noise + TINY, rest * model.conj() / noise
+    offset = -float(omega @ deviations.imag) / float(omega**2 @ weights)
+    deviations += weights * (1j * omega * offset - deviations.real.sum() / weights.sum())
+    starts = np.unique(np.geomspace(1, len(a), COPY_BANDS, endpoint=False).astype(int)) - 1
+    if np.max(squared(np.add.reduceat(deviations, starts)) / np.add.reduceat(weights, starts)) > NOISE_SIGMAS**2:
+        return None
+    return Reading(lag + offset, NOISE_SIGMAS * float(2 * omega**2 @ weights) ** -0.5, gain < 0, abs(gain))
 
 
 def _undistorted(reading: Reading, x: Floats, y: Floats, lags: list[int]) -> Reading:
@@ -171,13 +209,13 @@ def _undistorted(reading: Reading, x: Floats, y: Floats, lags: list[int]) -> Rea
 
 
 def _refined(repeating: Reading, x: Floats, y: Floats, white_lag: int, expected: Expected) -> Reading:
-    """A loop, or speech under hum, repeats and yet fills the spectrum, so a filter's phase can be read."""
+    """A loop, or speech under hum, is periodic and yet fills the spectrum, so its phase can be read as usual."""
     if repeating.fit > EXACT_FIT:
         return repeating
     preferred = [round(expected.nearest(repeating.lag))] if repeating.ambiguous else []
     for lag in _distinct([*preferred, round(repeating.lag), white_lag], SHORTEST_PERIOD):
         a, b = (track.read() for track in shared_part(Track(x), Track(y), lag))
-        if 2 * len(a) > min(len(x), len(y)) and Response.measure(a, b, ends=False).is_broadband():
+        if 2 * len(a) > min(len(x), len(y)) and CrossSpectra.measure(a, b, ends=False).is_broadband():
             fine = _read_near(x, y, lag, expected)
             return replace(fine, ambiguous=fine.ambiguous or repeating.ambiguous)
     return repeating
@@ -198,7 +236,7 @@ def _read_near(x: Floats, y: Floats, lag: int, expected: Expected) -> Reading:
         a, b = (track.read() for track in shared_part(Track(x), Track(y), lag))
         if len(a) < 4:
             return Reading(lag, 0.0, expected.inverted, 0.0)
-        response = Response.measure(_tapered(a), _tapered(b))
+        response = CrossSpectra.measure(_tapered(a), _tapered(b))
         reading = read_phase(response, expected.shifted(-lag)).shifted(lag)
         if abs(reading.lag - lag) <= max(1, WINDOW_SLIP * response.size):
             break
@@ -221,20 +259,16 @@ def _tapered(samples: Floats, dtype: type = np.float64) -> Floats:
 def _correlate(x: Floats, y: Floats) -> tuple[Array, int, int]:
     """The cross-correlation (index it by lag), its peak, and the peak once whitened (PHAT)."""
     size = fast_length(len(x) + len(y))
-    # Without a `norm`, numpy transforms float32 three times as slowly.
-    cross, other = (np.fft.rfft(_tapered(samples, np.float32), size, norm="ortho") for samples in (y, x))
-    cross *= np.conjugate(other, out=other)
-    plain, magnitude = np.fft.irfft(cross, size), np.abs(cross)
-    magnitude += WHITENING_FLOOR * magnitude.mean() + 1e-30
-    cross *= np.reciprocal(magnitude, out=magnitude)
-    peaks = [int(c.argmax() if c.max() >= -c.min() else c.argmin()) for c in (plain, np.fft.irfft(cross, size))]
+    cross = cross_spectrum(_tapered(x, np.float32), _tapered(y, np.float32), size)
+    plain, white = np.fft.irfft(cross, size), np.fft.irfft(whitened(cross, WHITENING_FLOOR), size)
+    peaks = [int(curve.argmax() if curve.max() >= -curve.min() else curve.argmin()) for curve in (plain, white)]
     loud_lag, white_lag = (peak if peak < len(y) else peak - size for peak in peaks)
     return plain, loud_lag, white_lag
 
 
 def is_periodic(track: Track) -> bool:
     x, size = track.centred().read(), fast_length(2 * len(track))
-    return _repeats(x, np.fft.irfft(squared(np.fft.rfft(x, size)), size), 0)
+    return _repeats(x, autocorrelation(x, size), 0)
 
 
 def _repeats(x: Floats, plain: Array, lag: int) -> bool:

@@ -14,29 +14,31 @@ from weakref import WeakKeyDictionary, ref
 import numpy as np
 
 from ..audio.track import Track, shared_part
-from ..dsp.arrays import Array, Floats, moving_mean, spans, squared, weighted_median
+from ..dsp.arrays import TINY_FLOAT32, Array, Floats, moving_mean, spans, squared, weighted_median
+from ..dsp.correlation import signed_lags
 from ..dsp.frames import NOMINAL_RATE, frames_of, hann, power_of_two
-from .phase import RIVAL_HEIGHT, Response
+from ..dsp.peaks import parabolic_peak
+from .phase import RIVAL_HEIGHT, CrossSpectra
 
-FRAME_SECONDS = 0.064  # resolves the harmonics of a low voice
-SEGMENT_SECONDS = 0.25  # about eight frames: enough to be sure of speech in as much noise
-FEWEST_FRAMES, FEWEST_SEGMENTS = 12, 6  # a short clip gets shorter ones, since each is held against the others
-CHAPTER_SEGMENTS = 32  # compared with each other; memory does not grow with the clip
-BATCH_SAMPLES = 1 << 15  # transformed at once: the temporaries stay in the processor's cache
-LEAKAGE = 1e-9  # of a segment's strongest bin: below lies the skirt of its lines, which is alike in two takes
-CHANCE_VARIANCE = 1.5  # of a sum of unit votes: a half for the real part, times three bins that share a line
-HUM_PROMINENCE = 10.0  # a line that stands 10 dB over its neighbours in every segment
-HUM_STEADINESS = 0.7  # and never falls under this share of its mean, as a played note does
-HUM_ONLY = 0.003  # with less power than this beside the lines, they are the signal
-BACKGROUND_SWING = 4.0  # steady noise stays within 6 dB of its quietest segment
-STEADY_SHARE = 0.15  # with less power than this above the background, the background is the signal
-SOUND_SHARE = 0.003  # of the loud foreground: what is 25 dB quieter is a pause, which a gate may empty
-LOUD_SHARE = 0.1  # what comes within 10 dB is no pause, no tail and no residue
-SURE_SIGMAS = 6.0  # chance stays under this at the best of all lags, in all the segments of an hour
-SAME_LAG = 0.2  # samples: less blurs nothing
-NEAR_LAG = 8  # samples: a lag further off has to win clearly, or each period of a tone would do
-ERROR_RISE = 30.0  # over a clip's usual error: noise, codecs and compressors stay under it
-TINY = 1e-30
+SURVEY_FRAME_SECONDS = 0.064  # This resolves the harmonics of a low voice.
+SEGMENT_SECONDS = 0.25  # About eight frames are enough to be sure of speech in as much noise.
+FEWEST_SURVEY_FRAMES, FEWEST_SEGMENTS = 12, 6  # A short clip gets shorter ones, as each is held against the others.
+CHAPTER_SEGMENTS = 32  # This many segments are compared with each other, so that memory does not grow with the clip.
+BATCH_SAMPLES = 1 << 15  # This many samples are transformed at once, so that they stay in the processor's cache.
+LEAKAGE = 1e-9  # Under this share of a segment's strongest bin lies the window's leakage, which any two takes share.
+CHANCE_VARIANCE = 1.5  # A vote's real part has half of its variance, and three neighbouring bins vote alike.
+HUM_PROMINENCE = 10.0  # A line of hum has this many times the power of its neighbours in every segment.
+HUM_STEADINESS = 0.7  # Hum never falls under this share of its mean power, as a played note does.
+HUM_ONLY = 0.003  # With less than this share of the power beside the lines, they are the signal and no hum.
+BACKGROUND_SWING = 4.0  # Steady noise stays within 6 dB of its quietest segment.
+FOREGROUND_SHARE = 0.15  # With less than this share of the power above the background, the background is the signal.
+AUDIBLE_SHARE = 0.003  # What is 25 dB under the loud sound is a pause, which a gate may empty.
+PROMINENT_SHARE = 0.1  # What comes within 10 dB of the loud sound is no pause, no tail and no residue.
+SURE_SIGMAS = 6.0  # Chance stays under this at the best of all lags, in all the segments of an hour.
+RIVAL_SIGMAS = 3.0  # A lag whose agreement lies within this of the best may be the true one.
+SAME_LAG = 0.2  # Segments whose lags differ by fewer samples do not blur each other.
+NEAR_LAG = 8  # A lag that is more samples off has to win clearly, or each period of a tone would do.
+ERROR_RISE = 30.0  # Noise, codecs and compressors never raise a segment's error this many times over the usual one.
 
 
 @dataclass(frozen=True)
@@ -45,13 +47,14 @@ class Segments:
 
     start: Array
     stop: Array
-    wanted: Floats  # the reference's power
-    foreground: Floats  # the part of it above the background, weighted by what the processor lets through
-    heard: Floats  # the power of processed
-    correlation: Floats  # allowing for the filter that the other segments show
-    presence: Floats  # in standard deviations of chance
-    lag: Floats  # where it agrees best with the other segments
-    peak: Floats  # how well it agrees there, in standard deviations
+    wanted: Floats  # This is the reference's power.
+    foreground: Floats  # This is its part above the background, weighted by what the processor lets through.
+    heard: Floats  # This is the power of processed.
+    correlation: Floats  # It allows for the filter that the other segments show.
+    presence: Floats  # This is the agreement at the surveyed delay, in standard deviations of chance.
+    lag: Floats  # The segment agrees best with the others this many samples later.
+    peak: Floats  # This is the agreement there.
+    lag_doubt: Floats  # The true lag may lie this many samples from `lag`.
 
     @cached_property
     def error(self) -> Floats:
@@ -59,22 +62,24 @@ class Segments:
 
     @cached_property
     def sound(self) -> Array:
-        background = BACKGROUND_SWING * np.sort(self.wanted)[len(self.wanted) // 10] / (self.wanted.max() + TINY)
-        share = min(max(background, SOUND_SHARE), LOUD_SHARE)  # real noise has a foreground of its own
+        background = (
+            BACKGROUND_SWING * np.sort(self.wanted)[len(self.wanted) // 10] / (self.wanted.max() + TINY_FLOAT32)
+        )
+        share = min(max(background, AUDIBLE_SHARE), PROMINENT_SHARE)  # Real noise has a foreground of its own.
         return self.foreground > share * weighted_median(self.foreground, self.foreground)
 
 
 @dataclass(frozen=True)
 class Survey:
     segments: Segments
-    response: Response
+    response: CrossSpectra
 
 
 _latest: WeakKeyDictionary[Track, tuple[tuple[object, ...], Survey]] = WeakKeyDictionary()
 
 
 def survey(reference: Track, processed: Track, sr: int | None, delay: int) -> Survey:
-    """Of the shared part, which must have sound. Timing, identity and structure ask in turn, so the last is kept."""
+    """Survey the shared part, which must have sound. Several checks of one pair need it, so the last one is kept."""
     key = ref(reference), sr, delay
     if processed not in _latest or _latest[processed][0] != key:
         _latest[processed] = key, _survey(*shared_part(reference, processed, delay), sr or NOMINAL_RATE)
@@ -82,7 +87,7 @@ def survey(reference: Track, processed: Track, sr: int | None, delay: int) -> Su
 
 
 def _survey(x: Track, y: Track, sr: int) -> Survey:
-    size = max(min(power_of_two(FRAME_SECONDS * sr), power_of_two(len(x) / FEWEST_FRAMES)), 4)
+    size = max(min(power_of_two(SURVEY_FRAME_SECONDS * sr), power_of_two(len(x) / FEWEST_SURVEY_FRAMES)), 4)
     count = max(round(len(x) / (SEGMENT_SECONDS * sr)), FEWEST_SEGMENTS)
     each = max(round(len(x) / count / (size / 2)), 1)
     starts = np.linspace(0, max(len(x) - size, 0), count * each).round().astype(int).reshape(count, each)
@@ -95,12 +100,12 @@ def _survey(x: Track, y: Track, sr: int) -> Survey:
         total += [xy.sum(axis=0), xx.sum(axis=0), yy.sum(axis=0)]
         kept = _without_hum(xx)
         visible = (xx > LEAKAGE * xx.max(axis=1, keepdims=True)) & (yy > LEAKAGE * yy.max(axis=1, keepdims=True))
-        votes = xy * (np.abs(xy) * (kept & visible) / (chance + TINY))  # longer where the frames agree
+        votes = xy * (np.abs(xy) * (kept & visible) / (chance + TINY_FLOAT32))  # Frames that agree cast a longer vote.
         agreement, earlier = _agreement(votes, earlier)
         parts.append([*_levels(xx * kept, yy * kept, xy * kept), *agreement])
     edges = np.linspace(0, len(x), count + 1).astype(int)
     segments = Segments(edges[:-1], edges[1:], *np.concatenate(parts, axis=1, dtype=float))
-    return Survey(segments, Response(total[0], total[1].real, total[2].real))
+    return Survey(segments, CrossSpectra(total[0], total[1].real, total[2].real))
 
 
 def _spectra(x: Track, y: Track, starts: Array, size: int) -> list[Array]:
@@ -116,7 +121,7 @@ def _spectra(x: Track, y: Track, starts: Array, size: int) -> list[Array]:
 
 def _without_hum(power: Array) -> Array:
     """The bins to judge by: two takes that share a hum are still two takes."""
-    steady = power.min(axis=0) + TINY
+    steady = power.min(axis=0) + TINY_FLOAT32
     lines = (steady > HUM_PROMINENCE * np.exp(moving_mean(np.log(steady), 33))) & (
         steady > HUM_STEADINESS * power.mean(axis=0)
     )
@@ -127,40 +132,44 @@ def _without_hum(power: Array) -> Array:
 def _levels(xx: Array, yy: Array, xy: Array) -> list[Array]:
     wanted, heard = xx.sum(axis=1), yy.sum(axis=1)
     # A segment's filter comes from the other segments, so it cannot fit unrelated audio.
-    response = _of_others(xy) / np.maximum(_of_others(xx), LEAKAGE * xx.max() + TINY)
-    plain = np.abs(xy.real.sum(axis=1)) / (np.sqrt(wanted) * np.sqrt(heard) + TINY)
-    filtered = (xy * response.conj()).real.sum(axis=1) / (np.sqrt((squared(response) * xx).sum(axis=1) * heard) + TINY)
+    response = _of_others(xy) / np.maximum(_of_others(xx), LEAKAGE * xx.max() + TINY_FLOAT32)
+    plain = np.abs(xy.real.sum(axis=1)) / (np.sqrt(wanted) * np.sqrt(heard) + TINY_FLOAT32)
+    filtered = (xy * response.conj()).real.sum(axis=1) / (
+        np.sqrt((squared(response) * xx).sum(axis=1) * heard) + TINY_FLOAT32
+    )
     above = np.maximum(xx - BACKGROUND_SWING * moving_mean(xx, 9).min(axis=0), 0)
-    passed = squared(xy.sum(axis=0) / (xx.sum(axis=0) + TINY))
-    foreground = (above if above.sum() > STEADY_SHARE * xx.sum() else xx) @ passed
+    passed = squared(xy.sum(axis=0) / (xx.sum(axis=0) + TINY_FLOAT32))
+    foreground = (above if above.sum() > FOREGROUND_SHARE * xx.sum() else xx) @ passed
     return [wanted, foreground, heard, np.maximum(plain, filtered).clip(0, 1)]
 
 
 def _agreement(votes: Array, earlier: Array) -> tuple[list[Array], Array]:
-    """Presence, lag and peak; and `earlier`, the sum of all sure votes so far, with these added."""
+    """Presence, lag, peak and the lag's doubt; and `earlier`, the sum of all sure votes so far, with these added."""
     plain, chance = votes.real.sum(axis=1), _chance(votes)
     # Segments on the two sides of a splice would blur each other, so each is first moved to one lag.
     anchor = earlier if earlier.any() else votes[np.argmax(chance**2 + np.abs(plain))]
-    lag, peak, _ = _best_lags(votes * anchor.conj())
+    _, lag, peak, _ = _best_lags(votes * anchor.conj())
     moved, level = (peak > SURE_SIGMAS) & (np.abs(lag) > SAME_LAG), votes.copy()
     level[moved] *= np.exp(1j * np.outer(lag[moved], np.linspace(0, np.pi, votes.shape[1])))
-    lag, peak, centre = _best_lags(votes * (earlier + _of_others(level)).conj())
+    centre, lag, peak, doubt = _best_lags(votes * (earlier + _of_others(level)).conj())
     presence = np.maximum(np.sign(plain.sum()) * plain / chance, centre)
-    return [presence, lag, peak], earlier + level[peak > SURE_SIGMAS].sum(axis=0)
+    return [presence, lag, peak, doubt], earlier + level[peak > SURE_SIGMAS].sum(axis=0)
 
 
-def _best_lags(votes: Array) -> tuple[Array, Array, Array]:
-    """For each row of cross-spectra: the best lag, and the agreement there and at 0, in standard deviations."""
-    size, rows = 4 * (votes.shape[1] - 1), np.arange(len(votes))  # half samples: a parabola fits no narrower peak
-    curves, lags = np.fft.irfft(votes, size) * (size / 2 / _chance(votes))[:, None], np.fft.fftfreq(size, 2 / size)
+def _best_lags(votes: Array) -> tuple[Array, Array, Array, Array]:
+    """For each row of cross-spectra: the agreement at lag 0, the best lag, the agreement there, and its doubt."""
+    size = 4 * (votes.shape[1] - 1)  # The curves have a point at every half sample, so that a parabola fits a peak.
+    curves, lags = np.fft.irfft(votes, size) * (size / 2 / _chance(votes))[:, None], signed_lags(size) / 2
     best = (curves * np.where(np.abs(lags) > NEAR_LAG, RIVAL_HEIGHT, 1).astype(np.float32)).argmax(axis=1)
-    before, peak, after = (curves[rows, (best + step) % size] for step in (-1, 0, 1))
-    steps = ((after - before) / (2 * np.abs(2 * peak - before - after) + TINY)).clip(-0.5, 0.5)
-    return lags[best] + steps / 2, peak, curves[:, 0]
+    steps = np.arange(-2 * NEAR_LAG, 2 * NEAR_LAG + 1)
+    around = np.take_along_axis(curves, (best[:, None] + steps) % size, axis=1)
+    before, peak, after = around[:, np.abs(steps) <= 1].T
+    doubt = (np.abs(steps) * (around > peak[:, None] - RIVAL_SIGMAS)).max(axis=1) / 2
+    return curves[:, 0], lags[best] + parabolic_peak(before, peak, after).offset / 2, peak, doubt
 
 
 def _chance(votes: Array) -> Array:
-    return np.sqrt(CHANCE_VARIANCE * squared(votes).sum(axis=1)) + TINY
+    return np.sqrt(CHANCE_VARIANCE * squared(votes).sum(axis=1)) + TINY_FLOAT32
 
 
 def _of_others(values: Array) -> Array:

@@ -72,7 +72,7 @@ def assert_improves(
         heard = source.processed.tracks[index]
         untouched = not output.findings and _are_alike(heard, pair.processed.tracks[index], output.delay)
         # An input that is returned as it came beats nothing, even where the bar is zero.
-        is_clean = source.reference is not None and _are_alike(source.reference.tracks[index], heard, 0)
+        is_clean = source.given_reference is not None and _are_alike(source.reference.tracks[index], heard, 0)
         bypassed = untouched and by == 0 == round(gains[index], 6) and not is_clean
         if gains[index] >= by and not (output.findings or bypassed):
             return passed(headline, scores)

@@ -16,6 +16,7 @@ from ..compare.comparison import compare
 from ..compare.policy import DEFAULT_METRICS, Policy
 from ..corpus.tables import plain_table
 from ..diagnosis.explain import explain as explain_pair
+from ..diagnosis.failures import with_root_causes
 from ..errors import AudioError, KudioWarning
 from ..findings import Trait
 from ..metrics import functions
@@ -27,7 +28,7 @@ from .flags import metric_keywords
 def align(arguments: Namespace) -> int:
     pair = Pair.of(arguments.reference, arguments.processed, None, arguments.resample)
     unbounded = Policy(None, None, math.inf, match=arguments.match, delay_tolerance=math.inf, each_channel=True)
-    comparison = compare(pair, unbounded)
+    comparison = with_root_causes(compare(pair, unbounded))
     others = [str(finding) for finding in comparison.findings if finding.has(Trait.BREAKS_PAIR)]
     alignments, channels = comparison.alignments, pair.processed.channels
     records: dict[int, dict[str, Any]] = {index: asdict(found) for index, found in sorted(alignments.items())}

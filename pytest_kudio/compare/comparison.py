@@ -5,24 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
+from .. import finding_of
 from ..alignment.delay import Alignment, refuse_past_bound
 from ..alignment.phase import Expected
 from ..audio.pair import Pair, require_usable, side
 from ..audio.resampling import delayed
 from ..audio.track import Track, shared_part
-from ..diagnosis.explain import diagnose
-from ..diagnosis.time.structure import structure_findings
+from ..clock import Clock
 from ..dsp.frames import NOMINAL_RATE
 from ..errors import AudioError
-from ..findings import Finding, Trait, causes_first
+from ..findings import Finding, causes_first
 from ..metrics.measurement import Measurement, channels_of, measure
 from ..metrics.record import Channel, Metric
-from ..metrics.registry import BUILTIN
-from .policy import WHOLE_SAMPLE, Policy
+from .policy import Policy
+from .structure import structure_findings
 from .timing import LOSS_SECONDS, align_channels, declared_delays, length_findings, timing_findings
-
-JITTER_SECONDS = 1e-4  # Opus moves by less when it changes its mode
-COPY_CORRELATION = 0.99  # and at such rates stays under this
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,7 @@ class Comparison:
     delays: dict[int, float]
     findings: tuple[Finding, ...] = ()
     measurements: tuple[Measurement, ...] = ()
-    # Whole, and as the pair share them. Metrics leave their common work there.
+    # Metrics leave their common work here. The key tells whole channels from the parts that both sides share.
     _channels: dict[bool, dict[int, Channel]] = field(default_factory=dict, compare=False, repr=False)
 
     @property
@@ -51,7 +48,7 @@ class Comparison:
         return self.policy.expecting(self.delay)
 
     def scored(self, metrics: Iterable[Metric]) -> Comparison:
-        """With these scores added, of what the pair share once the declared delay and inversion are undone."""
+        """With these scores added, of what both sides share once the declared delay and inversion are undone."""
         found = [measure(metric, self._channels_for(metric), self.pair.processed.channels) for metric in metrics]
         return replace(self, measurements=(*self.measurements, *found))
 
@@ -89,38 +86,31 @@ class Comparison:
 
 
 class UnusableError(AudioError):
-    """Processed cannot be compared at all. `findings` say why, where the fault is its own."""
+    """Processed cannot be compared at all. Either `findings` say why, or `pair` is there to be diagnosed."""
 
-    def __init__(self, message: str, findings: tuple[Finding, ...] = ()) -> None:
+    def __init__(self, message: str, findings: tuple[Finding, ...] = (), pair: Pair | None = None) -> None:
         super().__init__(message)
-        self.findings = findings
+        self.findings, self.pair = findings, pair
 
 
 def compare(pair: Pair, policy: Policy, reference_may_be_silent: bool = False) -> Comparison:
     """A silent reference stands for a clip of noise alone, which a metric that needs none can score."""
-    if usable(pair, policy).given_reference is None or (reference_may_be_silent and _is_silence(pair)):
+    if usable(pair).given_reference is None or (reference_may_be_silent and _is_silence(pair)):
         return _alone(pair, policy)
     try:
-        alignments, mismatches = align_channels(pair, policy)
+        alignments, findings = align_channels(pair, policy)
     except AudioError as error:
-        raise UnusableError(str(error), _root_causes(pair, policy, ())) from None
-    comparison = Comparison(pair, policy, alignments, declared_delays(alignments, policy))
-    findings = []
+        raise UnusableError(str(error), pair=pair) from None
     if policy.throughout and policy.match == "waveform":
-        findings = structure_findings(pair, alignments, comparison.expected, policy.delay_tolerance)
-        findings = [finding for finding in findings if not _is_codec_jitter(finding, comparison)]
-    if mismatches and not findings:  # a wrong rate, a gap or mixed channels may lie behind what looks like other audio
-        findings = list(_root_causes(pair, policy, mismatches)) or mismatches
+        findings = structure_findings(pair, alignments, policy) or findings
     if not findings:
         for found in alignments.values():
             refuse_past_bound(found, policy.max_seconds)
         findings = timing_findings(pair, alignments, policy)
-        if any(finding.channel is not None for finding in findings) and policy.match == "waveform":
-            findings = list(_root_causes(pair, policy, ())) or findings  # and behind one odd channel
-    return replace(comparison, findings=causes_first(findings))
+    return Comparison(pair, policy, alignments, declared_delays(alignments, policy), causes_first(findings))
 
 
-def usable(pair: Pair, policy: Policy) -> Pair:
+def usable(pair: Pair) -> Pair:
     """Refuses empty or non-finite audio, and unequal channel counts."""
     try:
         if pair.given_reference is None:
@@ -128,16 +118,8 @@ def usable(pair: Pair, policy: Policy) -> Pair:
         else:
             pair.usable()
     except AudioError as error:
-        raise UnusableError(
-            str(error), () if pair.given_reference is None else _root_causes(pair, policy, ())
-        ) from None
+        raise UnusableError(str(error), pair=None if pair.given_reference is None else pair) from None
     return pair
-
-
-def _is_codec_jitter(finding: Finding, comparison: Comparison) -> bool:
-    is_copy = min(found.correlation for found in comparison.alignments.values()) > COPY_CORRELATION
-    is_tiny = finding.kind == "splice" and abs(finding.value) < JITTER_SECONDS * (comparison.pair.sr or NOMINAL_RATE)
-    return is_tiny and not is_copy and comparison.policy.delay_tolerance >= WHOLE_SAMPLE
 
 
 def _is_silence(pair: Pair) -> bool:
@@ -149,31 +131,13 @@ def _alone(pair: Pair, policy: Policy) -> Comparison:
     for index, track in enumerate(processed.tracks):
         if track.silent and pair.given_reference is None:
             message = f"{side('processed', index, processed.channels)} is silent"
+            silence = finding_of.silence(Clock(pair.sr, processed.origin).place(0, len(track), len(track)))
             alone = "pass silence as the reference of a clip of noise alone"
             way_out = alone if processed.channels == 1 else "pass only the channels with sound"
-            raise UnusableError(f"{message}: check that it is written, or {way_out}", (Finding("silence", message),))
+            raise UnusableError(
+                f"{message}: check that it is written, or {way_out}", (silence.on_channel(index, processed.channels),)
+            )
     findings = []
-    if pair.given_reference is not None and policy.match != "content":  # silence has no delay to measure, but a length
+    if pair.given_reference is not None and policy.match != "content":  # Silence has no delay, but it has a length.
         findings = length_findings(pair, policy.delays or [LOSS_SECONDS * (pair.sr or NOMINAL_RATE)], policy)
     return Comparison(pair, policy, {}, dict.fromkeys(range(processed.channels), 0), tuple(findings))
-
-
-def _root_causes(pair: Pair, policy: Policy, mismatches: Iterable[Finding]) -> tuple[Finding, ...]:
-    if policy.match != "waveform" and mismatches:
-        return ()
-    try:
-        findings = diagnose(pair, BUILTIN["snr"], policy.expecting(0), by_design=True).findings
-    except AudioError:
-        return ()
-    if mismatches and any(finding.kind == "different_recording" for finding in findings):
-        return ()  # whatever else was fitted to other audio means nothing
-    roots = (f for f in findings if f.has(Trait.BREAKS_PAIR) or any(_fills(f, place) for place in mismatches))
-    return tuple(replace(finding, undone="") for finding in roots)
-
-
-def _fills(fault: Finding, place: Finding) -> bool:
-    """Whether a local fault accounts for at least half of a stretch that does not match."""
-    if fault.start is None or fault.end is None or place.start is None or place.end is None:
-        return False
-    overlap = min(fault.end, place.end) - max(fault.start, place.start)
-    return fault.has(Trait.GLITCH) and not fault.has(Trait.SPREAD) and 2 * overlap >= place.end - place.start

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import warnings
 
+from .. import finding_of
 from ..alignment.delay import refuse_past_bound
-from ..alignment.findings import polarity_finding
 from ..alignment.identity import MIN_CORRELATION, checked_share
 from ..audio.container import AudioLike
 from ..audio.pair import Pair
@@ -48,6 +48,6 @@ def align(
             f"samples and processed {pair.processed.frames}): check for a lost part, or lower min_overlap"
         )
     if flipped := sorted(index for index, found in alignments.items() if found.inverted):
-        message = f"{polarity_finding(flipped, pair.channels)}, and align leaves it so"
+        message = f"{finding_of.polarity(flipped, pair.channels)}, and align leaves it so"
         warnings.warn(message, PolarityWarning, stacklevel=2)
     return leader.apply(pair.reference, pair.processed)

@@ -19,7 +19,7 @@ from ..compare.baseline import compare_baseline
 from ..compare.comparison import Comparison, UnusableError, compare
 from ..compare.policy import Policy
 from ..compare.snapshot import Scores, Snapshot, scores_of
-from ..diagnosis.failures import advice
+from ..diagnosis.failures import advice, causes_of_error, with_root_causes
 from ..dsp.arrays import Floats
 from ..errors import AudioError, DependencyError
 from ..findings import Finding
@@ -123,7 +123,8 @@ class ClipScorer:
         rate = None if output.sr else as_audio(task.noisy if reference is None else reference).sr
         pair = Pair.of(reference, output, rate, policy.resample, warn=False)
         comparison = (compare_baseline if method == BASELINE else compare)(pair, policy, self.reference_may_be_silent)
-        if findings := comparison.findings:
+        if comparison.findings:
+            findings = (comparison := with_root_causes(comparison)).findings
             way_out = advice(comparison, " to evaluate()")[-1]
             raise UnusableError(f"{'; '.join(map(str, findings))}. {way_out}", findings)
         return comparison
@@ -173,7 +174,7 @@ def _problems(outputs: dict[str, Source | list[Comparison] | Row | None], task: 
     except DependencyError:
         raise
     except (Exception, SystemExit) as error:  # A method may raise anything.
-        findings = error.findings if isinstance(error, UnusableError) else ()
+        findings = causes_of_error(error)
         outputs[method] = Row(method, task.name, _described(error), findings)
 
 

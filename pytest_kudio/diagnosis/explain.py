@@ -26,7 +26,7 @@ from .fitting.samples import sample_faults
 from .layout import channels, encoding, validity
 from .scene import Scene, Scorer
 from .spectral.impulse import impulse_response
-from .time import seams, speed, splices, timing
+from .time import moves, timing
 from .unlike import takes
 from .unlike.rebuilt import rebuilt_findings
 
@@ -39,10 +39,7 @@ STRUCTURAL_CAUSES: tuple[Callable[[Scene], None], ...] = (
     encoding.misread_bytes,
     channels.interleaving,
     timing.partial_inversion,
-    seams.uneven_blocks,
-    seams.underruns,
-    speed.stretch,
-    splices.splices,
+    moves.moved_samples,
     channels.routing,
     validity.silent_channels,
     takes.other_waveform,

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from ..alignment.findings import length_finding
+from ..alignment.phase import Expected
 from ..audio.container import AudioLike
 from ..audio.pair import Pair
 from ..compare.comparison import Comparison, UnusableError
 from ..compare.policy import Policy
 from ..compare.timing import align_channels
 from ..errors import AudioError
-from ..findings import Finding, Trait, next_step
+from ..findings import Finding, Trait, causes_first, next_step
 from ..metrics.record import MATCHES, Metric
+from ..metrics.registry import BUILTIN
 from ..results import Score
 from ..verdict import Evidence, Found, Verdict, failed
 from .explain import Explanation, diagnose
@@ -21,8 +24,8 @@ from .unlike.rebuilt import rebuilt_findings
 
 __tracebackhide__ = True
 
-NOTABLE_TOLERANCES = 4  # of the metric's own, so 0.2 dB: a cause that costs less is not why the score is low
-MOST_TRIED_FRAMES = 1 << 22  # trying another match takes memory in line with the clip, which advice is not worth
+NOTABLE_TOLERANCES = 4  # A cause that costs fewer of the metric's tolerances (0.2 dB) is not why the score is low.
+MOST_TRIED_FRAMES = 1 << 22  # Trying another match on a longer clip takes more memory than advice is worth.
 WITHOUT_REFERENCE = "If the two are not meant to line up, pass None as the reference, with metrics that need none."
 
 
@@ -40,7 +43,45 @@ def judge_pair(
         return judge(pair)
     except AudioError as error:
         evidence = Evidence(pair.given_reference, pair.processed) if pair else None
-        return failed(str(error), evidence, error.findings if isinstance(error, UnusableError) else ())
+        return failed(str(error), evidence, causes_of_error(error))
+
+
+def causes_of_error(error: BaseException) -> tuple[Finding, ...]:
+    if not isinstance(error, UnusableError):
+        return ()
+    return error.findings if error.pair is None else _root_causes(error.pair, Expected(), [])
+
+
+def with_root_causes(comparison: Comparison) -> Comparison:
+    """A wrong rate, a gap or mixed channels may lie behind what looks like other audio, or like one odd channel.
+
+    The findings are replaced by such causes, but never by none, so the verdict stays as it is.
+    """
+    mismatches = [finding for finding in comparison.findings if finding.kind == "different_recording"]
+    has_odd_channel = any(finding.has(Trait.TIMING) and finding.channel is not None for finding in comparison.findings)
+    if comparison.policy.match != "waveform" or not (mismatches or has_odd_channel):
+        return comparison
+    roots = _root_causes(comparison.pair, comparison.policy.expecting(0), mismatches)
+    return replace(comparison, findings=causes_first(roots) or comparison.findings)
+
+
+def _root_causes(pair: Pair, expected: Expected, mismatches: list[Finding]) -> tuple[Finding, ...]:
+    try:
+        findings = diagnose(pair, BUILTIN["snr"], expected, by_design=True).findings
+    except AudioError:
+        return ()
+    if mismatches and any(finding.kind == "different_recording" for finding in findings):
+        return ()  # Whatever else was fitted to other audio means nothing.
+    roots = (f for f in findings if f.has(Trait.BREAKS_PAIR) or any(_fills(f, place) for place in mismatches))
+    return tuple(replace(finding, undone="") for finding in roots)
+
+
+def _fills(fault: Finding, place: Finding) -> bool:
+    """Whether a local fault accounts for at least half of a stretch that does not match."""
+    if fault.start is None or fault.end is None or place.start is None or place.end is None:
+        return False
+    overlap = min(fault.end, place.end) - max(fault.start, place.start)
+    return fault.has(Trait.GLITCH) and not fault.has(Trait.SPREAD) and 2 * overlap >= place.end - place.start
 
 
 def evidence_of(comparison: Comparison) -> Evidence:
@@ -48,18 +89,19 @@ def evidence_of(comparison: Comparison) -> Evidence:
 
 
 def refusal(headline: str, comparison: Comparison) -> Verdict:
+    comparison = with_root_causes(comparison)
     return failed(headline, evidence_of(comparison), comparison.findings, advice(comparison))
 
 
 def advice(comparison: Comparison, where: str = "") -> tuple[str, ...]:
-    """For a pair that does not line up."""
+    """What to do about a pair that does not line up: the keywords that would declare it, or a looser match."""
     if all(finding.has(Trait.TIMING) for finding in comparison.findings):
         keywords = dict(filter(None, (_keyword(finding, comparison) for finding in comparison.findings)))
         if keywords:
             verb = "is" if len(keywords) == 1 else "are"
             return (f"If this {' and '.join(keywords)} {verb} intended, pass {', '.join(keywords.values())}{where}.",)
     looser = MATCHES[MATCHES.index(comparison.policy.match) + 1 :]
-    if any(finding.has(Trait.GLITCH) for finding in comparison.findings):  # no match is meant to forgive a gap
+    if any(finding.has(Trait.GLITCH) for finding in comparison.findings):  # No match is meant to forgive a gap.
         looser = ()
     if looser and comparison.pair.processed.frames > MOST_TRIED_FRAMES:
         way_out = f"If only the {looser[0]} is meant to match, pass match={looser[0]!r}{where}."
@@ -87,14 +129,16 @@ def score_failure(
     headline: str, comparison: Comparison, metric: Metric, needed: float | None, scores: tuple[Score, ...]
 ) -> Verdict:
     """Timing first, then faults, then whatever else keeps the score from reaching `needed`."""
+    comparison = with_root_causes(comparison)
     causes, explanation, pair = list(comparison.findings), None, comparison.pair
     frames = pair.processed.frames
+    # An output that is longer by its delay has the right length, but a reader would wonder, so that is said too.
     if (
         [finding.kind for finding in causes] == ["delay"]
         and comparison.delay
         and frames == pair.reference.frames + comparison.delay
     ):
-        causes.append(length_finding(pair.reference.frames, frames, frames, pair.sr))  # so that it is no puzzle
+        causes.append(length_finding(pair.reference.frames, frames, frames, pair.sr))
     if comparison.alignments and not any(finding.has(Trait.BREAKS_PAIR) for finding in causes):
         if comparison.policy.match == "waveform":
             explanation = diagnose(comparison.pair, metric, comparison.expected, by_design=True)

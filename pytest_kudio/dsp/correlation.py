@@ -47,6 +47,11 @@ def signed_lags(size: int) -> Array:
     return np.fft.fftfreq(size, 1 / size)
 
 
+def kernel_of(response: Array) -> Floats:
+    """The filter with this frequency response, for `convolve_centred`."""
+    return np.fft.fftshift(np.fft.irfft(response))
+
+
 def convolve_centred(samples: Floats, kernel: Floats) -> Floats:
     """Filter by a kernel whose middle tap is time zero, keeping the length. Overlap-save."""
     size = fast_length(8 * len(kernel))

@@ -9,6 +9,7 @@ import numpy as np
 from .arrays import TINY, Array, Floats, spans, squared
 
 NOMINAL_RATE = 16000  # This rate sizes frames and bands when the caller gave none.
+SWEEP_SAMPLES = 1 << 20  # `is_sweep` looks no further than this, which bounds its memory.
 
 
 @lru_cache(maxsize=256)
@@ -74,7 +75,7 @@ def spectral_matrix(signals: list[Floats], size: int) -> Array:
 
 def is_sweep(samples: Floats) -> bool:
     """Whether each frequency sounds only once, so that a filter and a change over time look alike."""
-    part = samples[: 1 << 20]
+    part = samples[:SWEEP_SAMPLES]
     power = squared(stft(part, max(16, min(2048, power_of_two(len(part) / 32)))))
     times = np.arange(len(power))[:, None] / len(power)
     totals = power.sum(axis=0) + TINY

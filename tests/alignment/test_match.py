@@ -13,11 +13,13 @@ from scipy.spatial.distance import cdist
 
 import pytest_kudio as kudio
 from pytest_kudio.alignment import path
+from pytest_kudio.alignment.findings import fault_findings
 from pytest_kudio.alignment.phase import Expected
 from pytest_kudio.alignment.spectrum import match_spectrum
 from pytest_kudio.alignment.warping import match_content
 from pytest_kudio.audio.pair import Pair
 from pytest_kudio.audio.track import Track
+from pytest_kudio.clock import Clock
 from pytest_kudio.diagnosis.unlike.rebuilt import rebuilt_findings
 from pytest_kudio.findings import Trait
 
@@ -40,6 +42,10 @@ def rephased(samples):
 
 def lined(match, reference, processed, delay=0):
     return match(Track(reference), Track(processed), SR, Expected(delay, delay))
+
+
+def first_fault(match, reference, processed):
+    return fault_findings(lined(match, reference, processed)[1], Clock(SR), len(reference))[0]
 
 
 def findings(reference, processed, match="spectrum"):
@@ -109,12 +115,14 @@ WRONG = {
 
 
 @real_audio
-@pytest.mark.parametrize("match", MATCHES)
+@pytest.mark.parametrize("match", ["spectrum", "content"])
 @pytest.mark.parametrize("wrong", WRONG)
-def test_wrong_audio_is_a_mismatch(match, wrong):
+def test_wrong_audio_is_refused(match, wrong):
     speech, other = sentences()
-    mismatch = lined(match, speech, WRONG[wrong](rephased(speech), other))[1]
-    assert mismatch.whole == (wrong in ("another sentence", "backwards", "silence"))
+    with pytest.raises(kudio.AudioAssertionError) as failure:
+        kudio.assert_aligned(speech, WRONG[wrong](rephased(speech), other), SR, match=match)
+    first = failure.value.result.findings[0]
+    assert ((first.kind, first.start) == ("different_recording", None)) == (wrong in ("another sentence", "backwards"))
 
 
 @real_audio
@@ -122,7 +130,7 @@ def test_wrong_audio_is_a_mismatch(match, wrong):
 def test_a_splice_is_measured_and_placed(jump):
     speech = sentences()[0]
     output, at = rephased(speech), 3 * SR // 2
-    finding = lined(match_spectrum, speech, np.r_[output[:at], output[at - jump :]])[1].finding(SR, 0, 1)
+    finding = first_fault(match_spectrum, speech, np.r_[output[:at], output[at - jump :]])
     assert (finding.kind, finding.value) == ("splice", pytest.approx(jump, abs=50))
     assert finding.start == pytest.approx(1.5, abs=0.1)
 
@@ -131,7 +139,7 @@ def test_a_splice_is_measured_and_placed(jump):
 def test_drift_breaks_the_spectrum_match_only():
     speech = excerpt(SPEECH[2], SR, 8)
     drifting = soxr.resample(rephased(speech), SR, 1.006 * SR)
-    finding = lined(match_spectrum, speech, drifting)[1].finding(SR, 0, 1)
+    finding = first_fault(match_spectrum, speech, drifting)
     assert (finding.kind, finding.value) == ("pace", pytest.approx(1.006, abs=0.001))
     assert lined(match_content, speech, drifting)[1] is None
 
@@ -178,7 +186,7 @@ def test_a_time_stretch_has_the_same_content(pace):
     output = stretched(speech, SR, pace)
     assert lined(match_content, speech, np.pad(output, (SR, 3 * SR)))[1] is None
     assert lined(match_content, other, output)[1].whole
-    lacking = lined(match_content, speech, stretched(cut(speech, SR, 0.5), SR, pace))[1].finding(SR, 0, 1)
+    lacking = first_fault(match_content, speech, stretched(cut(speech, SR, 0.5), SR, pace))
     assert (lacking.kind, lacking.value) == ("splice", pytest.approx(-0.5 * SR, rel=0.3))
     first = findings(speech, output)[0]
     assert (first.kind, first.value) == ("pace", pytest.approx(1 / pace, rel=0.02))
@@ -193,7 +201,7 @@ def test_a_voice_at_another_speed_says_the_same_unless_it_skips_a_word():
         espeak(text.format(word), SR, speed) for word, speed in [("yellow ", 140), ("yellow ", 200), ("", 200)]
     )
     kudio.assert_same_recording(slow, fast, SR, match="content")
-    with pytest.raises(kudio.AudioAssertionError, match="lacks"):
+    with pytest.raises(kudio.AudioAssertionError, match="lost at"):
         kudio.assert_same_recording(slow, skipping, SR, match="content")
 
 
@@ -296,13 +304,16 @@ def test_mcd_agrees_with_librosa(sr):
     assert kudio.mcd(speech, output, sr) == pytest.approx((totals[-1, -1] + costs[0, 0]) / sum(costs.shape), abs=1e-5)
 
 
-def test_the_path_near_a_coarser_one_is_the_exact_one(monkeypatch):
+@needs("librosa")
+def test_the_path_of_long_sequences_is_still_the_exact_one():
+    import librosa
+
     rng = np.random.default_rng(0)
-    a = np.cumsum(rng.standard_normal((900, 5)), axis=0)
-    b = a[np.sort(rng.integers(900, size=700))] + 0.3 * rng.standard_normal((700, 5))
-    exact = path.warp(a, b).distance
-    monkeypatch.setattr(path, "WHOLE_TABLE_CELLS", 100)
-    assert path.warp(a, b).distance == pytest.approx(exact, abs=1e-9)
+    a = np.cumsum(rng.standard_normal((2400, 5)), axis=0)
+    b = a[np.sort(rng.integers(2400, size=1900))] + 0.3 * rng.standard_normal((1900, 5))
+    costs = cdist(a, b)
+    totals = librosa.sequence.dtw(C=costs, weights_mul=np.array([2.0, 1, 1]), backtrack=False)
+    assert path.warp(a, b).distance == pytest.approx((totals[-1, -1] + costs[0, 0]) / sum(costs.shape), abs=1e-9)
 
 
 @pytest.mark.parametrize("metric", [kudio.lsd, kudio.mcd])

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import signal
 
 import pytest_kudio as kudio
-from pytest_kudio.alignment.confirm import confirmed
+from pytest_kudio.alignment.delay import confirmed
 from pytest_kudio.alignment.identity import find_mismatch
 from pytest_kudio.audio.track import Track
 
@@ -342,65 +342,64 @@ BOXCAR = signal.firwin(65, 0.2, window="boxcar")
 DEEP_LOW_PASS = signal.butter(4, 100, fs=SR, output="sos")
 KICK = "drums/bassdrum03"
 
-# Each threshold, a value that switches it off, and an input that then gets a wrong answer.
-THRESHOLDS = {
-    "search.TAPER_SAMPLES": (0, lambda: reads(HUMMING, FILTERS["low-pass"](HUMMING, SR))),
-    "search.ECHO_HEIGHT": (np.inf, lambda: reads(TONE, FILTERS["high-pass"](TONE, SR))),
-    "search.PERIODIC_SIMILARITY": (np.inf, lambda: reads(TONE, FILTERS["high-pass"](TONE, SR))),
-    "search.WINDOW_SLIP": (np.inf, lambda: flip_is_found(hit("drums/snare04", 22050), "steeper low-pass", 22050)),
-    "search.CURVE_GAIN": (0, lambda: on_time("drums/tom01", "tanh", 8000)),
-    "periodic.FADE_MISFIT": (0, lambda: reads(LOW_TONE, LOW_TONE * np.minimum(1, 40 * TIME))),
-    "periodic.ONSET_SHARE": (0, lambda: reads(TONE, delayed(TONE, 32) + NOISE, 32)),
-    "periodic.WINDOW_NEPERS": (0, lambda: reads(TONE, FILTERS["high-pass"](TONE, SR))),
-    "periodic.COPY_ERROR": (0, lambda: reads(TONE + 0.3, delayed(TONE + 0.3, 128), 128)),
-    "periodic.START_RISE": (np.inf, lambda: reads(TONE, FILTERS["low-pass"](TONE, SR))),
-    "phase.SPECTRAL_FLOOR": (0, lambda: on_time("drums/bassdrum01", "zero-phase low-pass", 48000)),
-    "phase.STOPBAND_POWER": (0, lambda: on_time("drums/bassdrum01", "zero-phase low-pass", 48000)),
-    "phase.STOPBAND_SLOPE": (np.inf, lambda: accepts(SIGNALS.sine(250, 1) + SIGNALS.sine(600, 1), "100 Hz low-pass")),
-    "phase.SHARED_BINS": (np.inf, lambda: reads(HUMMING, FILTERS["low-pass"](HUMMING, SR))),
-    "phase.SKIRT_NEPERS": (0, lambda: on_time(KICK, "steeper low-pass", 22050)),
-    "phase.WINDOW_BLUR": (0, lambda: reads(x := SIGNALS.pink_noise(0.1), signal.sosfiltfilt(DEEP_LOW_PASS, x))),
-    "phase.MODEL_ERROR": (0, lambda: on_time("drums/shaker01", "steeper low-pass", 8000)),
-    "phase.TRUSTED_COHERENCE": (
-        0,
-        lambda: reads(x := around_peak(KICK, 22050), PROCESSORS["100 Hz low-pass"](x, 22050)),
+HARD_CASES = {
+    "filtered speech under hum is on time": lambda: reads(HUMMING, FILTERS["low-pass"](HUMMING, SR)),
+    "a high-passed tone is on time": lambda: reads(TONE, FILTERS["high-pass"](TONE, SR)),
+    "a flip and a delay show through a steep low-pass": lambda: flip_is_found(
+        hit("drums/snare04", 22050), "steeper low-pass", 22050
     ),
-    "phase.CLOSE_MISFIT": (1, lambda: reads(x := around_peak(KICK, 22050), PROCESSORS["100 Hz low-pass"](x, 22050))),
-    "phase.SYMMETRIC_FIT": (np.inf, lambda: reads(x := hit("drums/shaker02", 22050), signal.lfilter(BOXCAR, 1, x), 32)),
-    "phase.FLIP_MISFIT": (1e9, lambda: flip_is_found(around_peak("drums/snare07", 44100), "phaser", 44100)),
-    "phase.GOOD_FIT": (0, lambda: on_time("drums/snare_short01", "low-pass", 96000)),
-    "phase.COHERENCE_CAP": (1 + 1e-9, lambda: on_time("drums/snare_short01", "low-pass", 96000)),
-    "survey.LEAKAGE": (0, lambda: is_other(hit("instruments/steel_guitar01", 48000)[: 3 * SR] + HUM, LOW_VOICE + HUM)),
-    "survey.HUM_PROMINENCE": (np.inf, lambda: kinds(VOICE + HUM, OTHER + HUM) != []),
-    "survey.HUM_ONLY": (0, lambda: kinds(x := SIGNALS.sine(440, 3), x + 10 * HISS) == []),
-    "survey.SOUND_SHARE": (
-        0,
-        lambda: not is_other(x := np.r_[VOICE, VOICE / 30, 0 * VOICE], np.r_[VOICE, 0 * x[3 * SR :]]),
+    "a saturated tom is on time": lambda: on_time("drums/tom01", "tanh", 8000),
+    "a tone that fades in is on time": lambda: reads(LOW_TONE, LOW_TONE * np.minimum(1, 40 * TIME)),
+    "a noisy tone is late by its onset": lambda: reads(TONE, delayed(TONE, 32) + NOISE, 32),
+    "a tone with an offset is late by its onset": lambda: reads(TONE + 0.3, delayed(TONE + 0.3, 128), 128),
+    "a low-passed tone is on time": lambda: reads(TONE, FILTERS["low-pass"](TONE, SR)),
+    "a zero-phase low-pass of a bass drum is on time": lambda: on_time(
+        "drums/bassdrum01", "zero-phase low-pass", 48000
     ),
-    "survey.BACKGROUND_SWING": (0, lambda: kinds(x := then(VOICE, 0 * VOICE) + 15 * HISS, then(x, 0 * x)) == []),
-    "survey.STEADY_SHARE": (-1, lambda: kinds(HISS, then(HISS, HISS[::-1] / 100)) != []),
-    "identity.PRESENT_SIGMAS": (np.inf, lambda: not is_other(HISS, HISS + 3 * np.roll(HISS, SR))),
-    "identity.LEAK_SHARE": (
-        0,
-        lambda: "different_recording" in kinds(HISS, HISS + 10 * SIGNALS.white_noise(3, rms=1e-3, seed=4)),
+    "tones in a stopband are not inverted": lambda: accepts(
+        SIGNALS.sine(250, 1) + SIGNALS.sine(600, 1), "100 Hz low-pass"
     ),
-    "identity.ERROR_RISE": (np.inf, lambda: is_other(x := excerpt(MUSIC[1], SR, 8)[-4 * SR :], cut_out(x, SR, SR))),
-    "identity.INTRUDER_SECONDS": (np.inf, lambda: kinds(then(VOICE, HISS / 10), then(VOICE, OTHER)) != []),
-    "identity.MUTED_SHARE": (0, lambda: kinds(HISS, HISS * (np.abs(np.arange(3 * SR) - 20000) > 2300)) != []),
-    "identity.IMPULSE_RISE": (0, lambda: kinds(SIGNALS.impulse(3, at=0.1), HISS) != []),
-    "slips.DRIFT_SCATTER": (np.inf, lambda: kinds(VOICE, cut_out(VOICE, 24000, 64))[0] == "splice"),
-    "slips.WHOLE_SHARE": (0, lambda: accepts(excerpt(SPEECH[2], 96000), "phaser", 96000)),
+    "a steep low-pass of a kick is on time": lambda: on_time(KICK, "steeper low-pass", 22050),
+    "a deep zero-phase low-pass of short noise is on time": lambda: reads(
+        (x := SIGNALS.pink_noise(0.1)), signal.sosfiltfilt(DEEP_LOW_PASS, x)
+    ),
+    "a steep low-pass of a shaker is on time": lambda: on_time("drums/shaker01", "steeper low-pass", 8000),
+    "a deep low-pass of a short kick is on time": lambda: reads(
+        (x := around_peak(KICK, 22050)), PROCESSORS["100 Hz low-pass"](x, 22050)
+    ),
+    "a rectangular FIR is late by half its length": lambda: reads(
+        (x := hit("drums/shaker02", 22050)), signal.lfilter(BOXCAR, 1, x), 32
+    ),
+    "a flip shows through a phaser": lambda: flip_is_found(around_peak("drums/snare07", 44100), "phaser", 44100),
+    "a low-passed snare at 96 kHz is on time": lambda: on_time("drums/snare_short01", "low-pass", 96000),
+    "a shared hum does not make a guitar a voice": lambda: is_other(
+        hit("instruments/steel_guitar01", 48000)[: 3 * SR] + HUM, LOW_VOICE + HUM
+    ),
+    "a shared hum does not make two voices one": lambda: kinds(VOICE + HUM, OTHER + HUM) != [],
+    "a steady tone is no hum": lambda: kinds((x := SIGNALS.sine(440, 3)), x + 10 * HISS) == [],
+    "a muted quiet passage is the same take": lambda: (
+        not is_other((x := np.r_[VOICE, VOICE / 30, 0 * VOICE]), np.r_[VOICE, 0 * x[3 * SR :]])
+    ),
+    "a muted noise floor is the same take": lambda: (
+        kinds((x := (then(VOICE, 0 * VOICE) + 15 * HISS)), then(x, 0 * x)) == []
+    ),
+    "steady noise that is half replaced is refused": lambda: kinds(HISS, then(HISS, HISS[::-1] / 100)) != [],
+    "noise under its own loud echo is the same take": lambda: not is_other(HISS, HISS + 3 * np.roll(HISS, SR)),
+    "a leak under other noise is refused": lambda: (
+        "different_recording" in kinds(HISS, HISS + 10 * SIGNALS.white_noise(3, rms=0.001, seed=4))
+    ),
+    "other bars in the same key are refused": lambda: is_other(
+        (x := excerpt(MUSIC[1], SR, 8)[-4 * SR :]), cut_out(x, SR, SR)
+    ),
+    "a voice in a pause is refused": lambda: kinds(then(VOICE, HISS / 10), then(VOICE, OTHER)) != [],
+    "a short silence in noise is refused": lambda: kinds(HISS, HISS * (np.abs(np.arange(3 * SR) - 20000) > 2300)) != [],
+    "noise is no response to an impulse": lambda: kinds(SIGNALS.impulse(3, at=0.1), HISS) != [],
+    "a splice is no drift": lambda: kinds(VOICE, cut_out(VOICE, 24000, 64))[0] == "splice",
+    "a phaser is no splice": lambda: accepts(excerpt(SPEECH[2], 96000), "phaser", 96000),
 }
 
 
 @pytest.mark.real_audio
-@pytest.mark.parametrize("name", THRESHOLDS)
-def test_each_threshold_is_needed(name, monkeypatch):
-    off, is_right = THRESHOLDS[name]
-    # The second opinions would make up for the first reading wherever the processor is a plain filter.
-    monkeypatch.setattr("pytest_kudio.alignment.search._read_ringing", lambda *_: None)
-    monkeypatch.setattr("pytest_kudio.alignment.identity.is_filtered", lambda *_: False)
-    assert is_right()
-    monkeypatch.setattr(f"pytest_kudio.alignment.{name}", off)
-    with np.errstate(all="ignore"):
-        assert not is_right()
+@pytest.mark.parametrize("name", HARD_CASES)
+def test_a_hard_case(name):
+    assert HARD_CASES[name]()

@@ -5,12 +5,13 @@ import soxr
 from scipy import signal
 
 from pytest_kudio import Signals
-from pytest_kudio.alignment.confirm import confirmed
-from pytest_kudio.alignment.delay import measure_alignment
+from pytest_kudio.alignment.delay import confirmed, measure_alignment
+from pytest_kudio.alignment.findings import mismatch_finding
 from pytest_kudio.alignment.identity import MIN_CORRELATION, find_mismatch
-from pytest_kudio.alignment.phase import Expected
 from pytest_kudio.audio.pair import Pair
-from pytest_kudio.diagnosis.time.structure import structure_findings
+from pytest_kudio.clock import Clock
+from pytest_kudio.compare.policy import Policy
+from pytest_kudio.compare.structure import structure_findings
 from pytest_kudio.findings import Finding
 
 from .processors import HEALTHY, butterworth
@@ -24,10 +25,10 @@ def objections(reference, processed, sr):
     pair = Pair.of(reference, processed, sr, warn=False)
     channels = pair.audible()
     alignments = {i: confirmed(*pair, sr, 0, False) or measure_alignment(*pair, sr) for i, pair in channels.items()}
-    findings = structure_findings(pair, alignments, Expected(), 0.25)
+    findings = structure_findings(pair, alignments, Policy(delay_tolerance=0.25))
     for index, found in alignments.items():
         if mismatch := find_mismatch(*channels[index], sr, found.delay, MIN_CORRELATION):
-            findings.append(mismatch.finding(sr, index, pair.channels))
+            findings.append(mismatch_finding(mismatch, Clock(sr)))
     return findings + [Finding("polarity", str(found)) for found in alignments.values() if found.inverted]
 
 

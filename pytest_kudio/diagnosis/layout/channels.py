@@ -6,6 +6,7 @@ import numpy as np
 
 from ... import wording
 from ...alignment.delay import measure_alignment
+from ...alignment.fits import MOST_ROUTED_CHANNELS, ROUTING_MARGIN, channel_order
 from ...audio.track import Track, shared_part
 from ...dsp.arrays import Array, Floats, squared
 from ...dsp.decibels import amplitude_db
@@ -13,9 +14,7 @@ from ...dsp.frames import faded, power_of_two, spectral_matrix
 from ...findings import Finding
 from ..scene import Scene
 
-MAX_CHANNELS = 16  # the search grows with the square of the count
-CLEARLY_BETTER = 0.12  # the mean drop, over frequency, of the residual's log power
-EXPLAINED = -2.0  # that log power for a mix which leaves about a tenth
+EXPLAINED = -2.0  # the mean log share that is left by a mix which leaves about a tenth
 RELATED = -1.2  # and for one that leaves 30%; a reverb's, or one of unrelated channels, leaves more
 MID_SIDE = np.array([[1.0, 1.0], [1.0, -1.0]])
 
@@ -60,7 +59,7 @@ def routing(scene: Scene) -> None:
     count = len(scene.model)
     if count == scene.channels == 1:
         return
-    if max(count, scene.channels) > MAX_CHANNELS:
+    if max(count, scene.channels) > MOST_ROUTED_CHANNELS:
         if count != scene.channels:
             scene.finished = True
             scene.report(count_finding(count, scene.channels))
@@ -76,9 +75,7 @@ def routing(scene: Scene) -> None:
     misfits = np.array([[spectra.misfit(output, single) for single in singles] for output in range(count)])
     if count == 2 and _undo_mid_side(scene, spectra, misfits):
         return
-    order = [int(np.argmin(row)) if row.min() < row[own] - CLEARLY_BETTER else own for own, row in enumerate(misfits)]
-    if sorted(order) != list(range(count)):
-        order = list(range(count))
+    order = channel_order(misfits)
     if order != sorted(order):
         scene.model = [scene.model[source] for source in order]
         message = "left and right are swapped" if count == 2 else f"the channels are in the order {order}"
@@ -87,7 +84,7 @@ def routing(scene: Scene) -> None:
     for output, source in enumerate(order):
         mix = spectra.best_mix(output, source)
         stray = np.abs(np.delete(mix, source)).max()
-        if stray > 0.002 and spectra.misfit(output, mix) < min(misfits[output, source] - CLEARLY_BETTER, RELATED):
+        if stray > 0.002 and spectra.misfit(output, mix) < min(misfits[output, source] - ROUTING_MARGIN, RELATED):
             mixed[output] = mix
             scene.model[output] = mix @ reference
     if mixed:
@@ -96,7 +93,7 @@ def routing(scene: Scene) -> None:
 
 def _undo_mid_side(scene: Scene, spectra: _Spectra, misfits: Floats) -> bool:
     if any(
-        spectra.misfit(k, mix) > min(misfits[k].min() - CLEARLY_BETTER, EXPLAINED) for k, mix in enumerate(MID_SIDE)
+        spectra.misfit(k, mix) > min(misfits[k].min() - ROUTING_MARGIN, EXPLAINED) for k, mix in enumerate(MID_SIDE)
     ):
         return False
     gains = [spectra.gain(output, mix) for output, mix in enumerate(MID_SIDE)]

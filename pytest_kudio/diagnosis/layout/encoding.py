@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ... import wording
+from ...alignment.fits import best_match
 from ...audio.resampling import delayed
 from ...dsp.arrays import Array, Floats, dot
 from ...findings import Finding
 from ..amplitude.clipping import clipping_finding
 from ..amplitude.level import gain_finding
-from ..linear import best_match
 from ..scene import Scene
 
 EXAMINED_SAMPLES = 1 << 15

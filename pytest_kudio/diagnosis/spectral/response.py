@@ -8,13 +8,12 @@ import numpy as np
 
 from ... import finding_of
 from ...dsp.arrays import TINY, Array, Floats, cell_means, squared
-from ...dsp.correlation import convolve_centred
+from ...dsp.correlation import convolve_centred, kernel_of
 from ...dsp.decibels import amplitude_db, amplitudes_db, powers_db
 from ...dsp.filter_shape import filter_shape
 from ...dsp.frames import NOMINAL_RATE, fade, power_of_two, spectral_matrix
 from ...findings import Finding
 from ..fitting.fit import Effect, Fit
-from ..linear import kernel_of
 
 FLAT_DB = 0.1  # A response that stays this close to one level is only a gain.
 RIPPLE_DB = 0.5  # A passband with no flat stretch may lie this far from 0 dB by its own shape.

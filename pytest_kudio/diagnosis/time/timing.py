@@ -6,15 +6,16 @@ import math
 
 import numpy as np
 
+from ... import finding_of
 from ...alignment.delay import SMALLEST_FRACTION
-from ...alignment.findings import delay_findings, length_finding, polarity_finding
+from ...alignment.findings import delay_findings, length_finding
 from ...audio.resampling import delayed
 from ...audio.track import Track, correlation, shared_part
 from ..amplitude.envelope import other_gain
 from ..scene import Scene
 
-FLIPPED_SHARE = 0.1  # of the error; a phaser also turns a tone over, but passes through other phases on the way
-BRIEF_SECONDS = 0.05  # a shorter stretch of other audio can be opposite by chance, so it has to be exactly that
+FLIPPED_SHARE = 0.1  # Flipping back has to leave this share of the error. A phaser passes through other phases too.
+BRIEF_FLIP_SECONDS = 0.05  # A shorter stretch of other audio can be opposite by chance, so it has to be exactly so.
 
 
 def partial_inversion(scene: Scene) -> None:
@@ -24,9 +25,8 @@ def partial_inversion(scene: Scene) -> None:
     found = {index: span for index in range(scene.channels) if (span := _flip_back(scene, index))}
     shared = len(found) == scene.channels and np.ptp(list(found.values()), axis=0).max() < scene.clock.samples(0.002)
     for index, (start, stop) in list(found.items())[: 1 if shared else None]:
-        message = f"polarity is inverted {scene.clock.during(start, stop, len(scene.observed[index]))}"
-        finding = scene.clock.local("polarity", message, start, stop, tuple(found) if shared else (index,))
-        scene.report(finding if shared else finding.on_channel(index, scene.channels))
+        place = scene.clock.place(start, stop, len(scene.observed[index]))
+        scene.report(finding_of.polarity(list(found) if shared else [index], scene.channels, place))
 
 
 def _flip_back(scene: Scene, index: int) -> tuple[int, int] | None:
@@ -44,7 +44,7 @@ def _flip_back(scene: Scene, index: int) -> tuple[int, int] | None:
         flipped = scene.model[index].copy()
         flipped[max(start - lag, 0) : max(stop - lag, 0)] *= -1
         left = 1 - correlation(*shared_part(Track(flipped), Track(y), lag)) ** 2
-        brief = stop - start < scene.clock.samples(BRIEF_SECONDS)
+        brief = stop - start < scene.clock.samples(BRIEF_FLIP_SECONDS)
         if left < FLIPPED_SHARE ** (3 if brief else 1) * (1 - direct.correlation**2):
             scene.model[index] = flipped
             return start, stop
@@ -72,7 +72,7 @@ def delay_and_polarity(scene: Scene) -> None:
             scene.model[index] = -scene.model[index]
     wrong = [index for index, alignment in alignments.items() if alignment.inverted != scene.expected.inverted]
     if wrong:
-        scene.report(polarity_finding(wrong, scene.channels, inverted=not scene.expected.inverted))
+        scene.report(finding_of.polarity(wrong, scene.channels, is_inverted=not scene.expected.inverted))
 
 
 def length(scene: Scene) -> None:

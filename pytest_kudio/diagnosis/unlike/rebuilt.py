@@ -6,42 +6,40 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ... import finding_of
 from ...alignment.delay import Alignment
-from ...alignment.envelopes import Envelopes, overlap
-from ...alignment.findings import delay_findings, length_finding
+from ...alignment.envelopes import VOCODER_FRAME_SECONDS, BandEnvelopes, overlap
+from ...alignment.findings import delay_findings, fault_findings, length_finding
 from ...alignment.identity import Mismatch
-from ...alignment.moves import find_moves
-from ...alignment.parts import Paced
 from ...alignment.phase import Expected
 from ...alignment.spectrum import match_spectrum
 from ...alignment.warping import warp_envelopes
-from ...audio.pair import Pair, bad_samples, describe_bad_samples, describe_silence, require_usable
+from ...audio.pair import Pair, bad_samples, describe_silence, require_usable
 from ...audio.track import Track
 from ...clock import Clock
 from ...dsp.arrays import Array
-from ...findings import Finding, Trait, merged
+from ...findings import Finding, by_precedence, merged
 from ...fingerprint.glitches import new_glitches
 from ...fingerprint.record import Fingerprint
 from ...glitches.glitch import is_plain
 from ..spectral.tones import quiet_tones, tone_findings
 from .colouring import colouring_findings
 
-PADDING_SECONDS = 0.04  # vocoders and speech codecs give whole frames, of up to this length
-LEAST_PACE = {"spectrum": 0.004, "content": 0.1}  # two takes of one voice differ by less than a tenth
-MOST_DRIFT = 0.03  # up to here the onsets measure a pace, and tell it from a splice
-JOINT_SECONDS = 0.1  # a click or a gap this near a splice is a part of it
-EDGE_SECONDS = 0.01  # a clip that is cut out of a sound starts with a step, which each system rebuilds its own way
-MOST_FRAMES = 1 << 14  # more adds time, not accuracy
+LEAST_PACE = {"spectrum": 0.004, "content": 0.1}  # Two takes of one voice differ in pace by less than a tenth.
+ONSET_PACE = 0.03  # Up to this change of pace, the onsets measure it better than the warping path does.
+JOINT_SECONDS = 0.1  # A click or a gap this near a splice is a part of it.
+OPENING_SECONDS = 0.01  # A clip that is cut out of a sound starts with a step, which each system rebuilds its own way.
+COLOURED_FRAMES = 1 << 14  # Comparing the bands of more frames adds time, and no accuracy.
 
 
 @dataclass(frozen=True)
-class _Timing:
+class _Pairing:
     """Which frames belong together, and what is wrong with that."""
 
     rows: Array
     columns: Array
-    faults: list[Mismatch]
-    alignment: Alignment | None = None  # where one delay holds throughout
+    findings: list[Finding]
+    alignment: Alignment | None = None  # It is given where one delay holds throughout.
 
 
 def rebuilt_findings(pair: Pair, match: str) -> list[Finding]:
@@ -61,72 +59,73 @@ def rebuilt_findings(pair: Pair, match: str) -> list[Finding]:
             alignments[index] = alignment
     late = {index: alignment for index, alignment in alignments.items() if abs(alignment.delay) > alignment.uncertainty}
     findings = merged(by_channel) + delay_findings(late, len(sounding), pair.channels) + _length(pair, alignments)
-    return sorted(findings, key=lambda f: (not f.has(Trait.BREAKS_PAIR), not f.has(Trait.BUG), not f.has(Trait.TIMING)))
+    return by_precedence(findings)
 
 
 def _channel_findings(x: Track, y: Track, clock: Clock, match: str) -> tuple[list[Finding], Alignment | None]:
     sr = clock.sr
     if bad := bad_samples(y):
-        message = f"processed has {describe_bad_samples(bad, sr, clock.origin)}"
-        return [clock.local("non_finite", message, bad[0], bad[0], clock.seconds(bad[0]))], None
+        return [finding_of.non_finite(bad[1], bad[2], clock.place(bad[0], bad[0]))], None
     if silence := describe_silence(x, y):
-        return [clock.local("silence", f"processed is {silence}", 0, len(y), clock.seconds(0))], None
-    envelopes = Envelopes.of(x, y, sr)
-    timing = _timing(x, y, sr, envelopes, match)
-    findings = [fault.shifted(clock.origin).finding(sr, 0, 1) for fault in timing.faults]
-    if len(timing.rows) == 0:
-        return findings, None
-    spread = _spread_findings(x, y, sr, envelopes, timing)
-    glitches = _glitches(x, y, clock, timing.alignment, any(finding.kind == "filter" for finding in spread))
-    return _with_glitches(findings, glitches) + spread, timing.alignment
+        return [finding_of.silence(clock.place(0, len(y), len(y)), silence)], None
+    envelopes = BandEnvelopes.of(x, y, sr)
+    pairing = _pairing(x, y, clock, envelopes, match)
+    if len(pairing.rows) == 0:
+        return pairing.findings, None
+    spread = _spread_findings(x, y, sr, envelopes, pairing)
+    glitches = _glitches(x, y, clock, pairing.alignment, any(finding.kind == "filter" for finding in spread))
+    return _with_glitches(pairing.findings, glitches) + spread, pairing.alignment
 
 
-def _spread_findings(x: Track, y: Track, sr: int | None, envelopes: Envelopes, timing: _Timing) -> list[Finding]:
+def _spread_findings(x: Track, y: Track, sr: int | None, envelopes: BandEnvelopes, pairing: _Pairing) -> list[Finding]:
     """Tones, and then the noise, filter and level of the bands that the tones leave."""
     lines = quiet_tones(x, y, sr)
     usable = np.ones(len(envelopes.reference), dtype=bool)
     for line in lines:
         band = int(np.searchsorted(envelopes.edges, line.frequency)) - 1
         usable[max(band - 2, 0) : band + 3] = False
-    step = len(timing.rows) // MOST_FRAMES + 1
-    before = envelopes.reference[:, timing.rows[::step]].astype(float) * x.variance
-    now = envelopes.processed[:, timing.columns[::step]].astype(float) * y.variance
+    step = len(pairing.rows) // COLOURED_FRAMES + 1
+    before = envelopes.reference[:, pairing.rows[::step]].astype(float) * x.variance
+    now = envelopes.processed[:, pairing.columns[::step]].astype(float) * y.variance
     return tone_findings(lines, sr) + colouring_findings(before, now, envelopes.edges, sr, usable)
 
 
-def _timing(x: Track, y: Track, sr: int | None, envelopes: Envelopes, match: str) -> _Timing:
+def _pairing(x: Track, y: Track, clock: Clock, envelopes: BandEnvelopes, match: str) -> _Pairing:
     """At one delay if that holds, and else along the warping path."""
-    alignment, mismatch = match_spectrum(x, y, sr, Expected())
+    alignment, fault = match_spectrum(x, y, clock.sr, Expected())
     lag = round(alignment.delay / envelopes.hop)
     rows, columns = overlap(np.arange(envelopes.reference.shape[1]), np.arange(envelopes.processed.shape[1]), lag)
-    if mismatch is None:
-        return _Timing(rows, columns, [], alignment)
-    warped = warp_envelopes(envelopes)
-    moves = find_moves(envelopes, lag)
-    paced = [Paced(0, len(x), warped.likeness, ratio=warped.ratio)] if abs(warped.ratio - 1) > LEAST_PACE[match] else []
+    if fault is None:
+        return _Pairing(rows, columns, [], alignment)
+    warped, findings = warp_envelopes(envelopes), fault_findings(fault, clock, len(x))
     # Another pace also looks like a row of splices, and one splice bends the path like another pace.
-    stretched = abs(warped.ratio - 1) > MOST_DRIFT and len(moves) != 1
-    if warped.mismatch is None and (match == "content" or stretched):
-        return _Timing(warped.rows, warped.columns, [*paced])
-    if moves and match == "spectrum":
-        return _Timing(warped.rows, warped.columns, [*moves])
-    if mismatch.whole or (match == "content" and not mismatch.silent):
-        mismatch = warped.mismatch or mismatch
+    is_stretched = abs(warped.ratio - 1) > ONSET_PACE and (isinstance(fault, Mismatch) or len(findings) > 1)
+    if warped.mismatch is None and (match == "content" or is_stretched):
+        is_off = abs(warped.ratio - 1) > LEAST_PACE[match]
+        return _Pairing(warped.rows, warped.columns, [finding_of.pace(warped.ratio)] if is_off else [])
+    if not isinstance(fault, Mismatch) and match == "spectrum":
+        return _Pairing(warped.rows, warped.columns, findings)
+    if warped.mismatch and (
+        not isinstance(fault, Mismatch) or fault.whole or (match == "content" and not fault.silent)
+    ):
+        findings = fault_findings(warped.mismatch, clock, len(x))
     # What a lost or foreign stretch leaves is too little, or too uncertain, to say more about.
-    return _Timing(rows[:0], columns[:0], [mismatch])
+    return _Pairing(rows[:0], columns[:0], findings)
 
 
 def _glitches(x: Track, y: Track, clock: Clock, alignment: Alignment | None, filtered: bool) -> list[Finding]:
     delay, sr = alignment.delay if alignment else 0, clock.sr
     if alignment:
-        y = y.cut(0, len(x) + delay)  # padding is no dropout
+        y = y.cut(0, len(x) + delay)  # Padding is no dropout.
     old = Fingerprint.of(Track(x.read(-delay, len(y) - delay)) if delay else x, sr)
     new = Fingerprint.of(y, sr, x, delay=delay)
-    edge = max(delay, 0) + clock.samples(EDGE_SECONDS)
+    edge = max(delay, 0) + clock.samples(OPENING_SECONDS)
     new = replace(new, glitches=tuple(glitch for glitch in new.glitches if glitch.stop > edge))
     found = new_glitches(old, new, sr, same_timing=False, origin=clock.origin)
     # A low-pass takes whole consonants away, so beside a filter a dip in the level is no dropout without a gap in it.
-    gaps = [clock.local(g.kind, "", g.start, g.stop) for g in new.glitches if g.kind == "dropout" and is_plain(g)]
+    gaps = [
+        finding_of.dropout(clock.place(g.start, g.stop)) for g in new.glitches if g.kind == "dropout" and is_plain(g)
+    ]
     return [f for f in found if not filtered or f.kind != "dropout" or any(_meet(f, gap) for gap in gaps)]
 
 
@@ -146,7 +145,11 @@ def _with_glitches(splices: list[Finding], glitches: list[Finding]) -> list[Find
 def _length(pair: Pair, alignments: dict[int, Alignment]) -> list[Finding]:
     if not alignments:
         return []
-    reference, processed, slack = pair.reference.frames, pair.processed.frames, Clock(pair.sr).samples(PADDING_SECONDS)
+    reference, processed, slack = (
+        pair.reference.frames,
+        pair.processed.frames,
+        Clock(pair.sr).samples(VOCODER_FRAME_SECONDS),
+    )
     natural = reference + next(iter(alignments.values())).delay
     if min(reference, natural) - slack <= processed <= max(reference, natural) + slack:
         return []

@@ -40,7 +40,7 @@ def check_scores(
 ) -> Judgement:
     metrics = [metric.at_rate(pair.sr) for metric in metrics]
     settings = settings.with_fingerprint() if old is None or old.fingerprints else settings
-    output = Snapshot.of_audio(usable(pair, policy).processed, _cell_seconds(old, pair.processed))
+    output = Snapshot.of_audio(usable(pair).processed, _cell_seconds(old, pair.processed))
     reference = None if pair.given_reference is None else Outline.of(pair.given_reference)
     # An output that has the recorded waveform needs no search for splices, and is scored as it was recorded.
     approved = bool(old and old.is_comparable(output) and _is_unchanged(old, output.output, reference, settings))

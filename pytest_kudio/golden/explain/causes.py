@@ -12,7 +12,7 @@ from ...clock import Clock
 from ...compare.comparison import Comparison
 from ...compare.snapshot import Snapshot
 from ...diagnosis.explain import Explanation, diagnose, timeline
-from ...diagnosis.failures import advice, evidence_of
+from ...diagnosis.failures import advice, evidence_of, with_root_causes
 from ...dsp.filter_shape import sloping_filter
 from ...errors import AudioError
 from ...findings import KINDS, Finding, Trait, by_precedence, causes_first, next_step
@@ -131,6 +131,7 @@ def explain_change(
     scores: tuple[Score, ...],
     kept: KeptOutputs,
 ) -> Verdict:
+    comparison = with_root_causes(comparison)
     setup = [finding for finding in found.changes if finding.has(Trait.SETUP)]
     facts = [finding for finding in found.changes if not finding.has(Trait.SETUP)]
     other_reference = any(finding.kind == "reference" for finding in setup)

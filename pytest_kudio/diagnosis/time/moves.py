@@ -1,0 +1,81 @@
+"""Samples that are lost, inserted or played at another speed: saying what the time map shows, and undoing it."""
+
+from __future__ import annotations
+
+import math
+
+from ... import finding_of, wording
+from ...alignment.findings import map_findings
+from ...alignment.fits import best_match
+from ...alignment.identity import MIN_CORRELATION
+from ...alignment.time_map.model import TimeMap
+from ...alignment.time_map.sampled import sampled_map
+from ...alignment.time_map.stairs import EDGE_SAMPLES, stairs_map
+from ...audio.resampling import delayed
+from ...audio.track import Track
+from ...findings import Finding
+from ...glitches.periods import even_spacing
+from ..scene import Scene
+
+UNMOVED_FACTOR = 3.0  # Where only one channel has moved, it fits this many times worse than the others.
+RESAMPLED_BANDWIDTH = 0.42  # Resamplers agree up to this frequency, in cycles per sample.
+RINGING_SECONDS = 0.004  # Whatever rings this close to a joint belongs to the splice.
+
+
+def moved_samples(scene: Scene) -> None:
+    loudest = scene.loudest()
+    misfits = {loudest: 0.0}
+    if len(scene.model) == scene.channels:
+        sounding = [k for k in range(scene.channels) if scene.known[k].any() and not Track(scene.observed[k]).silent]
+        misfits |= {index: 1 - scene.alignment(index, index).correlation for index in sounding}
+    worst = max(misfits, key=misfits.__getitem__)
+    for output in (loudest, worst) if misfits[worst] > UNMOVED_FACTOR * misfits[loudest] else (loudest,):
+        y, (first, *others) = scene.observed[output], scene.likely_sources(output)
+        # Where no channel fits as it is, the likeliest source is a guess.
+        for source in [first, *others[:1]] if scene.alignment(first, output).correlation < MIN_CORRELATION else [first]:
+            x, direct = scene.model[source], scene.alignment(source, output)
+            if found := stairs_map(x, y, direct):
+                _undo(scene, found, output, misfits, [_stairs_finding(found, scene)], EDGE_SAMPLES)
+                scene.natural_end = len(y) - found.pieces[0].line.lag  # The last block may have its jump or not.
+                return
+            if found := sampled_map(x, y, direct):
+                findings = map_findings(found, scene.clock, scene.reference_length)
+                _undo(scene, found, output, misfits, findings, scene.clock.samples(RINGING_SECONDS))
+                return
+
+
+def _undo(
+    scene: Scene, found: TimeMap, output: int, misfits: dict[int, float], findings: list[Finding], margin: int
+) -> None:
+    """Move the model as the map does, but for its first lag, which is left to be reported as a delay."""
+    first = found.pieces[0].line
+    undelayed = found.shifted(0, -first.lag)
+    end = undelayed.pieces[-1].line.place(len(scene.model[0]))
+    models = [undelayed.apply(model, max(math.floor(end + 0.5), 1)) for model in scene.model]
+    unmoved = [
+        index
+        for index, misfit in misfits.items()
+        if index != output and 1 - best_match(models[index], scene.observed[index])[0] > UNMOVED_FACTOR * misfit
+    ]
+    if unmoved:
+        models = [old if k in unmoved else delayed(models[k], 0, len(old)) for k, old in enumerate(scene.model)]
+        findings = [f.on_channel(k, scene.channels) for k in misfits if k not in unmoved for f in findings]
+    else:
+        scene.natural_end = end
+    away = found.away_from_joints(len(scene.observed[0]), margin)
+    scene.model, scene.known = models, [known if k in unmoved else known & away for k, known in enumerate(scene.known)]
+    if first.ratio != 1:
+        scene.bandwidth = RESAMPLED_BANDWIDTH * min(1, 1 / first.ratio)
+        scene.interpolated, scene.stretch = True, first.ratio
+    scene.report(*findings)
+
+
+def _stairs_finding(found: TimeMap, scene: Scene) -> Finding:
+    joints = found.joints()
+    jumps, ends = [jump for _, jump in joints], [piece.start + max(jump, 0) for piece, jump in joints]
+    if period := even_spacing(ends):
+        jump = max(jumps, key=jumps.count)
+        what = f"a gap of {jump} inserted samples" if jump > 0 else f"{wording.count(-jump, 'sample')} lost"
+        return finding_of.block_edges(period, scene.clock.sr, what)
+    splice = finding_of.splice(sum(jumps), scene.clock.place(joints[0][0].start, ends[-1]), is_located=False)
+    return splice.adding(f"in {wording.count(len(joints), 'piece')}")
