@@ -1,11 +1,14 @@
-"""The errors of `tone`, `dynamics` and `decay_time` against known answers, and soxr's qualities."""
+"""The errors of the measuring functions against known answers, and soxr's qualities."""
 
 import itertools
+import warnings
+from collections import Counter
 from functools import partial
 
 import numpy as np
 import soxr
 from pyroomacoustics.experimental import measure_rt60
+from scipy import signal
 
 import pytest_kudio as kudio
 from pytest_kudio.measure.resampler import ResamplerProbe
@@ -76,6 +79,44 @@ def resamplers():
         print(f"soxr {quality}, 96 to 44.1 kHz: within {ripple:.2g} dB to 20 kHz, aliases at {alias:.1f} dB")
 
 
+def disturbed(sections, how, seed, samples):
+    """A filter at 16 kHz, and then 16-bit rounding, dither that is the same in every call, hum, or new noise."""
+    output, rng = signal.sosfilt(sections, samples), np.random.default_rng(seed)
+    if how == "hum":
+        return output + 1e-4 * np.sin(2 * np.pi * rng.uniform(45, 400) / 16000 * np.arange(len(output)) + seed)
+    if how == "noise":
+        return output + 1e-4 * np.random.default_rng([seed, *samples[samples != 0][:1].view("u4")]).normal(
+            size=len(output)
+        )
+    return np.round(output * 32768 + (how == "dither") * rng.triangular(-1, 0, 1, len(output))) / 32768
+
+
+def outcome(process, limits):
+    try:
+        kudio.assert_frequency_response(process, 16000, limits)
+    except kudio.AudioAssertionError as error:
+        return "cannot be measured" if "cannot be measured" in error.result.headline else "fails"
+    return "passes"
+
+
+def responses():
+    errors, kept, broken, hz = [], Counter(), Counter(), np.geomspace(20, 7900, 12)
+    for seed, how in enumerate(15 * ["rounding", "dither", "hum", "noise"]):
+        rng = np.random.default_rng(seed)
+        cutoff, depth_db = rng.uniform(300, 3000), rng.uniform(30, 80)
+        sections = signal.ellip(rng.integers(7, 10), 0.2, depth_db, cutoff, fs=16000, output="sos")
+        process = partial(disturbed, sections, how, seed)
+        true_db = 20 * np.log10(np.abs(signal.sosfreqz(sections, hz, fs=16000)[1]))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", kudio.KudioWarning)
+            errors += list((kudio.frequency_response(process, 16000, hz) - true_db)[true_db > -40])
+        passband, stopband = (20, 0.9 * cutoff), (2 * cutoff, 8000)
+        kept[outcome(process, {passband: (-0.4, 0.2), stopband: (None, 3 - depth_db)})] += 1
+        broken[outcome(process, {stopband: (None, -3 - depth_db)})] += 1
+    report("a noisy filter's gain above -40 dB, dB", errors)
+    print(f"with limits that it keeps: {dict(kept)}; with a stopband that is 3 dB short: {dict(broken)}")
+
+
 if __name__ == "__main__":
-    for measure in (tones, compressors, decays, resamplers):
+    for measure in (tones, compressors, decays, resamplers, responses):
         measure()

@@ -18,9 +18,9 @@ _MODULES = {
     "assertions.dynamics": "assert_dynamics",
     "assertions.improvement": "assert_improves",
     "assertions.length": "assert_length",
-    "assertions.level": "assert_level",
+    "assertions.level": "assert_level assert_silent",
     "assertions.loudness": "assert_loudness",
-    "assertions.null": "assert_audio_close assert_silent",
+    "assertions.null": "assert_audio_close",
     "assertions.resampler": "assert_resampler",
     "assertions.response": "assert_frequency_response",
     "assertions.scores": (
@@ -46,8 +46,8 @@ _MODULES = {
     "metrics.functions": "dnsmos estoi lsd mcd pesq score sdi sdr segmental_snr si_sdr snr stoi zimtohrli",
     "measure.decay": "decay_time",
     "measure.dynamics": "Dynamics dynamics",
-    "measure.level": "Level level",
-    "measure.loudness": "loudness true_peak",
+    "measure.level": "Level level true_peak",
+    "measure.loudness": "loudness",
     "metrics.record": "Metric",
     "metrics.registry": "available_metrics",
     "measure.response": "frequency_response",
@@ -67,9 +67,9 @@ if TYPE_CHECKING:
     from .assertions.improvement import assert_improves as assert_improves
     from .assertions.length import assert_length as assert_length
     from .assertions.level import assert_level as assert_level
+    from .assertions.level import assert_silent as assert_silent
     from .assertions.loudness import assert_loudness as assert_loudness
     from .assertions.null import assert_audio_close as assert_audio_close
-    from .assertions.null import assert_silent as assert_silent
     from .assertions.resampler import assert_resampler as assert_resampler
     from .assertions.response import assert_frequency_response as assert_frequency_response
     from .assertions.scores import assert_pesq_at_least as assert_pesq_at_least
@@ -107,8 +107,8 @@ if TYPE_CHECKING:
     from .measure.dynamics import dynamics as dynamics
     from .measure.level import Level as Level
     from .measure.level import level as level
+    from .measure.level import true_peak as true_peak
     from .measure.loudness import loudness as loudness
-    from .measure.loudness import true_peak as true_peak
     from .measure.response import frequency_response as frequency_response
     from .measure.tone import Tone as Tone
     from .measure.tone import tone as tone

@@ -15,21 +15,21 @@ from ..audio.pair import Pair, as_audio, require_usable
 from ..errors import AudioError
 from ..keywords import checked_count
 from ..verdict import Verdict, conclude, judged, passed
-from .null import FLOAT_ATOL, Tolerance, describe_difference, mismatch
+from .null import FLOAT_ATOL, SampleTolerance, describe_difference, mismatch
 
 __tracebackhide__ = True
 
-Processor: TypeAlias = Callable[..., Any]
+BlockFunction: TypeAlias = Callable[..., Any]
 Sizes: TypeAlias = float | Sequence[float]
 
 # The largest comes first, as a host announces it: JUCE-based processors reset when a block outgrows all before.
-VARYING = (1000, 1, 3, 256, 17, 64, 2, 511, 100)
-BLOCK_SIZES: tuple[Sizes, ...] = (512, 441, 64, 37, 1, VARYING)
-MOST_BLOCKS = 4096  # at a default size; the rest of a long clip goes in larger blocks
+VARYING_SIZES = (1000, 1, 3, 256, 17, 64, 2, 511, 100)
+BLOCK_SIZES: tuple[Sizes, ...] = (512, 441, 64, 37, 1, VARYING_SIZES)
+MOST_BLOCKS = 4096  # A default size is used for this many blocks, and larger ones for the rest of a long clip.
 
 
 def assert_block_invariant(
-    make_processor: Callable[[], Processor],
+    make_processor: Callable[[], BlockFunction],
     audio: AudioLike,
     sr: float | None = None,
     *,
@@ -46,7 +46,7 @@ def assert_block_invariant(
     `flush(processor)` returns what is still held at the end; by default, its `flush` method does.
     `latency` is by how many samples the stream may be late, or short at the end.
     """
-    tolerance = Tolerance(atol, rtol, steps)
+    tolerance = SampleTolerance(atol, rtol, steps)
     plans, most_late = _plans(block_sizes), checked_count(latency, "latency")
     if flush is not None and not callable(flush):
         raise TypeError(f"flush is a function of the processor that returns what it still holds, not {flush!r}")
@@ -95,7 +95,7 @@ def _plans(block_sizes: Iterable[Sizes]) -> list[tuple[int, ...]]:
 
 @dataclass(frozen=True)
 class _Stream:
-    make_processor: Callable[[], Processor]
+    make_processor: Callable[[], BlockFunction]
     samples: Any
     source: Audio
     flush: Callable[[Any], Any] | None
@@ -108,7 +108,7 @@ class _Stream:
         axis, outputs, start = shape.index(self.source.frames), [], 0
         for size in sizes:
             block = self.samples[(slice(None),) * axis + (slice(start, start + size),)]
-            # Copies both ways: a processor may work in place, or reuse its output buffer.
+            # Blocks are copied both ways, since a processor may work in place or reuse its output buffer.
             try:
                 outputs.append(_copied(process(block.clone() if hasattr(block, "clone") else block.copy())))
             except Exception as error:

@@ -9,27 +9,27 @@ import numpy as np
 
 from .. import wording
 from ..audio.container import Audio, AudioLike, needed_rate
-from ..measure.decay import Band, Decay, band_edges, read_decays
+from ..measure.decay import BandLike, Decay, band_edges, read_decays
 from ..results import Curve, Plot
 from ..verdict import Evidence, Verdict, conclude, judge_audio
-from .limits import Limit, LimitLike, Miss, hertz, lanes, score_of, verdict_on
+from .limits import Limit, LimitLike, Miss, each_channel, hertz, verdict_on
 
 __tracebackhide__ = True
 
-ADVICE = "Next: check the feedback gain and the damping, and that delay lengths follow the sample rate."
-LONGEST_SECONDS = 1000  # beyond any reverb, and below any sample rate
+DECAY_ADVICE = "Next: check the feedback gain and the damping, and that delay lengths follow the sample rate."
+LONGEST_DECAY_SECONDS = 1000  # This is beyond any reverb and below any sample rate, so swapped arguments show.
 PLOTTED_DB = 70
 
 
 def assert_decay(
-    impulse_response: AudioLike, seconds: LimitLike, sr: float | None = None, *, band: Band | None = None
+    impulse_response: AudioLike, seconds: LimitLike, sr: float | None = None, *, band: BandLike | None = None
 ) -> None:
     """Every channel falls by 60 dB in `seconds`: a number ± 10%, or `(low, high)` with None for open.
 
     `band` is an octave's centre in Hz, or `(low, high)`.
     """
     limit = Limit.of_time(seconds, "seconds", "s")
-    if limit.low > LONGEST_SECONDS:
+    if limit.low > LONGEST_DECAY_SECONDS:
         raise ValueError(f"seconds is a decay time such as 1.5, not {seconds!r}: it comes before sr")
 
     def judge(audio: Audio) -> Verdict:
@@ -37,8 +37,8 @@ def assert_decay(
         decays, edges = read_decays(audio, rate, band), band_edges(band, rate)
         figure = f"the decay time from {hertz(edges[0])} to {hertz(edges[1])}" if edges else "the decay time"
         misses = [
-            Miss(lane.outside(figure, decay.seconds, limit, ".3f"), advice=ADVICE)
-            for lane, decay in zip(lanes(decays), decays, strict=True)
+            Miss(channel.outside(figure, decay.seconds, limit, ".3f"), advice=DECAY_ADVICE)
+            for channel, decay in each_channel(decays)
             if limit.excess(decay.seconds) > 0
         ]
         worst = max(decays, key=lambda decay: limit.excess(decay.seconds))
@@ -47,7 +47,7 @@ def assert_decay(
             for at in (worst.first, worst.last)
         )
         note = f"It is the slope from {first} to {last}. The direct sound and the rest of the tail were left out."
-        scores = [score_of("decay_time", figure, [decay.seconds for decay in decays], limit)]
+        scores = [limit.score("decay_time", figure, [decay.seconds for decay in decays])]
         return verdict_on(misses, scores, _plots(decays, worst, limit, audio.origin, rate), note, Evidence(None, audio))
 
     conclude("assert_decay", judge_audio(impulse_response, sr, judge))
@@ -55,13 +55,13 @@ def assert_decay(
 
 def _plots(decays: list[Decay], worst: Decay, limit: Limit, origin: int, sr: int) -> Iterator[Plot]:
     curves, breaches = [], []
-    for lane, decay in zip(lanes(decays), decays, strict=True):
+    for channel, decay in each_channel(decays):
         seconds, shown = (origin + decay.start + np.arange(len(decay.curve_db))) / sr, decay.curve_db > -PLOTTED_DB
-        curves.append(lane.curve("energy to come", seconds[shown], decay.curve_db[shown]))
+        curves.append(channel.curve("energy to come", seconds[shown], decay.curve_db[shown]))
         if limit.excess(decay.seconds) > 0:
             end = decay.last
-            breaches.append((float(seconds[end]), float(decay.curve_db[end]), f"{decay.seconds:.3g} s{lane.on}"))
-    # The allowed slopes, from where the fit starts. The curve has to end between them.
+            breaches.append((float(seconds[end]), float(decay.curve_db[end]), f"{decay.seconds:.3g} s{channel.on}"))
+    # The allowed slopes are drawn from where the fit starts, and the curve has to end between them.
     start, top_db = (origin + worst.start + worst.first) / sr, float(worst.curve_db[worst.first])
     end_db = float(worst.curve_db[worst.last])
     earliest, latest = (start + max(time, 0) * (top_db - end_db) / 60 for time in (limit.low, limit.high))

@@ -16,15 +16,15 @@ from ..errors import AudioError
 from ..measure.figures import floored_db
 from ..results import Plot
 from ..verdict import Evidence, Verdict, conclude, judged, passed
-from .limits import PLOTTED_POINTS, Lane, Miss, verdict_on
+from .limits import PLOTTED_POINTS, Miss, NamedChannel, each_channel, verdict_on
 
 __tracebackhide__ = True
 
-ROUNDING_STEPS = 2  # dither moves a sample by up to one and a half
-QUIET_SHARE = 0.01  # of the peak: the most that counts as rounding where neither side has been rounded
-SCALE_SHARE = 2.0**-15  # of each sample: full scale is 32767 to some and 32768 to others
-FLOAT_SHARES = {"float16": 2.0**-10, "bfloat16": 2.0**-7}  # one step of each
-ADVICE = (
+ROUNDING_STEPS = 2  # Dither moves a sample by up to one and a half steps.
+ROUNDING_PEAK_SHARE = 0.01  # Where neither side has been rounded, no more than this share of the peak is rounding.
+SCALE_SHARE = 2.0**-15  # A sample may be off by this share, as full scale is 32767 to some and 32768 to others.
+FLOAT_SHARES = {"float16": 2.0**-10, "bfloat16": 2.0**-7}  # Each is one step of its type, as a share of the sample.
+BYPASS_ADVICE = (
     "Next: check that the processor is not bypassed, that its settings arrive, and that it got a copy of its input."
 )
 
@@ -39,7 +39,7 @@ def assert_differs(reference: AudioLike, processed: AudioLike, sr: float | None 
         before, after = as_audio(reference, sr, "the reference"), as_audio(processed, sr, "processed")
         if before.sr and after.sr and before.sr != after.sr:
             raise AudioError(f"the reference is at {before.sr} Hz and processed at {after.sr} Hz: resample one of them")
-        pair = Pair.of(before, after, sr, warn=False)  # one buffer on both sides needs no warning, since it fails
+        pair = Pair.of(before, after, sr, warn=False)  # One buffer on both sides fails, so it needs no warning.
         require_usable(pair.reference, "the reference")
         require_usable(pair.processed, "processed")
         loudest = (max(side.tracks, key=lambda track: track.variance) for side in (pair.reference, pair.processed))
@@ -48,25 +48,24 @@ def assert_differs(reference: AudioLike, processed: AudioLike, sr: float | None 
         counts = pair.reference.channels, pair.processed.channels
         if min(counts) > 1 and counts[0] != counts[1]:
             return passed(f"{counts[0]} channels became {counts[1]}")
-        lanes = [Lane(index, max(counts)) for index in range(max(counts))]
-        changes = [_change(pair, lane) for lane in lanes]
-        if changed := [lane for lane, (_, change) in zip(lanes, changes, strict=True) if change.max() > 1]:
-            return passed(f"the audio differs{wording.listed([lane.on for lane in changed])}")
-        share = max(change.max() for _, change in changes)
+        changes = each_channel([_change(pair, index) for index in range(max(counts))])
+        if changed := [channel.on for channel, (_, sizes) in changes if sizes.max() > 1]:
+            return passed(f"the audio differs{wording.listed(changed)}")
+        share = max(sizes.max() for _, (_, sizes) in changes)
         how = f"its largest change is {share:.0%} of what rounding may do" if share else "every sample is the same"
-        miss = Miss(f"processed does not differ from the reference: {how}", advice=ADVICE)
-        return verdict_on([miss], [], _plots(pair, lanes, changes), evidence=Evidence(pair.reference, pair.processed))
+        miss = Miss(f"processed does not differ from the reference: {how}", advice=BYPASS_ADVICE)
+        return verdict_on([miss], [], _plots(pair, changes), evidence=Evidence(pair.reference, pair.processed))
 
     conclude("assert_differs", judged(judge))
 
 
-def _change(pair: Pair, lane: Lane) -> tuple[Floats, Floats]:
+def _change(pair: Pair, index: int) -> tuple[Floats, Floats]:
     """Places along the clip, and the largest change after each as a share of what rounding explains."""
-    before, after = (side.tracks[lane.index % side.channels] for side in (pair.reference, pair.processed))
+    before, after = (side.tracks[index % side.channels] for side in (pair.reference, pair.processed))
     (step, share), (other_step, other_share) = _precision(pair.reference, before), _precision(pair.processed, after)
     step, share = max(step, other_step), max(share, other_share)
     allowed = ROUNDING_STEPS * step or min(
-        ROUNDING_STEPS * PCM16_STEP, QUIET_SHARE * max(before.peak, after.peak, 1e-9)
+        ROUNDING_STEPS * PCM16_STEP, ROUNDING_PEAK_SHARE * max(before.peak, after.peak, 1e-9)
     )
     length, changes = max(len(before), len(after)), []
     for start, stop in spans(length, -(-length // PLOTTED_POINTS)):
@@ -83,10 +82,10 @@ def _precision(audio: Audio, track: Track) -> tuple[float, float]:
     return step or 0.0, FLOAT_SHARES.get(audio.sample_type, FLOAT_SHARES.get(grid, SCALE_SHARE))
 
 
-def _plots(pair: Pair, lanes: list[Lane], changes: list[tuple[Floats, Floats]]) -> Iterator[Plot]:
+def _plots(pair: Pair, changes: list[tuple[NamedChannel, tuple[Floats, Floats]]]) -> Iterator[Plot]:
     curves = tuple(
-        lane.curve("largest change", (pair.origin + places) / (pair.sr or 1), floored_db(sizes**2))
-        for lane, (places, sizes) in zip(lanes, changes, strict=True)
+        channel.curve("largest change", (pair.origin + places) / (pair.sr or 1), floored_db(sizes**2))
+        for channel, (places, sizes) in changes
     )
     size, place = max((y, x) for curve in curves for x, y in zip(curve.x, curve.y, strict=True))
     limit = (curves[0].x[0], curves[0].x[-1], 0.0, None)

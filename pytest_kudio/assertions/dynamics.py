@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from ..dsp.arrays import Floats
-from ..measure.dynamics import LEAST_CHANGE_DB, READ_FROM, LevelProbe, Move
+from ..measure.dynamics import LEAST_STEP_DB, READ_FROM, GainMove, LevelProbe
 from ..measure.probe import Process
 from ..results import Plot
 from ..verdict import Verdict, conclude, judged
-from .limits import LEVEL_TOLERANCE_DB, Lane, Limit, LimitLike, Miss, lanes, level_tolerance, score_of, verdict_on
+from .limits import LEVEL_TOLERANCE_DB, Limit, LimitLike, Miss, NamedChannel, each_channel, level_tolerance, verdict_on
 
 __tracebackhide__ = True
 
@@ -22,7 +22,7 @@ TIME_ADVICE = (
     "Next: check the smoothing coefficient against the sample rate. The time is that in which the gain in dB covers "
     "63% of its change, which is not what every processor's knob states."
 )
-SAME_DB = 0.1  # errors this alike at every level are one wrong gain
+SAME_GAIN_DB = 0.1  # Errors that are this alike at every level are one wrong gain.
 
 
 def assert_dynamics(
@@ -51,15 +51,15 @@ def assert_dynamics(
 
     def judge() -> Verdict:
         outputs = probe.curve()
-        channels = lanes(outputs[probe.levels[0]].tolist())
-        misses = [miss for lane in channels for miss in _curve_misses(outputs, limits, lane)]
-        scores = [score_of(f"curve.{at:g}", f"output at {at:g} dBFS", outputs[at], limits[at]) for at in limits]
+        channels = [channel for channel, _ in each_channel(outputs[probe.levels[0]].tolist())]
+        misses = [miss for channel in channels for miss in _curve_misses(outputs, limits, channel)]
+        scores = [limits[at].score(f"curve.{at:g}", f"output at {at:g} dBFS", outputs[at]) for at in limits]
         plots: Iterator[Plot] = _curve_plot(outputs, limits, channels)
         moves = dict(zip(stated, zip(*probe.moves(), strict=True), strict=True)) if times else {}
         for name, limit in times.items():
-            misses += [miss for lane in channels for miss in _time_misses(name, moves[name][lane.index], limit, lane)]
+            misses += [miss for item in each_channel(moves[name]) for miss in _time_misses(name, limit, *item)]
             if len(measured := [ms for move in moves[name] if (ms := move.ms) is not None]) == len(channels):
-                scores.append(score_of(f"{name}_ms", name, measured, limit))
+                scores.append(limit.score(f"{name}_ms", name, measured))
             plots = chain(plots, _time_plot(name, moves[name], limit))
         note = f"Each level had up to {READ_FROM * probe.longest_hold:g} s to settle."
         return verdict_on(misses, scores, plots, note)
@@ -67,8 +67,8 @@ def assert_dynamics(
     conclude("assert_dynamics", judged(judge))
 
 
-def _curve_misses(outputs: dict[float, Floats], limits: dict[float, Limit], lane: Lane) -> Iterator[Miss]:
-    levels = {at: float(output[lane.index]) for at, output in outputs.items()}
+def _curve_misses(outputs: dict[float, Floats], limits: dict[float, Limit], channel: NamedChannel) -> Iterator[Miss]:
+    levels = {at: float(output[channel.index]) for at, output in outputs.items()}
     missed = sorted((at for at in limits if limits[at].excess(levels[at]) > 0), key=lambda at: -abs(at))
     if not missed:
         return
@@ -76,60 +76,62 @@ def _curve_misses(outputs: dict[float, Floats], limits: dict[float, Limit], lane
     errors_db = np.array([levels[at] - (limit.low + limit.high) / 2 for at, limit in limits.items()])
     if len(inputs) == 1:
         message = f"the gain is {gains_db[0]:+.2f} dB"
-    elif np.isfinite(errors_db).all() and np.ptp(errors_db) < SAME_DB:
+    elif np.isfinite(errors_db).all() and np.ptp(errors_db) < SAME_GAIN_DB:
         message = f"the whole curve is off by {errors_db.mean():+.2f} dB, as from a wrong make-up gain"
-    elif np.ptp(gains_db) < SAME_DB:
+    elif np.ptp(gains_db) < SAME_GAIN_DB:
         message = f"the gain is {gains_db.mean():+.2f} dB at every level, as if the processor were bypassed"
     else:
         upper = max(inputs.index(missed[-1]), 1)
         low, high = inputs[upper - 1 : upper + 1]
         rise_db = levels[high] - levels[low]
-        ratio = f", a ratio of {(high - low) / rise_db:.3g}:1" if rise_db > SAME_DB else ""
+        ratio = f", a ratio of {(high - low) / rise_db:.3g}:1" if rise_db > SAME_GAIN_DB else ""
         message = f"from {low:g} to {high:g} dBFS in, the output moves by {rise_db:+.2f} dB{ratio}"
     for at in missed:
-        text = lane.outside(f"the output for {at:g} dBFS", levels[at], limits[at])
-        yield Miss(text, lane.finding("gain", message), CURVE_ADVICE)
+        text = channel.outside(f"the output for {at:g} dBFS", levels[at], limits[at])
+        yield Miss(text, channel.finding("gain", message), CURVE_ADVICE)
 
 
-def _time_misses(name: str, move: Move, limit: Limit, lane: Lane) -> Iterator[Miss]:
+def _time_misses(name: str, limit: Limit, channel: NamedChannel, move: GainMove) -> Iterator[Miss]:
     if (ms := move.ms) is None:
         advice = "Next: give curve a level on each side of the threshold, and check that the processor is not bypassed."
-        why = f"the gain changes by less than {LEAST_CHANGE_DB:g} dB between the lowest and the highest level"
-        yield Miss(f"there is no {name} to time{lane.on}", lane.finding("gain", why), advice)
+        why = f"the gain changes by less than {LEAST_STEP_DB:g} dB between the lowest and the highest level"
+        yield Miss(f"there is no {name} to time{channel.on}", channel.finding("gain", why), advice)
     elif limit.excess(ms) > 0:
         start, mark, end = (round(float(gain_db), 1) + 0.0 for gain_db in (move.from_db, move.mark_db, move.to_db))
         message = (
             f"{name} too {'slow' if ms > limit.high else 'fast'}: "
             f"on its way from {start:g} to {end:g} dB, the gain passes {mark:g} dB after {ms:.4g} ms"
         )
-        yield Miss(lane.outside(f"the {name}", ms, limit, ".4g"), lane.finding("gain", message), TIME_ADVICE)
+        yield Miss(channel.outside(f"the {name}", ms, limit, ".4g"), channel.finding("gain", message), TIME_ADVICE)
 
 
-def _curve_plot(outputs: dict[float, Floats], limits: dict[float, Limit], channels: list[Lane]) -> Iterator[Plot]:
+def _curve_plot(
+    outputs: dict[float, Floats], limits: dict[float, Limit], channels: list[NamedChannel]
+) -> Iterator[Plot]:
     inputs, levels = list(outputs), np.array(list(outputs.values()))
     reach = max((inputs[-1] - inputs[0]) / 100, 0.1)
     breaches = tuple(
-        (at, float(outputs[at][lane.index]), f"{outputs[at][lane.index]:.1f} dBFS{lane.on}")
+        (at, float(outputs[at][channel.index]), f"{outputs[at][channel.index]:.1f} dBFS{channel.on}")
         for at, limit in limits.items()
-        for lane in channels
-        if limit.excess(outputs[at][lane.index]) > 0
+        for channel in channels
+        if limit.excess(outputs[at][channel.index]) > 0
     )
-    curves = tuple(lane.curve("output", inputs, levels[:, lane.index]) for lane in channels)
+    curves = tuple(channel.curve("output", inputs, levels[:, channel.index]) for channel in channels)
     allowed = tuple(limit.over(at - reach, at + reach) for at, limit in limits.items())
     if breaches:
         yield Plot("Static curve", "input, dBFS", "output, dBFS", curves, allowed, breaches)
 
 
-def _time_plot(name: str, moves: tuple[Move, ...], limit: Limit) -> Iterator[Plot]:
-    timed = [(lane, move, ms) for lane, move in zip(lanes(moves), moves, strict=True) if (ms := move.ms) is not None]
+def _time_plot(name: str, moves: tuple[GainMove, ...], limit: Limit) -> Iterator[Plot]:
+    timed = [(channel, move, ms) for channel, move in each_channel(moves) if (ms := move.ms) is not None]
     breaches = tuple(
-        (ms, move.mark_db, f"63% at {ms:.4g} ms{lane.on}") for lane, move, ms in timed if limit.excess(ms) > 0
+        (ms, move.mark_db, f"63% at {ms:.4g} ms{channel.on}") for channel, move, ms in timed if limit.excess(ms) > 0
     )
     if breaches:
         end_ms = 4 * max(1, *(ms for _, _, ms in timed), limit.high if np.isfinite(limit.high) else limit.low)
         ms_axis = np.arange(len(moves[0].gain_db)) * 1000 / moves[0].sr
         shown = ms_axis < end_ms
-        curves = tuple(lane.curve("gain", ms_axis[shown], move.gain_db[shown]) for lane, move, _ in timed)
+        curves = tuple(channel.curve("gain", ms_axis[shown], move.gain_db[shown]) for channel, move, _ in timed)
         # The gain has to pass through this box.
         mark_db, reach_db = timed[0][1].mark_db, abs(timed[0][1].to_db - timed[0][1].from_db) / 50
         box = Limit(mark_db - reach_db, mark_db + reach_db, "dB").over(max(limit.low, 0), min(limit.high, end_ms))

@@ -16,8 +16,8 @@ from ..compare.policy import ScoreKeywords, read_keywords
 from ..diagnosis.failures import evidence_of, judge_pair, score_failure
 from ..errors import AudioError
 from ..metrics.registry import MetricLike
-from ..results import Score
 from ..verdict import Verdict, conclude, failed, passed
+from .limits import Limit
 from .scores import NOT_LINED_UP, checked_threshold
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 __tracebackhide__ = True
 
-UNTOUCHED_CORRELATION = 1 - 1e-6  # the two agree to 57 dB
+UNTOUCHED_CORRELATION = 1 - 1e-6  # Signals that correlate this well agree to 57 dB.
 
 
 def assert_improves(
@@ -46,7 +46,8 @@ def assert_improves(
         given = as_audio(noisy)
         if not (policy.resample and given.sr):
             given = as_audio(given, pair.resampled_from or pair.sr, "noisy")
-        if pair.sr and given.sr != pair.sr:  # or dropping the noise of the top octaves would count as a gain
+        # Noisy is scored at the output's rate, or dropping the noise of the top octaves would count as a gain.
+        if pair.sr and given.sr != pair.sr:
             require_usable(given, "noisy")
             given = resampled(given, pair.sr)
         source = Pair.of(pair.given_reference, given, None)
@@ -62,9 +63,9 @@ def assert_improves(
         baseline, spanned = _over_one_span(baseline, output)
         before, after = (side.scored([unsettled]).measurements[0].whole() for side in (baseline, spanned))
         gains = {i: settled.gain(value, before.values[i]) for i, value in after.measured().items()}
-        index, required = min(gains, key=lambda i: gains[i]), f"{by:g} {settled.unit}".rstrip()
+        index, least = min(gains, key=lambda i: gains[i]), Limit(by, unit=settled.unit)
         names, values = (f"{settled.name}_improvement", f"{settled.title} improvement"), map(gains.get, range(channels))
-        scores = (Score(*names, settled.unit, tuple(values), f"at least {required}"), after.record())
+        scores = (least.score(*names, values), after.record())
         headline = (
             f"{settled.title} improves by {settled.format(gains[index])}{wording.on_channel(index, channels)} "
             f"(from {settled.format(before.values[index])} to {settled.format(after.values[index])})"
@@ -77,7 +78,7 @@ def assert_improves(
         if gains[index] >= by and not (output.findings or bypassed):
             return passed(headline, scores)
         if gains[index] < by:
-            headline += f", below the required {required}"
+            headline += f", {least.breach(gains[index])}"
         elif not untouched:
             headline += NOT_LINED_UP
         if untouched:

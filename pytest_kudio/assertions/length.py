@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from .. import wording
+from .. import finding_of, wording
 from ..audio.container import AudioLike
 from ..audio.pair import as_audio, require_usable
 from ..errors import AudioError
-from ..findings import Finding
 from ..keywords import checked_number, checked_tolerance
 from ..verdict import Evidence, Verdict, conclude, judged, passed
 from .limits import Miss, verdict_on
@@ -19,7 +18,7 @@ def assert_length(reference: AudioLike, processed: AudioLike, ratio: float = 1, 
     ratio = checked_number(ratio, "ratio")
     if ratio <= 0:
         raise ValueError(f"ratio is the output's length over the input's, such as 0.5, not {ratio!r}")
-    slack = int(checked_tolerance(tolerance, "tolerance"))  # half a sample allows no whole one
+    slack = int(checked_tolerance(tolerance, "tolerance"))  # Half a sample allows no whole one.
 
     def judge() -> Verdict:
         given, got = as_audio(reference), as_audio(processed)
@@ -42,4 +41,4 @@ def length_miss(given: int, got: int, wanted: float, sr: int | None) -> Miss:
         f"{got / given:.6g} times the input's length"
     )
     text = f"the output has {got} samples for an input of {given}, and should have {round(wanted, 2):.12g}"
-    return Miss(text, Finding("length", message, value=round(got - wanted)))
+    return Miss(text, finding_of.missed_limit("length", message, round(got - wanted)))

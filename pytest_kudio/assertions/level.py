@@ -1,4 +1,4 @@
-"""`assert_level`."""
+"""`assert_level` and `assert_silent`."""
 
 from __future__ import annotations
 
@@ -10,32 +10,34 @@ from .. import wording
 from ..audio.container import Audio, AudioLike, needed_rate
 from ..audio.pair import side
 from ..audio.track import Track
+from ..clock import Clock
+from ..dsp.arrays import spans
 from ..dsp.decibels import amplitude_db
 from ..errors import AudioError
+from ..keywords import checked_number
 from ..measure.figures import FLOOR_DB, floored_db
-from ..measure.level import CELL_SECONDS, peak_db, rms_db, steady_part, true_peak_db
+from ..measure.level import RMS_CELL_SECONDS, peak_db, rms_db, steady_part, true_peak_db
 from ..results import Curve, Plot
-from ..verdict import Evidence, Verdict, conclude, judge_audio
+from ..verdict import Evidence, Verdict, conclude, failed, judge_audio, passed
 from .limits import (
     LEVEL_TOLERANCE_DB,
     PLOTTED_POINTS,
-    Lane,
     Limit,
     LimitLike,
     Miss,
-    lanes,
+    NamedChannel,
+    each_channel,
     left_out,
     level_tolerance,
-    score_of,
     verdict_on,
 )
 
 __tracebackhide__ = True
 
-LABELS = {"peak": "the peak", "true_peak": "the true peak", "rms": "the RMS level"}
-ROUNDING_DB = 0.001  # a sample that is clamped to the ceiling and stored in 16 bits may lie this far above it
-SILENT_DB = -90.0  # as in assert_silent
-QUIET_DB = -60.0  # a ceiling this low asks for quiet, so silence meets it
+LEVEL_LABELS = {"peak": "the peak", "true_peak": "the true peak", "rms": "the RMS level"}
+CEILING_ROUNDING_DB = 0.001  # A sample that is clamped to the ceiling and stored in 16 bits may lie this far above it.
+SILENCE_PEAK_DB = -90.0  # Audio that peaks under this is silent, unless the test gives its own level.
+QUIET_CEILING_DB = -60.0  # A ceiling this low asks for quiet, so silence meets it.
 
 
 def assert_level(
@@ -73,13 +75,13 @@ def assert_level(
             figures["rms"] = [rms_db(track.cut(*part)) for track, part in zip(tracks, parts, strict=True)]
             note = left_out(parts, audio.frames, rate)
         missed = [
-            (name, lane, figure)
+            (name, channel, figure)
             for name, limit in limits.items()
-            for lane, figure in zip(lanes(tracks), figures[name], strict=True)
-            if limit.excess(figure) > ROUNDING_DB
+            for channel, figure in each_channel(figures[name])
+            if limit.excess(figure) > CEILING_ROUNDING_DB
         ]
-        misses = [_miss(name, lane, figure, limits[name], audio) for name, lane, figure in missed]
-        scores = [score_of(name, LABELS[name], figures[name], limit) for name, limit in limits.items()]
+        misses = [_miss(name, channel, figure, limits[name], audio) for name, channel, figure in missed]
+        scores = [limit.score(name, LEVEL_LABELS[name], figures[name]) for name, limit in limits.items()]
         plots = (_plot(name, limits[name], missed, audio) for name in dict.fromkeys(name for name, _, _ in missed))
         return verdict_on(misses, scores, plots, note, Evidence(None, audio))
 
@@ -87,70 +89,111 @@ def assert_level(
 
 
 def _require_sound(audio: Audio, ceiling_db: float) -> None:
-    """For ceilings alone, which a dead output would meet."""
-    loudest_db = max(map(peak_db, audio.tracks))
-    if loudest_db <= ceiling_db < loudest_db - amplitude_db(audio.narrowest_full_scale) and loudest_db > FLOOR_DB:
-        raise AudioError(
-            "the audio is ambiguous: its int32 samples are so small that they may hold 16- or 24-bit values. "
-            "Divide them by their full scale, such as 32768"
-        )
+    """A dead output would meet any ceiling, so where only ceilings are given, it is refused."""
+    _require_known_scale(audio, ceiling_db)
     for index, track in enumerate(audio.tracks):
-        if ceiling_db > QUIET_DB and (track.silent or peak_db(track) < SILENT_DB):
+        if ceiling_db > QUIET_CEILING_DB and (track.silent or peak_db(track) < SILENCE_PEAK_DB):
             raise AudioError(
                 f"{side('the audio', index, audio.channels)} is silent, which meets any ceiling: check that the output "
                 "is written. If silence is intended, use assert_silent, and pass only the channels with sound here"
             )
 
 
+def _require_known_scale(audio: Audio, ceiling_db: float) -> None:
+    """int32 often carries 16- or 24-bit values, which would then meet a ceiling that they really break."""
+    peak, ceiling = max(track.peak for track in audio.tracks), 10 ** (ceiling_db / 20)
+    if ceiling * audio.narrowest_full_scale <= peak < ceiling:
+        raise AudioError(
+            f"the audio is ambiguous: its int32 samples peak at {peak * 2**31:.0f}, which is quiet at 32 bits, "
+            "but not if they hold 16- or 24-bit values. Divide them by their full scale, such as 32768"
+        )
+
+
 def _loudest(track: Track) -> int:
     return int(np.argmax(np.abs(track.read())))
 
 
-def _miss(name: str, lane: Lane, figure: float, limit: Limit, audio: Audio) -> Miss:
-    text, track = lane.outside(LABELS[name], figure, limit), audio.tracks[lane.index]
+def _miss(name: str, channel: NamedChannel, figure: float, limit: Limit, audio: Audio) -> Miss:
+    text, track = channel.outside(LEVEL_LABELS[name], figure, limit), audio.tracks[channel.index]
     if figure <= FLOOR_DB:
-        return Miss(text, lane.finding("silence", "the audio is silent"))
+        return Miss(text, channel.finding("silence", "the audio is silent"))
     excess_db = float(limit.excess(figure))
     if figure < limit.low:
         is_target = name != "rms" and limit.high < math.inf
         advice = f"Next: check the gain. If the limit is meant as a ceiling, write {name}=(None, highest)."
-        return Miss(text, lane.finding("gain", f"{excess_db:.2f} dB too low", -excess_db), advice if is_target else "")
+        return Miss(
+            text, channel.finding("gain", f"{excess_db:.2f} dB too low", -excess_db), advice if is_target else ""
+        )
     if name == "rms":
-        return Miss(text, lane.finding("gain", f"{excess_db:.2f} dB too high", excess_db))
-    over = audio.origin + np.flatnonzero(np.abs(track.read()) > 10 ** ((limit.high + ROUNDING_DB) / 20))
+        return Miss(text, channel.finding("gain", f"{excess_db:.2f} dB too high", excess_db))
+    clock = Clock(audio.sr, audio.origin)
+    over = np.flatnonzero(np.abs(track.read()) > 10 ** ((limit.high + CEILING_ROUNDING_DB) / 20))
     if not len(over):
         message = f"{excess_db:.2f} dB over between the samples, which peak at {peak_db(track):.2f} dBFS"
         advice = "Next: oversample the limiter's detector, or lower its ceiling."
-        return Miss(text, lane.finding("gain", message, excess_db), advice)
+        return Miss(text, channel.finding("gain", message, excess_db), advice)
     message = (
-        f"{wording.count(len(over), 'sample')} over the ceiling, the first at {wording.moment(over[0], audio.sr)} "
-        f"and the highest at {wording.moment(audio.origin + _loudest(track), audio.sr)}"
+        f"{wording.count(len(over), 'sample')} over the ceiling, the first at {clock.moment(over[0])} "
+        f"and the highest at {clock.moment(_loudest(track))}"
     )
-    times = (float(over[0] / audio.sr), float((over[-1] + 1) / audio.sr)) if audio.sr else (None, None)
     advice = "Next: check the gain, and a limiter's look-ahead and attack."
-    return Miss(text, lane.finding("gain", message, excess_db, *times), advice)
+    return Miss(text, channel.finding("gain", message, excess_db, clock.place(over[0], over[-1] + 1)), advice)
 
 
-def _plot(name: str, limit: Limit, missed: list[tuple[str, Lane, float]], audio: Audio) -> Plot:
+def _plot(name: str, limit: Limit, missed: list[tuple[str, NamedChannel, float]], audio: Audio) -> Plot:
     rate = audio.sr or 1
-    size = max(-(-audio.frames // PLOTTED_POINTS), round(CELL_SECONDS * rate) if name == "rms" else 1)
+    size = max(-(-audio.frames // PLOTTED_POINTS), round(RMS_CELL_SECONDS * rate) if name == "rms" else 1)
     starts = np.arange(0, audio.frames, size)
 
-    def curve(lane: Lane) -> Curve:
-        track, times = audio.tracks[lane.index], (audio.origin + starts) / rate
+    def curve(channel: NamedChannel, track: Track) -> Curve:
+        times = (audio.origin + starts) / rate
         if name == "rms":
             power = 2 * track.cell_energies(size) / np.diff(starts, append=audio.frames)
-            return lane.curve("RMS", times, floored_db(power))
-        return lane.curve("peak", times, floored_db(np.maximum.reduceat(np.abs(track.read()), starts) ** 2))
+            return channel.curve("RMS", times, floored_db(power))
+        return channel.curve("peak", times, floored_db(np.maximum.reduceat(np.abs(track.read()), starts) ** 2))
 
-    def place(lane: Lane) -> float:
-        return (audio.origin + (audio.frames / 2 if name == "rms" else _loudest(audio.tracks[lane.index]))) / rate
+    def place(channel: NamedChannel) -> float:
+        return (audio.origin + (audio.frames / 2 if name == "rms" else _loudest(audio.tracks[channel.index]))) / rate
 
     return Plot(
         "Level along the clip",
         "s" if audio.sr else "samples",
         "dBFS",
-        tuple(map(curve, lanes(audio.tracks))),
+        tuple(curve(*item) for item in each_channel(audio.tracks)),
         (limit.over(audio.origin / rate, (audio.origin + audio.frames) / rate),),
-        tuple((place(lane), figure, LABELS[name] + lane.on) for which, lane, figure in missed if which == name),
+        tuple(
+            (place(channel), figure, LEVEL_LABELS[name] + channel.on)
+            for which, channel, figure in missed
+            if which == name
+        ),
     )
+
+
+def assert_silent(audio: AudioLike, sr: float | None = None, *, below_db: float = SILENCE_PEAK_DB) -> None:
+    """The peak stays under `below_db` dBFS."""
+    if checked_number(below_db, "below_db") > 0:
+        raise ValueError(f"below_db is a level under full scale, such as -90, not {below_db:g}")
+
+    def judge(audio: Audio) -> Verdict:
+        index = max(range(audio.channels), key=lambda i: audio.tracks[i].peak)
+        track, limit = audio.tracks[index], 10 ** (below_db / 20)
+        _require_known_scale(audio, below_db)
+        if track.peak < limit:
+            return passed(f"the peak stays under {below_db:g} dBFS")
+        loud = [
+            audio.origin + start + int(at)
+            for start, stop in spans(len(track))
+            if len(over := np.flatnonzero(np.abs(track.read(start, stop)) >= limit))
+            for at in over[[0, -1]]
+        ]
+        headline = (
+            f"{side('the audio', index, audio.channels)} is not silent: "
+            f"it peaks at {amplitude_db(track.peak):.1f} dBFS, above the allowed {below_db:g}"
+        )
+        note = (
+            f"It has {'a constant offset' if track.silent else 'sound'} from {wording.moment(loud[0], audio.sr)} "
+            f"to {wording.moment(loud[-1] + 1, audio.sr)}. If that is intended, trim it or raise below_db."
+        )
+        return failed(headline, Evidence(None, audio), notes=(note,))
+
+    conclude("assert_silent", judge_audio(audio, sr, judge))

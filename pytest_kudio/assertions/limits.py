@@ -4,33 +4,37 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from .. import wording
+from .. import finding_of, wording
+from ..clock import Place
 from ..dsp.arrays import Floats
 from ..findings import Finding, causes_first, next_step
 from ..keywords import checked_number, checked_tolerance
-from ..measure.settling import MOST_SECONDS, MOST_SHARE
+from ..measure.settling import MOST_SETTLING_SECONDS, MOST_SETTLING_SHARE
 from ..results import Curve, Plot, Score
 from ..verdict import Evidence, Verdict, failed, passed
 
-# A number, which has a tolerance, or (low, high) with None for open.
+# A limit is stated as a number, which has a tolerance, or as (low, high) with None for an open end.
 LimitLike: TypeAlias = float | tuple[float | None, float | None]
+OfChannel = TypeVar("OfChannel")
 
 PLOTTED_POINTS = 400
-MOST_MISSES = 3  # in a headline
-LEVEL_TOLERANCE_DB = 0.5  # by which a level or a gain may differ from a single number
-TIME_TOLERANCE = 0.1  # the share by which an attack, a release or a decay may differ from a single number
+MOST_MISSES = 3  # A headline has room for this many.
+LEVEL_TOLERANCE_DB = 0.5  # A level or a gain may differ by this much from a single number.
+TIME_TOLERANCE = 0.1  # An attack, a release or a decay may differ by this share from a single number.
 
 
 @dataclass(frozen=True)
 class Limit:
-    low: float
-    high: float
-    unit: str
+    """The range that a figure is held to. An open end is infinite."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    unit: str = ""
 
     @classmethod
     def of(cls, stated: Any, name: str, unit: str, tolerance: float) -> Limit:
@@ -56,20 +60,31 @@ class Limit:
         return cls(limit.low * (1 - TIME_TOLERANCE), limit.high * (1 + TIME_TOLERANCE), unit)
 
     def excess(self, value: Any) -> Any:
-        """Positive outside the limit."""
+        """How far a value lies outside the limit. It is negative inside."""
         return np.maximum(self.low - value, value - self.high)
 
     def over(self, start: float, stop: float) -> tuple[float, float, float | None, float | None]:
-        """As a plot's limit."""
+        """The limit as a plot draws it, from `start` to `stop` on the x axis."""
         low, high = (float(end) if math.isfinite(end) else None for end in (self.low, self.high))
         return float(start), float(stop), low, high
 
+    def breach(self, value: float) -> str:
+        """Which end a value outside the limit has passed."""
+        end = f"below the required {self.low:g}" if value < self.low else f"above the allowed {self.high:g}"
+        return f"{end} {self.unit}".rstrip()
+
+    def score(self, name: str, label: str, values: Iterable[float | None]) -> Score:
+        """The record of a figure on each channel. One that is held between two ends has no better side."""
+        direction = "lower" if math.isinf(self.low) else "higher" if math.isinf(self.high) else ""
+        figures = tuple(None if value is None or math.isnan(value) else float(value) for value in values)
+        return Score(name, label, self.unit, figures, str(self), direction=direction)
+
     def __str__(self) -> str:
         if math.isinf(self.low):
-            return f"at most {self.high:g} {self.unit}"
+            return f"at most {self.high:g} {self.unit}".rstrip()
         if math.isinf(self.high):
-            return f"at least {self.low:g} {self.unit}"
-        return f"{self.low:g} to {self.high:g} {self.unit}"
+            return f"at least {self.low:g} {self.unit}".rstrip()
+        return f"{self.low:g} to {self.high:g} {self.unit}".rstrip()
 
 
 @dataclass(frozen=True)
@@ -90,34 +105,34 @@ def level_tolerance(tolerance_db: float, limits: Iterable[Any]) -> float:
 
 
 @dataclass(frozen=True)
-class Lane:
+class NamedChannel:
     """One channel among several, for the words and records that name it."""
 
     index: int
-    channels: int
+    count: int
 
     @property
     def on(self) -> str:
-        return wording.on_channel(self.index, self.channels)
+        return wording.on_channel(self.index, self.count)
 
-    def finding(
-        self, kind: str, message: str, value: Any = None, start: float | None = None, end: float | None = None
-    ) -> Finding:
-        return Finding(kind, message + self.on, self.index if self.channels > 1 else None, start, end, value)
+    def finding(self, kind: str, message: str, figure: float | None = None, place: Place | None = None) -> Finding:
+        found = finding_of.missed_limit(kind, message + self.on, figure, place)
+        return found.about(self.index if self.count > 1 else None)
 
     def outside(self, figure: str, value: float, limit: Limit, digits: str = ".2f") -> str:
         return f"{figure} is {value:{digits}} {limit.unit}{self.on}, and should be {limit}"
 
     def curve(self, label: str, x: Any, y: Any) -> Curve:
-        """Of a few hundred points, each the highest of its neighbours, so that no narrow peak is lost."""
+        """A curve of a few hundred points, each the highest of its neighbours, so that no narrow peak is lost."""
         x, y = np.asarray(x, float), np.asarray(y, float)
         edges = np.unique(np.linspace(0, len(x), PLOTTED_POINTS + 1).astype(int))
         kept = [start + np.argmax(part) for start, part in zip(edges, np.split(y, edges[1:-1]), strict=False)]
         return Curve(label + self.on, _plain(x[kept], 6), _plain(y[kept], 4))
 
 
-def lanes(items: Sequence[Any]) -> list[Lane]:
-    return [Lane(index, len(items)) for index in range(len(items))]
+def each_channel(items: Sequence[OfChannel]) -> list[tuple[NamedChannel, OfChannel]]:
+    """Each channel with its own item."""
+    return [(NamedChannel(index, len(items)), item) for index, item in enumerate(items)]
 
 
 def _plain(values: Floats, decimals: int) -> tuple[float, ...]:
@@ -128,12 +143,6 @@ def hertz(hz: float) -> str:
     return f"{hz / 1000:.{1 if hz >= 9995 else 2}f} kHz" if hz >= 999.5 else f"{hz:.0f} Hz"
 
 
-def score_of(name: str, label: str, values: Iterable[float], limit: Limit) -> Score:
-    # A figure that is held between two ends has no better side.
-    direction = "lower" if math.isinf(limit.low) else "higher" if math.isinf(limit.high) else ""
-    return Score(name, label, limit.unit, tuple(map(float, values)), str(limit), direction=direction)
-
-
 def left_out(parts: Iterable[tuple[int, int]], frames: int, sr: int) -> str:
     """The most that any channel lost, from the (start, stop) of what was measured on each."""
     starts, stops = zip(*parts, strict=True)
@@ -141,7 +150,7 @@ def left_out(parts: Iterable[tuple[int, int]], frames: int, sr: int) -> str:
         return "Nothing was left out as settling."
     first, last = (wording.duration(samples, sr) for samples in (max(starts), frames - min(stops)))
     note = f"The first {first} and the last {last} were left out as settling."
-    if max(*starts, frames - min(stops)) >= min(MOST_SHARE * frames, MOST_SECONDS * sr):
+    if max(*starts, frames - min(stops)) >= min(MOST_SETTLING_SHARE * frames, MOST_SETTLING_SECONDS * sr):
         note += " That is the most: if it takes longer, pass a longer clip, or its steady part with between()."
     return note
 
@@ -166,5 +175,4 @@ def verdict_on(
         headline += f"; and {len(misses) - MOST_MISSES} more"
     findings = causes_first(dict.fromkeys(miss.culprit for miss in misses if miss.culprit))
     advice = (misses[0].advice,) if misses[0].advice else next_step(filter(None, [misses[0].culprit]))
-    verdict = failed(headline, evidence, findings, (*advice, *notes), tuple(scores))
-    return replace(verdict, result=replace(verdict.result, plots=tuple(plots)))
+    return failed(headline, evidence, findings, (*advice, *notes), tuple(scores)).showing(tuple(plots))

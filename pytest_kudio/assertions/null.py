@@ -1,4 +1,4 @@
-"""Assertions on the samples themselves: a null test, and silence."""
+"""`assert_audio_close`: the null test."""
 
 from __future__ import annotations
 
@@ -7,17 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import wording
-from ..audio.container import Audio, AudioLike
-from ..audio.pair import Pair, needed_reference, side
+from ..audio.container import AudioLike
+from ..audio.pair import Pair, needed_reference
 from ..diagnosis.explain import diagnose
 from ..diagnosis.failures import judge_pair
 from ..dsp.arrays import spans
-from ..dsp.decibels import amplitude_db
-from ..errors import AudioError
 from ..findings import next_step
-from ..keywords import checked_flag, checked_number, checked_tolerance
+from ..keywords import checked_flag, checked_tolerance
 from ..metrics.registry import BUILTIN
-from ..verdict import Evidence, Verdict, conclude, failed, judge_audio, passed
+from ..verdict import Evidence, Verdict, conclude, failed, passed
 
 __tracebackhide__ = True
 
@@ -25,7 +23,7 @@ FLOAT_ATOL = 1e-5
 
 
 @dataclass(frozen=True)
-class Tolerance:
+class SampleTolerance:
     """How far a sample may be off, as the test states it."""
 
     atol: float | None
@@ -73,7 +71,7 @@ def assert_audio_close(
     `atol` is a share of full scale, and `steps` states it in steps of integer PCM. It defaults to one step where
     either side is integer PCM, and else to 1e-5. With `strict`, the sample type and the layout must be the same too.
     """
-    tolerance, strict = Tolerance(atol, rtol, steps), checked_flag(strict, "strict")
+    tolerance, strict = SampleTolerance(atol, rtol, steps), checked_flag(strict, "strict")
 
     def judge(pair: Pair) -> Verdict:
         wanted, got = (f"{side.sample_type} of shape {side.given_shape}" for side in (pair.reference, pair.processed))
@@ -89,7 +87,7 @@ def assert_audio_close(
         difference = describe_difference(pair, tolerance.absolute(pair), rtol)
         return mismatch(difference, pair) if difference else passed("every sample is within the tolerance")
 
-    conclude("assert_audio_close", judge_pair(needed_reference(expected), actual, sr, lambda pair: judge(pair)))
+    conclude("assert_audio_close", judge_pair(needed_reference(expected), actual, sr, judge))
 
 
 def describe_difference(pair: Pair, atol: float, rtol: float) -> str | None:
@@ -122,37 +120,3 @@ def mismatch(headline: str, pair: Pair) -> Verdict:
         notes = ("The difference is about as small as 16-bit rounding. If that is harmless here, raise the tolerance.",)
     evidence = Evidence(pair.reference, pair.processed, explanation.delay)
     return failed(headline, evidence, explanation.findings, notes, explanation=explanation)
-
-
-def assert_silent(audio: AudioLike, sr: float | None = None, *, below_db: float = -90) -> None:
-    """The peak stays under `below_db` dBFS."""
-    if checked_number(below_db, "below_db") > 0:
-        raise ValueError(f"below_db is a level under full scale, such as -90, not {below_db:g}")
-
-    def judge(audio: Audio) -> Verdict:
-        index = max(range(audio.channels), key=lambda i: audio.tracks[i].peak)
-        track, limit = audio.tracks[index], 10 ** (below_db / 20)
-        if limit * audio.narrowest_full_scale <= track.peak < limit:
-            raise AudioError(
-                f"the audio is ambiguous: its int32 samples peak at {track.peak * 2**31:.0f}, which is silence at 32 "
-                "bits, but sound if they hold 16- or 24-bit values. Divide them by their full scale, such as 32768"
-            )
-        if track.peak < limit:
-            return passed(f"the peak stays under {below_db:g} dBFS")
-        loud = [
-            audio.origin + start + int(at)
-            for start, stop in spans(len(track))
-            if len(over := np.flatnonzero(np.abs(track.read(start, stop)) >= limit))
-            for at in over[[0, -1]]
-        ]
-        headline = (
-            f"{side('the audio', index, audio.channels)} is not silent: "
-            f"it peaks at {amplitude_db(track.peak):.1f} dBFS, above the allowed {below_db:g}"
-        )
-        note = (
-            f"It has {'a constant offset' if track.silent else 'sound'} from {wording.moment(loud[0], audio.sr)} "
-            f"to {wording.moment(loud[-1] + 1, audio.sr)}. If that is intended, trim it or raise below_db."
-        )
-        return failed(headline, Evidence(None, audio), notes=(note,))
-
-    conclude("assert_silent", judge_audio(audio, sr, judge))

@@ -2,32 +2,31 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .. import wording
+from .. import finding_of, wording
 from ..audio.container import checked_rate, needed_rate
 from ..findings import Finding
 from ..keywords import checked_number, checked_tolerance
 from ..measure.figures import FLOOR_DB
 from ..measure.probe import Process
-from ..measure.resampler import LOWEST_HZ, Reply, ResamplerProbe, interpolation_order
+from ..measure.resampler import LOWEST_TONE_HZ, ResamplerProbe, ToneReply, interpolation_order
 from ..results import Plot, Score
 from ..verdict import Verdict, conclude, judged
 from .length import length_miss
-from .limits import Lane, Limit, LimitLike, Miss, hertz, lanes, score_of, verdict_on
+from .limits import Limit, LimitLike, Miss, NamedChannel, each_channel, hertz, verdict_on
 
 __tracebackhide__ = True
 
-USUAL_PASSBAND = 0.8  # of the lower half rate
-LATENCY_TOLERANCE = 0.49  # a latency may be rounded to whole samples, but half a sample is a fault
-MOST_DRIFT = 2e-5  # a sample a second at 48 kHz
-OTHER_RATE = 0.05  # with a length this far off, the tones cannot be found in the output
-UNFILTERED_DB = -1.0
-METHODS = (
+USUAL_PASSBAND_SHARE = 0.8  # Unless it is stated, the passband ends at this share of the lower half rate.
+LATENCY_TOLERANCE = 0.49  # A latency may be rounded to whole samples, but half a sample is a fault.
+MOST_PITCH_ERROR = 2e-5  # This is one sample a second at 48 kHz.
+OTHER_RATE_SHARE = 0.05  # With a length this far off, the tones cannot be found in the output.
+UNFILTERED_DB = -1.0  # An alias that is stronger than this has met no filter at all.
+CRUDE_METHODS = (
     "there is no low-pass filter, as with x[::n] or linear interpolation",
     "the response is that of repeating the nearest sample",
     "the response is that of linear interpolation",
@@ -43,13 +42,13 @@ class _Figure:
     name: str
     label: str
     limit: Limit
-    read: Callable[[Reply], float]
+    read: Callable[[ToneReply], float]
 
     @property
     def is_gain(self) -> bool:
         return self.name == "passband_db"
 
-    def worst(self, replies: list[Reply]) -> Reply:
+    def worst(self, replies: list[ToneReply]) -> ToneReply:
         return max(replies, key=lambda reply: self.limit.excess(self.read(reply)))
 
 
@@ -75,29 +74,31 @@ def assert_resampler(
     late = Limit.of(latency, "latency", "samples", LATENCY_TOLERANCE)
     spare = int(checked_tolerance(length_tolerance, "length_tolerance"))  # Half a sample allows no whole one.
     figures = _figures(passband, stopband_db, min_snr)
-    pass_hz = checked_number(passband[0], "the passband's edge") if passband else USUAL_PASSBAND * probe.top_hz
-    if not LOWEST_HZ < pass_hz < probe.top_hz:
-        raise ValueError(f"the passband must end between {LOWEST_HZ:g} and {probe.top_hz:g} Hz, not at {pass_hz:g}")
+    pass_hz = checked_number(passband[0], "the passband's edge") if passband else USUAL_PASSBAND_SHARE * probe.top_hz
+    if not LOWEST_TONE_HZ < pass_hz < probe.top_hz:
+        raise ValueError(
+            f"the passband must end between {LOWEST_TONE_HZ:g} and {probe.top_hz:g} Hz, not at {pass_hz:g}"
+        )
     stop_hz = _stopband_edge(probe, pass_hz, stopband_hz, stopband_db)
 
     def judge() -> Verdict:
         pulses = probe.pulse()
-        channels, latencies = lanes(pulses), [measured for measured, _ in pulses]
+        latencies = [measured for measured, _ in pulses]
         lag, (given, got) = max(round(max(latencies), 1), 0), probe.lengths[0]
-        if abs(got - given * output_rate / rate) > OTHER_RATE * got + 2 * lag + spare:
+        if abs(got - given * output_rate / rate) > OTHER_RATE_SHARE * got + 2 * lag + spare:
             return verdict_on(_length_misses(probe, lag, spare), [], [])
         passing = probe.passband(pass_hz, latencies)
-        stopped = probe.stopband(stop_hz, latencies) if stop_hz < rate / 2 else [[] for _ in channels]
+        stopped = probe.stopband(stop_hz, latencies) if stop_hz < rate / 2 else [[] for _ in pulses]
         both = [low + high for low, high in zip(passing, stopped, strict=True)]
         tones = {figure: both if figure.name == "stopband_db" else passing for figure in figures}
         misses = _length_misses(probe, lag, spare)
-        for lane in channels:
-            worst = {figure: figure.worst(replies[lane.index]) for figure, replies in tones.items()}
-            misses += _quality_misses(worst, passing[lane.index], probe, lane)
-            misses += _timing_misses(*pulses[lane.index], passing[lane.index], late, lane)
+        for channel, pulse in each_channel(pulses):
+            worst = {figure: figure.worst(replies[channel.index]) for figure, replies in tones.items()}
+            misses += _quality_misses(worst, passing[channel.index], probe, channel)
+            misses += _timing_misses(*pulse, passing[channel.index], late, channel)
         if misses and (size := probe.block_size()):
             misses = _blamed_on_blocks(misses, size)
-        scores = [score_of("latency", "latency", latencies, late), *(_score(*item) for item in tones.items())]
+        scores = [late.score("latency", "latency", latencies), *(_score(*item) for item in tones.items())]
         free = f"Tones from {hertz(pass_hz)} to {hertz(stop_hz)} were not judged."
         return verdict_on(misses, scores, _plots(tones), free if figures else "Only length and timing were judged.")
 
@@ -107,10 +108,10 @@ def assert_resampler(
 def _figures(passband: tuple[float, float] | None, stopband_db: float | None, min_snr: float | None) -> list[_Figure]:
     figures = []
     if stopband_db is not None:
-        limit = Limit(-math.inf, -_depth(abs(checked_number(stopband_db, "stopband_db")), "stopband_db"), "dB")
+        limit = Limit(high=-_depth(abs(checked_number(stopband_db, "stopband_db")), "stopband_db"), unit="dB")
         figures.append(_Figure("stopband_db", "the strongest spurious tone", limit, lambda reply: reply.spur_db))
     if min_snr is not None:
-        limit = Limit(_depth(min_snr, "min_snr"), math.inf, "dB")
+        limit = Limit(_depth(min_snr, "min_snr"), unit="dB")
         figures.append(_Figure("snr", "the lowest SNR", limit, lambda reply: reply.snr_db))
     if passband is not None:
         if not isinstance(passband, (tuple, list)) or len(passband) != 2:
@@ -127,7 +128,7 @@ def _depth(decibels: float, name: str) -> float:
 
 
 def _stopband_edge(probe: ResamplerProbe, pass_hz: float, stated: float | None, depth: float | None) -> float:
-    """Half the input's rate where no tone has to be stopped."""
+    """Where the stopband starts. It is half the input's rate if no tone has to be stopped."""
     if stated is not None:
         if depth is None or not probe.top_hz <= checked_number(stated, "stopband_hz") <= probe.sr / 2:
             raise ValueError(
@@ -137,14 +138,14 @@ def _stopband_edge(probe: ResamplerProbe, pass_hz: float, stated: float | None, 
         return float(stated)
     if depth is None:
         return probe.sr / 2
-    # What would fold into the passband. Between close rates that is nothing, and a missing filter would pass.
-    mirror_hz = 2 * probe.top_hz - max(pass_hz, USUAL_PASSBAND * probe.top_hz)
+    # Tones above the mirror fold into the passband. Close rates have none, so it starts half-way up at the latest.
+    mirror_hz = 2 * probe.top_hz - max(pass_hz, USUAL_PASSBAND_SHARE * probe.top_hz)
     return min(mirror_hz, (probe.top_hz + probe.sr / 2) / 2)
 
 
-def _score(figure: _Figure, channels: list[list[Reply]]) -> Score:
+def _score(figure: _Figure, channels: list[list[ToneReply]]) -> Score:
     values = [max(map(figure.read, replies), key=figure.limit.excess) for replies in channels]
-    return score_of(figure.name, figure.label, values, figure.limit)
+    return figure.limit.score(figure.name, figure.label, values)
 
 
 def _length_misses(probe: ResamplerProbe, latency: float, tolerance: float) -> list[Miss]:
@@ -158,57 +159,63 @@ def _length_misses(probe: ResamplerProbe, latency: float, tolerance: float) -> l
     return []
 
 
-def _timing_misses(latency: float, inverted: bool, passing: list[Reply], late: Limit, lane: Lane) -> Iterator[Miss]:
-    if abs(drift := float(np.median([reply.pitch_ratio for reply in passing])) - 1) > MOST_DRIFT:
-        culprit = lane.finding("drift", f"the output runs {'fast' if drift > 0 else 'slow'}", 1e6 * drift)
-        yield Miss(f"tones come out {1e6 * drift:+.0f} ppm off their pitch{lane.on}", culprit)
+def _timing_misses(
+    latency: float, inverted: bool, passing: list[ToneReply], late: Limit, channel: NamedChannel
+) -> Iterator[Miss]:
+    if abs(drift := float(np.median([reply.pitch_ratio for reply in passing])) - 1) > MOST_PITCH_ERROR:
+        culprit = channel.finding("drift", f"the output runs {'fast' if drift > 0 else 'slow'}", 1e6 * drift)
+        yield Miss(f"tones come out {1e6 * drift:+.0f} ppm off their pitch{channel.on}", culprit)
     elif late.excess(latency) > 0:
-        culprit = lane.finding("delay", f"the output {wording.lag(latency, None)}", latency)
+        culprit = channel.finding("delay", f"the output {wording.lag(latency, None)}", latency)
         advice = f"If this latency is intended, pass latency={round(latency, 2):g}."
-        yield Miss(lane.outside("the latency", latency, late), culprit, advice)
+        yield Miss(channel.outside("the latency", latency, late), culprit, advice)
     if inverted:
-        yield Miss(f"the output is inverted{lane.on}", lane.finding("polarity", "a positive pulse comes out negative"))
+        yield Miss(
+            f"the output is inverted{channel.on}", channel.finding("polarity", "a positive pulse comes out negative")
+        )
 
 
-def _quality_misses(worst: dict[_Figure, Reply], passing: list[Reply], probe: ResamplerProbe, lane: Lane) -> list[Miss]:
+def _quality_misses(
+    worst: dict[_Figure, ToneReply], passing: list[ToneReply], probe: ResamplerProbe, channel: NamedChannel
+) -> list[Miss]:
     order, misses = interpolation_order(passing, probe.sr, probe.output_sr), []
     for figure, reply in worst.items():
         if figure.limit.excess(figure.read(reply)) > 0:
-            culprit = _culprit(figure, reply, lane)
+            culprit = _culprit(figure, reply, channel)
             if order is not None and (order or (reply.is_alias and reply.spur_db > UNFILTERED_DB)):
-                culprit = replace(culprit, message=f"{culprit.message}: {METHODS[order]}")
+                culprit = replace(culprit, message=f"{culprit.message}: {CRUDE_METHODS[order]}")
             advice = FILTER_ADVICE if culprit.kind == "aliasing" else ""
             if advice and not order and reply.hz > probe.top_hz and reply.spur_hz > passing[-1].hz:
                 advice += f" If aliases above the passband are intended, pass stopband_hz={probe.sr / 2:g}."
-            text = lane.outside(figure.label, figure.read(reply), figure.limit, ".3f" if figure.is_gain else ".1f")
+            text = channel.outside(figure.label, figure.read(reply), figure.limit, ".3f" if figure.is_gain else ".1f")
             misses.append(Miss(text, culprit, advice))
     return misses
 
 
-def _culprit(figure: _Figure, reply: Reply, lane: Lane) -> Finding:
+def _culprit(figure: _Figure, reply: ToneReply, channel: NamedChannel) -> Finding:
     spur = f"at {hertz(reply.spur_hz)} from {hertz(reply.hz)}, at {reply.spur_db:.1f} dB"
     if figure.is_gain:
-        return lane.finding("filter", f"{reply.gain_db:+.3g} dB at {hertz(reply.hz)}", reply.hz)
+        return channel.finding("filter", f"{reply.gain_db:+.3g} dB at {hertz(reply.hz)}", reply.hz)
     if reply.is_alias:
-        return lane.finding("aliasing", f"alias {spur}", -reply.spur_db)
+        return channel.finding("aliasing", f"alias {spur}", -reply.spur_db)
     if reply.is_harmonic:
-        return lane.finding("distortion", f"harmonic {spur}", -reply.spur_db)
-    return lane.finding("noise", f"noise beside a tone of {hertz(reply.hz)}, strongest at {hertz(reply.spur_hz)}")
+        return channel.finding("distortion", f"harmonic {spur}", -reply.spur_db)
+    return channel.finding("noise", f"noise beside a tone of {hertz(reply.hz)}, strongest at {hertz(reply.spur_hz)}")
 
 
 def _blamed_on_blocks(misses: list[Miss], size: int) -> list[Miss]:
     """Edges spread energy everywhere, and rounding each block's length moves the pitch and the length."""
     message = f"the error repeats every {size} input samples, as when each chunk is resampled on its own"
-    return [Miss(miss.text, Finding("block_edges", message, value=size), BLOCK_ADVICE) for miss in misses]
+    return [Miss(miss.text, finding_of.missed_limit("block_edges", message, size), BLOCK_ADVICE) for miss in misses]
 
 
-def _plots(tones: dict[_Figure, list[list[Reply]]]) -> Iterator[Plot]:
+def _plots(tones: dict[_Figure, list[list[ToneReply]]]) -> Iterator[Plot]:
     for figure, channels in tones.items():
         curves, breaches, hz = [], [], [reply.hz for reply in channels[0]]
-        for lane, replies in zip(lanes(channels), channels, strict=True):
-            curves.append(lane.curve("each tone", hz, [figure.read(reply) for reply in replies]))
+        for channel, replies in each_channel(channels):
+            curves.append(channel.curve("each tone", hz, [figure.read(reply) for reply in replies]))
             if figure.limit.excess(figure.read(worst := figure.worst(replies))) > 0:
-                breaches.append((worst.hz, figure.read(worst), _culprit(figure, worst, lane).message))
+                breaches.append((worst.hz, figure.read(worst), _culprit(figure, worst, channel).message))
         if breaches:
             allowed = (figure.limit.over(hz[0], hz[-1]),)
             title = figure.label[0].upper() + figure.label[1:]

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .. import wording
+from .. import finding_of, wording
 from ..audio.pair import side
 from ..dsp.arrays import Array, Floats
 from ..errors import AudioError
@@ -19,22 +19,22 @@ from ..measure.probe import Process
 from ..measure.response import ChannelResponse, Gains, SweepProbe, gain_db
 from ..results import Curve, Plot
 from ..verdict import Verdict, conclude, failed, judged, passed
-from .limits import LEVEL_TOLERANCE_DB, PLOTTED_POINTS, Lane, Limit, lanes, level_tolerance
+from .limits import LEVEL_TOLERANCE_DB, PLOTTED_POINTS, Limit, NamedChannel, each_channel, level_tolerance
 
 __tracebackhide__ = True
 
-# {hz: dB} and {(low, high): (min_db, max_db)}, in any mix. Mapping's key type allows no narrower union.
+# It holds {hz: dB} and {(low, high): (min_db, max_db)}, in any mix. Mapping's key type allows no narrower union.
 Expectation: TypeAlias = Mapping[Any, Any]
 
 LOWEST_PLOTTED_HZ = 10.0
-PLOTTED_DEPTH_DB = 40  # under the lowest limit, so that a null does not flatten the rest
-WIDENING = 1.02  # a limit at one frequency would have no width
+PLOTTED_DEPTH_DB = 40  # The plot ends this far under the lowest limit, so that a null does not flatten the rest.
+PLOTTED_WIDENING = 1.02  # A limit at one frequency is drawn this much wider, or it would not show.
 # A ceiling this low over a band this wide is no filter's stopband. It asks for quiet, as a limit on crosstalk does.
 QUIET_GAIN_DB, QUIET_BAND_HZ = -40.0, (100, 3400)
 
 
 @dataclass(frozen=True)
-class _Band:
+class _BandLimit:
     low_hz: float
     high_hz: float
     gain: Limit
@@ -49,23 +49,25 @@ class _Band:
 class _Breach:
     """The worst frequency of one band on one channel."""
 
-    lane: Lane
-    band: _Band
+    channel: NamedChannel
+    band: _BandLimit
     hz: float
     gain_db: float
-    noise_db: float | None = None  # given where the noise leaves open whether the limit is kept
+    noise_db: float | None = None  # It is given where the noise leaves open whether the limit is kept.
 
     @property
     def finding(self) -> Finding:
         low, high = self.band.low_hz, self.band.high_hz
         limit = f"{self.band.gain}{f' from {low:g} to {high:g} Hz' if low < high else ''}"
         if self.noise_db is None:
-            return replace(self.lane.finding("filter", "", self.hz), message=f"{self}, and should be {limit}")
-        message = f"{self}, but noise reaches {self.noise_db:.0f} dB there, so a limit of {limit} cannot be measured"
-        return replace(self.lane.finding("noise", "", -self.noise_db), message=message)
+            found = finding_of.missed_limit("filter", f"{self}, and should be {limit}", self.hz)
+        else:
+            noise = f"noise reaches {self.noise_db:.0f} dB there, so a limit of {limit} cannot be measured"
+            found = finding_of.missed_limit("noise", f"{self}, but {noise}", -self.noise_db)
+        return found.about(self.channel.index if self.channel.count > 1 else None)
 
     def __str__(self) -> str:
-        return f"{self.gain_db:.2f} dB at {self.hz:.6g} Hz{self.lane.on}"
+        return f"{self.gain_db:.2f} dB at {self.hz:.6g} Hz{self.channel.on}"
 
 
 def assert_frequency_response(
@@ -86,39 +88,39 @@ def assert_frequency_response(
     bands = [_band(where, gain, tolerance, probe) for where, gain in expected.items()]
 
     def judge() -> Verdict:
-        for channels in probe.responses():
+        for responses in probe.responses():
             readings = [
-                (lane, band, channel.between(band.low_hz, band.high_hz))
+                (channel, band, response.between(band.low_hz, band.high_hz))
                 for band in bands
-                for lane, channel in zip(lanes(channels), channels, strict=True)
+                for channel, response in each_channel(responses)
             ]
-            if all(_is_decided(gains, band.gain) for _, band, gains in readings) and not _dead(channels):
+            if all(_is_decided(gains, band.gain) for _, band, gains in readings) and not _dead(responses):
                 break
         if not any(band.asks_for_quiet for band in bands):
-            _require_sound(channels)
+            _require_sound(responses)
         breaches = [breach for reading in readings for breach in _breaches(*reading)]
         if not breaches:
             return passed(f"the response keeps its {wording.count(len(bands), 'limit')}")
-        return _failure(breaches, bands, channels, probe)
+        return _failure(breaches, bands, responses, probe)
 
     conclude("assert_frequency_response", judged(judge))
 
 
-def _band(where: Any, gain: Any, tolerance_db: float, probe: SweepProbe) -> _Band:
+def _band(where: Any, gain: Any, tolerance_db: float, probe: SweepProbe) -> _BandLimit:
     edges = [probe.checked_frequency(hz) for hz in (where if isinstance(where, tuple) else (where, where))]
     if len(edges) != 2 or edges[0] > edges[1]:
         raise ValueError(f"{where!r} is no band: write (low, high) in rising order")
-    return _Band(edges[0], edges[1], Limit.of(gain, f"the gain at {where!r}", "dB", tolerance_db))
+    return _BandLimit(edges[0], edges[1], Limit.of(gain, f"the gain at {where!r}", "dB", tolerance_db))
 
 
-def _dead(channels: list[ChannelResponse]) -> list[int]:
-    return [index for index, channel in enumerate(channels) if channel.grid.is_noise.all()]
+def _dead(responses: list[ChannelResponse]) -> list[int]:
+    return [index for index, response in enumerate(responses) if response.grid.is_noise.all()]
 
 
-def _require_sound(channels: list[ChannelResponse]) -> None:
-    for index in _dead(channels):
+def _require_sound(responses: list[ChannelResponse]) -> None:
+    for index in _dead(responses):
         raise AudioError(
-            f"{side('the output', index, len(channels))} is silent, or holds nothing of the input: check that process "
+            f"{side('the output', index, len(responses))} is silent, or holds nothing of the input: check that process "
             f"returns its result. To ask for quiet, as for crosstalk, give a ceiling of {QUIET_GAIN_DB:g} dB or lower "
             f"over a band that spans {QUIET_BAND_HZ[0]} to {QUIET_BAND_HZ[1]} Hz"
         )
@@ -140,19 +142,19 @@ def _is_too_noisy(gains: Gains, limit: Limit) -> Array:
     return (gains.margin > room + math.sqrt(FLOOR_POWER)) | (gains.is_noise & (limit.low > gains.range_db[0]))
 
 
-def _breaches(lane: Lane, band: _Band, gains: Gains) -> Iterator[_Breach]:
+def _breaches(channel: NamedChannel, band: _BandLimit, gains: Gains) -> Iterator[_Breach]:
     excess = band.gain.excess(gains.db)
     if (sure := _sure_excess(gains, band.gain) > 0).any():
         worst = int(np.argmax(np.where(sure, excess, 0)))
-        yield _Breach(lane, band, float(gains.hz[worst]), float(gains.db[worst]))
+        yield _Breach(channel, band, float(gains.hz[worst]), float(gains.db[worst]))
     elif (unsure := (excess > 0) | _is_too_noisy(gains, band.gain)).any():
         worst = int(np.argmax(np.where(unsure, gains.margin, -1)))
         noise_db = float(gain_db(gains.margin)[worst])
-        yield _Breach(lane, band, float(gains.hz[worst]), float(gains.db[worst]), noise_db)
+        yield _Breach(channel, band, float(gains.hz[worst]), float(gains.db[worst]), noise_db)
 
 
 def _failure(
-    breaches: list[_Breach], bands: list[_Band], channels: list[ChannelResponse], probe: SweepProbe
+    breaches: list[_Breach], bands: list[_BandLimit], responses: list[ChannelResponse], probe: SweepProbe
 ) -> Verdict:
     headline = "the frequency response is outside its limits"
     note = "Next: check the cutoff against the sample rate, and the filter's order and gain."
@@ -162,13 +164,13 @@ def _failure(
     if not math.isclose(probe.length_ratio, 1, rel_tol=0.05):
         note = f"The output is {probe.length_ratio:.3g} times the input's length. If resampled, pass output_sr=."
     verdict = failed(headline, None, tuple(breach.finding for breach in breaches), (note,))
-    record = _record(channels, bands, probe.top_hz)
+    record = _record(responses, bands, probe.top_hz)
     return replace(verdict, result=replace(verdict.result, response=record, plots=(_plot(record, bands, breaches),)))
 
 
-def _record(channels: list[ChannelResponse], bands: list[_Band], top_hz: float) -> dict[str, Any]:
+def _record(responses: list[ChannelResponse], bands: list[_BandLimit], top_hz: float) -> dict[str, Any]:
     lowest_hz = min([LOWEST_PLOTTED_HZ, *(band.low_hz for band in bands if band.low_hz)])
-    curves = [channel.between(lowest_hz, top_hz) for channel in channels]
+    curves = [response.between(lowest_hz, top_hz) for response in responses]
     hz = curves[0].hz
     shown = np.unique(np.searchsorted(hz, np.geomspace(hz[0], hz[-1], PLOTTED_POINTS)).clip(max=len(hz) - 1))
     return {
@@ -178,18 +180,19 @@ def _record(channels: list[ChannelResponse], bands: list[_Band], top_hz: float) 
     }
 
 
-def _plot(record: dict[str, Any], bands: list[_Band], breaches: list[_Breach]) -> Plot:
-    lowest_hz, curves = record["hz"][0], []  # a logarithmic axis has no 0 Hz
+def _plot(record: dict[str, Any], bands: list[_BandLimit], breaches: list[_Breach]) -> Plot:
+    lowest_hz, curves = record["hz"][0], []  # A logarithmic axis has no 0 Hz.
     ends_db = [end for band in bands for end in (band.gain.low, band.gain.high) if math.isfinite(end)]
     lowest_db = min(*ends_db, *(breach.gain_db for breach in breaches)) - PLOTTED_DEPTH_DB
-    for index, gains in enumerate(record["gain_db"]):
-        lane = Lane(index, len(record["gain_db"]))
-        # With the breaches, which may lie in a notch between two of the points.
-        points = dict(zip(record["hz"], gains, strict=True)) | {b.hz: b.gain_db for b in breaches if b.lane == lane}
+    for channel, gains in each_channel(record["gain_db"]):
+        # The breaches are added, because one may lie in a notch between two of the points.
+        points = dict(zip(record["hz"], gains, strict=True)) | {
+            b.hz: b.gain_db for b in breaches if b.channel == channel
+        }
         hz = tuple(sorted(at for at in points if at >= lowest_hz))
-        curves.append(Curve(f"gain{lane.on}", hz, tuple(max(points[at], lowest_db) for at in hz)))
+        curves.append(Curve(f"gain{channel.on}", hz, tuple(max(points[at], lowest_db) for at in hz)))
     limits = tuple(
-        band.gain.over(max(band.low_hz, lowest_hz), max(band.high_hz, WIDENING * max(band.low_hz, lowest_hz)))
+        band.gain.over(max(band.low_hz, lowest_hz), max(band.high_hz, PLOTTED_WIDENING * max(band.low_hz, lowest_hz)))
         for band in bands
     )
     marks = tuple((max(breach.hz, lowest_hz), breach.gain_db, str(breach)) for breach in breaches)

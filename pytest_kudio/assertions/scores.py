@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .. import wording
@@ -16,13 +17,14 @@ from ..errors import AudioError
 from ..keywords import checked_number
 from ..metrics.registry import MetricLike
 from ..verdict import Verdict, conclude, passed
+from .limits import Limit
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 __tracebackhide__ = True
 
-RATE_LIKE = 1000  # no built-in score is this high, so such a threshold is a rate in the wrong position
+RATE_LIKE = 1000  # No built-in score is this high, so such a threshold is a rate in the wrong position.
 NOT_LINED_UP = ", but processed does not line up with the reference"
 
 
@@ -37,7 +39,10 @@ def assert_score(
     **keywords: Unpack[ScoreKeywords],
 ) -> None:
     """The pair lines up, and `metric` is within the limits on every channel."""
-    _assert("assert_score", reference, processed, sr, metric, _Limits.of(at_least, at_most), keywords)
+    if at_least is None and at_most is None:
+        raise ValueError("assert_score needs a limit: pass at_least=, at_most= or both")
+    limit = Limit.of((at_least, at_most), "(at_least, at_most)", "", 0)
+    _assert("assert_score", reference, processed, sr, metric, limit, keywords)
 
 
 def assert_si_sdr_at_least(
@@ -93,38 +98,14 @@ def assert_pesq_at_least(
     _assert("assert_pesq_at_least", reference, processed, sr, "pesq", _minimum(minimum), options)
 
 
-@dataclass(frozen=True)
-class _Limits:
-    low: float | None
-    high: float | None
-
-    @classmethod
-    def of(cls, at_least: float | None, at_most: float | None) -> _Limits:
-        low = None if at_least is None else checked_number(at_least, "at_least")
-        high = None if at_most is None else checked_number(at_most, "at_most")
-        if low is None and high is None:
-            raise ValueError("assert_score needs a limit: pass at_least=, at_most= or both")
-        if low is not None and high is not None and low > high:
-            raise ValueError(f"at_least={low:g} is above at_most={high:g}, so nothing could pass")
-        return cls(low, high)
-
-    def margin(self, value: float) -> float:
-        """Negative outside the limits."""
-        return min(sign * (value - limit) for sign, limit in ((1, self.low), (-1, self.high)) if limit is not None)
-
-    def describe(self, unit: str) -> str:
-        parts = (("at least", self.low), ("at most", self.high))
-        return " and ".join(f"{words} {limit:g} {unit}".rstrip() for words, limit in parts if limit is not None)
-
-
 def checked_threshold(value: float, name: str) -> float:
     if checked_number(value, name) >= RATE_LIKE:
         raise ValueError(f"{name}={value:g} looks like a sample rate: the threshold comes first, and then sr")
     return float(value)
 
 
-def _minimum(minimum: float) -> _Limits:
-    return _Limits(checked_threshold(minimum, "minimum"), None)
+def _minimum(minimum: float) -> Limit:
+    return Limit(checked_threshold(minimum, "minimum"))
 
 
 def _assert(
@@ -133,7 +114,7 @@ def _assert(
     processed: AudioLike,
     sr: float | None,
     name: MetricLike,
-    limits: _Limits,
+    limit: Limit,
     keywords: Mapping[str, Any],
 ) -> None:
     (unsettled,), policy = read_keywords(check, [name], keywords, reference is not None)
@@ -147,19 +128,16 @@ def _assert(
             if comparison.findings:
                 return refusal("processed does not line up with the reference", comparison)
             raise
-        index, value = min(found.measured().items(), key=lambda item: limits.margin(item[1]))
-        headline = f"{metric.title} is {metric.format(value)}{wording.on_channel(index, pair.processed.channels)}"
-        scores = (found.record(limits.describe(metric.unit)),)
-        if limits.margin(value) >= 0 and not comparison.findings:
-            return passed(headline, scores)
-        if limits.margin(value) >= 0:
-            headline = f"{metric.title} is {metric.format(value)}{NOT_LINED_UP}"
-        elif limits.low is not None and value < limits.low:
-            headline += f", below the required {limits.low:g} {metric.unit}".rstrip()
+        index, value = max(found.measured().items(), key=lambda item: limit.excess(item[1]))
+        headline, held = f"{metric.title} is {metric.format(value)}", replace(limit, unit=metric.unit)
+        on_channel, scores = wording.on_channel(index, pair.processed.channels), (found.record(str(held)),)
+        if held.excess(value) > 0:
+            headline += f"{on_channel}, {held.breach(value)}"
+        elif comparison.findings:
+            headline += NOT_LINED_UP
         else:
-            headline += f", above the allowed {limits.high:g} {metric.unit}".rstrip()
-        return score_failure(
-            headline, comparison, metric, limits.low if metric.direction == "higher" else limits.high, scores
-        )
+            return passed(headline + on_channel, scores)
+        bar = held.low if metric.direction == "higher" else held.high
+        return score_failure(headline, comparison, metric, bar if math.isfinite(bar) else None, scores)
 
     conclude(check, judge_pair(reference, processed, sr, judge, policy.resample))

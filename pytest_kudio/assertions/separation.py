@@ -22,8 +22,8 @@ from ..findings import Finding
 from ..keywords import check_keywords, checked_flag
 from ..metrics.registry import BUILTIN
 from ..metrics.separation import Sources, as_sources, best_permutation, block, score_sources
-from ..results import Score
 from ..verdict import Verdict, conclude, judged, passed
+from .limits import Limit
 from .scores import checked_threshold
 
 if TYPE_CHECKING:
@@ -31,9 +31,9 @@ if TYPE_CHECKING:
 
 __tracebackhide__ = True
 
-PAUSE_SHARE = 0.25  # of a source's power: where it is quieter, the others may well outweigh it
-LEAST_CORRELATION = 0.2  # which a source keeps even 14 dB under the others
-LABELS = {
+SOURCE_PAUSE_SHARE = 0.25  # Where a source has less than this share of its power, the others may outweigh it.
+DROWNED_CORRELATION = 0.2  # A source keeps this correlation even 14 dB under the others.
+SEPARATION_LABELS = {
     "si_sdr": "SI-SDR",
     "si_sir": "SI-SIR",
     "si_sar": "SI-SAR",
@@ -62,11 +62,11 @@ def assert_separation(
     `any_polarity` is for methods that cannot know a source's sign.
     """
     check_keywords("assert_separation", keywords, TimingKeywords)
-    timing, minimum = Policy.of(keywords), checked_threshold(minimum, "minimum")
+    timing, least = Policy.of(keywords), Limit(checked_threshold(minimum, "minimum"), unit="dB")
     if timing.match != "waveform" or timing.resample:
         raise ValueError("separation scores need waveforms at one rate: leave out match= and resample=")
-    if metric not in LABELS:
-        raise ValueError(wording.unknown("separation metric", metric, LABELS))
+    if metric not in SEPARATION_LABELS:
+        raise ValueError(wording.unknown("separation metric", metric, SEPARATION_LABELS))
     if (metric == "si_sdri") != (mixture is not None):
         raise ValueError("si_sdri is the gain over the mixture: pass both metric='si_sdri' and mixture=, or neither")
     checked_flag(permute, "permute")
@@ -90,26 +90,19 @@ def assert_separation(
         values = scores[metric].reshape(len(first), -1)
         off = [j for j, lined in enumerate(pairs) if lined.findings]
         source, channel = map(int, np.unravel_index(np.nanargmin(values), values.shape))
-        reached = values[source, channel] >= minimum
+        reached = values[source, channel] >= least.low
         if reached and off:
             source, channel = off[0], int(np.nanargmin(values[off[0]]))
-        headline = f"{LABELS[metric]} of source {source} (estimate {order[source]}) is {values[source, channel]:.2f} dB"
+        value = values[source, channel]
+        headline = f"{SEPARATION_LABELS[metric]} of source {source} (estimate {order[source]}) is {value:.2f} dB"
         headline += wording.on_channel(channel, values.shape[1])
         records = tuple(
-            Score(
-                f"{metric}.source{j}",
-                f"{LABELS[metric]}, source {j}",
-                "dB",
-                tuple(None if np.isnan(v) else v for v in row.tolist()),
-                f"at least {minimum:g} dB",
-            )
+            least.score(f"{metric}.source{j}", f"{SEPARATION_LABELS[metric]}, source {j}", row)
             for j, row in enumerate(values)
         )
         if reached and not off:
             return passed(headline, records)
-        headline += (
-            ", but it does not line up with its reference" if reached else f", below the required {minimum:g} dB"
-        )
+        headline += ", but it does not line up with its reference" if reached else f", {least.breach(value)}"
         sir, sar = (scores[name].reshape(values.shape)[source, channel] for name in ("si_sir", "si_sar"))
         blame = (
             "" if pairs[source].findings else f", so {'other sources leak in' if sir < sar else 'artefacts dominate'}"
@@ -129,19 +122,19 @@ def _compared(pair: Pair, timing: Policy, delay: int, any_polarity: bool) -> Com
     if comparison.findings and all(_is_leak(finding, pair) for finding in comparison.findings):
         comparison = compare(pair, policy := replace(policy, throughout=False))
     if timing.delays is None and not comparison.findings and abs(comparison.delay - delay) > 1:
-        return compare(pair, replace(policy, delays=(delay, delay)))  # all sources share one latency
+        return compare(pair, replace(policy, delays=(delay, delay)))  # All sources must share one latency.
     return comparison
 
 
 def _is_leak(finding: Finding, pair: Pair) -> bool:
-    """Other sources that drown this one, or fill its pauses: the score is there to judge that."""
+    """Whether other sources only drown this one or fill its pauses, which is for the score to judge."""
     if finding.kind != "different_recording":
         return False
     if finding.start is None or finding.end is None or pair.sr is None:
         return True
     source = pair.reference.tracks[finding.channel or 0]
     part = source.cut(*(round(time * pair.sr) - pair.processed.origin for time in (finding.start, finding.end)))
-    return len(part) == 0 or part.power < PAUSE_SHARE * source.power or finding.value > LEAST_CORRELATION
+    return len(part) == 0 or part.power < SOURCE_PAUSE_SHARE * source.power or finding.value > DROWNED_CORRELATION
 
 
 def _blocks(sides: list[list[Audio]], delay: int, fraction: float = 0.0) -> list[Floats]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import wording
 from ..audio.container import Audio, AudioLike, needed_rate
+from ..clock import Clock
 from ..findings import Finding
 from ..keywords import checked_number, checked_tolerance
 from ..measure.figures import FLOOR_DB, floored_db
@@ -16,15 +17,15 @@ from ..measure.sine import folded
 from ..measure.tone import ToneReading, read_tones
 from ..results import Plot
 from ..verdict import Evidence, Verdict, conclude, judge_audio
-from .limits import Lane, Limit, Miss, hertz, lanes, left_out, score_of, verdict_on
+from .limits import Limit, Miss, NamedChannel, each_channel, hertz, left_out, verdict_on
 
 __tracebackhide__ = True
 
 ORDINALS = dict(enumerate("second third fourth fifth sixth seventh eighth ninth tenth".split(), 2))  # noqa: SIM905
-LABELS = {"thd_db": "THD", "thd_n_db": "THD+N", "alias_db": "the strongest inharmonic component"}
-MAIN_SHARE = 0.25  # of the error. What holds less of it is not the culprit
-LEAST_BLOCKS = 4
-MOST_CLICKS = 20  # more, at no one period, are heard as noise
+PURITY_LABELS = {"thd_db": "THD", "thd_n_db": "THD+N", "alias_db": "the strongest inharmonic component"}
+CULPRIT_SHARE = 0.25  # What holds less than this share of the error is not the culprit.
+LEAST_EVEN_BREAKS = 4
+MOST_LONE_BREAKS = 20  # More breaks than this, at no one period, are heard as noise.
 PITCH_ADVICE = "Next: check the sample rate that is passed along, and any resampling ratio or phase increment."
 
 
@@ -53,18 +54,20 @@ def assert_tone(
             raise ValueError(
                 f"frequency={frequency:g} is not between 0 and half the rate ({rate / 2:g} Hz): it comes before sr"
             )
-        readings = read_tones(audio, rate)
-        scores = [score_of("frequency", "frequency", [reading.sine.hz for reading in readings], pitch)]
-        scores += [score_of(name, LABELS[name], [_figure(name, r) for r in readings], limits[name]) for name in limits]
+        readings, clock = read_tones(audio, rate), Clock(rate, audio.origin)
+        scores = [pitch.score("frequency", "frequency", [reading.sine.hz for reading in readings])]
+        scores += [
+            limits[name].score(name, PURITY_LABELS[name], [_figure(name, r) for r in readings]) for name in limits
+        ]
         misses = [
             miss
-            for lane, reading in zip(lanes(readings), readings, strict=True)
-            for miss in _misses(reading, lane, frequency, pitch, limits, audio.origin)
+            for channel, reading in each_channel(readings)
+            for miss in _misses(reading, channel, frequency, pitch, limits, clock)
         ]
         if not misses:
             _require_visible(frequency, readings[0], limits)
         note = left_out([(reading.start, reading.stop) for reading in readings], audio.frames, rate)
-        return verdict_on(misses, scores, _plots(readings, pitch, limits, audio.origin), note, Evidence(None, audio))
+        return verdict_on(misses, scores, _plots(readings, pitch, limits, clock), note, Evidence(None, audio))
 
     conclude("assert_tone", judge_audio(audio, sr, judge))
 
@@ -72,7 +75,7 @@ def assert_tone(
 def _ceiling(most_db: float, name: str) -> Limit:
     if not FLOOR_DB <= checked_number(most_db, name) <= 0:
         raise ValueError(f"{name} is in dB relative to the tone, from {FLOOR_DB:g} to 0, such as -80, not {most_db:g}")
-    return Limit(-math.inf, float(most_db), "dB")
+    return Limit(high=float(most_db), unit="dB")
 
 
 def _require_visible(frequency: float, reading: ToneReading, limits: dict[str, Limit]) -> None:
@@ -94,76 +97,81 @@ def _figure(name: str, reading: ToneReading) -> float:
 
 
 def _misses(
-    reading: ToneReading, lane: Lane, frequency: float, pitch: Limit, limits: dict[str, Limit], origin: int
+    reading: ToneReading, channel: NamedChannel, frequency: float, pitch: Limit, limits: dict[str, Limit], clock: Clock
 ) -> Iterator[Miss]:
-    hz, sr = reading.sine.hz, reading.sine.sr
+    hz = reading.sine.hz
     if pitch.excess(round(hz, 6)) > 0:
         cents = 1200 * math.log2(hz / frequency)
         off = f"{abs(cents):.2f} cents {'sharp' if cents > 0 else 'flat'}: {hz / frequency:.6g} times {frequency:g} Hz"
-        yield Miss(lane.outside("the tone", hz, pitch, ".3f"), lane.finding("tone", off, hz), PITCH_ADVICE)
+        yield Miss(channel.outside("the tone", hz, pitch, ".3f"), channel.finding("tone", off, hz), PITCH_ADVICE)
     gap = None
     if lost := reading.lost():
-        start, stop = (origin + sample for sample in lost)
-        where = f"it is missing between {wording.moment(start, sr)} and {wording.moment(stop, sr)}"
-        gap = lane.finding("dropout", where, None, start / sr, stop / sr)
+        where = f"it is missing between {clock.moment(lost[0])} and {clock.moment(lost[1])}"
+        gap = channel.finding("dropout", where, place=clock.place(*lost))
         advice = "Next: look for lost or unwritten samples. If the tone is meant to stop, pass its part with between()."
-        yield Miss(f"the tone is not steady{lane.on}", gap, advice)
+        yield Miss(f"the tone is not steady{channel.on}", gap, advice)
     for name, limit in limits.items():
         if limit.excess(figure := _figure(name, reading)) > 0:
-            yield Miss(lane.outside(LABELS[name], figure, limit), gap or _culprit(name, reading, lane, origin))
+            yield Miss(
+                channel.outside(PURITY_LABELS[name], figure, limit), gap or _culprit(name, reading, channel, clock)
+            )
 
 
-def _culprit(name: str, reading: ToneReading, lane: Lane, origin: int) -> Finding:
-    if name == "thd_db" or (name == "thd_n_db" and reading.thd > 2 * MAIN_SHARE * reading.thd_n):
+def _culprit(name: str, reading: ToneReading, channel: NamedChannel, clock: Clock) -> Finding:
+    if name == "thd_db" or (name == "thd_n_db" and reading.thd > 2 * CULPRIT_SHARE * reading.thd_n):
         order = max(reading.harmonics, key=reading.harmonics.__getitem__)
         if reading.spectrum.stands_out(hz := order * reading.sine.hz):
             what = f"{ORDINALS[order]} harmonic" if order in ORDINALS else f"harmonic {order}"
             level_db = float(floored_db(reading.harmonics[order]))
-            return lane.finding("distortion", f"{what} at {level_db:.1f} dB ({hertz(hz)})", -level_db)
+            return channel.finding("distortion", f"{what} at {level_db:.1f} dB ({hertz(hz)})", -level_db)
     hz, power = reading.inharmonic
     level_db, is_sine = float(floored_db(power)), reading.spectrum.stands_out(hz)
-    counts = is_sine and (name == "alias_db" or power > MAIN_SHARE**2 * reading.thd_n)
+    counts = is_sine and (name == "alias_db" or power > CULPRIT_SHARE**2 * reading.thd_n)
     if counts and (harmonic := reading.folded_order(hz)):
         source = f"{hertz(harmonic * reading.sine.hz)} (harmonic {harmonic})"
-        return lane.finding("aliasing", f"alias at {hertz(hz)} from {source}, at {level_db:.1f} dB", -level_db)
-    if not (is_sine and power > MAIN_SHARE * reading.thd_n) and (breaks := _breaks(reading, lane, origin)):
+        return channel.finding("aliasing", f"alias at {hertz(hz)} from {source}, at {level_db:.1f} dB", -level_db)
+    if not (is_sine and power > CULPRIT_SHARE * reading.thd_n) and (breaks := _breaks(reading, channel, clock)):
         return breaks
     if counts:
-        return lane.finding("tone", f"another tone at {hertz(hz)}, at {level_db:.1f} dB", hz)
+        return channel.finding("tone", f"another tone at {hertz(hz)}, at {level_db:.1f} dB", hz)
     level_db = float(floored_db(reading.thd_n - reading.thd))
-    return lane.finding("noise", f"noise, or a tone that is not steady, at {level_db:.1f} dB in all", -level_db)
+    return channel.finding("noise", f"noise, or a tone that is not steady, at {level_db:.1f} dB in all", -level_db)
 
 
-def _breaks(reading: ToneReading, lane: Lane, origin: int) -> Finding | None:
-    places, sr = [origin + kink for kink in reading.kinks()], reading.sine.sr
+def _breaks(reading: ToneReading, channel: NamedChannel, clock: Clock) -> Finding | None:
+    places, sr = reading.kinks(), reading.sine.sr
     gaps = np.diff(places)
-    if len(gaps) >= LEAST_BLOCKS and np.mean(np.abs(gaps - (period := int(np.median(gaps)))) <= 1) > 0.75:
-        return lane.finding("block_edges", f"the waveform breaks every {wording.samples_and_time(period, sr)}", period)
-    if not 0 < len(places) <= MOST_CLICKS:
+    if len(gaps) >= LEAST_EVEN_BREAKS and np.mean(np.abs(gaps - (period := int(np.median(gaps)))) <= 1) > 0.75:
+        return channel.finding(
+            "block_edges", f"the waveform breaks every {wording.samples_and_time(period, sr)}", period
+        )
+    if not 0 < len(places) <= MOST_LONE_BREAKS:
         return None
-    message = f"the waveform breaks at {wording.listed([wording.moment(place, sr) for place in places], 3)}"
-    return lane.finding("click", message, None, places[0] / sr, (places[0] + 1) / sr)
+    message = f"the waveform breaks at {wording.listed([clock.moment(place) for place in places], 3)}"
+    return channel.finding("click", message, place=clock.place(places[0], places[0] + 1))
 
 
-def _plots(readings: list[ToneReading], pitch: Limit, limits: dict[str, Limit], origin: int) -> Iterator[Plot]:
+def _plots(readings: list[ToneReading], pitch: Limit, limits: dict[str, Limit], clock: Clock) -> Iterator[Plot]:
     spectra, errors, peaks, places, sr = [], [], [], [], readings[0].sine.sr
-    for lane, reading in zip(lanes(readings), readings, strict=True):
+    for channel, reading in each_channel(readings):
         spectrum, cells, hz = reading.spectrum, reading.cells, reading.sine.hz
         levels_db = floored_db(spectrum.power)
         levels_db[np.argmin(np.abs(spectrum.hz - hz))] = 0
-        spectra.append(lane.curve("spectrum", spectrum.hz, levels_db))
-        seconds = (origin + reading.start + cells.edges[:-1]) / sr
+        spectra.append(channel.curve("spectrum", spectrum.hz, levels_db))
+        seconds = (clock.origin + reading.start + cells.edges[:-1]) / sr
         errors_db = floored_db(2 * cells.means(reading.rest**2))
-        errors.append(lane.curve("THD+N", seconds, errors_db))
+        errors.append(channel.curve("THD+N", seconds, errors_db))
         if pitch.excess(round(hz, 6)) > 0:
             peaks.append((hz, 0.0, f"the tone is at {hz:.2f} Hz"))
         missed = [name for name, limit in limits.items() if limit.excess(_figure(name, reading)) > 0]
         for name in missed:
-            culprit = _culprit(name, reading, lane, origin)
+            culprit = _culprit(name, reading, channel, clock)
             at_hz, power = spectrum.strongest() if culprit.kind == "distortion" else reading.inharmonic
-            peaks.append((at_hz, float(floored_db(power)), f"{culprit.kind} at {hertz(at_hz)}{lane.on}"))
+            peaks.append((at_hz, float(floored_db(power)), f"{culprit.kind} at {hertz(at_hz)}{channel.on}"))
         if "thd_n_db" in missed or reading.lost():
-            places.append((float(seconds[np.argmax(errors_db)]), float(errors_db.max()), f"the worst place{lane.on}"))
+            places.append(
+                (float(seconds[np.argmax(errors_db)]), float(errors_db.max()), f"the worst place{channel.on}")
+            )
     clear_hz = readings[0].sine.hz + np.array([-1, 1]) * sr / 200
     sides = ((0, max(clear_hz[0], 0)), (min(clear_hz[1], sr / 2), sr / 2))
     allowed = tuple(limit.over(*side) for limit in sorted(limits.values(), key=lambda x: x.high)[:1] for side in sides)

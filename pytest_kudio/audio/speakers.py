@@ -14,7 +14,7 @@ def named(names: str) -> Speakers:
 
 
 WAV_ORDER = named("FL FR FC LFE BL BR FLC FRC BC SL SR TC TFL TFC TFR TBL TBC TBR")
-# What a channel count means where nothing else is stated, as FLAC defines it.
+# This is what a channel count means where nothing else is stated, as FLAC defines it.
 USUAL = {
     1: named("FC"),
     2: named("FL FR"),
@@ -32,7 +32,7 @@ def at_the_sides(speakers: Speakers) -> Speakers:
     """The speakers that stand at ear height and 60 to 120 degrees from the front, in the layouts of ITU-R BS.2051."""
     surrounds = named("SL SR SDL SDR SSL SSR")
     if not set(surrounds) & set(speakers):
-        surrounds = named("BL BR")  # as in 5.1, at 110 degrees. Behind a side pair they stand at 135
+        surrounds = named("BL BR")  # They stand at 110 degrees in 5.1, but at 135 behind a side pair.
     # Only 22.2, which has a bottom layer too, puts its front pair at 60 degrees.
     wide = named("FL FR") if {"FLC", "FRC", "BFC"} <= set(speakers) else named("WL WR")
     return tuple(speaker for speaker in speakers if speaker in surrounds + wide)

@@ -12,7 +12,6 @@ from .decibels import powers_of
 CUTOFF_LEVEL_DB = -3.0
 STOPBAND_DB = -12.0  # A response that falls less than this is an equaliser, and has no cutoff.
 SHELF_STEP_DB, DEEPEST_SHELF_DB = 0.3, -30.0  # A slope that flattens this much, above this level, is a shelf.
-LEAST_SLOPE_DB = -12.0  # Bands that fall by less than this do not show which way a filter slopes.
 MOST_MOVED_STRETCHES = 3  # A sentence has room for this many.
 
 
@@ -47,7 +46,7 @@ def filter_shape(
 
 def sloping_filter(changes_db: list[float]) -> str | None:
     """The filter under which bands, from low to high, fall ever further towards one end. It needs no passband."""
-    if len(changes_db) < 2 or max(changes_db) > 0 or min(changes_db) > LEAST_SLOPE_DB:
+    if len(changes_db) < 2 or max(changes_db) > 0 or min(changes_db) > STOPBAND_DB:
         return None
     if changes_db == sorted(changes_db, reverse=True):
         return "low-pass"

@@ -1,1 +1,1 @@
-"""Figures of one signal or one processor: response, loudness, level, tone, dynamics and decay."""
+"""FigureMapping of one signal or one processor: response, loudness, level, tone, dynamics and decay."""

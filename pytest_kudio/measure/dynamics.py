@@ -13,25 +13,25 @@ from ..audio.pair import side
 from ..dsp.arrays import Floats
 from ..errors import AudioError
 from ..keywords import checked_number
-from .figures import FLOOR_DB, Figures, Value, by_channel, floored_db
+from .figures import FLOOR_DB, FigureMapping, PerChannel, by_channel, floored_db
 from .probe import Probe, Process
 from .settling import Cells
 
 TONE_HZ = 1000
-LEAST_RATE = 4000
-HOLD_SECONDS = (1, 4, 16, 64)  # of each level: the next is tried while the output still moves
-READ_FROM, READ_TO = 0.6, 0.9  # of a hold. A look-ahead sees the next step coming in the rest
-SPARE_SECONDS = 0.25  # for a processor that holds back its last block
-CELL_SECONDS = 0.01
-SETTLED_DB = 0.01  # between the halves of what is read
-COVERED_SHARE = 1 - np.exp(-1)  # of the change in dB, so a one-pole smoother of the gain in dB reads its time constant
-LEAST_CHANGE_DB = 0.5  # a smaller one is lost in a detector's ripple
-MOST_CHANGE_DB = 60.0  # a gate goes on to minus infinity
+LEAST_DYNAMICS_RATE = 4 * TONE_HZ
+HOLD_SECONDS = (1, 4, 16, 64)  # Each level is held for the first of these, and for the next if the output still moves.
+READ_FROM, READ_TO = 0.6, 0.9  # This part of a hold is read. After it, a look-ahead sees the next step coming.
+HELD_BACK_SECONDS = 0.25  # The input goes on for this long, because a processor may hold back its last block.
+GAIN_CELL_SECONDS = 0.01
+SETTLED_DB = 0.01  # The output is steady if the halves of what is read differ by less than this.
+TIMED_SHARE = 1 - np.exp(-1)  # Timing this share of the change makes a one-pole smoother read its time constant.
+LEAST_STEP_DB = 0.5  # A smaller change of gain is lost in a detector's ripple.
+MOST_STEP_DB = 60.0  # A larger change counts as this, because a gate goes on to minus infinity.
 LEVEL_RANGE_DB = (-140, 40)
 
 
 @dataclass(frozen=True, eq=False)
-class Dynamics(Figures):
+class Dynamics(FigureMapping):
     """`curve` maps each input level to the steady output level, in dBFS.
 
     `attack_ms` and `release_ms` are the times in which the gain in dB covers 63% of its change, after a step from the
@@ -39,14 +39,14 @@ class Dynamics(Figures):
     wait for a steady output, in seconds.
     """
 
-    curve: dict[float, Value]
-    attack_ms: Value | None
-    release_ms: Value | None
+    curve: dict[float, PerChannel]
+    attack_ms: PerChannel | None
+    release_ms: PerChannel | None
     settling: float
 
 
 @dataclass(frozen=True)
-class Move:
+class GainMove:
     """One channel's gain in dB, from the moment that a step of the level comes out."""
 
     gain_db: Floats
@@ -56,14 +56,14 @@ class Move:
 
     @property
     def mark_db(self) -> float:
-        return float(self.from_db + COVERED_SHARE * (self.to_db - self.from_db))
+        return float(self.from_db + TIMED_SHARE * (self.to_db - self.from_db))
 
     @property
     def ms(self) -> float | None:
-        if abs(self.to_db - self.from_db) < LEAST_CHANGE_DB:
+        if abs(self.to_db - self.from_db) < LEAST_STEP_DB:
             return None
         short = np.sign((self.mark_db - self.gain_db) * (self.to_db - self.from_db))
-        # The moment that best parts "short of the mark" from "past it": ripple and a filter's ringing cross it too.
+        # Ripple crosses the mark many times, so this is the moment that best divides "short of it" from "past it".
         return 1000 * int(np.argmax(np.cumsum(np.r_[0, short]))) / self.sr
 
 
@@ -73,8 +73,10 @@ class LevelProbe:
     def __init__(self, process: Process, sr: float, levels: Iterable[float]) -> None:
         self.sr = needed_rate(checked_rate(sr), "dynamics")
         self.levels = sorted({checked_number(level, "a level") for level in levels})
-        if self.sr < LEAST_RATE:
-            raise ValueError(f"the test tone of {TONE_HZ} Hz needs a rate of {LEAST_RATE} Hz or more, not {sr!r}")
+        if self.sr < LEAST_DYNAMICS_RATE:
+            raise ValueError(
+                f"the test tone of {TONE_HZ} Hz needs a rate of {LEAST_DYNAMICS_RATE} Hz or more, not {sr!r}"
+            )
         if not self.levels or self.levels[0] < LEVEL_RANGE_DB[0] or self.levels[-1] > LEVEL_RANGE_DB[1]:
             raise ValueError(f"input levels are in dBFS, such as [-40, -20, 0], not {self.levels}")
         self._probe = Probe(process, self.sr)
@@ -89,7 +91,7 @@ class LevelProbe:
                 raise AudioError(f"{role} is silent at every level: check that process returns its result")
         return curve
 
-    def moves(self) -> list[tuple[Move, Move]]:
+    def moves(self) -> list[tuple[GainMove, GainMove]]:
         """Each channel's attack and release."""
         latencies, steps_db = self._latencies(), np.array([self.levels[0], self.levels[-1], self.levels[0]])
         for seconds in HOLD_SECONDS:
@@ -101,11 +103,11 @@ class LevelProbe:
                 [row[late:][: 3 * hold].reshape(3, -1) for row, late in zip(power, latencies, strict=True)]
             )
             gains_db = floored_db(holds) - steps_db[:, None]
-            gains_db = np.maximum(gains_db, _read(gains_db).mean(axis=2).max(axis=1)[:, None, None] - MOST_CHANGE_DB)
+            gains_db = np.maximum(gains_db, _read(gains_db).mean(axis=2).max(axis=1)[:, None, None] - MOST_STEP_DB)
             if all(self._is_steady(gain_db) for channel in _read(gains_db) for gain_db in channel):
                 self.longest_hold = max(self.longest_hold, seconds)
                 return [
-                    (Move(gain_db[1], before, loud, self.sr), Move(gain_db[2], loud, after, self.sr))
+                    (GainMove(gain_db[1], before, loud, self.sr), GainMove(gain_db[2], loud, after, self.sr))
                     for gain_db, (before, loud, after) in zip(gains_db, _read(gains_db).mean(axis=2), strict=True)
                 ]
         raise _restless(f"a step between {self.levels[0]:g} and {self.levels[-1]:g} dBFS")
@@ -114,17 +116,17 @@ class LevelProbe:
         for seconds in HOLD_SECONDS:
             output = _read(self._play(np.full(seconds * self.sr, 10 ** (level / 20))))
             power = 2 * (output - output.mean(axis=1, keepdims=True)) ** 2
-            cells = Cells.of(power.shape[1], CELL_SECONDS * self.sr)
+            cells = Cells.of(power.shape[1], GAIN_CELL_SECONDS * self.sr)
             if all(_is_flat(floored_db(cells.means(row))) for row in power):
                 self.longest_hold = max(self.longest_hold, seconds)
                 return floored_db(power.mean(axis=1))
         raise _restless(f"a steady tone at {level:g} dBFS")
 
     def _is_steady(self, gain_db: Floats) -> bool:
-        return _is_flat(Cells.of(len(gain_db), CELL_SECONDS * self.sr).means(gain_db))
+        return _is_flat(Cells.of(len(gain_db), GAIN_CELL_SECONDS * self.sr).means(gain_db))
 
     def _latencies(self) -> list[int]:
-        """From a flip of the loudest tone's sign, which no level detector notices. Up to a second."""
+        """Each channel's latency, found from a flip of the tone's sign, which no level detector notices."""
         output = self._play(np.repeat([1, -1], self.sr) * 10 ** (self.levels[-1] / 20), np.pi / 2)
         turned = output * np.exp(-2j * np.pi * TONE_HZ / self.sr * np.arange(output.shape[1]))
         agreement = (turned * turned[:, : self.sr].sum(axis=1, keepdims=True).conj()).real
@@ -134,7 +136,7 @@ class LevelProbe:
         return latencies.tolist()
 
     def _play(self, amplitude: Floats, phase: float = 0.0) -> Floats:
-        padded = np.pad(amplitude, (0, round(SPARE_SECONDS * self.sr)), "edge")
+        padded = np.pad(amplitude, (0, round(HELD_BACK_SECONDS * self.sr)), "edge")
         second = np.sin(2 * np.pi * TONE_HZ / self.sr * np.arange(self.sr) + phase)
         output = self._probe(padded * np.resize(second, len(padded)))
         if output.shape[1] < len(amplitude):
@@ -151,7 +153,8 @@ def _read(holds: Floats) -> Floats:
 
 def _is_flat(cells_db: Floats) -> bool:
     first, second = np.array_split(cells_db, 2)
-    by_chance = 4 * np.median(np.abs(np.diff(cells_db, 2))) / np.sqrt(len(cells_db))  # three standard errors of noise
+    # Noise moves the halves apart by up to three standard errors.
+    by_chance = 4 * np.median(np.abs(np.diff(cells_db, 2))) / np.sqrt(len(cells_db))
     return bool(abs(first.mean() - second.mean()) <= SETTLED_DB + by_chance)
 
 
@@ -174,6 +177,6 @@ def dynamics(process: Process, sr: float, levels: Iterable[float]) -> Dynamics:
     return Dynamics(curve, attack, release, READ_FROM * probe.longest_hold)
 
 
-def _times(moves: tuple[Move, ...]) -> Value | None:
+def _times(moves: tuple[GainMove, ...]) -> PerChannel | None:
     times = [ms for move in moves if (ms := move.ms) is not None]
     return by_channel(times) if len(times) == len(moves) else None

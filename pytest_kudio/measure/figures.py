@@ -10,16 +10,17 @@ import numpy as np
 
 from ..audio.container import Audio, AudioLike, needed_rate
 from ..audio.pair import as_audio, require_usable
+from ..dsp.decibels import powers_db
 
-# A float for mono and an array for several channels. Any, so that `level(x).peak < -1` type-checks.
-Value: TypeAlias = Any
+# A figure is a float for mono and an array for several channels. `Any` lets `level(x).peak < -1` type-check.
+PerChannel: TypeAlias = Any
 
-FLOOR_DB = -180.0  # 30 bits. Further down, float64's own rounding of a sine shows, and differs between CPUs
+FLOOR_DB = -180.0  # This is 30 bits down. Under it lies float64's own rounding of a sine, which differs between CPUs.
 FLOOR_POWER = 10 ** (FLOOR_DB / 10)
-DECIMALS = 9  # so that a level of 0 dB is 0, and not what rounding leaves of it
+FIGURE_DECIMALS = 9  # FigureMapping are rounded, so that a level of 0 dB reads exactly 0.
 
 
-class Figures(Mapping[str, Any]):
+class FigureMapping(Mapping[str, Any]):
     """A dataclass that is also a mapping of its figures, for `check_values`.
 
     It leaves out a figure that does not exist, and `settling`, which tells how the others were measured.
@@ -40,16 +41,16 @@ class Figures(Mapping[str, Any]):
 
 
 def floored_db(power: Any) -> Any:
-    return 10 * np.log10(np.maximum(power, FLOOR_POWER))
+    return powers_db(power, FLOOR_POWER)
 
 
-def by_channel(values: Sequence[float]) -> Value:
-    rounded = np.round(values, DECIMALS) + 0.0  # adding zero turns -0 into 0
+def by_channel(values: Sequence[float]) -> PerChannel:
+    rounded = np.round(values, FIGURE_DECIMALS) + 0.0  # Adding zero turns -0 into 0.
     return float(rounded[0]) if len(rounded) == 1 else rounded
 
 
 def measurable(audio: AudioLike, sr: float | None, purpose: str, role: str = "the audio") -> tuple[Audio, int]:
-    """With its rate. Empty and non-finite audio is refused."""
+    """The audio with its rate. Empty and non-finite audio is refused."""
     converted = as_audio(audio, sr, role)
     require_usable(converted, role)
     return converted, needed_rate(converted.sr, purpose)

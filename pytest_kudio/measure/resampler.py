@@ -9,7 +9,9 @@ import numpy as np
 
 from ..audio.pair import side
 from ..audio.track import Track
-from ..dsp.arrays import Floats, moving_mean, squared
+from ..dsp.arrays import Floats, moving_mean
+from ..dsp.correlation import autocorrelation
+from ..dsp.decibels import amplitudes_db
 from ..dsp.frames import fast_length
 from ..errors import AudioError
 from .figures import floored_db
@@ -17,28 +19,28 @@ from .probe import Probe, Process
 from .sine import Sine, Spectrum, folded, kaiser
 from .tone import ToneReading
 
-AMPLITUDE = 0.5
-# Of each tone. No round number, so that the edges of a processor's blocks do not all fall between two tones.
-TONE_SECONDS, FADE_SECONDS, MARGIN_SECONDS = 0.293, 0.04, 0.06
+TONE_AMPLITUDE = 0.5
+TONE_SECONDS = 0.293  # It is no round number, so that a processor's block edges do not all fall between two tones.
+TONE_FADE_SECONDS, TONE_MARGIN_SECONDS = 0.04, 0.06  # Each end of a tone fades, and a little more is not measured.
 PASSBAND_TONES, STOPBAND_TONES = 32, 48
-LOWEST_HZ = 50.0  # a tone of that length has eight cycles there
-PULSE_SAMPLES = 4  # its standard deviation at the lower rate, which leaves nothing to alias
-ODD_SAMPLES = 1237  # a prime, to leave any block size a remainder
+LOWEST_TONE_HZ = 50.0  # The measured part of a tone has eight cycles at this frequency.
+PULSE_SAMPLES = 4  # A Gaussian pulse of this deviation, in samples of the lower rate, leaves nothing to alias.
+ODD_SAMPLES = 1237  # A prime length leaves a remainder at any block size.
 MOST_IMAGES = 8
 BLOCK_PROBE_SECONDS, LEAST_BLOCK = 5, 16
-BLOCK_LIKENESS = 0.5  # of the error's envelope to itself one block later. Noise has under 0.05
+BLOCK_LIKENESS = 0.5  # The error's envelope correlates this well with itself one block later. Noise gives 0.05.
 
 
 @dataclass(frozen=True)
-class Reply:
+class ToneReply:
     """What one tone gave on one channel. Levels are relative to the input tone."""
 
     hz: float
-    spur_hz: float  # the strongest component that should not be there
+    spur_hz: float  # The spur is the strongest component that should not be there.
     spur_db: float
-    is_alias: bool  # that component is the tone or one of its images, folded
+    is_alias: bool  # The spur is the tone or one of its images, folded.
     is_harmonic: bool = False
-    gain_db: float = math.nan  # these three are for the passband
+    gain_db: float = math.nan  # The last three fields are measured in the passband only.
     snr_db: float = math.nan
     pitch_ratio: float = math.nan
 
@@ -46,16 +48,16 @@ class Reply:
 class ResamplerProbe:
     def __init__(self, process: Process, sr: int, output_sr: int) -> None:
         self.sr, self.output_sr, self.top_hz = sr, output_sr, min(sr, output_sr) / 2
-        self.lengths: list[tuple[int, int]] = []  # of every input so far, and of its output
+        self.lengths: list[tuple[int, int]] = []  # Each item is the length of an input and of its output.
         self._probe = Probe(process, output_sr)
 
     def pulse(self) -> list[tuple[float, bool]]:
         """Each channel's latency in output samples at low frequencies, and whether it is inverted."""
         width = PULSE_SAMPLES / (2 * self.top_hz)
         time = np.arange(2 * self.sr + ODD_SAMPLES) / self.sr - 0.5
-        pulse = AMPLITUDE * np.exp(-0.5 * np.minimum((time / width) ** 2, 100))
+        pulse = TONE_AMPLITUDE * np.exp(-0.5 * np.minimum((time / width) ** 2, 100))
         self._run(pulse)
-        self._run(pulse[: -2 * ODD_SAMPLES])  # its length rounds the other way
+        self._run(pulse[: -2 * ODD_SAMPLES])  # This length rounds the other way.
         outputs, reach, found = self._run(pulse[: 2 * self.sr]), round(8 * width * self.output_sr), []
         for index, output in enumerate(outputs):
             if Track(output).silent:
@@ -67,35 +69,35 @@ class ResamplerProbe:
             found.append((float(centre - self.output_sr / 2), bool(output[peak] < 0)))
         return found
 
-    def passband(self, edge_hz: float, latencies: list[float]) -> list[list[Reply]]:
-        """By channel, then by tone."""
-        low_hz = min(LOWEST_HZ, edge_hz)
-        # Closer together towards the edge, where a filter's ripple is.
+    def passband(self, edge_hz: float, latencies: list[float]) -> list[list[ToneReply]]:
+        """The replies by channel, and then by tone."""
+        low_hz = min(LOWEST_TONE_HZ, edge_hz)
+        # The tones lie closer together towards the edge, where a filter's ripple is.
         tones = low_hz + (edge_hz - low_hz) * np.sin(np.linspace(0, np.pi / 2, PASSBAND_TONES))
         return [[self._passed(hz, part) for hz, part in channel] for channel in self._play(tones, latencies)]
 
-    def stopband(self, edge_hz: float, latencies: list[float]) -> list[list[Reply]]:
+    def stopband(self, edge_hz: float, latencies: list[float]) -> list[list[ToneReply]]:
         tones = edge_hz + (self.sr / 2 - edge_hz) * np.linspace(0, 1, STOPBAND_TONES, endpoint=False) ** 2
         # The level of an alias at 0 Hz or at half the rate depends on its phase.
-        clear = np.abs(folded(tones, self.output_sr) - self.output_sr / 4) < self.output_sr / 4 - LOWEST_HZ / 2
-        tones = np.where(clear, tones, np.minimum(tones + LOWEST_HZ, (tones + self.sr / 2) / 2))
+        clear = np.abs(folded(tones, self.output_sr) - self.output_sr / 4) < self.output_sr / 4 - LOWEST_TONE_HZ / 2
+        tones = np.where(clear, tones, np.minimum(tones + LOWEST_TONE_HZ, (tones + self.sr / 2) / 2))
         return [[self._stopped(hz, part) for hz, part in channel] for channel in self._play(tones, latencies)]
 
     def block_size(self) -> int | None:
         """The period, in input samples, of an error that comes in bursts. Channels share their blocks."""
-        # Low tones, where images are weak, in step with no block. An error that follows the tone has two periods.
+        # Images are weak at low tones. An error that only follows the tone has another period at each of the two.
         size = self._error_period(self.top_hz / (4 * np.pi))
         other = size and self._error_period(self.top_hz / (3 * np.e))
         return size if size and other and abs(size - other) <= 1 + size / 1000 else None
 
     def _error_period(self, hz: float) -> int | None:
         phase, envelope = 2 * np.pi * hz / self.sr * np.arange(BLOCK_PROBE_SECONDS * self.sr), np.zeros(1)
-        for wave in (np.sin, np.cos):  # together, their error is the same at every edge, whatever the phase there
-            output = self._run(AMPLITUDE * wave(phase))[0]
+        for wave in (np.sin, np.cos):  # Together they give the same error at every edge, whatever its phase.
+            output = self._run(TONE_AMPLITUDE * wave(phase))[0]
             output = output[len(output) // 10 : -len(output) // 10]
             sine = Sine.fitted(output, self.output_sr)
             envelope = envelope + sine.removed_from(output) ** 2
-        if self._passed(hz, output).is_alias:  # images beat with each other, which has a period too
+        if self._passed(hz, output).is_alias:  # Images beat with each other, which has a period too.
             return None
         lag = _period(envelope)
         return None if lag is None else round(lag * sine.hz / self.output_sr * self.sr / hz)
@@ -107,13 +109,13 @@ class ResamplerProbe:
 
     def _play(self, tones: Floats, latencies: list[float]) -> list[list[tuple[float, Floats]]]:
         """One call with the tones in a row. Returns the steady part of each, by channel."""
-        size, fade = round(TONE_SECONDS * self.sr), np.cumsum(kaiser(round(FADE_SECONDS * self.sr)))
-        envelope = AMPLITUDE * np.r_[fade, np.ones(size - 2 * len(fade)), fade[::-1]]
+        size, fade = round(TONE_SECONDS * self.sr), np.cumsum(kaiser(round(TONE_FADE_SECONDS * self.sr)))
+        envelope = TONE_AMPLITUDE * np.r_[fade, np.ones(size - 2 * len(fade)), fade[::-1]]
         samples = (envelope * np.sin(2 * np.pi / self.sr * np.outer(tones, np.arange(size)) + 1)).ravel()
-        seconds = math.ceil(len(samples) / self.sr + MARGIN_SECONDS + max(*latencies, 0) / self.output_sr)
+        seconds = math.ceil(len(samples) / self.sr + TONE_MARGIN_SECONDS + max(*latencies, 0) / self.output_sr)
         outputs = self._run(np.pad(samples, (0, seconds * self.sr - len(samples))))
-        starts = (np.arange(len(tones)) * size / self.sr + MARGIN_SECONDS) * self.output_sr
-        length = round((TONE_SECONDS - 2 * MARGIN_SECONDS) * self.output_sr)
+        starts = (np.arange(len(tones)) * size / self.sr + TONE_MARGIN_SECONDS) * self.output_sr
+        length = round((TONE_SECONDS - 2 * TONE_MARGIN_SECONDS) * self.output_sr)
         return [
             [
                 (float(hz), Track(output).read(round(start + latency), round(start + latency) + length))
@@ -122,13 +124,13 @@ class ResamplerProbe:
             for output, latency in zip(outputs, latencies, strict=True)
         ]
 
-    def _passed(self, hz: float, output: Floats) -> Reply:
+    def _passed(self, hz: float, output: Floats) -> ToneReply:
         reading = ToneReading.of(output, self.output_sr)
-        spectrum, gain = reading.spectrum, reading.sine.power / AMPLITUDE**2
+        spectrum, gain = reading.spectrum, reading.sine.power / TONE_AMPLITUDE**2
         spur_hz, spur = spectrum.strongest()
         is_sine = spectrum.stands_out(spur_hz)
         harmonics = folded(hz * np.arange(2, 6), self.output_sr)
-        return Reply(
+        return ToneReply(
             hz,
             spur_hz,
             float(floored_db(spur * gain)),
@@ -139,11 +141,11 @@ class ResamplerProbe:
             pitch_ratio=reading.sine.hz / hz,
         )
 
-    def _stopped(self, hz: float, output: Floats) -> Reply:
+    def _stopped(self, hz: float, output: Floats) -> ToneReply:
         spectrum = Spectrum.of(output, self.output_sr)
         spur_hz, spur = spectrum.strongest()
         is_alias = spectrum.stands_out(spur_hz) and self._is_image(hz, spur_hz, spectrum)
-        return Reply(hz, spur_hz, float(floored_db(spur / AMPLITUDE**2)), is_alias)
+        return ToneReply(hz, spur_hz, float(floored_db(spur / TONE_AMPLITUDE**2)), is_alias)
 
     def _is_image(self, hz: float, spur_hz: float, spectrum: Spectrum) -> bool:
         images = folded(hz + self.sr * np.arange(-MOST_IMAGES, MOST_IMAGES + 1), self.output_sr)
@@ -152,25 +154,24 @@ class ResamplerProbe:
 
 def _period(envelope: Floats) -> int | None:
     smooth = moving_mean(envelope, LEAST_BLOCK // 4)
-    spectrum = np.fft.rfft(smooth - smooth.mean(), fast_length(2 * len(smooth)))
-    likeness = np.fft.irfft(squared(spectrum))[: len(smooth) // 2]
+    likeness = autocorrelation(smooth - smooth.mean(), fast_length(2 * len(smooth)))[: len(smooth) // 2]
     first_dip = int(np.argmax(likeness < 0))
     later = likeness[first_dip:]
     if not first_dip or later.max() < BLOCK_LIKENESS * likeness[0]:
         return None
-    rise = first_dip + int(np.argmax(later > 0.8 * later.max()))  # the first peak, and not a multiple of it
+    rise = first_dip + int(np.argmax(later > 0.8 * later.max()))  # Later peaks are multiples of the period.
     lag = rise + int(np.argmax(likeness[rise : rise + rise // 2 + 1]))
     return lag if lag >= LEAST_BLOCK else None
 
 
-def interpolation_order(passband: list[Reply], sr: int, output_sr: int) -> int | None:
+def interpolation_order(passband: list[ToneReply], sr: int, output_sr: int) -> int | None:
     """0 if the gains are those of no filter at all, 1 of repeating samples, and 2 of linear interpolation."""
     hz, gains_db = np.array([(reply.hz, reply.gain_db) for reply in passband]).T
-    phases = output_sr // math.gcd(sr, output_sr)  # the positions between two input samples that are read
+    phases = output_sr // math.gcd(sr, output_sr)  # This many positions between two input samples are read.
     for order in range(3):
-        droop_db = 20 * order * np.log10(np.sinc(hz / sr))
+        droop_db = order * amplitudes_db(np.sinc(hz / sr))
         # With few positions the droop depends on where they lie. With one, any flat filter would fit.
-        leeway_db = -20 * order * np.log10(np.sinc(hz / sr / phases)) if phases > 1 else 0
+        leeway_db = -order * amplitudes_db(np.sinc(hz / sr / phases)) if phases > 1 else 0
         if np.quantile(np.abs(gains_db - droop_db) - leeway_db, 0.9) < 0.001 + 0.03 * np.abs(droop_db).max():
             return order
     return None

@@ -17,6 +17,7 @@ from .. import wording
 from ..audio.container import checked_rate, needed_rate
 from ..audio.track import Track
 from ..dsp.arrays import TINY, Array, Floats, moving_mean, squared
+from ..dsp.decibels import amplitudes_db
 from ..dsp.frames import fast_length
 from ..errors import AudioError, KudioWarning
 from ..keywords import checked_number
@@ -24,16 +25,16 @@ from .figures import FLOOR_POWER
 from .probe import Probe, Process
 from .sine import kaiser
 
-SWEEP_AMPLITUDE = 0.1  # leaves 20 dB for a boost before anything clips
-QUICK_SWEEP_SECONDS, LONG_SWEEP_SECONDS = 1, 16  # the long one lowers the noise by 12 dB
-PADDING_SECONDS = (1, 8, 32)  # of silence after the sweep. The next is tried while the output still rings
-DECAYED_SHARE = 1e-8  # of the output's peak: a tail this small has rung out
-SHORTEST_WINDOW_SECONDS = 0.001  # on each side of the impulse response's peak
+SWEEP_AMPLITUDE = 0.1  # This leaves 20 dB for a boost before anything clips.
+QUICK_SWEEP_SECONDS, LONG_SWEEP_SECONDS = 1, 16  # The long sweep lowers the noise by 12 dB.
+RING_OUT_SECONDS = (1, 8, 32)  # The first of these silences follows the sweep, and the next if the output still rings.
+RUNG_OUT_SHARE = 1e-8  # A tail under this share of the output's peak has rung out.
+SHORTEST_WINDOW_SECONDS = 0.001  # At least this much is kept on each side of the impulse response's peak.
 # Noise is averaged over this many independent frequencies, and then exceeds this many deviations at one in 10^8.
 NOISE_AVERAGES, NOISE_DEVIATIONS = 32, 5
-PRECISE_SHARE = 1e-3  # of a gain, or 0.01 dB. With more noise, `frequency_response` takes the long sweep
-DEEP_STOPBAND_DB = -90.0  # a reading of noise that is lower than this misleads nobody
-LOWEST_GAIN_DB = -300.0  # what an exact zero reads
+PRECISE_SHARE = 1e-3  # If noise may move a gain by more than this share, or 0.01 dB, the long sweep is played.
+DEEP_STOPBAND_DB = -90.0  # Noise under this level needs no warning, because such a reading misleads nobody.
+LOWEST_GAIN_DB = -300.0  # A gain of exactly zero reads as this.
 
 
 @dataclass(frozen=True)
@@ -59,25 +60,25 @@ class Gains:
 
 
 def gain_db(amplitude: Floats) -> Floats:
-    # Rounded, so that a wire reads 0 dB and not what the FFT's own rounding leaves of it.
-    return np.round(20 * np.log10(np.maximum(amplitude, 10 ** (LOWEST_GAIN_DB / 20))), 9) + 0.0
+    # The gain is rounded, so that a wire reads exactly 0 dB.
+    return np.round(amplitudes_db(np.maximum(amplitude, 10 ** (LOWEST_GAIN_DB / 20))), 9) + 0.0
 
 
 @dataclass(frozen=True)
 class ChannelResponse:
     """The path from the input to one output channel."""
 
-    impulse: Floats  # its peak is in the middle
-    delay: int  # of that peak, in output samples
-    sr: int  # of the output
-    grid: Gains  # at most a quarter of a hertz apart
-    reaches: Array  # for each frequency of the grid, the samples on each side of the peak that its gain comes from
+    impulse: Floats  # Its peak is in the middle.
+    delay: int  # The peak comes this many output samples late.
+    output_sr: int
+    grid: Gains  # Its frequencies are at most a quarter of a hertz apart.
+    reaches: Array  # Each gain of the grid comes from this many samples on each side of the peak.
 
     def at(self, hz: float) -> Gains:
         nearest = min(round(hz / self.grid.hz[1]), len(self.grid.hz) - 1)
         part = _windowed(self.impulse, self.reaches[nearest])
         lags = np.arange(len(part)) - len(part) // 2 + self.delay
-        gain = part @ np.exp(-2j * np.pi * hz / self.sr * lags)
+        gain = part @ np.exp(-2j * np.pi * hz / self.output_sr * lags)
         return Gains(np.array([hz]), np.array([gain]), self.grid.margin[[nearest]])
 
     def between(self, low_hz: float, high_hz: float) -> Gains:
@@ -98,7 +99,7 @@ class SweepProbe:
         self.sr = needed_rate(checked_rate(sr), "a frequency response")
         self.output_sr = checked_rate(output_sr) or self.sr
         self.top_hz = min(self.sr, self.output_sr) / 2
-        self.length_ratio = 1.0  # the last output's duration over its input's
+        self.length_ratio = 1.0  # This is the last output's duration over its input's.
         self._probe = Probe(process, self.output_sr)
 
     def checked_frequency(self, stated: float) -> float:
@@ -116,7 +117,7 @@ class SweepProbe:
         yield self._measure(rising, padding, self._play(rising, padding), windowed=True)
 
     def _sweep(self, seconds: int) -> Floats:
-        """Linear in frequency, so that its spectrum has no hole, and exact in float32, for processors that convert.
+        """A linear sweep, whose spectrum has no hole. It is exact in float32, for processors that convert.
 
         It stops at the lower half rate, or a resampler's aliases would fold onto its passband.
         """
@@ -136,13 +137,13 @@ class SweepProbe:
 
     def _play_until_decayed(self, sweep: Floats) -> tuple[int, Floats]:
         last_tail = math.inf
-        for padding in PADDING_SECONDS:
+        for padding in RING_OUT_SECONDS:
             output = self._play(sweep, padding)
             part = -(-output.shape[1] // 20)
             idle, end = (np.abs(samples).max(axis=1) for samples in (output[:, :part], output[:, -part:]))
             # An end that is no more than twice as loud as the start is steady noise.
             tail = np.max(np.where(end > 2 * idle, end, 0) / np.maximum(np.abs(output).max(axis=1), TINY))
-            if tail < DECAYED_SHARE or tail > last_tail / 2:
+            if tail < RUNG_OUT_SHARE or tail > last_tail / 2:
                 break
             last_tail = tail
         return padding, output
@@ -187,12 +188,12 @@ def _channel_response(impulse: Floats, error: Floats, idle: Floats, reaches: lis
     impulse, error = (np.roll(samples, size // 2 - peak)[:size] for samples in (impulse, error))
     gain, margin = _windowed_gains(impulse, error, idle, reaches[0])
     chosen = np.full(len(gain), reaches[0])
-    low, high = _corners(gain) - margin, _corners(gain) + margin
+    low, high = _real_and_imaginary(gain) - margin, _real_and_imaginary(gain) + margin
     longer = gain.copy(), margin.copy(), reaches[0]
     for reach in reaches[1:]:
         shorter_gain, shorter_margin = _windowed_gains(impulse, error, idle, reach)
-        low = np.maximum(low, _corners(shorter_gain) - shorter_margin)
-        high = np.minimum(high, _corners(shorter_gain) + shorter_margin)
+        low = np.maximum(low, _real_and_imaginary(shorter_gain) - shorter_margin)
+        high = np.minimum(high, _real_and_imaginary(shorter_gain) + shorter_margin)
         # The last window that agrees may already cut a little, so it only vouches for the one before.
         agrees = (low <= high).all(axis=0)
         for kept, values in zip((gain, margin, chosen), longer, strict=True):
@@ -202,7 +203,7 @@ def _channel_response(impulse: Floats, error: Floats, idle: Floats, reaches: lis
     return ChannelResponse(impulse, delay, sr, Gains(hz, gain * np.exp(-2j * np.pi * hz * delay / sr), margin), chosen)
 
 
-def _corners(gain: Array) -> Floats:
+def _real_and_imaginary(gain: Array) -> Floats:
     return np.stack([gain.real, gain.imag])
 
 

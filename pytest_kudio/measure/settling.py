@@ -9,12 +9,13 @@ import numpy as np
 from ..dsp.arrays import Array, Floats
 from ..dsp.frames import frames_of
 
-MOST_SHARE, MOST_SECONDS = 0.25, 1.0  # at each end. What lasts longer is part of the signal
-BRIEF_SECONDS = 0.05  # a filter's edge may have any shape. A longer one has to die away, or it is a fault
-CALM_CELLS = 3  # in a row, since ringing passes through zero
-FAR_SHARE = 0.25  # of the steady power: an error this large is unsettled, however rough the middle is
-LOUDER = 1.5  # times the steady power. A sound may start with an overshoot, but it never ends with one
-SILENT_SHARE = 1e-4  # of the steady power, which leaves room for dither
+# Settling takes at most this share of the clip, and this long, at each end. What lasts longer is part of the signal.
+MOST_SETTLING_SHARE, MOST_SETTLING_SECONDS = 0.25, 1.0
+FILTER_EDGE_SECONDS = 0.05  # Settling this short may have any shape. Longer settling has to die away, or it is a fault.
+CALM_CELLS = 3  # Settling ends with this many calm cells in a row, since ringing passes through zero.
+UNSETTLED_SHARE = 0.25  # An error of this share of the steady power is unsettled, however rough the middle is.
+OVERSHOOT_TIMES = 1.5  # A sound may start with this many times its steady power, but a healthy one never ends so.
+PADDING_POWER_SHARE = 1e-4  # A cell with less of the steady power is latency or padding, with room for dither.
 
 
 @dataclass(frozen=True)
@@ -41,21 +42,22 @@ def settled(cells: Cells, power: Floats, error: Floats, least_error: float, sr: 
     Only a stretch that is unbroken from an end is left out, so a click after the signal has settled stays in.
     """
     seconds = cells.edges[-1] / len(error) / sr
-    most = int(min(MOST_SHARE * len(error), MOST_SECONDS / seconds)) + 1
+    most = int(min(MOST_SETTLING_SHARE * len(error), MOST_SETTLING_SECONDS / seconds)) + 1
     steady = np.median(middle_half(power))
-    unsettled = error > min(max(2 * np.quantile(middle_half(error), 0.9), least_error), FAR_SHARE * steady)
-    silent = power < SILENT_SHARE * steady
-    brief = int(BRIEF_SECONDS / seconds) + 2
+    unsettled = error > min(max(2 * np.quantile(middle_half(error), 0.9), least_error), UNSETTLED_SHARE * steady)
+    silent = power < PADDING_POWER_SHARE * steady
+    brief = int(FILTER_EDGE_SECONDS / seconds) + 2
     lead, tail = (min(_leading(error[::way], unsettled[::way], silent[::way], brief), most) for way in (1, -1))
-    tail = int(np.argmax(np.r_[power[::-1][:tail] > LOUDER * steady, True]))
+    tail = int(np.argmax(np.r_[power[::-1][:tail] > OVERSHOOT_TIMES * steady, True]))
     return int(cells.edges[lead]), int(cells.edges[-1 - tail])
 
 
 def _leading(error: Floats, unsettled: Array, silent: Array, brief: int) -> int:
+    """How many cells at the start are silent or still settling."""
     start = int(np.argmin(silent))
     length = int(np.argmin(frames_of(np.r_[unsettled[start:], [False] * CALM_CELLS], CALM_CELLS, 1).any(axis=1)))
     if length > brief:
         _, middle, inner = np.array_split(error[start : start + length], 3)
         if inner.mean() > middle.mean() / 2:
             return start + brief
-    return start + length + length // 4  # a transient goes on for a while under the noise
+    return start + length + length // 4  # A transient goes on for a while under the noise.

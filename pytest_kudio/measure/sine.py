@@ -8,19 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from ..dsp.arrays import Floats, squared
+from ..dsp.arrays import TINY, Floats, squared
 from ..dsp.frames import fast_length
+from ..dsp.peaks import parabolic_peak
 
-KAISER_BETA = 20.0  # side lobes at -155 dB
-LOBE_BINS = 6.5  # half the width of that window's main lobe
-FIT_STEPS = 4  # each squares the error of the frequency, which starts at a hundredth of a bin
-PROMINENT = 30.0  # times the median power nearby. Noise gets there in one bin of a billion
+KAISER_BETA = 20.0  # This puts the window's side lobes at -155 dB.
+LOBE_BINS = 6.5  # The window's main lobe reaches this far on each side.
+FIT_STEPS = 4  # Each step squares the error of the frequency, which starts at a hundredth of a bin.
+SINE_PROMINENCE = 30.0  # A sine has this many times the median power nearby, as noise does in one bin of a billion.
 NEARBY_BINS = 100
 
 
 @lru_cache(maxsize=4)
 def kaiser(size: int) -> Floats:
-    """With a sum of 1."""
+    """A Kaiser window with a sum of 1."""
     window = np.kaiser(size, KAISER_BETA)
     return window / window.sum()
 
@@ -45,6 +46,7 @@ class Spectrum:
         return LOBE_BINS * self.bin_hz
 
     def at(self, hz: Any) -> Any:
+        """The power at any frequencies, interpolated between the bins."""
         index = np.clip(np.round(hz / self.hz[1]).astype(int), 1, len(self.hz) - 2)
         before, here, after = (self.power[index + step] for step in (-1, 0, 1))
         offset = hz / self.hz[1] - index
@@ -54,8 +56,8 @@ class Spectrum:
         """The frequency and power of the highest peak."""
         power = self.power * among
         index = int(np.argmax(power[1:-1])) + 1
-        before, here, after = np.log(self.power[index - 1 : index + 2] + 1e-300)
-        offset = (after - before) / (4 * here - 2 * (before + after)) if here > max(before, after) else 0.0
+        before, here, after = np.log(self.power[index - 1 : index + 2] + TINY)
+        offset = parabolic_peak(before, here, after).offset if here > max(before, after) else 0.0
         hz = float((index + offset) * self.hz[1])
         return hz, float(self.at(hz)) if power[index] else 0.0
 
@@ -63,14 +65,14 @@ class Spectrum:
         """Whether there is a sine there, and not just a peak of the noise or the skirt of an unsteady tone."""
         noise = np.median(self.power[np.abs(self.hz - hz) < NEARBY_BINS * self.bin_hz])
         beside = self.at(np.clip(hz + np.array([-1, 1]) * self.lobe_hz, 0, self.hz[-1])).min()
-        return bool(self.at(hz) > PROMINENT * max(noise, beside))
+        return bool(self.at(hz) > SINE_PROMINENCE * max(noise, beside))
 
 
 @dataclass(frozen=True)
 class Sine:
     hz: float
     sr: int
-    centre: float  # the sample at which the phase is given
+    centre: float  # The phase is given at this sample.
     cosine: float
     sine: float
     offset: float
@@ -93,10 +95,10 @@ class Sine:
     @property
     def power(self) -> float:
         """The squared amplitude, as in a `Spectrum`."""
-        return max(self.cosine**2 + self.sine**2, 1e-200)
+        return max(self.cosine**2 + self.sine**2, 1e-200)  # Callers divide by it, so it stays well above TINY.
 
     def wave(self, start: int, stop: int) -> Floats:
-        """Without the offset. Sample 0 is the first of those that were fitted."""
+        """The sine without its offset. Sample 0 is the first of those that were fitted."""
         phase = 2 * np.pi * self.hz / self.sr * (np.arange(start, stop) - self.centre)
         return self.cosine * np.cos(phase) + self.sine * np.sin(phase)
 

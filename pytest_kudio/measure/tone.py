@@ -12,37 +12,38 @@ from ..audio.container import Audio, AudioLike
 from ..audio.pair import side
 from ..dsp.arrays import Floats, runs
 from ..errors import AudioError
-from .figures import FLOOR_POWER, Figures, Value, by_channel, floored_db, measurable
+from .figures import FLOOR_POWER, FigureMapping, PerChannel, by_channel, floored_db, measurable
 from .settling import Cells, middle_half, settled
-from .sine import LOBE_BINS, PROMINENT, Sine, Spectrum
+from .sine import LOBE_BINS, SINE_PROMINENCE, Sine, Spectrum
 
-LEAST_CYCLES = 8  # with fewer, neighbouring harmonics share the window's main lobe
-LEAST_SAMPLES = 256
+LEAST_CYCLES = 8  # With fewer cycles, neighbouring harmonics share the window's main lobe.
+LEAST_TONE_SAMPLES = 256
 LISTED_HARMONICS = range(2, 11)
-CELL_SECONDS = 0.005
-MOST_REST = 3.0  # times the tone's power. Speech, music and noise leave more beside their strongest sine
-LOST_SHARE = 0.1  # of its amplitude, in one cell
-STRETCHES, STRAYED_SHARE = 8, 0.25  # over an eighth of the clip, a tone of another pitch leaves less than this
-KINK_TIMES, KINK_SHARE = 10, 0.02  # of the median and of the largest. Noise stays under seven times its median
-KINK_SAMPLES = 8  # closer ones are one
-MOST_FOLDS = 16  # a nonlinearity may be oversampled this many times
-ALIAS_BINS = 0.1  # how exactly an alias lies where a harmonic folds to
+TONE_CELL_SECONDS = 0.005  # A gap in the tone shows if it fills a cell this long.
+MOST_REST_TIMES = 3.0  # Beside their strongest sine, speech, music and noise leave more than this times its power.
+LOST_AMPLITUDE_SHARE = 0.1  # The tone is missing from a cell that holds less than this share of its amplitude.
+PITCH_STRETCHES, STRAYED_SHARE = 8, 0.25  # In an eighth of the clip, a tone of another pitch leaves less than this.
+KINK_TIMES = 10  # A kink is this many times the median error. Noise stays under seven times.
+KINK_SHARE = 0.02  # A kink is at least this share of the largest one.
+KINK_SAMPLES = 8  # Kinks that are closer than this count as one.
+MOST_FOLDS = 16  # A nonlinearity may be oversampled this many times.
+ALIAS_BINS = 0.1  # An alias lies this near to where a harmonic folds to.
 
 
 @dataclass(frozen=True, eq=False)
-class Tone(Figures):
+class Tone(FigureMapping):
     """`frequency` is in Hz and `level_db` in dBFS. The others are relative to the tone, and `sfdr_db` is positive.
 
     `harmonics_db` maps the orders 2 to 10 to their levels. `settling` is the seconds left out at the start and the end.
     """
 
-    frequency: Value
-    level_db: Value
-    thd_db: Value
-    thd_n_db: Value
-    sfdr_db: Value
-    harmonics_db: dict[int, Value]
-    settling: tuple[Value, Value]
+    frequency: PerChannel
+    level_db: PerChannel
+    thd_db: PerChannel
+    thd_n_db: PerChannel
+    sfdr_db: PerChannel
+    harmonics_db: dict[int, PerChannel]
+    settling: tuple[PerChannel, PerChannel]
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,11 @@ class ToneReading:
 
     @cached_property
     def harmonics(self) -> dict[int, float]:
-        """By order, up to half the rate. Past the listed ones, only those above the noise, of maybe thousands."""
+        """The power of each harmonic by its order. Past the listed ones, only those above the noise are kept."""
         top_hz = self.sine.sr / 2 - self.spectrum.lobe_hz / 2
         orders = np.arange(2, int(top_hz / max(self.sine.hz, self.spectrum.lobe_hz)) + 1)
         powers = self.spectrum.at(orders * self.sine.hz)
-        kept = (orders <= LISTED_HARMONICS[-1]) | (powers > PROMINENT * np.median(self.spectrum.power))
+        kept = (orders <= LISTED_HARMONICS[-1]) | (powers > SINE_PROMINENCE * np.median(self.spectrum.power))
         return dict(zip(orders[kept].tolist(), powers[kept].tolist(), strict=True))
 
     @property
@@ -81,7 +82,7 @@ class ToneReading:
 
     @cached_property
     def thd_n(self) -> float:
-        """Over whole cycles, counted from either end. There is no window, so a click counts the same anywhere."""
+        """The power of the rest over whole cycles. It has no window, so a click counts the same anywhere."""
         period = self.sine.sr / max(self.sine.hz, self.spectrum.bin_hz)
         whole = round(len(self.rest) // period * period) or len(self.rest)
         return float(np.mean(self.rest[:whole] ** 2) + np.mean(self.rest[-whole:] ** 2))
@@ -106,7 +107,8 @@ class ToneReading:
     def kinks(self) -> list[int]:
         """Where the waveform breaks, if that is most of the error. A jump in level or phase shows only there."""
         turn = 2 * np.cos(2 * np.pi * self.sine.hz / self.sine.sr)
-        size = np.abs(self.rest[2:] - turn * self.rest[1:-1] + self.rest[:-2])  # zero for any sine of this frequency
+        # This is zero for any sine of the tone's frequency.
+        size = np.abs(self.rest[2:] - turn * self.rest[1:-1] + self.rest[:-2])
         large = size > max(KINK_TIMES * np.median(size), KINK_SHARE * size.max())
         if np.sum(size[large] ** 2) < np.sum(size**2) / 2:
             return []
@@ -117,7 +119,10 @@ class ToneReading:
         length = len(self.rest)
         wave = self.sine.wave(0, length) / np.sqrt(self.sine.power)
         turning = np.exp(-2j * np.pi * self.sine.hz / self.sine.sr * np.arange(length))
-        for cells, share in ((self.cells, LOST_SHARE), (Cells.of(length, length // STRETCHES), STRAYED_SHARE)):
+        for cells, share in (
+            (self.cells, LOST_AMPLITUDE_SHARE),
+            (Cells.of(length, length // PITCH_STRETCHES), STRAYED_SHARE),
+        ):
             found, steady = (np.abs(cells.means(samples * turning)) for samples in (wave + self.rest, wave))
             if len(missing := np.flatnonzero(found < share * steady)):
                 return self.start + int(cells.edges[missing[0]]), self.start + int(cells.edges[missing[-1] + 1])
@@ -125,17 +130,18 @@ class ToneReading:
 
 
 def _cells(length: int, sine: Sine) -> Cells:
+    """Short cells of whole cycles."""
     period = sine.sr / max(sine.hz, sine.sr / length)
-    least = min(max(CELL_SECONDS * sine.sr, LEAST_SAMPLES / 4), length / 16)
+    least = min(max(TONE_CELL_SECONDS * sine.sr, LEAST_TONE_SAMPLES / 4), length / 16)
     return Cells.of(length, min(np.ceil(least / period) * period, length / LEAST_CYCLES))
 
 
 def read_tones(audio: Audio, sr: int) -> list[ToneReading]:
     """Each channel, without its settling."""
-    if audio.frames < LEAST_SAMPLES:
+    if audio.frames < LEAST_TONE_SAMPLES:
         raise AudioError(
             f"the clip is too short to measure a tone ({wording.count(audio.frames, 'sample')}): "
-            f"pass at least {LEAST_SAMPLES} samples and {LEAST_CYCLES} cycles"
+            f"pass at least {LEAST_TONE_SAMPLES} samples and {LEAST_CYCLES} cycles"
         )
     readings = []
     for index, track in enumerate(audio.tracks):
@@ -164,7 +170,7 @@ def _require_tone(reading: ToneReading, role: str) -> None:
             f"{role} is too short for its tone, or has none: its strongest component, near {abs(hz):.0f} Hz, "
             f"needs {needed}, and its steady part lasts {wording.duration(len(reading.rest), sr)}"
         )
-    if (rest := reading.thd_n - reading.thd) > MOST_REST:
+    if (rest := reading.thd_n - reading.thd) > MOST_REST_TIMES:
         raise AudioError(
             f"{role} has no steady tone: its strongest component, at {hz:.1f} Hz, is "
             f"{floored_db(rest):.0f} dB below the rest. Pass the stretch that holds one, with between()"
@@ -172,7 +178,7 @@ def _require_tone(reading: ToneReading, role: str) -> None:
 
 
 def tone_of(readings: list[ToneReading], frames: int, sr: int) -> Tone:
-    def decibels(powers: list[float]) -> Value:
+    def decibels(powers: list[float]) -> PerChannel:
         return by_channel(floored_db(powers))
 
     return Tone(
