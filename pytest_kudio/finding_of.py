@@ -7,6 +7,7 @@ Detectors pass figures. A constructor takes text only where the kind covers case
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Sequence
 
 from . import wording
@@ -163,8 +164,11 @@ def block_edges(period: int, sr: int | None, what: str = "a discontinuity", plac
     return _finding("block_edges", f"{message}, from {place.moment}" if place else message, period, place)
 
 
-def dropout(place: Place) -> Finding:
-    message = f"{wording.duration(place.samples, place.clock.sr)} dropout at {place.moment}"
+def dropout(place: Place, is_rough: bool = False) -> Finding:
+    """A rough place holds only the cells that lie wholly inside the gap, so it is rounded up to whole milliseconds."""
+    sr = place.clock.sr
+    samples = math.ceil(1000 * place.duration - 1e-6) * sr / 1000 if is_rough and sr else place.samples
+    message = f"{wording.duration(samples, sr)} dropout at {place.moment}"
     return _finding("dropout", message, place.duration, place)
 
 
@@ -259,6 +263,16 @@ def quantisation(bits: float, snr_db: float) -> Finding:
 
 def noise(snr_db: float, place: Place | None = None) -> Finding:
     return _finding("noise", f"added noise at {snr_db:.1f} dB SNR{_during(place)}", snr_db, place)
+
+
+def noise_in_silence(level_db: float, snr_db: float) -> Finding:
+    """The `noise` beside a silent reference, where a level says more than an SNR."""
+    return _finding("noise", f"noise at {level_db:.0f} dBFS", snr_db)
+
+
+def noise_burst(place: Place) -> Finding:
+    message = f"a burst of noise of about {wording.duration(place.samples, place.clock.sr)} at {place.moment}"
+    return _finding("noise", message, place.duration, place)
 
 
 def raised_floor(where: str, rise_db: float) -> Finding:

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .. import wording
+from .. import finding_of, wording
 from ..alignment.delay import measure_alignment
 from ..alignment.phase import Expected
 from ..audio.container import AudioLike
 from ..audio.pair import Pair, as_audio, bad_samples, require_usable
 from ..audio.track import Track, shared_part
 from ..clock import Clock
-from ..dsp.arrays import Floats, cell_means, dot, spans
+from ..dsp.arrays import TINY, Floats, cell_means, dot, spans
 from ..dsp.decibels import power_db
 from ..errors import AudioError
 from ..findings import Finding, Trait, next_step
@@ -24,7 +24,7 @@ from ..metrics.registry import BUILTIN, MetricLike, resolve
 from ..text import text
 from .fitting.samples import sample_faults
 from .layout import channels, encoding, validity
-from .scene import Scene, Scorer
+from .scene import Scene, SceneScorer
 from .spectral.impulse import impulse_response
 from .time import moves, timing
 from .unlike import takes
@@ -46,7 +46,7 @@ STRUCTURAL_CAUSES: tuple[Callable[[Scene], None], ...] = (
     timing.delay_and_polarity,
     timing.length,
 )
-MAX_SAMPLES = 1 << 24  # over all channels; of more, the excerpt with the largest error is examined
+MOST_DIAGNOSED_SAMPLES = 1 << 24  # Of more, over all channels, only the excerpt with the largest error is examined.
 TIMELINE_CELLS = 48
 
 
@@ -109,13 +109,12 @@ def explain(
     record = BUILTIN["snr"] if metric is None else _one_metric(metric, match)
     output, source = as_audio(processed), as_audio(reference, sr, "the reference")
     if source.sr and output.sr and source.sr != output.sr:
-        message = f"processed is at {output.sr} Hz and the reference at {source.sr} Hz"
-        return Explanation((Finding("sample_rate", message, value=output.sr / source.sr),), record)
+        return Explanation((finding_of.stated_rate(output.sr, source.sr),), record)
     pair = Pair.of(source, output, sr)
     if match == "waveform":
         explanation = diagnose(pair, record)
     elif pair.processed.channels != pair.channels:
-        explanation = Explanation((channels.count_finding(pair.channels, pair.processed.channels),), record)
+        explanation = Explanation((finding_of.channel_count(pair.processed.channels, pair.channels),), record)
     else:
         findings = tuple(rebuilt_findings(pair, match))
         score = None if metric is None else _score_as_given(pair, record, match)
@@ -153,8 +152,8 @@ def diagnose(pair: Pair, metric: Metric, expected: Expected | None = None, by_de
     """
     require_usable(pair.reference, "the reference")
     if pair.processed.frames == 0 or pair.processed.channels == 0:
-        return Explanation((validity.empty(pair.reference.frames),), metric)
-    with np.errstate(all="ignore"):  # broken audio divides by zero here and there, and must not fail under -W error
+        return Explanation((finding_of.length(0, pair.reference.frames, "it is empty"),), metric)
+    with np.errstate(all="ignore"):  # Broken audio divides by zero here and there, which must not fail under -W error.
         origin, model, observed = _excerpt(pair)
         scene = Scene(
             model, observed, Clock(pair.sr, pair.origin + origin), _scorer(metric, pair.sr), expected or Expected()
@@ -179,7 +178,7 @@ def _examine(scene: Scene, metric: Metric, residue: tuple[str, ...], whole: bool
         if scene.finished:
             return Explanation(_with_scores(scene.findings, metric, score), metric, score)
         if cause is timing.delay_and_polarity and not scene.findings:
-            score = scene.score()  # with only what was expected undone
+            score = scene.score()  # Only what was expected has been undone so far.
     errors = _errors(scene)
     signal = sum(dot(y, y) for y in scene.observed)
     impulse_response(scene)
@@ -196,7 +195,7 @@ def _errors(scene: Scene) -> Floats:
     """The power of the difference at each sample, allowing for a gain, wherever the reference reaches."""
     errors = np.zeros(len(scene.observed[0]))
     for x, y, known, span in zip(scene.model, scene.observed, scene.known, scene.covered, strict=True):
-        gain = dot(x * known, y) / max(dot(x * known, x), 1e-300)
+        gain = dot(x * known, y) / max(dot(x * known, x), TINY)
         errors[span] += (y[span] - gain * x[span]) ** 2
     return errors
 
@@ -224,10 +223,10 @@ def shows_in_time(findings: tuple[Finding, ...]) -> bool:
 def timeline(error_power: Floats) -> tuple[float, ...]:
     """The RMS of each stretch, against the largest."""
     levels = np.sqrt(cell_means(error_power, -(-len(error_power) // TIMELINE_CELLS)))
-    return tuple(np.round(levels / max(levels.max(), 1e-300), 3).tolist())
+    return tuple(np.round(levels / max(levels.max(), TINY), 3).tolist())
 
 
-def _scorer(metric: Metric, sr: int | None) -> Scorer:
+def _scorer(metric: Metric, sr: int | None) -> SceneScorer:
     def score(models: list[Floats], outputs: list[Floats]) -> float | None:
         return _worst_score(metric, [(Track(x), Track(y)) for x, y in zip(models, outputs, strict=True)], sr)
 
@@ -243,7 +242,7 @@ def _worst_score(metric: Metric, tracks: list[tuple[Track, Track]], sr: int | No
 
 
 def _excerpt(pair: Pair) -> tuple[int, list[Floats], list[Floats]]:
-    start, size = 0, MAX_SAMPLES // max(pair.channels, pair.processed.channels)
+    start, size = 0, MOST_DIAGNOSED_SAMPLES // max(pair.channels, pair.processed.channels)
     lengths = pair.reference.frames, pair.processed.frames
     if max(lengths) > size:
         size //= 4
@@ -263,5 +262,5 @@ def _worst_place(pair: Pair) -> int:
         x, y = shared_part(reference, processed, measure_alignment(reference, processed, None).delay)
         for start, stop in spans(len(x)):
             a, b = x.read(start, stop), y.read(start, stop)
-            places.append((dot(b, b) - dot(a, b) ** 2 / max(dot(a, a), 1e-300) if b.any() else dot(a, a), start))
+            places.append((dot(b, b) - dot(a, b) ** 2 / max(dot(a, a), TINY) if b.any() else dot(a, a), start))
     return max(places, default=(0, 0))[1]

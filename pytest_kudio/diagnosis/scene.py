@@ -11,7 +11,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .. import wording
 from ..alignment.delay import Alignment, measure_alignment
 from ..alignment.phase import Expected
 from ..audio.track import Track, correlation, shared_part
@@ -19,11 +18,11 @@ from ..clock import Clock
 from ..dsp.arrays import Array, Floats
 from ..findings import Finding
 
-EXACT = 1 - 1e-9  # the correlation of a copy
-NEARLY_AS_GOOD = 0.8  # the correlation of a tone with itself, a tenth of a cycle on
-CHANCE = 0.05  # a correlation that unrelated audio reaches at some lag
+EXACT = 1 - 1e-9  # A copy correlates at least this well.
+NEARLY_AS_GOOD = 0.8  # A tone correlates this well with itself, a tenth of a cycle on.
+CHANCE_CORRELATION = 0.05  # Unrelated audio reaches this at some lag.
 
-Scorer = Callable[[list[Floats], list[Floats]], "float | None"]
+SceneScorer = Callable[[list[Floats], list[Floats]], "float | None"]
 
 
 @dataclass
@@ -31,21 +30,21 @@ class Scene:
     model: list[Floats]
     observed: list[Floats]
     clock: Clock
-    scorer: Scorer
+    scorer: SceneScorer
     expected: Expected
     findings: list[Finding] = field(default_factory=list)
-    finished: bool = False  # nothing further can be compared
-    bandwidth: float = 0.5  # cycles per sample up to which resampling left the model exact
+    finished: bool = False  # If so, nothing further can be compared.
+    bandwidth: float = 0.5  # Up to this many cycles per sample, resampling has left the model exact.
     interpolated: bool = False
-    stretch: float = 1.0  # how many times as long the model was made
+    stretch: float = 1.0  # The model was made this many times as long.
     delay: int = 0
-    covered: list[slice] = field(default_factory=list)  # of each observed channel, by the lined-up model
-    weaker_match: str = ""  # the `match` under which a pair that shares no waveform does line up
+    covered: list[slice] = field(default_factory=list)  # The lined-up model covers this part of each channel.
+    weaker_match: str = ""  # A pair that shares no waveform does line up under this `match`.
     _alignments: dict[tuple[int, int], tuple[Alignment, Floats]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.reference_length = len(self.model[0])
-        self.natural_end = float(self.reference_length)  # where the reference's end falls in the observed audio
+        self.natural_end = float(self.reference_length)  # The reference's end falls here in the observed audio.
         self.known: list[Array] = [np.ones(len(samples), dtype=bool) for samples in self.observed]
 
     @property
@@ -57,26 +56,12 @@ class Scene:
         self.observed, self.known = channels, [np.ones(len(samples), dtype=bool) for samples in channels]
         self._alignments.clear()
 
-    def subject(self, index: int) -> str:
-        return wording.channel(index, self.channels)
-
-    def about(self, finding: Finding, index: int | None) -> Finding:
-        """A finding about "processed", made to speak of one channel."""
-        if index is None or self.channels == 1:
-            return finding
-        return replace(finding, channel=index, message=self.subject(index) + finding.message.removeprefix("processed"))
-
-    def channel_or_none(self, index: int) -> int | None:
-        return index if self.channels > 1 else None
-
     def alignment(self, source: int, output: int) -> Alignment:
         model = self.model[source]
         if (key := (id(model), output)) not in self._alignments:
             found = measure_alignment(Track(model), Track(self.observed[output]), self.clock.sr, self.expected)
-            self._alignments[key] = (
-                self._unless_a_filter(found, Track(model), Track(self.observed[output])),
-                model,
-            )  # holding the model keeps its id from being reused
+            # Holding the model keeps its id from being reused.
+            self._alignments[key] = self._unless_a_filter(found, Track(model), Track(self.observed[output])), model
         return self._alignments[key][0]
 
     def _unless_a_filter(self, found: Alignment, x: Track, y: Track) -> Alignment:
@@ -85,7 +70,7 @@ class Scene:
         if found.inverted == self.expected.inverted or found.delay == lag or found.correlation > EXACT:
             return found
         rival = correlation(*shared_part(x, y, lag)) * (-1 if self.expected.inverted else 1)
-        if rival < NEARLY_AS_GOOD * found.correlation - CHANCE:
+        if rival < NEARLY_AS_GOOD * found.correlation - CHANCE_CORRELATION:
             return found
         return Alignment(lag, lag, abs(rival), self.expected.inverted, True, 0.0, found.sr)
 

@@ -78,3 +78,11 @@ def cell_means(values: Array, cell: int) -> Floats:
 def weighted_median(values: Floats, weights: Floats) -> float:
     order = np.argsort(values)
     return float(values[order][np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2 * (1 - 1e-12))])
+
+
+def best_stretch(evidence: Floats) -> Span:
+    """The stretch over which `evidence` has the largest sum."""
+    sums = np.zeros(len(evidence) + 1)
+    np.cumsum(evidence, out=sums[1:])
+    stop = int(np.argmax(sums - np.minimum.accumulate(sums)))
+    return stop - int(np.argmin(sums[stop::-1])), stop

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import math
-
-from .. import wording
+from .. import finding_of, wording
+from ..clock import Clock
 from ..findings import Finding
 from ..glitches.glitch import Glitch, is_plain
 from ..glitches.scan import BLOCK_CELLS
@@ -12,16 +11,18 @@ from ..glitches.whitening import cell_size
 from .envelope import Contours
 from .record import Fingerprint
 
-# How strong a suspect must be where the golden cannot show what was in its place.
+# A suspect must be this strong where the golden cannot show what was in its place.
 LEAST_UNTIMED_DB = {"click": 20.0, "dropout": 32.0, "repeat": 25.0, "clipping": 6.0, "block_edges": 16.0}
-# By how much it must outdo the golden's own, which rounding or another seed moves by less.
+# It must outdo the golden's own suspects by this much. Rounding or another seed moves them by less.
 GROWTH_DB = {"click": 5.0, "dropout": 10.0, "repeat": 10.0, "clipping": 5.0, "block_edges": 4.0}
 SAME_PLACE_SECONDS, SAME_EDGE_SECONDS = 0.02, 0.002
-HELD_SECONDS = 0.04  # about as much as a streaming model holds back
+HELD_SECONDS = 0.04  # A streaming model holds back about this much.
 DEEPER_CLIPPING_DB = 1.5
-PADDING_DB = 40.0  # under the sound before it
-PLOSIVE_DB, PLOSIVE_HEIGHT_DB = 26.0, -8.0  # a synthetic voice's plosives reach 22 dB, at a height of −16
-MOST_LISTED = 5
+PADDING_DB = 40.0  # Padding lies this far under the sound before it.
+PLOSIVE_DB, PLOSIVE_HEIGHT_DB = 26.0, -8.0  # A synthetic voice's plosives reach 22 dB, at a height of −16 dB.
+MOST_NEW_GLITCHES = 5
+# Among suspects, flat tops and grids bring about the others, so they stand higher here than in `findings.KINDS`.
+NAMING_ORDER = ("clipping", "block_edges", "repeat", "dropout", "click", "noise", "unexplained")
 
 
 def new_glitches(
@@ -49,7 +50,7 @@ def new_glitches(
     ]
     if same_timing:
         found += pair.level_changes()
-    return [_finding(glitch.later(origin), new, sr) for glitch in _named_once(found, within)]
+    return [_finding(glitch, new, Clock(sr, origin)) for glitch in _named_once(found, within)]
 
 
 def _is_plain_by_itself(glitch: Glitch) -> bool:
@@ -60,7 +61,7 @@ def _is_plain_by_itself(glitch: Glitch) -> bool:
 def _is_early_stop(stop: Glitch, pair: Contours, same_timing: bool) -> bool:
     """Many models lose the frames that they hold when their input ends or falls silent."""
     new, resumed = pair.new, stop.start + round(HELD_SECONDS * pair.new.rate)
-    if stop.kind == "click" and resumed >= new.length:  # where only rumble stops, there is a step and no gap
+    if stop.kind == "click" and resumed >= new.length:  # Where only rumble stops, there is a step and no gap.
         before_db = new.cells_db[max(stop.start // new.grid.level_cell - 1, 0)]
         return bool(new.cells_db[-1] < before_db - PADDING_DB)
     if stop.kind != "dropout":
@@ -94,10 +95,10 @@ def _is_new(glitch: Glitch, pair: Contours) -> bool:
     else:
         within = BLOCK_CELLS * cell_size(old.rate)
     rivals = [rival for rival in stored if rival.is_near(moved, within)]
-    if glitch.kind == "clipping":  # noise blurs flat tops, but leaves their height
+    if glitch.kind == "clipping":  # Noise blurs flat tops, but leaves their height.
         return all(glitch.height_db < rival.height_db - DEEPER_CLIPPING_DB for rival in rivals)
     if len(stored) == old.most_stored:
-        rivals.append(stored[-1])  # it may have had one here that was too weak to store
+        rivals.append(stored[-1])  # It may have had one here that was too weak to store.
     return _outdoes(glitch, rivals)
 
 
@@ -109,35 +110,29 @@ def _had_its_edges(glitch: Glitch, old: Fingerprint, within: float) -> bool:
 
 def _named_once(glitches: list[Glitch], within: float) -> list[Glitch]:
     """A gap or a repeat has clicks at its ends and changes the level, so each place gets its most telling name."""
-    order = ["clipping", "block_edges", "repeat", "dropout", "click", "noise", "unexplained"]
     kept: list[Glitch] = []
-    for glitch in sorted(glitches, key=lambda glitch: (order.index(glitch.kind), -glitch.strength_db)):
+    for glitch in sorted(glitches, key=lambda glitch: (NAMING_ORDER.index(glitch.kind), -glitch.strength_db)):
         if not any(glitch.is_near(other, within) for other in kept):
             kept.append(glitch)
-        if len(kept) == MOST_LISTED:
+        if len(kept) == MOST_NEW_GLITCHES:
             break
     return sorted(kept, key=lambda glitch: glitch.start)
 
 
-def _finding(glitch: Glitch, new: Fingerprint, sr: int | None) -> Finding:
-    at, size = wording.moment(glitch.start, sr), wording.duration(glitch.stop - glitch.start, sr)
-    level_db = glitch.height_db + new.rms_db
-    value: float = (glitch.stop - glitch.start) / (sr or 1)
+def _finding(glitch: Glitch, new: Fingerprint, clock: Clock) -> Finding:
+    place = clock.place(glitch.start, glitch.stop)
     if glitch.kind == "click":
-        message = f"click at {at}"
-    elif glitch.kind == "dropout":
-        whole_ms = math.ceil(1000 * value - 1e-6)  # a gap is measured in cells that lie wholly inside it
-        message = f"{wording.duration(whole_ms * sr / 1000, sr) if sr else size} dropout at {at}"
-    elif glitch.kind == "noise":
-        message = f"a burst of noise of about {size} at {at}"
-    elif glitch.kind == "repeat":
-        message = f"{size} at {at} repeats the audio before it"
-    elif glitch.kind == "clipping":
-        message, value = f"clipping at {level_db:.1f} dBFS, from {at}", 10 ** (level_db / 20)
-    elif glitch.kind == "block_edges":
-        period = wording.samples_and_time(glitch.period, sr)
-        message, value = f"a discontinuity every {period}, as at block edges, from {at}", glitch.period
-    else:
-        message, value = f"the level is {glitch.height_db:+.1f} dB off for {size} at {at}", glitch.height_db
-    start, end = (glitch.start / sr, glitch.stop / sr) if sr else (None, None)
-    return Finding(glitch.kind, message, None, start, end, value)
+        return finding_of.click(place)
+    if glitch.kind == "dropout":
+        return finding_of.dropout(place, is_rough=True)
+    if glitch.kind == "noise":
+        return finding_of.noise_burst(place)
+    if glitch.kind == "repeat":
+        return finding_of.repeat(glitch.period, place)
+    if glitch.kind == "clipping":
+        return finding_of.clipping(10 ** ((glitch.height_db + new.rms_db) / 20), place)
+    if glitch.kind == "block_edges":
+        return finding_of.block_edges(glitch.period, clock.sr, place=place)
+    size = wording.duration(place.samples, clock.sr)
+    what = f"the level is {glitch.height_db:+.1f} dB off for {size} at {place.moment}"
+    return finding_of.unexplained(what, glitch.height_db, place)

@@ -4,43 +4,39 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...dsp.arrays import Array, Floats, dot, moving_mean, runs
-from ...dsp.decibels import amplitude_db
+from ... import finding_of
+from ...dsp.arrays import TINY, Array, Floats, dot, moving_mean, runs
 from ...findings import Finding
 from ..fitting.fit import Effect, Fit
 from ..linear import least_squares
 from ..spectral.response import through_filter
-from .envelope import MOST, slow_gain
+from .envelope import GAIN_ERROR_SHARE, slow_gain
 
-HIGHEST = 12  # the samples in which a flat top is looked for
-STRAYS = 0.002  # the share of all samples that may lie over a flat top, as clicks do
-HELD_SAMPLES = 4  # a top this long at one value is evidence in itself; a limiter only touches it
-STANDS_OUT = 4.0  # the power that is cut off, over that of the error beside it
-HALF = 0.5  # of the error, for a top that is not held
-FEWEST_SAMPLES = 4  # fewer, and not flat, are clicks
-LEVEL_SLACK = 0.15  # of the level: how far the clipped samples may scatter about it
-CUT_SLACK = 0.3  # clipping takes all that is over its level, and a compressor or a saturator only a part
+HIGHEST_SAMPLES = 12  # A flat top is looked for among this many samples, where the model is highest.
+STRAY_SHARE = 0.002  # This share of all samples may lie over a flat top, as clicks do.
+HELD_SAMPLES = 4  # A top this long at one value is evidence in itself, since a limiter only touches it.
+CUT_OVER_ERROR = 4.0  # What is cut off must have this many times the power of the error beside it.
+CLIPPED_ERROR_SHARE = 0.5  # A top that is not held must explain this share of the error.
+FEWEST_CLIPPED = 4  # Fewer samples that are not flat are clicks.
+LEVEL_SLACK = 0.15  # The clipped samples may scatter about their level by this share of it.
+CUT_SLACK = 0.3  # Clipping takes all that is over its level, while a compressor or a saturator takes only a part.
+LEVELS_TRIED = 2048  # Newton's method refines the best of them.
 
 
 def clipping(fit: Fit) -> Effect | None:
     return _wrap_around(fit) or _flat_clipping(fit)
 
 
-def clipping_finding(level: float, clipped: int, total: int) -> Finding:
-    message = f"clipping at {level:.3g} ({amplitude_db(level):.1f} dBFS) on {100 * clipped / total:.2g}% of the samples"
-    return Finding("clipping", message.replace("1e+02%", "100%"), value=level)
-
-
 def _placed(fit: Fit, level: float, places: Array) -> Finding:
-    message = clipping_finding(level, len(places), len(fit.model)).message
-    return fit.clock.local("clipping", message, int(places.min()), int(places.max()) + 1, level)
+    place = fit.clock.place(int(places.min()), int(places.max()) + 1)
+    return finding_of.clipping(level, place, len(places) / len(fit.model))
 
 
 def _flat_clipping(fit: Fit) -> Effect | None:
     if not (tops := [top for sign in (1, -1) if (top := _flat_top(fit, sign)) is not None]):
         return None
     clipped = np.logical_or.reduce(tops)
-    rest = np.stack([fit.signal, fit.trusted]) * ~clipped  # the clipped samples have pulled the gain and the offset
+    rest = np.stack([fit.signal, fit.trusted]) * ~clipped  # The clipped samples have pulled the gain and the offset.
     adds = np.where(clipped, fit.residual, least_squares(rest, fit.residual) @ rest)
     if not _cuts_peaks(fit, clipped) or not (runs(clipped, shortest=HELD_SAMPLES) or _stands_alone(fit, adds)):
         return None
@@ -52,7 +48,7 @@ def _flat_top(fit: Fit, sign: int) -> Array | None:
     """The samples at one value that the output takes wherever the model is highest."""
     due, observed = np.where(fit.trusted, sign * fit.expected, -np.inf), sign * fit.observed
     candidates = np.flatnonzero(due >= due.max() - 0.5 * abs(due.max()))
-    values, counts = np.unique(observed[candidates[np.argsort(due[candidates])[-HIGHEST:]]], return_counts=True)
+    values, counts = np.unique(observed[candidates[np.argsort(due[candidates])[-HIGHEST_SAMPLES:]]], return_counts=True)
     if counts.max(initial=0) < 2:
         return None
     level = values[counts == counts.max()][-1]
@@ -61,8 +57,8 @@ def _flat_top(fit: Fit, sign: int) -> Array | None:
     # Coarse steps also repeat a value, but the step below is then about as common.
     below = observed[fit.trusted & (observed < level)].max(initial=-np.inf)
     is_step = np.count_nonzero(observed == below) >= count / 2 > 1 or due[at_level].max() - level < level - below
-    is_rest = level <= np.median(observed[::7])  # where a train of pulses lies between them
-    return None if is_step or is_rest or above > 0.2 * count + STRAYS * len(due) else at_level
+    is_rest = level <= np.median(observed[::7])  # A train of pulses rests at one value between them.
+    return None if is_step or is_rest or above > 0.2 * count + STRAY_SHARE * len(due) else at_level
 
 
 def _cuts_peaks(fit: Fit, clipped: Array) -> bool:
@@ -73,14 +69,14 @@ def _cuts_peaks(fit: Fit, clipped: Array) -> bool:
     cut = -error[clipped] * np.sign(x[clipped])
     loud = np.abs(rest) >= min(np.abs(x[clipped]).min() / 2, np.abs(rest).max())
     is_cut = fit.beyond_rounding(cut.clip(min=0), x[clipped]).any()
-    if fit.added("gain").any():  # and it trims what little overshoots
+    if fit.added("gain").any():  # It also trims what little overshoots.
         is_cut &= cut.max() > LEVEL_SLACK * np.abs(fit.observed[clipped]).max()
-    return bool(is_cut and np.mean(cut * np.abs(cut)) > STANDS_OUT * np.mean(error[loud] ** 2))
+    return bool(is_cut and np.mean(cut * np.abs(cut)) > CUT_OVER_ERROR * np.mean(error[loud] ** 2))
 
 
 def _stands_alone(fit: Fit, adds: Floats) -> bool:
     """Whether clipping is most of the error, and no compressor is at work."""
-    return fit.share_explained(adds) > HALF and not fit.added("gain", "distortion").any()
+    return fit.share_explained(adds) > CLIPPED_ERROR_SHARE and not fit.added("gain", "distortion").any()
 
 
 def blurred_clipping(fit: Fit) -> Effect | None:
@@ -89,7 +85,7 @@ def blurred_clipping(fit: Fit) -> Effect | None:
     if not (found := _likely_top(x, through_filter(fit, fit.residual, backwards=True))):
         return None
     level, side = found
-    for _ in range(2):  # Newton's method on the level
+    for _ in range(2):  # This is Newton's method on the level.
         over = np.sign(x) * (np.abs(x) > level) * (side * x >= 0)
         parts = np.stack(
             [fit.signal, *(through_filter(fit, z) * fit.trusted for z in (level * over - x * over**2, over))]
@@ -100,31 +96,32 @@ def blurred_clipping(fit: Fit) -> Effect | None:
         level += rise / depth
     cut, places = depth * parts[1] + rise * parts[2], np.flatnonzero(over)
     left = fit.residual - (adds := gain * parts[0] + cut)
-    if abs(depth / (1 + gain) - 1) > CUT_SLACK or len(places) < FEWEST_SAMPLES or not _stands_alone(fit, adds):
+    if abs(depth / (1 + gain) - 1) > CUT_SLACK or len(places) < FEWEST_CLIPPED or not _stands_alone(fit, adds):
         return None
     if np.sqrt(np.mean(left[places] ** 2)) > LEVEL_SLACK * level:
         return None
     ruins = moving_mean(cut**2 > fit.mean_power(left), 5) > 0
-    if dot(cut, cut) < STANDS_OUT * dot(left * ruins, left) or not fit.beyond_rounding(cut, x).any():
+    if dot(cut, cut) < CUT_OVER_ERROR * dot(left * ruins, left) or not fit.beyond_rounding(cut, x).any():
         return None
-    return Effect((_placed(fit, level * (1 + gain), places),), adds, 2, ruins=ruins, least_share=STANDS_OUT)
+    return Effect((_placed(fit, level * (1 + gain), places),), adds, 2, ruins=ruins, least_share=CUT_OVER_ERROR)
 
 
 def _likely_top(x: Floats, error: Floats) -> tuple[float, int] | None:
-    """The level whose excess is most like the error; and its side, or 0 for both."""
-    high = np.flatnonzero(np.abs(x) > 0.1 * np.abs(x).max())
-    high = high[np.argsort(-np.abs(x[high]))]
-    energy = dot(x, x) + 1e-300
-    pull, best, found = (dot(error, x) / energy * x[high] - error[high]) * np.sign(x[high]), 0.0, None
-    for side in (0, 1, -1):
-        size, lost = (z[side * x[high] >= 0] for z in (np.abs(x[high]), pull))
-        terms: list[Floats] = [np.sign(size), size, size**2, lost, lost * size]
-        count, first, second, plain, weighted = (term.cumsum() for term in terms)
-        spread = second - 2 * size * first + count * size**2 - (second - size * first) ** 2 / energy
-        saved = ((weighted - size * plain).clip(min=0) ** 2 / (spread + 1e-12 * energy))[FEWEST_SAMPLES:]
-        if saved.max(initial=0) > best:
-            best, found = saved.max(), (float(size[FEWEST_SAMPLES + np.argmax(saved)]), side)
-    return found if best > STANDS_OUT**2 * np.mean(error**2) else None
+    """The level whose excess is most like the error, and its side: 1, −1, or 0 for both."""
+    sizes, energy = np.abs(x), dot(x, x) + TINY
+    high = np.flatnonzero(sizes > 0.1 * (peak := sizes.max()))
+    size, lost = sizes[high], (dot(error, x) / energy * x[high] - error[high]) * np.sign(x[high])
+    # Each side has its own bins, from the peak down, so that running sums cover the samples over each level.
+    bins = ((1 - size / peak) * LEVELS_TRIED).astype(np.intp) + LEVELS_TRIED * (x[high] < 0)
+    sums = [np.bincount(bins, term, 2 * LEVELS_TRIED) for term in (None, size, size**2, lost, lost * size)]
+    sides = np.reshape(sums, (5, 2, LEVELS_TRIED)).cumsum(axis=2)
+    count, first, second, plain, weighted = np.concatenate([sides.sum(axis=1, keepdims=True), sides], axis=1)
+    levels = peak * (1 - np.arange(1, LEVELS_TRIED + 1) / LEVELS_TRIED)
+    spread = second - 2 * levels * first + count * levels**2 - (second - levels * first) ** 2 / energy
+    saved = (weighted - levels * plain).clip(min=0) ** 2 / (spread + 1e-12 * energy)
+    saved[(count < FEWEST_CLIPPED) | (levels < 0.1 * peak)] = 0
+    side, level = np.unravel_index(saved.argmax(), saved.shape)
+    return (float(levels[level]), (0, 1, -1)[side]) if saved.max() > CUT_OVER_ERROR**2 * np.mean(error**2) else None
 
 
 def _wrap_around(fit: Fit) -> Effect | None:
@@ -132,9 +129,8 @@ def _wrap_around(fit: Fit) -> Effect | None:
     if not over.any():
         return None
     wrapped = over & (np.abs(fit.observed - fit.model + 2 * np.sign(fit.model)) < 0.01)
-    if (count := np.count_nonzero(wrapped)) < MOST * np.count_nonzero(over):
+    if np.count_nonzero(wrapped) < GAIN_ERROR_SHARE * np.count_nonzero(over):
         return None
     first = int(np.argmax(wrapped))
-    message = f"integer overflow: {count} samples past full scale wrap around, from {fit.clock.moment(first)}"
-    finding = fit.clock.local("clipping", message, first, first + 1, 1.0)
+    finding = finding_of.overflow(fit.clock.place(first, first + 1))
     return Effect((finding,), fit.residual * wrapped, 0, ruins=wrapped, least_share=0)

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import numpy as np
 
+from ... import finding_of
 from ...dsp.arrays import dot
 from ...dsp.decibels import amplitude_db, power_db
-from ...findings import Finding
 from ..fitting.fit import Effect, Fit
 from .clipping import blurred_clipping
 from .curves import fit_curve
-from .envelope import KNOT_PARAMETERS, MOST
-from .level import against_signal
+from .envelope import GAIN_ERROR_SHARE, KNOT_PARAMETERS
 
-KNOTS = 48  # on each side of zero, closer together near it
-CLEARLY_SMOOTH = 0.5  # what the curve leaves, against what clipping does; resampling rounds off a clipped corner too
-FEWEST_SAMPLES = 16  # that share the curve's energy; any change to one impulse is a curve too
-FEWEST_LEVELS = 512  # an output with fewer values than this, and than its input, is a staircase: quantisation
+SHAPE_KNOTS = 48  # The curve has this many on each side of zero, closer together near it.
+CLEARLY_SMOOTH = 0.5  # Resampling rounds off clipping too, so a curve must leave less than this share of its error.
+FEWEST_SHAPED = 16  # Any change to one impulse is a curve too, so this many samples must share its energy.
+FEWEST_LEVELS = 512  # An output with fewer values than this, and than its input, is quantised.
 
 
 def waveshape(fit: Fit) -> Effect | None:
@@ -32,18 +31,19 @@ def _distortion(fit: Fit) -> Effect | None:
     x = fit.signal
     if not x.any():
         return None
-    position = KNOTS * (1 + np.sign(x) * np.sqrt(np.abs(x) / np.abs(x).max()))
+    position = SHAPE_KNOTS * (1 + np.sign(x) * np.sqrt(np.abs(x) / np.abs(x).max()))
     curve = fit_curve(position, fit.trusted.astype(float), fit.residual) * fit.trusted
-    if fit.share_explained(curve) < MOST or _is_staircase(fit):
+    if fit.share_explained(curve) < GAIN_ERROR_SHARE or _is_staircase(fit):
         return None
-    if dot(curve, curve) ** 2 < FEWEST_SAMPLES * dot(curve**2, curve**2):
+    if dot(curve, curve) ** 2 < FEWEST_SHAPED * dot(curve**2, curve**2):
         return None
     slope = 1 + dot(curve, x) / dot(x, x)
     below_db = power_db(slope**2 * dot(x, x) / len(x)) - power_db(float(np.var(x + curve - slope * x)))
     gain_db = amplitude_db(fit.gain * slope)
-    message = f"distortion {against_signal(below_db)}: a smooth nonlinearity, at a gain of {gain_db:+.1f} dB"
-    finding = Finding("distortion", message, value=below_db)
-    return Effect((finding,), curve, 2 * KNOTS * KNOT_PARAMETERS, gain=fit.gain, includes_gain=True, approximate=True)
+    finding = finding_of.distortion(below_db, f"a smooth nonlinearity, at a gain of {gain_db:+.1f} dB")
+    return Effect(
+        (finding,), curve, 2 * SHAPE_KNOTS * KNOT_PARAMETERS, gain=fit.gain, includes_gain=True, approximate=True
+    )
 
 
 def _is_staircase(fit: Fit) -> bool:

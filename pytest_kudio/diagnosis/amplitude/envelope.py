@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import numpy as np
 
-from ... import wording
-from ...dsp.arrays import Floats, cell_means, dot, moving_mean
+from ... import finding_of
+from ...dsp.arrays import TINY, Floats, best_stretch, cell_means, dot, moving_mean
 from ...dsp.decibels import amplitude_db
-from ...findings import Finding
-from ..fitting.evidence import best_stretch
 from ..fitting.fit import Effect, Fit
 from ..linear import strongest_line
 from .curves import fit_curve
 
-MOST = 0.8  # of the error: a filter or a reverb also looks like a changing gain, but only in part
-NEARLY_ALL = 0.95  # a limiter that lets go halfway looks like a step, but not so exactly
-KNOT_SECONDS = 0.005  # follows a compressor, and not the waveform
-KNOT_PARAMETERS = 0.2  # a knot's place is fixed, so it has less freedom than a parameter that is searched for
-STEP_CELLS = 96  # enough to find a step, which is then placed to the sample
-MUTED_GAIN, MUTED_SHARE = 0.03, 0.01  # a step to less is a dropout, and so is a curve that stays there; a fade does not
+GAIN_ERROR_SHARE = 0.8  # A filter or a reverb also looks like a changing gain, but for less of its error.
+STEP_ERROR_SHARE = 0.95  # A limiter that lets go halfway looks like a step, but not so exactly.
+KNOT_SECONDS = 0.005  # A curve this fine follows a compressor, and not the waveform.
+KNOT_PARAMETERS = 0.2  # A knot's place is fixed, so it has less freedom than a parameter that is searched for.
+STEP_CELLS = 96  # They are enough to find a step, which is then placed to the sample.
+MUTED_GAIN, MUTED_QUANTILE = 0.03, 0.01  # A gain under this is a dropout, unless a fade only passes through it.
 FEWEST_CYCLES = 4
-SHORTEST_PERIOD = 16  # a faster change moves content to other frequencies, which is aliasing
+SHORTEST_SWING = 16  # A gain with a period of fewer samples moves content to other frequencies, which is aliasing.
 CYCLE_KNOTS = 32
 
 
@@ -30,24 +28,23 @@ def slow_gain(fit: Fit, signal: Floats) -> Floats:
 
 
 def _knot_samples(fit: Fit) -> float:
-    return max(32, fit.clock.samples(KNOT_SECONDS)) + 0.382  # off any grid, or the curve's own bends are block edges
+    # The fraction keeps the knots off any grid, or the curve's own bends would read as block edges.
+    return max(32, fit.clock.samples(KNOT_SECONDS)) + 0.382
 
 
 def changing_level(fit: Fit) -> Effect | None:
     signal = fit.signal
     change = slow_gain(fit, signal)
-    if fit.share_explained(adds := change * signal) < MOST or fit.of_sweep:
+    if fit.share_explained(adds := change * signal) < GAIN_ERROR_SHARE or fit.of_sweep:
         return None
     loud = np.flatnonzero(signal**2 > 0.01 * fit.mean_power(signal))
     levels = np.abs((1 + change[loud]) * fit.gain)
-    if np.quantile(levels, MUTED_SHARE) < MUTED_GAIN * levels.max():
+    if np.quantile(levels, MUTED_QUANTILE) < MUTED_GAIN * levels.max():
         return None
     low, high = (amplitude_db(max(float(level), 1e-3)) for level in np.quantile(levels, [0.001, 0.999]))
     changed = loud[np.abs(levels - 1) >= 0.1 * np.abs(levels - 1).max()]
     start, stop = int(changed[0]), int(changed[-1]) + 1
-    when = f"from {fit.clock.moment(start)} to {fit.clock.moment(stop)}"
-    message = f"level changes over time, between {low:+.1f} and {high:+.1f} dB, {when}"
-    finding = fit.clock.local("gain", message, start, stop, max(low, high, key=abs))
+    finding = finding_of.changing_gain(low, high, fit.clock.place(start, stop))
     parameters = KNOT_PARAMETERS * len(signal) / _knot_samples(fit)
     return Effect((finding,), adds, 4 + parameters, gain=fit.gain, includes_gain=True, approximate=True)
 
@@ -57,7 +54,7 @@ def other_gain(x: Floats, y: Floats) -> tuple[int, int, float, float]:
     cell = -(-len(x) // STEP_CELLS)
     xy, xx = (np.r_[0, np.cumsum(cell_means(values, cell))] for values in (x * y, x * x))
     inner_xy, inner_xx = xy - xy[:, None], np.maximum(xx - xx[:, None], 0)
-    tiny = 1e-9 * xx[-1] + 1e-300
+    tiny = 1e-9 * xx[-1] + TINY
     saved = inner_xy**2 / (inner_xx + tiny) + (xy[-1] - inner_xy) ** 2 / (xx[-1] - inner_xx + tiny)
     start, stop = (cell * int(edge) for edge in np.unravel_index(np.argmax(np.triu(saved, 1)), saved.shape))
 
@@ -78,48 +75,38 @@ def level_step(fit: Fit) -> Effect | None:
     signal = fit.signal
     start, stop, inside, outside = other_gain(signal, signal + fit.residual)
     adds = np.where(fit.covered([(start, stop)]), inside - 1, outside - 1) * signal
-    if not MUTED_GAIN < inside / (outside or 1) < 1 / MUTED_GAIN or fit.share_explained(adds) < NEARLY_ALL:
+    if not MUTED_GAIN < inside / (outside or 1) < 1 / MUTED_GAIN or fit.share_explained(adds) < STEP_ERROR_SHARE:
         return None
     if stop - start < 2 * _knot_samples(fit):
         return None
     if start == 0 and abs(amplitude_db(inside * fit.gain)) < abs(amplitude_db(outside * fit.gain)):
         start, stop, inside, outside = stop, len(signal), outside, inside
-    step_db = amplitude_db(inside / outside)
-    message = f"level is {abs(step_db):.2f} dB {'higher' if step_db > 0 else 'lower'}"
-    finding = fit.clock.local("gain", f"{message} {fit.clock.during(start, stop, len(signal))}", start, stop, step_db)
+    finding = finding_of.gain(amplitude_db(inside / outside), fit.clock.place(start, stop, len(signal)))
     return Effect((finding,), adds, 3, gain=fit.gain * outside)
 
 
 def modulation(fit: Fit) -> Effect | None:
     signal, length = fit.signal, len(fit.model)
     energy = dot(signal, signal)
-    if length < 4 * FEWEST_CYCLES * SHORTEST_PERIOD or not energy:
+    if length < 4 * FEWEST_CYCLES * SHORTEST_SWING or not energy:
         return None
     change = fit.residual - dot(fit.residual, signal) / energy * signal
     levelled = change * signal / (moving_mean(signal**2, length // 16) + 0.1 * energy / length)
-    frequency, _ = strongest_line(levelled, FEWEST_CYCLES / length, 1 / SHORTEST_PERIOD)
+    frequency, _ = strongest_line(levelled, FEWEST_CYCLES / length, 1 / SHORTEST_SWING)
 
     def fitted(period: float) -> tuple[float, float, Floats]:
         cycles = np.arange(length) / period
         curve = fit_curve((cycles - np.floor(cycles)) * min(CYCLE_KNOTS, period // 2), signal, fit.residual)
         return fit.share_explained(curve * signal), period, curve
 
-    if (free := fitted(1 / frequency))[0] < MOST:
+    if (free := fitted(1 / frequency))[0] < GAIN_ERROR_SHARE:
         return None
     cycles = cell_means(signal**2, int(1 / frequency))
     if cycles.sum() ** 2 < FEWEST_CYCLES / 2 * dot(cycles, cycles):
-        return None  # one hit or one decay shows no period
+        return None  # One hit or one decay shows no period.
     # A hop is a whole number of samples.
     whole = [fitted(period) for period in (int(1 / frequency), int(1 / frequency) + 1)]
     _, period, curve = max(*whole, (free[0] - 0.01, *free[1:]), key=lambda found: found[0])
     low, high = (amplitude_db(max(abs(fit.gain * (1 + end)), 1e-3)) for end in (curve.min(), curve.max()))
-    every = wording.samples_and_time(round(period), fit.clock.sr)
-    finding = Finding("modulation", f"level swings between {low:+.1f} and {high:+.1f} dB every {every}", value=period)
-    return Effect(
-        (finding,),
-        curve * signal,
-        2 + KNOT_PARAMETERS * CYCLE_KNOTS,
-        gain=fit.gain,
-        includes_gain=True,
-        approximate=True,
-    )
+    finding, parameters = finding_of.modulation(period, low, high, fit.clock.sr), 2 + KNOT_PARAMETERS * CYCLE_KNOTS
+    return Effect((finding,), curve * signal, parameters, gain=fit.gain, includes_gain=True, approximate=True)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ... import finding_of
 from ...dsp.arrays import Floats, cell_means, dot
 from ...dsp.decibels import amplitude_db
 from ...findings import Finding
 from ..amplitude.clipping import clipping
 from ..amplitude.distortion import waveshape
 from ..amplitude.envelope import changing_level, level_step, modulation
-from ..amplitude.level import gain_finding
 from ..local.blocks import block_edges
 from ..local.clicks import clicks
 from ..local.gaps import gaps
@@ -29,16 +29,16 @@ from .remainder import remainder
 # click stops biasing a filter, and the filter stops hiding the click.
 LOCAL_CAUSES: tuple[Cause, ...] = (gaps, repeats, clipping, waveshape, level_step, clicks, block_edges)
 SPREAD_CAUSES: tuple[Cause, ...] = (tones, echo, modulation, changing_level, shifted_copies, response)
-ROUNDS = 3
-SETTLED = 0.8  # of the error: a round that leaves more, and finds nothing new, is the last
-MISFIT_SHARE = 0.003  # of what a filter does: a curve or an echo can take up this much that the filter missed
-SMALLEST_GAIN_DB = 0.005  # 32767 against 32768 is 0.0003
-OFFSET_PARTS, OFFSET_SIGMAS = 8, 3.0  # rumble has a mean too, but not the same one in every part of the clip
-OFFSET_LEAST_SHARE = 0.02  # of a rest with no name: a steady offset is evidence in itself
+CONTEST_ROUNDS = 3
+SETTLED_SHARE = 0.8  # A round that leaves more of the error, and finds nothing new, is the last.
+FILTER_MISFIT_SHARE = 0.003  # A fitted filter misses this share of what it does, and a curve or an echo takes that up.
+SMALLEST_GAIN_DB = 0.005  # Scaling by 32767 in place of 32768 is 0.0003 dB.
+OFFSET_PARTS, OFFSET_SIGMAS = 8, 3.0  # Rumble has a mean too, but not the same one in every part of the clip.
+OFFSET_LEAST_SHARE = 0.02  # A steady offset is evidence in itself, so it may be this small beside an unnamed rest.
 
 
 @dataclass(frozen=True)
-class Named:
+class Attribution:
     """A finding, and what to subtract from its channel to undo it."""
 
     finding: Finding
@@ -57,15 +57,15 @@ class _Offer:
     effect: Effect
 
 
-def name_causes(fit: Fit) -> list[Named]:
+def name_causes(fit: Fit) -> list[Attribution]:
     _settle(fit)
     named = [item for effect in fit.effects.values() if not _is_fit_error(fit, effect) for item in _shares(fit, effect)]
-    if response in fit.effects:  # the cut ends ring differently in any two filters
+    if response in fit.effects:  # The cut ends ring differently in any two filters.
         fit.leave_out_ends(fit.effects[response].taps // 4)
     explained = sum(item.energy for item in named)
     rest = remainder(fit, explained, any(item.finding.kind == "block_edges" for item in named))
     named += _gain_and_offset(fit)
-    leftover = [Named(rest, fit.residual)] if rest else []
+    leftover = [Attribution(rest, fit.residual)] if rest else []
     if rest and rest.kind in ("unexplained", "aliasing"):
         # The last rival is a processor's own work. A denoiser also tilts the spectrum a little, and that is no fault.
         named = [item for item in named if item.energy >= item.least_share * leftover[0].energy]
@@ -77,16 +77,16 @@ def _is_fit_error(fit: Fit, effect: Effect) -> bool:
     others = [fit.mean_power(other.adds) for other in fit.effects.values() if other.approximate and other is not effect]
     if not (effect.approximate and (others or fit.interpolated)):
         return False
-    slip = MISFIT_SHARE * max(others, default=0) if effect.least_share == 1 else 0
+    slip = FILTER_MISFIT_SHARE * max(others, default=0) if effect.least_share == 1 else 0
     return fit.mean_power(effect.adds) < FIT_ERROR_SHARE * fit.signal_power + slip
 
 
-def _with_aliasing_whole(named: list[Named]) -> list[Named]:
+def _with_aliasing_whole(named: list[Attribution]) -> list[Attribution]:
     """Content that is folded leaves one band and comes back as lines in another. Those are no causes of their own."""
     parts = [item for item in named if item.finding.kind in ("aliasing", "filter", "tone")]
     if not (folded := next((item.finding for item in parts if item.finding.kind == "aliasing"), None)):
         return named
-    whole = Named(folded, np.sum([item.error for item in parts], axis=0))
+    whole = Attribution(folded, np.sum([item.error for item in parts], axis=0))
     return [whole, *(item for item in named if all(item is not part for part in parts))]
 
 
@@ -106,14 +106,14 @@ def _settle(fit: Fit) -> None:
     first = max(offers, key=lambda offer: offer.merit)
     fit.accept(first.cause, first.effect)
     _compete(fit, LOCAL_CAUSES)
-    for _ in range(ROUNDS):
+    for _ in range(CONTEST_ROUNDS):
         before, causes = fit.mean_power(fit.residual), set(fit.effects)
         for cause in SPREAD_CAUSES:
             if cause in fit.effects and not fit.is_clean:
                 fit.forget(cause)
                 _compete(fit, (cause,))
         _compete(fit, SPREAD_CAUSES)
-        if set(fit.effects) == causes and fit.mean_power(fit.residual) >= SETTLED * before:
+        if set(fit.effects) == causes and fit.mean_power(fit.residual) >= SETTLED_SHARE * before:
             return
         fit.forget(*LOCAL_CAUSES)
         _compete(fit, LOCAL_CAUSES)
@@ -136,7 +136,7 @@ def _best_offer(fit: Fit, causes: tuple[Cause, ...]) -> _Offer | None:
     return max(offers.values(), key=lambda offer: offer.merit, default=None)
 
 
-def _gain_and_offset(fit: Fit) -> list[Named]:
+def _gain_and_offset(fit: Fit) -> list[Attribution]:
     named, error = [], (fit.gain - 1) * fit.model
     if (
         not any(effect.includes_gain for effect in fit.effects.values())
@@ -144,7 +144,7 @@ def _gain_and_offset(fit: Fit) -> list[Named]:
         and np.mean(error**2) > 3 * fit.rounding_power
         and merit(fit.residual + error * fit.trusted, fit.residual, fit.rounding_power, 1) > 0
     ):
-        named.append(Named(gain_finding(abs(fit.gain)), error))
+        named.append(Attribution(finding_of.gain(amplitude_db(fit.gain)), error))
     cell = max(len(fit.residual) // OFFSET_PARTS, 1)
     shares = cell_means(fit.trusted, cell)[:OFFSET_PARTS]
     parts = cell_means(fit.residual, cell)[:OFFSET_PARTS][shares > 0.2] / shares[shares > 0.2]
@@ -153,12 +153,12 @@ def _gain_and_offset(fit: Fit) -> list[Named]:
     if fit.added("filter").any():
         own = max(own, 1.2 * abs(fit.gain * fit.model.mean()))
     if len(parts) and fit.offset**2 > max(2 * fit.floor_power, own**2, OFFSET_SIGMAS**2 * np.mean(parts**2)):
-        finding = Finding("dc_offset", f"DC offset of {fit.offset:+.3g}", value=fit.offset)
-        named.append(Named(finding, np.full(len(fit.model), fit.offset), OFFSET_LEAST_SHARE))
+        finding = finding_of.dc_offset(fit.offset)
+        named.append(Attribution(finding, np.full(len(fit.model), fit.offset), OFFSET_LEAST_SHARE))
     return named
 
 
-def _shares(fit: Fit, effect: Effect) -> list[Named]:
+def _shares(fit: Fit, effect: Effect) -> list[Attribution]:
     """Each finding's share of what the effect does to the signal."""
     if effect.ruins is not None:
         error = (fit.observed - fit.expected) * (fit.known & effect.ruins)
@@ -171,5 +171,5 @@ def _shares(fit: Fit, effect: Effect) -> list[Named]:
         if finding.start is not None and finding.end is not None and fit.clock.sr:
             span = slice(*(round(time * fit.clock.sr) - fit.clock.origin for time in (finding.start, finding.end)))
             own[span], error[span] = error[span], 0
-        named.append(Named(finding, own, effect.least_share))
-    return [Named(finding, error, effect.least_share) for finding in effect.findings[:1]] + named
+        named.append(Attribution(finding, own, effect.least_share))
+    return [Attribution(finding, error, effect.least_share) for finding in effect.findings[:1]] + named

@@ -14,28 +14,27 @@ import numpy as np
 from ...audio.rounding import FLOAT16_SHARE, on_pcm16_grid, pcm16_power
 from ...audio.track import Track
 from ...clock import Clock
-from ...dsp.arrays import Array, Floats, cell_means, dot
+from ...dsp.arrays import Array, Floats, Span, cell_means, covered, dot
 from ...dsp.frames import is_sweep
 from ...findings import Finding
-from ..amplitude.level import first_gain
-from .evidence import CELL_SAMPLES, DEPTH, merit
+from .evidence import ERROR_CELL_SAMPLES, ERROR_DEPTH, merit
 
-MOST_LISTED = 3  # more faults of one kind are summed up in one finding
-FIT_ERROR_SHARE = 1e-5  # of the signal's power: what interpolation, or a fitted filter or curve, leaves on average
-FIT_ERROR_PEAK = 0.03  # of the signal's RMS: and what it leaves at a transient
-ROUNDING_PEAK = 4.0  # times the RMS of rounding, with dither
-FLOAT16_PEAK = 1e-3  # of a sample's own size
-ROUNDING_SCATTER = 1.6  # the power of rounding in one cell, against its mean
-STEADY_QUANTILE = 0.15  # the error of the quietest cells is noise, which no cause has to explain
-LOUDEST_NOISE = 0.05  # of the signal's power: on a steady sound, a filter's error is steady too
-STEADY_SCATTER = 1.1  # the mean power of white noise, over that of those cells
+FIT_ERROR_SHARE = 1e-5  # Interpolation, or a fitted filter or curve, leaves this share of the signal's power.
+FIT_ERROR_PEAK = 0.03  # At a transient it leaves this share of the signal's RMS.
+ROUNDING_PEAK = 4.0  # Rounding with dither peaks at this many times its RMS.
+FLOAT16_PEAK = 1e-3  # float16 errs by this share of a sample's own size.
+ROUNDING_SCATTER = 1.6  # The power of rounding in one cell reaches this many times its mean.
+STEADY_QUANTILE = 0.15  # The error of the quietest cells is noise, which no cause has to explain.
+LOUDEST_NOISE = 0.05  # A steady error over this share of the signal's power may be a filter's, on a steady sound.
+STEADY_SCATTER = 1.1  # White noise has this many times the power of its quietest cells.
 
 
 @dataclass(frozen=True)
 class Effect:
     """A fitted cause. It may have no finding, when it is real but too small to name.
 
-    `adds` is the part of the residual that it explains. Where it `ruins` samples, those are left out from then on.
+    `adds` is the part of the residual that it explains, with this many free `parameters` and filter `taps`. Where it
+    `ruins` samples, those are left out from then on.
     """
 
     findings: tuple[Finding, ...]
@@ -43,12 +42,12 @@ class Effect:
     parameters: float
     taps: int = 0
     ruins: Array | None = None
-    gain: float | None = None  # the plain gain that goes with it, if it has a say in that
-    offset: float = 0.0  # the part of `adds` that only corrects the plain offset
-    includes_gain: bool = False  # the plain gain means nothing beside it
-    approximate: bool = False
-    least_share: float = 1.0  # its energy, against that of a rest with no name; with less it is part of that rest
-    state: object = None  # for the same cause's next round
+    gain: float | None = None  # A cause that has a say in the plain gain sets it here.
+    offset: float = 0.0  # This part of `adds` only corrects the plain offset.
+    includes_gain: bool = False  # If so, the plain gain is no finding beside it.
+    approximate: bool = False  # If so, its fit leaves small errors of its own.
+    least_share: float = 1.0  # With less than this share of the energy of a rest with no name, it is part of that rest.
+    state: object = None  # The same cause gets this back in the next round.
 
 
 Cause = Callable[["Fit"], "Effect | None"]
@@ -68,7 +67,7 @@ class Fit:
 
     def __post_init__(self) -> None:
         self.on_grid = on_pcm16_grid(Track(self.observed)) or on_pcm16_grid(Track(self.model))
-        self.gain, self.offset = first_gain(self.model, self.observed, self.known, self.clock)
+        self.gain, self.offset = _first_gain(self.model, self.observed, self.known, self.clock)
         self._update()
 
     def accept(self, cause: Cause, effect: Effect) -> None:
@@ -93,9 +92,9 @@ class Fit:
                 self.trusted = self.trusted & ~effect.ruins
         r, x = (self.observed - self.expected) * self.trusted, self.model * self.trusted
         errors, xx, xr, sum_x, sum_r, share = (
-            cell_means(values, CELL_SAMPLES) for values in (r * r, x * x, x * r, x, r, self.trusted)
+            cell_means(values, ERROR_CELL_SAMPLES) for values in (r * r, x * x, x * r, x, r, self.trusted)
         )
-        weights = 1 / (errors / (errors.mean() or 1) + DEPTH)
+        weights = 1 / (errors / (errors.mean() or 1) + ERROR_DEPTH)
         count = weights @ share or 1
         mean_x, mean_r = weights @ sum_x / count, weights @ sum_r / count
         spread = weights @ xx - count * mean_x**2
@@ -105,22 +104,27 @@ class Fit:
         self.gain, self.offset = self.gain + step, self.offset + shift
         self.expected += step * self.model + shift
         self.residual = (self.observed - self.expected) * self.trusted
+        self.__dict__.pop("signal", None)
 
     def leave_out_ends(self, samples: int) -> None:
         first, last = np.flatnonzero(self.known)[[0, -1]]
         self.trusted = self.trusted & self.covered([(first + samples, last + 1 - samples)])
         self.residual = self.residual * self.trusted
+        self.__dict__.pop("signal", None)
 
     def merit(self, effect: Effect) -> float:
         after = self.residual - effect.adds * self.trusted
         if dot(after, after) >= dot(self.residual, self.residual):
             return 0.0
-        if cell_means((self.residual - after) ** 2, CELL_SAMPLES).max() < self.floor_power and effect.ruins is None:
+        if (
+            cell_means((self.residual - after) ** 2, ERROR_CELL_SAMPLES).max() < self.floor_power
+            and effect.ruins is None
+        ):
             return 0.0
         return merit(self.residual, after, self.floor_power, effect.parameters, effect.taps)
 
     def share_explained(self, adds: Floats) -> float:
-        """Of the error that is more than steady noise."""
+        """The share of the error that `adds` explains, leaving steady noise out of the count."""
         cell = max(min(self.clock.samples(0.04), len(adds) // 8), 1)
         before, after = (cell_means(z**2, cell) for z in (self.residual, self.residual - adds * self.trusted))
         shares = cell_means(self.trusted, cell)
@@ -129,14 +133,11 @@ class Fit:
         saved, left = before.mean() - after.mean(), max(after.mean() - STEADY_SCATTER * noise * shares.mean(), 0)
         return float(saved / (saved + left)) if saved > 0 else 0.0
 
-    def covered(self, stretches: Iterable[tuple[int, int]], margin: int = 0) -> Array:
-        inside = np.zeros(len(self.observed), dtype=bool)
-        for start, stop in stretches:
-            inside[max(start - margin, 0) : stop + margin] = True
-        return inside
+    def covered(self, stretches: Iterable[Span], margin: int = 0) -> Array:
+        return covered(len(self.observed), stretches, margin)
 
     def mean_power(self, samples: Floats) -> float:
-        """Of a signal that is zero outside the trusted samples."""
+        """The power over the trusted samples, of a signal that is zero outside them."""
         return dot(samples, samples) / max(int(np.count_nonzero(self.trusted)), 1)
 
     def added(self, *kinds: str) -> Floats:
@@ -144,7 +145,7 @@ class Fit:
         effects = [effect for effect in self.effects.values() if any(f.kind in kinds for f in effect.findings)]
         return sum((effect.adds for effect in effects), np.zeros(1))
 
-    @property
+    @cached_property
     def signal(self) -> Floats:
         """What is expected of the reference itself, on the trusted samples."""
         return (self.expected - self.offset - self.added("tone")) * self.trusted
@@ -182,10 +183,21 @@ class Fit:
 
     @property
     def floor_power(self) -> float:
-        """That, and what our own fitting leaves."""
+        """The error power that rounding and our own fitting leave together."""
         return self.rounding_power + (0 if self.is_exact else FIT_ERROR_SHARE * self.signal_power)
 
     def beyond_rounding(self, error: Floats, level: Floats) -> Array:
         """Which samples differ by more than rounding a signal of this level, or our own fitting, can."""
         fitting = 0 if self.is_exact else FIT_ERROR_PEAK * self.signal_power**0.5
         return np.abs(error) > ROUNDING_PEAK * self.rounding_power**0.5 + fitting + FLOAT16_PEAK * np.abs(level)
+
+
+def _first_gain(model: Floats, observed: Floats, known: Array, clock: Clock) -> tuple[float, float]:
+    """The gain and the offset as medians over time, which neither silence nor clicks can pull."""
+    cell = clock.samples(0.02)
+    centred = (model - model.mean()) * known
+    energy = cell_means(centred**2, cell)
+    matched = cell_means(centred * (observed - np.median(observed[::7])), cell)
+    loud = (energy > 0.1 * energy.mean()) & (np.abs(matched) > 0.01 * np.abs(matched).mean())
+    gain = float(np.median(matched[loud] / energy[loud])) if loud.any() else 1.0
+    return gain, float(np.median(observed[::7] - gain * model[::7]))

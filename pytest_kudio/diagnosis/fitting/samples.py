@@ -5,15 +5,15 @@ from __future__ import annotations
 from ...dsp.arrays import Floats
 from ...findings import Finding
 from ..scene import Scene
-from .contest import Named, name_causes
+from .contest import Attribution, name_causes
 from .fit import Fit
 
 # How far two channels' values may differ for one finding to stand for both: in the kind's unit, or else by a share.
-SLACK = {"gain": 0.03, "noise": 6.0, "unexplained": 10.0, "distortion": 10.0, "aliasing": 10.0}
-SLACK_SHARE, FILTER_SLACK_SHARE = 0.02, 0.2
+CHANNEL_SLACK = {"gain": 0.03, "noise": 6.0, "unexplained": 10.0, "distortion": 10.0, "aliasing": 10.0}
+CHANNEL_SLACK_SHARE, FILTER_SLACK_SHARE = 0.02, 0.2
 SAME_MOMENT_SECONDS = 0.002
 
-Group = dict[int, Named]  # one cause, by channel
+Group = dict[int, Attribution]  # A group holds one cause for each channel that has it.
 
 
 def sample_faults(scene: Scene, residue: tuple[str, ...]) -> list[Floats]:
@@ -32,7 +32,7 @@ def sample_faults(scene: Scene, residue: tuple[str, ...]) -> list[Floats]:
     for group in groups:
         for index, named in group.items():
             scene.observed[index] = scene.observed[index] - named.error / gains[index]
-            if named.finding.kind == "gain" and named.finding.start is None:  # it has scaled the other faults too
+            if named.finding.kind == "gain" and named.finding.start is None:  # It has scaled the other faults too.
                 gains[index] = 10 ** (named.finding.value / 20)
                 scene.observed[index] = scene.model[index] + (scene.observed[index] - scene.model[index]) / gains[index]
         if len(group) == scene.channels:
@@ -49,5 +49,5 @@ def _alike(a: Finding, b: Finding) -> bool:
         return a.start is not None and b.start is not None and abs(a.start - b.start) < SAME_MOMENT_SECONDS
     if not (isinstance(a.value, (int, float)) and isinstance(b.value, (int, float))):
         return True
-    share = FILTER_SLACK_SHARE if a.kind == "filter" else SLACK_SHARE
-    return abs(a.value - b.value) <= SLACK.get(a.kind, share * abs(a.value))
+    share = FILTER_SLACK_SHARE if a.kind == "filter" else CHANNEL_SLACK_SHARE
+    return abs(a.value - b.value) <= CHANNEL_SLACK.get(a.kind, share * abs(a.value))

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
-from ... import wording
+from ... import finding_of, wording
 from ...alignment.delay import measure_alignment
 from ...alignment.fits import MOST_ROUTED_CHANNELS, ROUTING_MARGIN, channel_order
 from ...audio.track import Track, shared_part
-from ...dsp.arrays import Array, Floats, squared
+from ...dsp.arrays import TINY, Array, Floats, squared
 from ...dsp.decibels import amplitude_db
 from ...dsp.frames import faded, power_of_two, spectral_matrix
 from ...findings import Finding
 from ..scene import Scene
 
-EXPLAINED = -2.0  # the mean log share that is left by a mix which leaves about a tenth
-RELATED = -1.2  # and for one that leaves 30%; a reverb's, or one of unrelated channels, leaves more
+EXPLAINED_MISFIT = -2.0  # A misfit is the mean log share of the power that a mix leaves: here about a tenth.
+RELATED_MISFIT = -1.2  # This one leaves 30%. A reverb, or a mix of unrelated channels, leaves more.
 MID_SIDE = np.array([[1.0, 1.0], [1.0, -1.0]])
 
 
@@ -29,28 +31,22 @@ def interleaving(scene: Scene) -> None:
     if direct > 0.7 or max(sizes) > 1.4 * min(sizes):
         return
     planar = np.stack(scene.model)
+    layouts: dict[str, list[Floats]] = {}
     if scene.channels == count:
-        layouts = {
-            "planar samples were read as interleaved": list(planar.reshape(-1, count).T),
-            "interleaved samples were read as planar": list(planar.T.reshape(count, -1)),
-        }
-    else:
-        layouts = (
-            {"the channels lie interleaved in it, as stereo read as mono": [planar.T.ravel()]}
-            if scene.channels == 1
-            else {}
-        )
+        layouts["planar samples were read as interleaved"] = list(planar.reshape(-1, count).T)
+        layouts["interleaved samples were read as planar"] = list(planar.T.reshape(count, -1))
+    elif scene.channels == 1:
+        layouts["the channels lie interleaved in it, as stereo read as mono"] = [planar.T.ravel()]
     for mistake, model in layouts.items():
         found = measure_alignment(Track(model[output]), Track(scene.observed[output]), None)
         if found.correlation > max(0.5, 1.3 * direct):
             scene.model = [np.ascontiguousarray(samples) for samples in model]
             scene.reference_length, scene.natural_end = len(model[0]), len(model[0])
             if scene.channels == count:
-                scene.report(
-                    Finding("channel_mix", f"wrong interleaving: {mistake} (reshape where a transpose is due)")
-                )
+                how = f"wrong interleaving: {mistake} (reshape where a transpose is due)"
+                scene.report(finding_of.channel_mix(how))
             else:
-                scene.report(Finding("encoding", f"{_counts(count, 1)}: {mistake}"))
+                scene.report(finding_of.encoding(f"{finding_of.channel_count(1, count)}: {mistake}"))
             return
 
 
@@ -62,14 +58,15 @@ def routing(scene: Scene) -> None:
     if max(count, scene.channels) > MOST_ROUTED_CHANNELS:
         if count != scene.channels:
             scene.finished = True
-            scene.report(count_finding(count, scene.channels))
+            scene.report(finding_of.channel_count(scene.channels, count))
         return
     spectra = _Spectra(scene)
     if count != scene.channels:
         mixes = [spectra.best_mix(output, min(output, count - 1)) for output in range(scene.channels)]
         scene.model = [mix @ np.stack(scene.model) for mix in mixes]
-        what = f": it is {_recipe(mixes[0])}" if scene.channels == 1 and spectra.misfit(0, mixes[0]) < EXPLAINED else ""
-        scene.report(count_finding(count, scene.channels, what))
+        finding = finding_of.channel_count(scene.channels, count)
+        is_downmix = scene.channels == 1 and spectra.misfit(0, mixes[0]) < EXPLAINED_MISFIT
+        scene.report(replace(finding, message=f"{finding}: it is {_recipe(mixes[0])}") if is_downmix else finding)
         return
     singles, reference = np.eye(count), np.stack(scene.model)
     misfits = np.array([[spectra.misfit(output, single) for single in singles] for output in range(count)])
@@ -78,13 +75,14 @@ def routing(scene: Scene) -> None:
     order = channel_order(misfits)
     if order != sorted(order):
         scene.model = [scene.model[source] for source in order]
-        message = "left and right are swapped" if count == 2 else f"the channels are in the order {order}"
-        scene.report(Finding("channel_swap", message, value=tuple(order)))
+        scene.report(finding_of.channel_swap(order))
     mixed = {}
     for output, source in enumerate(order):
         mix = spectra.best_mix(output, source)
         stray = np.abs(np.delete(mix, source)).max()
-        if stray > 0.002 and spectra.misfit(output, mix) < min(misfits[output, source] - ROUTING_MARGIN, RELATED):
+        if stray > 0.002 and spectra.misfit(output, mix) < min(
+            misfits[output, source] - ROUTING_MARGIN, RELATED_MISFIT
+        ):
             mixed[output] = mix
             scene.model[output] = mix @ reference
     if mixed:
@@ -92,25 +90,16 @@ def routing(scene: Scene) -> None:
 
 
 def _undo_mid_side(scene: Scene, spectra: _Spectra, misfits: Floats) -> bool:
-    if any(
-        spectra.misfit(k, mix) > min(misfits[k].min() - ROUTING_MARGIN, EXPLAINED) for k, mix in enumerate(MID_SIDE)
-    ):
+    bars = np.minimum(misfits.min(axis=1) - ROUTING_MARGIN, EXPLAINED_MISFIT)
+    if any(spectra.misfit(output, mix) > bars[output] for output, mix in enumerate(MID_SIDE)):
         return False
     gains = [spectra.gain(output, mix) for output, mix in enumerate(MID_SIDE)]
     scale = min((0.5, 0.5**0.5, 1.0), key=lambda usual: abs(amplitude_db(usual / gains[0])))
     mixes = scale * np.sign(gains)[:, None] * MID_SIDE
     scene.model = list(mixes @ np.stack(scene.model))
     message = "the channels hold mid and side, the sum and the difference of left and right"
-    scene.report(Finding("channel_mix", message, value=tuple(map(tuple, mixes.round(4).tolist()))))
+    scene.report(finding_of.channel_mix(message, tuple(map(tuple, mixes.round(4).tolist()))))
     return True
-
-
-def count_finding(reference: int, processed: int, recipe: str = "") -> Finding:
-    return Finding("channel_count", _counts(reference, processed) + recipe, value=processed)
-
-
-def _counts(reference: int, processed: int) -> str:
-    return f"processed has {wording.count(processed, 'channel')} and the reference {reference}"
 
 
 def _recipe(mix: Floats) -> str:
@@ -130,7 +119,7 @@ def _mix_finding(mixed: dict[int, Floats], order: list[int]) -> Finding:
         message = f"{wording.channel(output, count)} is {_recipe(mix)}"
         message = f"crosstalk at {amplitude_db(leak):.1f} dB: {message}" if leak < 0.9 else message
     rows = tuple(value.get(index, tuple(float(k == order[index]) for k in range(count))) for index in range(count))
-    return Finding("channel_mix", message, output if len(mixed) == 1 else None, value=rows)
+    return finding_of.channel_mix(message, rows).about(output if len(mixed) == 1 else None)
 
 
 class _Spectra:
@@ -154,20 +143,19 @@ class _Spectra:
 
     def _fit(self, output: int, mix: Floats) -> tuple[Array, Floats]:
         """The best filter for this mix, and the power that it leaves."""
-        power = np.einsum("i,ijf,j->f", mix, self.inputs, mix) + 1e-12 * np.trace(self.inputs) + 1e-200
+        power = np.einsum("i,ijf,j->f", mix, self.inputs, mix) + 1e-12 * np.trace(self.inputs) + TINY
         cross = mix @ self.cross[output]
-        return cross / power, np.maximum(
-            self.outputs[output] - squared(cross) / power, 1e-6 * self.outputs[output] + 1e-200
-        )
+        left = self.outputs[output] - squared(cross) / power
+        return cross / power, np.maximum(left, 1e-6 * self.outputs[output] + TINY)
 
     def misfit(self, output: int, mix: Floats) -> float:
         """The mean log share of the output that the mix cannot explain: 0 if it explains nothing."""
         if not self.outputs[output].any():
-            return 0.0 if (mix @ self.inputs[..., :].sum(axis=-1) @ mix) > 0 else -10.0
-        return float(self.weights @ np.log(self._fit(output, mix)[1] / (self.outputs[output] + 1e-200)))
+            return 0.0 if (mix @ self.inputs.sum(axis=-1) @ mix) > 0 else -10.0
+        return float(self.weights @ np.log(self._fit(output, mix)[1] / (self.outputs[output] + TINY)))
 
     def gain(self, output: int, mix: Floats) -> float:
-        return float((mix @ self.cross[output]).real.sum() / (mix @ self.inputs.sum(axis=-1) @ mix + 1e-200))
+        return float((mix @ self.cross[output]).real.sum() / (mix @ self.inputs.sum(axis=-1) @ mix + TINY))
 
     def best_mix(self, output: int, source: int) -> Floats:
         """Alternating least squares of one real mix and one filter."""
@@ -181,10 +169,12 @@ class _Spectra:
             if not pull.any():
                 return singles[source]
             # The ridge keeps identical reference channels from sharing the weight.
-            mix = mix + np.linalg.solve(gram + 1e-9 * np.trace(gram) * singles, pull - gram @ mix)
+            mix = mix + (step := np.linalg.solve(gram + 1e-9 * np.trace(gram) * singles, pull - gram @ mix))
+            if np.abs(step).max() < 1e-9:
+                break
         mix = mix * (np.sign(mix[source if abs(mix[source]) > 0.5 * np.abs(mix).max() else np.argmax(np.abs(mix))]))
         power = np.einsum("i,ijf,j->f", mix, self.inputs, mix)
-        level = float(np.abs(mix @ self.cross[output]).sum() / max(power.sum(), 1e-200))
+        level = float(np.abs(mix @ self.cross[output]).sum() / max(power.sum(), TINY))
         # Mixers keep the sum, the power or the largest weight at 1. Any other level is a gain.
         norms = [np.linalg.norm(mix, order) for order in (1, 2, np.inf)]
         return mix / min(norms, key=lambda norm: abs(amplitude_db(norm * level)))

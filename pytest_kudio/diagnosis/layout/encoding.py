@@ -7,20 +7,18 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ... import wording
+from ... import finding_of, wording
 from ...alignment.fits import best_match
 from ...audio.resampling import delayed
 from ...dsp.arrays import Array, Floats, dot
-from ...findings import Finding
-from ..amplitude.clipping import clipping_finding
-from ..amplitude.level import gain_finding
+from ...dsp.decibels import amplitude_db
 from ..scene import Scene
 
-EXAMINED_SAMPLES = 1 << 15
-MATCHING = 0.99  # a pair with this correlation is read rightly
-DECODED_SHARE = 0.2  # of the misfit: what the right reading may leave
+COMPARED_SAMPLES = 1 << 15
+RIGHTLY_READ = 0.99  # A pair with this correlation needs no other reading.
+DECODED_SHARE = 0.2  # The right reading may leave this share of the misfit.
 WAV_HEADER = re.compile(rb"RIFF.{4}WAVE.{0,512}?data.{4}", re.DOTALL)
-ON_RAIL = 0.9  # of the samples that are not zero, when integers were clipped as floats
+ON_RAIL_SHARE = 0.9  # Integers that were clipped as floats lie at full scale this often, unless they are zero.
 
 
 def _as(dtype: str, full_scale: float, zero: float = 0) -> Callable[[bytes], Floats]:
@@ -35,7 +33,7 @@ def _mu_law(data: bytes) -> Floats:
 
 
 _PCM16 = _as("<i2", 2**15)
-# The bytes to a sample as they were read, the mistake, and the right reading.
+# Each row holds the bytes to a sample as they were read, the mistake, and the right reading.
 MISREADINGS: tuple[tuple[int, str, Callable[[bytes], Floats]], ...] = (
     (2, "the two bytes of each sample are swapped (the wrong byte order)", _as(">i2", 2**15)),
     (2, "the samples are read one byte off", lambda data: _PCM16(b"\0" + data)),
@@ -52,7 +50,7 @@ MISREADINGS: tuple[tuple[int, str, Callable[[bytes], Floats]], ...] = (
 
 def misread_bytes(scene: Scene) -> None:
     """Unlike the other causes this replaces the observed audio, since the bytes hold all of it."""
-    if (direct := scene.alignment(0, 0).correlation) > MATCHING:
+    if (direct := scene.alignment(0, 0).correlation) > RIGHTLY_READ:
         return
     best, plain = None, None
     for mistake, channels in _readings(scene):
@@ -63,10 +61,10 @@ def misread_bytes(scene: Scene) -> None:
     if best:
         scene.observe(best[2])
         for known in scene.known:
-            known[[0, -1]] = False  # a byte may be missing at either end
+            known[[0, -1]] = False  # A byte may be missing at either end.
         if abs(len(known) - scene.natural_end) <= 1:
             scene.natural_end = len(known)
-        scene.report(Finding("encoding", best[1]))
+        scene.report(finding_of.encoding(best[1]))
 
 
 def _readings(scene: Scene) -> Iterator[tuple[str, list[Floats]]]:
@@ -101,8 +99,8 @@ def _bytes_of(frames: Floats, width: int) -> bytes | None:
 
 def _likeness(model: Floats, samples: Floats) -> tuple[float, int]:
     """The correlation at the best lag, and that lag, around the model's loudest part."""
-    start = max(int(np.argmax(np.abs(model))) - EXAMINED_SAMPLES // 2, 0)
-    return best_match(*(z[1:-1][start : start + EXAMINED_SAMPLES] for z in (model, samples)))
+    start = max(int(np.argmax(np.abs(model))) - COMPARED_SAMPLES // 2, 0)
+    return best_match(*(z[1:-1][start : start + COMPARED_SAMPLES] for z in (model, samples)))
 
 
 def played_headers(scene: Scene) -> None:
@@ -121,20 +119,21 @@ def played_headers(scene: Scene) -> None:
     message = f"a WAV header of {len(headers[0][0])} bytes is played as samples at {scene.clock.moment(spans[0][0])}"
     if len(spans) > 1:
         message += f", and {wording.count(len(spans) - 1, 'more time')}"
-    scene.report(scene.clock.local("encoding", message, spans[0][0], spans[0][1]))
+    scene.report(finding_of.encoding(message, scene.clock.place(*spans[0])))
 
 
 def clipped_integers(scene: Scene) -> None:
     """16-bit values taken for floats and clipped to full scale: only their signs are left to compare."""
     y = scene.observed[output := scene.loudest()]
     on_rail = np.abs(np.abs(y) - 1) < 1e-4
-    if np.count_nonzero(on_rail) <= ON_RAIL * np.count_nonzero(y) or len(scene.model) != scene.channels:
+    if np.count_nonzero(on_rail) <= ON_RAIL_SHARE * np.count_nonzero(y) or len(scene.model) != scene.channels:
         return
     due = np.clip(2**15 * scene.model[output], -1, 1)
     found, lag = _likeness(due, y)
-    between = (y != 0) & ~on_rail  # these show the gain, which a fuzz pedal has less of
+    between = (y != 0) & ~on_rail  # These samples show the gain, which is lower in a fuzz pedal.
     if between.any() and np.median(np.abs(y - delayed(due, lag, len(y)))[between]) > 0.01:
         return
     if 1 - found < DECODED_SHARE * (1 - scene.alignment(output, output).correlation) - 1e-6:
         scene.finished = True
-        scene.report(gain_finding(2**15), clipping_finding(1.0, int(np.count_nonzero(on_rail)), len(y)))
+        clipped = finding_of.clipping(1.0, scene.clock.place(0, len(y)), np.count_nonzero(on_rail) / len(y))
+        scene.report(finding_of.gain(amplitude_db(2**15)), clipped)

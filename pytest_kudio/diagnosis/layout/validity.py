@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ... import wording
-from ...audio.pair import BLOWN_UP, bad_samples, describe_bad_samples, describe_silence
+from ... import finding_of
+from ...audio.pair import BLOWN_UP, bad_samples, describe_silence
 from ...audio.track import Track
 from ...findings import Finding
 from ..scene import Scene
@@ -23,10 +23,8 @@ def non_finite(scene: Scene) -> None:
             usable &= np.abs(samples) < 1e5 * max(Track(model).peak for model in scene.model)
         scene.known[index] &= usable
         scene.observed[index] = np.where(usable, samples, 0)
-        what = describe_bad_samples((scene.clock.origin + first, *found[1:]), scene.clock.sr)
-        start, end = scene.clock.seconds(first), scene.clock.seconds(stop)
-        message = f"{scene.subject(index)} has {what}"
-        findings.append(Finding("non_finite", message, scene.channel_or_none(index), start, end, start))
+        finding = finding_of.non_finite(*found[1:], scene.clock.place(first, stop))
+        findings.append(finding.on_channel(index, scene.channels))
     scene.finished = not any(known.any() for known in scene.known)
     scene.report(*findings)
 
@@ -36,8 +34,7 @@ def total_silence(scene: Scene) -> None:
     silences = [describe_silence(loudest, Track(samples)) for samples in scene.observed]
     if all(silences) and not loudest.silent:
         scene.finished = True
-        start = scene.clock.seconds(0)
-        scene.report(scene.clock.local("silence", f"processed is {silences[0]}", 0, len(scene.observed[0]), start))
+        scene.report(_silence(scene, silences[0]))
 
 
 def silent_channels(scene: Scene) -> None:
@@ -45,10 +42,9 @@ def silent_channels(scene: Scene) -> None:
         silence = not Track(model).silent and describe_silence(Track(model), Track(samples))
         if silence and scene.known[index].any():
             scene.known[index][:] = False
-            start, end = scene.clock.seconds(0), scene.clock.seconds(len(samples))
-            scene.report(Finding("silence", f"{scene.subject(index)} is {silence}", index, start, end, start))
+            scene.report(_silence(scene, silence).on_channel(index, scene.channels))
 
 
-def empty(reference_frames: int) -> Finding:
-    message = f"processed is empty, and the reference has {wording.count(reference_frames, 'sample')}"
-    return Finding("length", message, value=-reference_frames)
+def _silence(scene: Scene, how: str) -> Finding:
+    length = len(scene.observed[0])
+    return finding_of.silence(scene.clock.place(0, length, length), how)

@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import numpy as np
 
-from ... import wording
-from ...dsp.arrays import Array, Floats, cell_means, dot, moving_mean, runs, squared
+from ... import finding_of
+from ...dsp.arrays import TINY, Array, Floats, cell_means, dot, moving_mean, runs
+from ...dsp.correlation import autocorrelation
 from ...dsp.frames import fast_length, frames_of
-from ...findings import Finding
-from ...glitches.periods import EXAMINED_SAMPLES, FEWEST_BLOCKS, PREDICTOR_ORDER, find_period, fold, spikiness
+from ...glitches.periods import (
+    EXAMINED_SAMPLES,
+    FEWEST_BLOCKS,
+    MOST_EDGES_IN_BLOCK,
+    PREDICTOR_ORDER,
+    find_period,
+    fold,
+    spikiness,
+)
 from ..fitting.fit import Effect, Fit
 
-OWN_SIGMAS = 7.0  # for the reference's own edges, at one period
-HALF = 0.5  # of the error
-MOST_EDGES = 3  # the two ends of a gap, of which one may lie across the fold
-LIKENESS_SLACK = 0.02  # between two whole numbers of cycles, in a note that decays
-ALIKE = 0.7  # the correlation of one block with the next, in a reference that repeats
-
-
-def block_finding(period: int, what: str, sr: int | None) -> Finding:
-    return Finding(
-        "block_edges", f"{what} every {wording.samples_and_time(period, sr)}, as at block edges", value=period
-    )
+OWN_SIGMAS = 7.0  # At one given period, chance stays under this many deviations.
+EDGES_ERROR_SHARE = 0.5  # Edges that explain this share of the error need not show in the output itself.
+LIKENESS_SLACK = 0.02  # In a note that decays, the likeness after two whole numbers of cycles differs by this.
+REPEATING_LIKENESS = 0.7  # In a reference that repeats, one block correlates this well with the next.
 
 
 def block_edges(fit: Fit) -> Effect | None:
@@ -45,22 +46,22 @@ def _edges(fit: Fit, span: slice, spikes: Floats, ratio: float) -> Effect | None
         return None
     period, phase = found
     if any(f.kind == "echo" and abs(f.value - period) < 3 for effect in fit.effects.values() for f in effect.findings):
-        return None  # the clip's abrupt start comes back with each echo
+        return None  # The clip's abrupt start comes back with each echo.
     within = (np.round((np.arange(len(fit.model)) - span.start) / ratio).astype(int)) % period
     ruins = _ruined(fit, span.start + places, within, period, phase)
     # The edges explain only by how much the error there exceeds the error between them.
     power, counts = (np.bincount(ruins, weights, 2) for weights in (fit.residual**2, fit.trusted))
     outside, inside = power / np.maximum(counts, 1)
     adds = fit.residual * ruins * (1 - np.sqrt(np.fmin(outside / inside, 1)))
-    is_most = dot(adds, adds) > HALF * dot(fit.residual, fit.residual)
+    is_most = dot(adds, adds) > EDGES_ERROR_SHARE * dot(fit.residual, fit.residual)
     if _is_rhythm(fit.model[span][places], spikes[places], period, is_most):
         return None
     steps = np.diff(fit.residual)
-    over_hiss = dot(steps, steps) > power.sum() and fit.share_explained(adds) > HALF
+    over_hiss = dot(steps, steps) > power.sum() and fit.share_explained(adds) > EDGES_ERROR_SHARE
     is_plain = (is_most or over_hiss) and (fit.is_exact or len(places) > 2 * FEWEST_BLOCKS * period)
     if not is_plain and not _shows_in_output(fit, span.start + places, period, phase):
         return None
-    return Effect((block_finding(period, "a discontinuity", fit.clock.sr),), adds, 2, ruins=ruins, least_share=0)
+    return Effect((finding_of.block_edges(period, fit.clock.sr),), adds, 2, ruins=ruins, least_share=0)
 
 
 def _shows_in_output(fit: Fit, places: Array, period: int, phase: int) -> bool:
@@ -72,33 +73,30 @@ def _shows_in_output(fit: Fit, places: Array, period: int, phase: int) -> bool:
 
 
 def _is_rhythm(model: Floats, spikes: Floats, period: int, is_most: bool) -> bool:
-    """The rival of block edges: the reference has this period itself, so that any processor's error has it too."""
+    """Whether the reference has this period itself, so that the error of any processor would have it too."""
     own = spikiness(model, 0.0)
     own -= moving_mean(own, 33)
     if fold(own, period).height > OWN_SIGMAS * own.std():
         return True
     # A waveform's corners come in every cycle, and blocks have at most a start and an end.
     profile = frames_of(spikes, period, period).mean(axis=0)
-    if (
-        len(runs(profile > (np.median(profile) + profile.max()) / 2, bridge=min(period // 8, PREDICTOR_ORDER)))
-        > MOST_EDGES
-    ):
+    edges = runs(profile > (np.median(profile) + profile.max()) / 2, bridge=min(period // 8, PREDICTOR_ORDER))
+    if len(edges) > MOST_EDGES_IN_BLOCK:
         return True
-    size = fast_length(len(model) + period)
-    auto = np.abs(np.fft.irfft(squared(np.fft.rfft(model - model.mean(), size)), size)[: period + 1])
-    likeness = auto / (auto[0] + 1e-300) / (1 - np.arange(period + 1) / len(model))
+    auto = np.abs(autocorrelation(model - model.mean(), fast_length(len(model) + period))[: period + 1])
+    likeness = auto / (auto[0] + TINY) / (1 - np.arange(period + 1) / len(model))
     # Where the reference repeats within a block as well, edges that are most of the error cannot be its own.
     within = likeness[period // 4 : 3 * period // 4].max() + (LIKENESS_SLACK if is_most else -LIKENESS_SLACK)
-    return bool(likeness[period] > max(ALIKE, within))
+    return bool(likeness[period] > max(REPEATING_LIKENESS, within))
 
 
 def _ruined(fit: Fit, places: Array, within: Array, period: int, phase: int) -> Array:
-    """The places in a block where the error is well above its least, but for what no block edge explains."""
+    """The places in a block where the error is well above its least. A far larger error there is left to others."""
     level = moving_mean(fit.model**2, period) * fit.gain**2
-    shares = fit.residual**2 / (level + 1e-3 * level.mean() + 1e-300)
+    shares = fit.residual**2 / (level + 1e-3 * level.mean() + TINY)
     rows = frames_of(shares[places], period, period)
     profile = np.minimum(rows, np.quantile(rows, 0.9, axis=0)).mean(axis=0)
-    smooth = moving_mean(profile, max(32 // len(rows), 1))  # over a few blocks, noise alone makes a ragged profile
+    smooth = moving_mean(profile, max(32 // len(rows), 1))  # Over a few blocks, noise alone makes it ragged.
     ruined = smooth > max(3 * np.quantile(smooth, 0.25), 1e-6 * profile.max())
-    ruined[np.arange(phase - 2, phase + 1)] = True  # prediction is most surprised just after the edge
+    ruined[np.arange(phase - 2, phase + 1)] = True  # Prediction errs most just after the edge.
     return np.asarray(ruined[within] & (shares <= (300 * profile + 3 * profile.max())[within]))

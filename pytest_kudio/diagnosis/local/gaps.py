@@ -4,27 +4,26 @@ from __future__ import annotations
 
 import numpy as np
 
-from ... import wording
-from ...clock import Clock
-from ...dsp.arrays import Array, Floats, cell_means, runs
-from ...findings import Finding
+from ... import finding_of
+from ...dsp.arrays import Array, Floats, best_stretch, cell_means, runs
+from ...glitches.gaps import flat_runs
+from ...glitches.listing import dropouts
 from ...glitches.periods import even_spacing
-from ..fitting.evidence import best_stretch
-from ..fitting.fit import LOUDEST_NOISE, MOST_LISTED, Effect, Fit
-from .blocks import block_finding
+from ..fitting.fit import LOUDEST_NOISE, Effect, Fit
 
-FLAT_SHARE = 1e-6  # of the mean step between samples: a filter after the gap never quite reaches zero
-SHORTEST_SECONDS = 0.0005  # a shorter gap is heard as a click
-GONE = 0.15  # the output's power against the error's, in a cell that silence explains better
-OVER_NOISE = 15.0  # the lost power, over the usual error's
-GATED_SHARE = 10 ** (-22 / 10)  # a processor may empty what is this far under the clip's level
-PROCESSED_SHARE = 1e-4  # of the signal's power: with more error than this, the output is no copy
-EMPTY = 3e-4  # of the lost power: what a gap holds, unless noise or a filter came after it
-RINGING, RINGING_CELLS = 0.15, 30  # what a filter leaves in a gap, and for how many milliseconds
-ABRUPT = 0.3  # the share of the signal that is still there beside a gap; a denoiser or a codec fades
-INTACT = 0.1  # the error's power beside a gap, against the signal's
-ALONE = 0.25  # the error in the worst 3% of the rest, against the loss; a denoiser loses a little in many places
-RAIL = 0.7  # of the output's peak: a value held up there is clipping
+RINGING_STEP_SHARE = 1e-6  # A filter never quite reaches zero in a gap, but leaves this share of the mean step.
+SHORTEST_DROPOUT_SECONDS = 0.0005  # A shorter gap is heard as a click.
+GONE_SHARE = 0.15  # Where the sound is gone, the output has less than this share of the error's power.
+OVER_NOISE = 15.0  # The lost power must be this many times the usual error's.
+GATED_SHARE = 10 ** (-22 / 10)  # A processor may empty what lies this far under the clip's level.
+PROCESSED_SHARE = 1e-4  # With an error over this share of the signal's power, the output is no copy.
+EMPTY_GAP_SHARE = 3e-4  # A gap holds less of the lost power, unless noise or a filter came after it.
+GAP_RINGING_SHARE, RINGING_CELLS = 0.15, 30  # A filter leaves this share in a gap, for this many milliseconds.
+ABRUPT_SHARE = 0.3  # This share of the signal is still there beside a gap, while a denoiser or a codec fades.
+INTACT_SHARE = 0.1  # Beside a gap, the error has less than this share of the signal's power.
+# A denoiser loses a little in many places, so the error elsewhere must be under this share of the loss.
+ALONE_SHARE = 0.25
+RAIL_SHARE = 0.7  # A value that is held above this share of the output's peak is clipping.
 
 
 def gaps(fit: Fit) -> Effect | None:
@@ -39,25 +38,23 @@ def gaps(fit: Fit) -> Effect | None:
     start, stop = found[-1]
     if _is_gated(fit, found):
         message = f"the quiet passages are muted, as by a noise gate, first at {clock.moment(found[0][0])}"
-        findings = [clock.local("unexplained", message, *found[0])]
+        findings = [finding_of.unexplained(message, None, clock.place(*found[0]))]
     elif np.count_nonzero(fit.known[stop:]) < 2 * cell and not even_spacing([start for start, _ in found]):
-        message = f"silent {clock.during(start, length, length)}"
-        findings = [clock.local("silence", message, start, length, clock.seconds(start))]
-        findings += dropout_findings(found[:-1], clock)
+        findings = [finding_of.silence(clock.place(start, length, length)), *dropouts(found[:-1], clock)]
     else:
-        findings = dropout_findings(found, clock)
+        findings = dropouts(found, clock)
     return Effect(tuple(findings), adds, parameters, ruins=ruins, least_share=0)
 
 
 def _flat(fit: Fit) -> Array:
     """Where the output holds one value, and not at its peak."""
-    steps, shortest = np.abs(np.diff(fit.observed)), max(6, fit.clock.samples(SHORTEST_SECONDS))
-    ripple = 0 if fit.of_sweep or not len(steps) else FLAT_SHARE * steps.mean()  # a sweep fades into a stopband
-    flats = [(start, stop + 1) for start, stop in runs(steps <= ripple, shortest=shortest - 1)]
+    # A sweep fades into a filter's stopband, so there only an exact value counts.
+    ripple = 0 if fit.of_sweep or len(fit.observed) < 2 else RINGING_STEP_SHARE * np.abs(np.diff(fit.observed)).mean()
+    flats = flat_runs(fit.observed, ripple, max(6, fit.clock.samples(SHORTEST_DROPOUT_SECONDS)))
     if flats:
         low, centre, high = np.quantile(fit.observed[::5], [0.001, 0.5, 0.999])
         held, due = fit.observed[np.array(flats)[:, 0]] - centre, _means(fit.expected - centre, *np.array(flats).T)
-        clipped = (np.abs(held) > RAIL * min(centre - low, high - centre)) & (due * held > ABRUPT * held**2)
+        clipped = (np.abs(held) > RAIL_SHARE * min(centre - low, high - centre)) & (due * held > ABRUPT_SHARE * held**2)
         flats = [span for span, is_clipped in zip(flats, clipped, strict=True) if not is_clipped]
     return fit.covered(flats) & fit.known
 
@@ -67,7 +64,9 @@ def _faint(fit: Fit, heard: Floats, cell: int) -> Array:
     errors, levels = fit.residual**2, heard**2
     as_due, as_gone = cell_means(errors, cell), cell_means(levels, cell)
     background = _background(np.minimum(as_due, as_gone)) + fit.rounding_power
-    is_gone = (as_gone < GONE * as_due) & ((as_due > OVER_NOISE / 2 * background) | (as_gone < EMPTY * as_due))
+    is_gone = (as_gone < GONE_SHARE * as_due) & (
+        (as_due > OVER_NOISE / 2 * background) | (as_gone < EMPTY_GAP_SHARE * as_due)
+    )
     gone = np.r_[0, np.cumsum(is_gone)]
     present = (as_due < as_gone) & (as_gone > 4 * background)
     spans = []
@@ -94,17 +93,20 @@ def _judged(fit: Fit, heard: Floats, flat: Array, suspect: Array, cell: int) -> 
     steps = np.abs(np.diff(fit.observed[: 1 << 16]))
     resolution = steps.min(where=steps > 0, initial=steps.max(initial=0)) if flat.any() else 0
     moves = _means(fit.model**2, starts, stops) - _means(fit.model, starts, stops) ** 2
-    is_empty = left < EMPTY * lost
+    is_empty = left < EMPTY_GAP_SHARE * lost
     chance = OVER_NOISE * np.where(is_empty, fit.floor_power, background)
     beyond_chance = (lost > np.maximum(chance, max(least, resolution**2))) & (fit.gain**2 * moves > 1e-3 * lost)
 
-    sides = (starts - 8 * cell, starts - cell), (stops + cell, stops + 8 * cell)
-    wrong, right, kept = (np.array([_means(z * ~suspect, *side) for side in sides]) for z in (errors, due, there))
-    abrupt = (kept >= ABRUPT * right).all(axis=0) & (right.max(axis=0) > INTACT * lost)
-    intact = (wrong <= INTACT * np.maximum(right, lost) + 3 * background).all(axis=0)
-    alone = (np.quantile(cells, 0.97) if len(cells) else 0) < ALONE * lost
+    sides = np.array([starts - 8 * cell, stops + cell]), np.array([starts - cell, stops + 8 * cell])
+    wrong, right, kept = (_means(z * ~suspect, *sides) for z in (errors, due, there))
+    abrupt = (kept >= ABRUPT_SHARE * right).all(axis=0) & (right.max(axis=0) > INTACT_SHARE * lost)
+    intact = (wrong <= INTACT_SHARE * np.maximum(right, lost) + 3 * background).all(axis=0)
+    alone = (np.quantile(cells, 0.97) if len(cells) else 0) < ALONE_SHARE * lost
     alone &= cells.sum() <= LOUDEST_NOISE * fit.signal_power * len(cells)
-    leftover = lost * np.minimum(RINGING, RINGING * (RINGING_CELLS * cell / (stops - starts)) ** 2) + 2.5 * background
+    leftover = (
+        lost * np.minimum(GAP_RINGING_SHARE, GAP_RINGING_SHARE * (RINGING_CELLS * cell / (stops - starts)) ** 2)
+        + 2.5 * background
+    )
     is_gap = (abrupt & is_empty) | (alone & intact & (left < leftover))
     # A filter or a codec starts from silence, and may end in it.
     is_gap &= ((starts > 10 * cell) & (starts < len(heard) - 20 * cell)) | (left == 0)
@@ -116,14 +118,16 @@ def _flat_part(flat: Array, start: int, stop: int, cell: int) -> tuple[int, int]
     inside = start + np.flatnonzero(flat[start:stop])
     if len(inside) == 0:
         return start, stop
-    return int(inside[0]) if inside[0] - start < cell else start, int(inside[-1]) + 1 if stop - inside[
-        -1
-    ] < cell else stop
+    first, last = int(inside[0]), int(inside[-1])
+    return first if first - start < cell else start, last + 1 if stop - last < cell else stop
 
 
 def _means(values: Floats, starts: Array, stops: Array) -> Floats:
-    sums, starts, stops = np.r_[0, np.cumsum(values)], starts.clip(0, len(values)), stops.clip(0, len(values))
-    return (sums[stops] - sums[starts]) / np.maximum(stops - starts, 1)
+    """The mean of each stretch, and 0 for one that lies outside."""
+    edges = np.stack([starts, stops], axis=-1).clip(0, len(values))
+    lengths = edges[..., 1] - edges[..., 0]
+    sums = np.add.reduceat(np.append(values, 0), edges.ravel())[::2].reshape(lengths.shape)
+    return sums * (lengths > 0) / np.maximum(lengths, 1)
 
 
 def _background(cells: Floats) -> float:
@@ -140,18 +144,3 @@ def _is_gated(fit: Fit, found: list[tuple[int, int]]) -> bool:
     spared = (shares == 0) & (levels < np.median(muted)) & (fit.gain**2 * levels > 4 * fit.rounding_power)
     heard = cell_means(fit.observed**2, cell) > 0.1 * fit.gain**2 * levels
     return bool(np.count_nonzero(spared & heard) < 0.2 * len(muted))
-
-
-def dropout_findings(gaps: list[tuple[int, int]], clock: Clock) -> list[Finding]:
-    """One for each gap, or one for all where they are many. Evenly spaced gaps are block edges."""
-    period = even_spacing([start for start, _ in gaps])
-    if period:
-        width = int(np.median([stop - start for start, stop in gaps]))
-        return [block_finding(period, f"a gap of {wording.count(width, 'sample')}", clock.sr)]
-    findings = []
-    for start, stop in gaps if len(gaps) <= MOST_LISTED else [max(gaps, key=lambda gap: gap[1] - gap[0])]:
-        message = f"{wording.duration(stop - start, clock.sr)} dropout at {clock.moment(start)}"
-        if len(gaps) > MOST_LISTED:
-            message += f", the longest of {len(gaps)} from {clock.moment(gaps[0][0])} on"
-        findings.append(clock.local("dropout", message, start, stop, (stop - start) / (clock.sr or 1)))
-    return findings

@@ -12,7 +12,7 @@ from ...dsp.correlation import convolve_centred, kernel_of
 from ...dsp.decibels import power_db
 from ...dsp.frames import faded, power_of_two, spectral_matrix, stft
 from ...findings import Finding
-from ..amplitude.envelope import MOST, SHORTEST_PERIOD
+from ..amplitude.envelope import GAIN_ERROR_SHARE, SHORTEST_SWING
 from ..fitting.fit import Effect, Fit
 from ..linear import strongest_line
 
@@ -40,7 +40,7 @@ def shifted_copies(fit: Fit) -> Effect | None:
         (squared(cross[:, 0]) / (inputs[:, 0, 0].real + ridge)).sum(),
         (filters.conj() * cross).real.sum(),
     )
-    if by_all - by_filter < MOST * (total - by_filter):
+    if by_all - by_filter < GAIN_ERROR_SHARE * (total - by_filter):
         return None
     plain, *moved = (convolve_centred(z, kernel_of(h)) for z, h in zip(copies, filters.T, strict=True))
     folded = moved[0] + moved[1]
@@ -57,8 +57,8 @@ def _likely_shift(fit: Fit) -> float | None:
     lines = squared(np.fft.rfft(power.sum(axis=0))) / (np.sum(power**2) + TINY)
     if lines[2:].max() > SHIFT_PROMINENCE:
         return 1 / next(factor for factor in (6, 4, 3, 2, 2.4) if lines[round(12 / factor)] > lines[2:].max() / 4)
-    shift, prominence = strongest_line(fit.residual[1:-1] * np.diff(fit.model, 2), 1 / SHORTEST_PERIOD, 0.5)
-    simple = float(Fraction(shift).limit_denominator(SHORTEST_PERIOD))
+    shift, prominence = strongest_line(fit.residual[1:-1] * np.diff(fit.model, 2), 1 / SHORTEST_SWING, 0.5)
+    simple = float(Fraction(shift).limit_denominator(SHORTEST_SWING))
     return None if prominence < SHIFT_PROMINENCE else simple if abs(simple - shift) * len(fit.model) < 0.5 else shift
 
 

@@ -9,7 +9,7 @@ from ...dsp.frames import fast_length
 from ..scene import Scene
 from .response import describe_response
 
-BRIEF_SAMPLES = 256
+IMPULSE_SAMPLES = 256
 RINGING_SAMPLES = 1 << 13
 
 
@@ -17,13 +17,13 @@ def impulse_response(scene: Scene) -> None:
     """Whatever rings on from such a reference is a filter, though sample by sample it looks like a click."""
     for index, (model, observed) in enumerate(zip(scene.model, scene.observed, strict=True)):
         peak = int(np.argmax(np.abs(model)))
-        brief, span = (slice(max(peak - reach, 0), peak + reach) for reach in (BRIEF_SAMPLES, RINGING_SAMPLES))
-        if len(model) < 4 * BRIEF_SAMPLES or not _energy(model[brief]) > 0.9999 * _energy(model):
+        brief, span = (slice(max(peak - reach, 0), peak + reach) for reach in (IMPULSE_SAMPLES, RINGING_SAMPLES))
+        if len(model) < 4 * IMPULSE_SAMPLES or not _energy(model[brief]) > 0.9999 * _energy(model):
             continue
         x, y = model[span], observed[span]
         error = y - x * dot(x, y) / dot(x, x)
         # A fault of its own lies apart from the impulse, or holds next to none of the output's energy there.
-        near = slice(max(peak - span.start - BRIEF_SAMPLES, 0), peak - span.start + BRIEF_SAMPLES)
+        near = slice(max(peak - span.start - IMPULSE_SAMPLES, 0), peak - span.start + IMPULSE_SAMPLES)
         if _energy(error[near]) < max(1e-6 * _energy(y), 0.2 * _energy(error)):
             continue
         size = fast_length(max(2 * len(x), 4096))

@@ -25,8 +25,8 @@ OVER_RIPPLE = 15.0  # The sound beside a gap moves this many times as much as an
 BESIDE_SECONDS, SHORTEST_FADE_SECONDS = 0.001, 0.004
 UNFADED_SHARE = 0.3  # A linear fade leaves 0.25 of its mean level right beside the gap.
 AUDIBLE_SHARE = 10 ** (-50 / 20)  # Sound under this share of the clip's RMS may stop in any way.
-LOUD_SHARE = 10 ** (-20 / 20)  # A drum sample or a gate may cut off a decay that is under this share of the RMS.
-DECAYED_SHARE, DECAY_SECONDS = 0.5, 0.1  # A decay has fallen to this share of its level within this time.
+QUIET_TAIL_SHARE = 10 ** (-20 / 20)  # A drum sample or a gate may cut off a decay that is under this share of the RMS.
+TAIL_FALL_SHARE, DECAY_SECONDS = 0.5, 0.1  # A decay has fallen to this share of its level within this time.
 TOP_SHARE = 0.02  # A flat stretch this near the peak is clipping or saturation.
 MOVING_SHARE = 0.5  # An impulse, a square or sparse reflections move in fewer of their samples.
 LONGEST_PADDING_SECONDS, LONGEST_PADDING_SHARE = 0.5, 0.2  # Zeros may fill a last block, and latency is twice that.
@@ -101,7 +101,7 @@ def _cuts_sound(track: Track, flat: Flat, clock: Clock) -> bool:
     if np.median(moves[:edge]) < OVER_RIPPLE * max(ripple, resolution_of(past)):
         return False
     levels = cell_means(past**2, 2 * fade) ** 0.5
-    return bool(levels[0] > min(LOUD_SHARE * rms, DECAYED_SHARE * levels.max()))
+    return bool(levels[0] > min(QUIET_TAIL_SHARE * rms, TAIL_FALL_SHARE * levels.max()))
 
 
 def _are_pauses(track: Track, flats: list[Flat], rests: list[Span], pause: int) -> bool:
