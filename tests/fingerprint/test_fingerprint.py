@@ -142,8 +142,12 @@ def test_any_clip_equals_itself_and_can_be_set_against_any_other(lengths, sr, sc
         ("dropout", "20 ms dropout at {}", lambda x, at: changed(x, at, np.zeros(320))),
         ("dropout", "3 ms dropout at {}", lambda x, at: changed(x, at, np.zeros(48))),
         ("dropout", "20 ms dropout at {}", lambda x, at: changed(x, at, np.full(320, x[at]))),
-        ("repeat", "16 ms at {} repeats", lambda x, at: changed(x, at, x[at - 256 : at])),
-        ("repeat", "64 ms at {} repeats", lambda x, at: changed(x, at, x[at - 1024 : at]) + 1e-4 * noise(len(x))),
+        ("repeat", "(16.0 ms) at {} repeat what", lambda x, at: changed(x, at, x[at - 256 : at])),
+        (
+            "repeat",
+            "(64.0 ms) at {} repeat what",
+            lambda x, at: changed(x, at, x[at - 1024 : at]) + 1e-4 * noise(len(x)),
+        ),
     ],
 )
 def test_a_new_fault_is_named_with_its_time_and_an_old_one_is_not(speech, loud, kind, words, plant):
