@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,30 +21,13 @@ from ..metrics.measurement import measure
 from ..metrics.record import CEILING_DB, MATCHES, PERFECT_DB, Channel, Match, Metric
 from ..metrics.registry import BUILTIN, MetricLike, resolve
 from ..text import text
+from .causes import STRUCTURAL_CAUSES
 from .fitting.samples import sample_faults
-from .layout import channels, encoding, validity
 from .scene import Scene, SceneScorer
 from .spectral.impulse import impulse_response
-from .time import moves, timing
-from .unlike import takes
+from .time import timing
 from .unlike.rebuilt import rebuilt_findings
 
-# In the order in which they must be undone. To add one, write a function of a Scene and list it here.
-STRUCTURAL_CAUSES: tuple[Callable[[Scene], None], ...] = (
-    validity.non_finite,
-    validity.total_silence,
-    encoding.played_headers,
-    encoding.clipped_integers,
-    encoding.misread_bytes,
-    channels.interleaving,
-    timing.partial_inversion,
-    moves.moved_samples,
-    channels.routing,
-    validity.silent_channels,
-    takes.other_waveform,
-    timing.delay_and_polarity,
-    timing.length,
-)
 MOST_DIAGNOSED_SAMPLES = 1 << 24  # Of more, over all channels, only the excerpt with the largest error is examined.
 TIMELINE_CELLS = 48
 

@@ -17,6 +17,7 @@ class Planted:
     start: float | None = None
     reference: np.ndarray | None = None  # where the right output is not the clip itself
     sr: int | None = None
+    tolerance: float | None = None  # for `value`, where the usual one of its kind does not fit
 
 
 @dataclass(frozen=True)

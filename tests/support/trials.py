@@ -73,7 +73,7 @@ def value_is_right(finding, planted):
     if planted.value is None:
         return True
     tolerance = VALUE_TOLERANCE.get(finding.kind, RELATIVE_TOLERANCE.get(finding.kind, 0) * abs(planted.value))
-    return abs(finding.value - planted.value) <= tolerance
+    return abs(finding.value - planted.value) <= (tolerance if planted.tolerance is None else planted.tolerance)
 
 
 def single_fault(name, seed, clips):

@@ -10,25 +10,15 @@ from ... import finding_of
 from ...dsp.arrays import Floats, cell_means, dot
 from ...dsp.decibels import amplitude_db
 from ...findings import Finding
-from ..amplitude.clipping import clipping
-from ..amplitude.distortion import waveshape
-from ..amplitude.envelope import changing_level, level_step, modulation
-from ..local.blocks import block_edges
+from ..causes import LOCAL_CAUSES, SPREAD_CAUSES
 from ..local.clicks import clicks
 from ..local.gaps import gaps
 from ..local.repeats import repeats
-from ..spectral.aliasing import shifted_copies
-from ..spectral.echo import echo
 from ..spectral.response import response
-from ..spectral.tones import tones
 from .evidence import merit
 from .fit import FIT_ERROR_SHARE, Cause, Effect, Fit
 from .remainder import remainder
 
-# To add a cause, write a function from a Fit to an Effect and list it here. The two groups take turns, so that a
-# click stops biasing a filter, and the filter stops hiding the click.
-LOCAL_CAUSES: tuple[Cause, ...] = (gaps, repeats, clipping, waveshape, level_step, clicks, block_edges)
-SPREAD_CAUSES: tuple[Cause, ...] = (tones, echo, modulation, changing_level, shifted_copies, response)
 CONTEST_ROUNDS = 3
 SETTLED_SHARE = 0.8  # A round that leaves more of the error, and finds nothing new, is the last.
 FILTER_MISFIT_SHARE = 0.003  # A fitted filter misses this share of what it does, and a curve or an echo takes that up.
