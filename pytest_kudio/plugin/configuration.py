@@ -48,7 +48,7 @@ def _from_toml(path: Path) -> dict[str, Any]:
     else:
         import tomli as tomllib  # pytest depends on it
 
-    document = tomllib.loads(path.read_text("utf-8"))
+    document = tomllib.loads(path.read_text("utf-8-sig"))
     table = document.get("tool", {}).get("pytest", {})
     own_table = document.get("pytest", {}) if path.name != "pyproject.toml" else {}
     return {**table, **table.get("ini_options", {}), **own_table}

@@ -16,7 +16,8 @@ from ..results import CheckResult
 from ..verdict import Evidence
 
 RUN_BYTES = 200_000_000
-FILE_SAMPLES = 3_000_000  # 12 MB: half a minute of 48 kHz stereo
+WHOLE_CLIP_SAMPLES = 3_000_000  # This is 12 MB, or half a minute of 48 kHz stereo.
+PASSAGE_SAMPLES = 1_000_000  # The passages of a longer clip share these, which keeps its memory near that of a pass.
 
 
 class FailureFiles:
@@ -55,10 +56,11 @@ class FailureFiles:
 def _parts(
     result: CheckResult, evidence: Evidence, lineup: Lineup, shared_by: int
 ) -> list[tuple[str, Lineup, tuple[int, int]]]:
-    most_frames = FILE_SAMPLES // lineup.now.channels // shared_by
-    if lineup.frames <= most_frames:
+    width = lineup.now.channels * shared_by
+    if lineup.frames * width <= WHOLE_CLIP_SAMPLES:
         return [(evidence.name, lineup, (0, lineup.frames))]
-    spans = passages(faults(lineup, evidence.findings or result.findings, result.timeline), lineup.frames, most_frames)
+    places = faults(lineup, evidence.findings or result.findings, result.timeline)
+    spans = passages(places, lineup.frames, PASSAGE_SAMPLES // width)
     return [(f"{evidence.name} {lineup.describe(*span)}".strip(), lineup, span) for span in spans]
 
 
