@@ -78,7 +78,8 @@ def changed(output, sr, rng):
     if samples.shape == output.shape and rng.random() < 0.4:
         corners = len(output) * rng.uniform(0.1, 0.5) + sr * np.array([0, 0.03, 0.63, 0.66])
         share = np.interp(np.arange(len(output)), corners, [0, 1, 1, 0])
-        return f"{source} {name}, in a part", output + (share * (samples - output).T).T
+        with np.errstate(invalid="ignore"):  # A planted fault may be infinite.
+            return f"{source} {name}, in a part", output + (share * (samples - output).T).T
     return f"{source} {name}", samples
 
 

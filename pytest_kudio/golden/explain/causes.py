@@ -34,6 +34,7 @@ EXPLAINED_DB = -40.0  # Reruns of a chaotic system differ by more, so causes tha
 BAND_REACH = 1.06  # A tone or a cutoff this near to a band's edges can account for the band.
 MOST_EXAMINED_SECONDS = 30  # A clip up to this length is diagnosed whole. Of a longer one, this much may be picked.
 MARGIN_SECONDS = 1.5  # The detectors need this much healthy audio on each side of a fault.
+EDGE_SLACK_SECONDS = 0.002  # Two detectors place one edge within this of each other.
 LOCAL_KINDS = [name for name, kind in KINDS.items() if Trait.GLITCH in kind.traits]
 
 
@@ -185,13 +186,22 @@ def _from_sketches(
         said = {finding.kind for finding in causes}
         causes += [finding for finding in group if finding.kind not in said]
     if any(finding.has(Trait.GLITCH) for finding in causes):
-        causes = [finding for finding in causes if not finding.has(Trait.VAGUE)]
+        causes = [finding for finding in causes if not (finding.has(Trait.VAGUE) or _is_an_edge(finding, causes))]
     findings = causes_first(causes)
     verdict = failed(CHANGED, evidence_of(comparison), findings, next_step(findings))
     if not places:
         return verdict
     end = wording.moment(old.output.frames, new.sr)
     return replace(verdict, result=replace(verdict.result, timeline=timeline(fit.errors), timeline_end=end))
+
+
+def _is_an_edge(finding: Finding, causes: list[Finding]) -> bool:
+    """Whether it is a click that only marks where a dropout starts or ends."""
+    if finding.kind != "click" or finding.start is None:
+        return False
+    gaps = (cause for cause in causes if cause.kind == "dropout")
+    edges = (edge for gap in gaps for edge in (gap.start, gap.end) if edge is not None)
+    return any(abs(finding.start - edge) <= EDGE_SLACK_SECONDS for edge in edges)
 
 
 def _new_faults(comparison: Comparison, fit: SketchFit, facts: list[Finding], settings: Settings) -> list[Finding]:
