@@ -43,6 +43,7 @@ class NegSTOILoss(torch.nn.Module):
             xp=torch,
             constant=lambda table: torch.as_tensor(table, dtype=dtype, device=estimates.device),
             windows=lambda values, size, hop: values.unfold(-1, size, hop),
+            interleaved=lambda values: torch.view_as_real(values).flatten(-2),
             tiny=1e-60 if dtype == torch.float64 else 1e-20,
             frames_at_once=1 << 12,
         )

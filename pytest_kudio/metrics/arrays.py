@@ -20,6 +20,7 @@ class ArrayLibrary:
     xp: Any  # This is the numpy or the torch module.
     constant: Callable[[Floats], Any]  # It brings a table to the signals' type and device.
     windows: Callable[[Any, int, int], Any]  # Given (values, size, hop), it cuts the last axis into frames.
+    interleaved: Callable[[Any], Any]  # It views complex values as their real and imaginary parts in turn.
     tiny: float  # Smaller energies count as zero.
     frames_at_once: int
 
@@ -34,6 +35,7 @@ NUMPY = ArrayLibrary(
     xp=np,
     constant=lambda table: table,
     windows=frames_of,
+    interleaved=lambda values: np.ascontiguousarray(values).view(np.float64),
     tiny=1e-60,
     frames_at_once=256,  # This many fit into the processor's cache.
 )

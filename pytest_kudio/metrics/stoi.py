@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from ..audio.container import needed_rate
-from ..dsp.arrays import Floats, spans, squared
+from ..dsp.arrays import Floats, spans
 from .arrays import NUMPY, ArrayLibrary, Reader
 from .polyphase import resampler
 from .record import Channel, Unmeasurable
@@ -94,19 +94,20 @@ def segments(
     window, bands = (library.constant(table) for table in _tables(sr, hop))
     frames = max(-(-length // hop) - 2, 0)
 
-    def framed() -> Iterator[Any]:
-        for first, last in spans(frames, library.frames_at_once):
-            yield library.windows(read(first * hop, (last + 1) * hop), 2 * hop, hop) * window
+    def stretches() -> Iterator[Any]:
+        """Each holds whole frames, so it overlaps the next by one hop."""
+        return (read(first * hop, (last + 1) * hop) for first, last in spans(frames, library.frames_at_once))
 
-    blocks: Iterable[Any] = framed()
+    audio: Iterable[Any] = stretches()
     if use_vad and frames:
-        kept = list(blocks) if frames <= _MOST_KEPT_FRAMES else None
-        loudest = max(_energies(block, xp).max() for block in kept or blocks)
-        blocks = (block * window for block in _rejoined(kept or framed(), loudest, xp))
+        kept = list(audio) if frames <= _MOST_KEPT_FRAMES else None
+        energies = [_frame_energies(stretch[0], window) for stretch in kept or audio]
+        least = max(own.max() for own in energies) * 10 ** (-_SPEECH_RANGE_DB / 10)
+        audio = _without_pauses(kept or stretches(), [own > least for own in energies], window, xp)
     history = None
-    for block in blocks:
-        spectrum = xp.fft.rfft(block, 4 * hop)[..., : len(bands)]
-        envelopes = library.root(squared(spectrum) @ bands).swapaxes(1, 2)
+    for stretch in audio:
+        spectrum = xp.fft.rfft(library.windows(stretch, 2 * hop, hop) * window, 4 * hop)
+        envelopes = library.root(library.interleaved(spectrum)[..., : len(bands)] ** 2 @ bands).swapaxes(1, 2)
         history = envelopes if history is None else xp.concatenate([history, envelopes], axis=-1)
         count = history.shape[-1] - _SEGMENT_FRAMES + 1
         if count > 0:
@@ -114,32 +115,36 @@ def segments(
             history = history[..., count:]
 
 
-def _energies(frames: Any, xp: Any) -> Any:
-    return xp.einsum("ft,ft->f", frames[0], frames[0])
+def _frame_energies(samples: Any, window: Any) -> Any:
+    hop = len(window) // 2
+    by_half = (samples**2).reshape(-1, hop) @ (window**2).reshape(2, hop).T
+    return by_half[:-1, 0] + by_half[1:, 1]
 
 
-def _rejoined(blocks: Iterable[Any], loudest: Any, xp: Any) -> Iterator[Any]:
-    """Overlap-add the frames that hold speech, and cut the result into frames again."""
-    tail = pending = None
-    for block in blocks:
-        speech = block[:, _energies(block, xp) > loudest * 10 ** (-_SPEECH_RANGE_DB / 10)]
-        if speech.shape[1] == 0:
+def _without_pauses(stretches: Iterable[Any], has_speech: list[Any], window: Any, xp: Any) -> Iterator[Any]:
+    """The frames that hold speech, windowed and overlap-added into stretches of whole frames."""
+    hop = len(window) // 2
+    tail = last_hop = None
+    for stretch, is_kept in zip(stretches, has_speech, strict=True):
+        if not is_kept.any():
             continue
-        hop = speech.shape[-1] // 2
-        tail = speech[:, :1, hop:] * 0 if tail is None else tail
-        hops = speech[..., :hop] + xp.concatenate([tail, speech[:, :-1, hop:]], axis=1)
-        hops = hops if pending is None else xp.concatenate([pending, hops], axis=1)
-        tail, pending = speech[:, -1:, hop:], hops[:, -1:]
-        if hops.shape[1] > 1:
-            yield xp.concatenate([hops[:, :-1], hops[:, 1:]], axis=-1)
+        hops = stretch.reshape(2, -1, hop)
+        joined, tails = hops[:, :-1][:, is_kept] * window[:hop], hops[:, 1:][:, is_kept] * window[hop:]
+        joined[:, 1:] += tails[:, :-1]
+        if tail is not None:
+            joined[:, 0] += tail
+            joined = xp.concatenate([last_hop, joined], axis=1)
+        tail, last_hop = tails[:, -1], joined[:, -1:]
+        if joined.shape[1] > 1:
+            yield joined.reshape(2, -1)
 
 
 @lru_cache(maxsize=8)
 def _tables(sr: int, hop: int) -> tuple[Floats, Floats]:
-    """The window, and the (bins, bands) matrix that sums third octaves."""
+    """The window, and the matrix that sums third octaves. It has two rows for each bin, as a bin has two parts."""
     edges_hz = _LOWEST_CENTRE_HZ * 2 ** ((2 * np.arange(_THIRD_OCTAVES + 1) - 1) / 6)
     edges = np.minimum(np.round(edges_hz * 4 * hop / sr), 2 * hop)
-    bins = np.arange(edges[-1])[:, None]
+    bins = np.arange(edges[-1]).repeat(2)[:, None]
     return np.hanning(2 * hop + 2)[1:-1], ((bins >= edges[:-1]) & (bins < edges[1:])).astype(float)
 
 
@@ -150,7 +155,7 @@ def stoi_sum(block: Any, library: ArrayLibrary) -> Any:
     scale = library.root(_sum_of_products(clean, clean, xp)) * library.root(
         _sum_of_products(degraded, degraded, xp), inverse=True
     )
-    clipped = xp.minimum(degraded * scale, clean * _CLIP_FACTOR)
+    clipped = xp.minimum(degraded * (scale / _CLIP_FACTOR), clean)  # A correlation does not depend on the scale.
     clean, clipped = clean - clean.mean(0), clipped - clipped.mean(0)
     return _correlations(clean, clipped, library).sum() / _THIRD_OCTAVES
 
