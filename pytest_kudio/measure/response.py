@@ -16,7 +16,7 @@ import numpy as np
 from .. import wording
 from ..audio.container import checked_rate, needed_rate
 from ..audio.track import Track
-from ..dsp.arrays import TINY, Array, Floats, moving_mean, squared
+from ..dsp.arrays import TINY, TINY_FLOAT32, Array, Floats, moving_mean, squared
 from ..dsp.decibels import amplitudes_db
 from ..dsp.frames import fast_length
 from ..errors import AudioError, KudioWarning
@@ -160,13 +160,14 @@ class SweepProbe:
         )
         # Deconvolution scales a steady sound by this much.
         idle_gain = 1 / (SWEEP_AMPLITUDE * self.output_sr * math.sqrt(len(rising) / self.sr / self.top_hz / 4))
-        idles = (idle_gain * Track(channel).read(0, padding * self.output_sr) for channel in output)
+        idles = [idle_gain * Track(channel).read(0, padding * self.output_sr) for channel in output]
         reaches = [round(ringing_seconds * self.output_sr)]
         while windowed and reaches[-1] >= 2 * max(SHORTEST_WINDOW_SECONDS * self.output_sr, 16):
             reaches.append(reaches[-1] // 2)
+        means, errors = (first + second) / 2, (first - second) / 2
         return [
-            _channel_response(mean, error, idle, reaches, self.output_sr)
-            for mean, error, idle in zip((first + second) / 2, (first - second) / 2, idles, strict=True)
+            _channel_response(mean, error, idle, _hidden_gain(channel, idle), reaches, self.output_sr)
+            for mean, error, idle, channel in zip(means, errors, idles, output, strict=True)
         ]
 
     def _deconvolved(self, played: Floats, output: Floats, seconds: int) -> Floats:
@@ -177,7 +178,18 @@ class SweepProbe:
         return np.fft.irfft(heard / source, seconds * self.output_sr)
 
 
-def _channel_response(impulse: Floats, error: Floats, idle: Floats, reaches: list[int], sr: int) -> ChannelResponse:
+def _hidden_gain(output: Floats, idle: Floats) -> float:
+    """The highest gain that could come out as zeros: rounding without dither loses all that is under one step."""
+    if idle.any() or not output.any():
+        return 0.0
+    step = max(float(np.abs(output[output != 0]).min()), TINY_FLOAT32)
+    is_rounded = np.abs(output / step - np.round(output / step)).max() < 0.01
+    return step / SWEEP_AMPLITUDE if is_rounded else 0.0
+
+
+def _channel_response(
+    impulse: Floats, error: Floats, idle: Floats, hidden_gain: float, reaches: list[int], sr: int
+) -> ChannelResponse:
     """Takes each frequency from the shortest window that leaves its gain as the longer windows have it.
 
     A shorter window lets in less noise, until it cuts off the response itself. This is the intersection of confidence
@@ -199,7 +211,7 @@ def _channel_response(impulse: Floats, error: Floats, idle: Floats, reaches: lis
         for kept, values in zip((gain, margin, chosen), longer, strict=True):
             np.copyto(kept, values, where=agrees)
         longer = shorter_gain, shorter_margin, reach
-    hz = np.fft.rfftfreq(size, 1 / sr)
+    hz, margin = np.fft.rfftfreq(size, 1 / sr), np.maximum(margin, hidden_gain - np.abs(gain))
     return ChannelResponse(impulse, delay, sr, Gains(hz, gain * np.exp(-2j * np.pi * hz * delay / sr), margin), chosen)
 
 

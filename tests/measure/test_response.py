@@ -119,3 +119,21 @@ def test_a_dead_channel_meets_only_a_ceiling_that_asks_for_quiet(dead):
     crosstalk = {(20, 8000): (None, -60)}
     kudio.assert_frequency_response(lambda x: dead(len(x)), SR, crosstalk)
     assert "-54.00 dB" in failure(kudio.assert_frequency_response, lambda x: x * 10**-2.7, SR, crosstalk)[1]
+
+
+@pytest.mark.parametrize("rounded", [np.round, np.trunc])
+def test_a_stopband_that_rounding_hides_does_not_pass(rounded):
+    sections = signal.ellip(8, 0.1, 78, 1000, fs=SR, output="sos")
+
+    def process(samples):
+        return rounded(32767 * signal.sosfilt(sections, samples)).astype("i2")
+
+    kudio.assert_frequency_response(process, SR, {(20, 900): (-0.2, 0.1), (2000, 8000): (None, -66)})
+    assert "cannot be measured" in failure(kudio.assert_frequency_response, process, SR, {(2000, 8000): (None, -84)})[1]
+
+
+def test_an_exact_processor_meets_exact_limits():
+    kudio.assert_frequency_response(np.copy, SR, {(0, 8000): (0, 0)})
+    kudio.assert_frequency_response(
+        lambda x: np.convolve(x, [0.5, 0.5]), SR, {0: 0, 8000: (None, -150)}, tolerance_db=0
+    )
