@@ -20,7 +20,7 @@ from ..findings import Finding
 
 EXACT = 1 - 1e-9  # A copy correlates at least this well.
 NEARLY_AS_GOOD = 0.8  # A tone correlates this well with itself, a tenth of a cycle on.
-CHANCE_CORRELATION = 0.05  # Unrelated audio reaches this at some lag.
+UNRELATED_CORRELATION = 0.05  # Unrelated audio reaches this at some lag.
 
 SceneScorer = Callable[[list[Floats], list[Floats]], "float | None"]
 
@@ -70,7 +70,7 @@ class Scene:
         if found.inverted == self.expected.inverted or found.delay == lag or found.correlation > EXACT:
             return found
         rival = correlation(*shared_part(x, y, lag)) * (-1 if self.expected.inverted else 1)
-        if rival < NEARLY_AS_GOOD * found.correlation - CHANCE_CORRELATION:
+        if rival < NEARLY_AS_GOOD * found.correlation - UNRELATED_CORRELATION:
             return found
         return Alignment(lag, lag, abs(rival), self.expected.inverted, True, 0.0, found.sr)
 

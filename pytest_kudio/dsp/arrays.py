@@ -86,3 +86,10 @@ def best_stretch(evidence: Floats) -> Span:
     np.cumsum(evidence, out=sums[1:])
     stop = int(np.argmax(sums - np.minimum.accumulate(sums)))
     return stop - int(np.argmin(sums[stop::-1])), stop
+
+
+def least_squares(rows: Floats, target: Floats) -> Floats:
+    """The weights of the rows whose sum is nearest to `target`."""
+    gram = rows @ rows.T
+    scale = np.sqrt(gram.diagonal() + TINY)
+    return np.linalg.lstsq(gram / np.outer(scale, scale), rows @ target / scale, rcond=1e-11)[0] / scale

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import TINY, TINY_FLOAT32, Floats
-from .frames import frames_of
+from .arrays import TINY, TINY_FLOAT32, Floats, squared
+from .frames import faded, fast_length, frames_of
 
 
 class Vertex(NamedTuple):
@@ -33,3 +33,13 @@ def prominence(power: Floats, width: int, hop: int = 1) -> Floats:
     padded = np.pad(power, ((width - hop) // 2, width), mode="reflect")
     medians = np.repeat(np.median(frames_of(padded, width, hop), axis=-1), hop)
     return power / (medians[: len(power)] + TINY)
+
+
+def strongest_line(samples: Floats, low: float, high: float) -> tuple[float, float]:
+    """The frequency in this range, in cycles per sample, with most power; and that power against its neighbours'."""
+    size = 2 * fast_length(len(samples) * 3 // 4)
+    power = squared(np.fft.rfft(faded(samples, len(samples) / 4), size)) + TINY
+    first = max(int(low * size), 1)
+    peak = first + int(np.argmax(power[first : int(high * size) + 1]))
+    offset = parabolic_peak(*np.log(np.r_[power[peak - 1 : peak + 2], power[peak - 1]][:3])).offset
+    return float(peak + offset) / size, float(power[peak] / np.median(power[max(peak - 64, 0) : peak + 64]))

@@ -1,4 +1,7 @@
-"""The period at which spikes recur in a residual, or in any other series with one value to a sample."""
+"""The period and phase at which spikes recur, in a residual or any other series with one value to a sample.
+
+This search is too slow to run on every passing check. `edges` lists the suspects, and this places them.
+"""
 
 from __future__ import annotations
 

@@ -11,7 +11,7 @@ from ..dsp.decibels import power_db
 from .glitch import Glitch
 from .whitening import SPLICE_SAMPLES, Whitened
 
-SHORTEST_REPEAT_SECONDS, LONGEST_REPEAT_SECONDS = 0.002, 0.26
+SHORTEST_FRAME_SECONDS, LONGEST_FRAME_SECONDS = 0.002, 0.26
 WEAKEST_REPEAT_DB, EXACT_REPEAT_DB = 10.0, 60.0
 QUIETEST_REPEAT_POWER = 1e-4  # Under this share of the clip's power, one pause is like another.
 SPLICE_HEIGHT = 3.0  # A splice stands this many times over the RMS of the whitened frame.
@@ -19,6 +19,7 @@ QUIETEST_SPLICE = 0.005  # Rounding to bfloat16 stays under this share of the cl
 SINGLE_COPY_FRAMES = 1.1  # A shorter stretch is one copy of its frame, which no steady tone is.
 ROUNDED_COPY_SHARE = 0.02  # A copy that was rounded differs by less than this share of its level.
 NEAR_COPY_SHARE = 0.03  # A copy under noise differs by less than this share of its power.
+FLOAT32_ERROR_POWER = 1e-12  # No two stretches of float32 samples are taken to agree better than this.
 REPEAT_PROBE_SECONDS = 0.004  # This much of the audio after a splice is looked for in the past.
 MOST_REPEAT_LAGS, MOST_SPLICES = 8, 3  # Trying more in each block costs time, and finds nothing.
 
@@ -51,7 +52,7 @@ def _exact_repeats(samples: Array, whitened: Whitened, sr: int) -> list[Glitch]:
     repeats = []
     for lag in _lags_of_copies(samples, sr):
         same = samples[lag:] == samples[:-lag]
-        for first, last in runs(same, shortest=max(lag // 2, round(SHORTEST_REPEAT_SECONDS * sr), 16)):
+        for first, last in runs(same, shortest=max(lag // 2, round(SHORTEST_FRAME_SECONDS * sr), 16)):
             start, stop = first + lag, last + lag
             sounds = np.count_nonzero(np.diff(samples[start:stop][:lag])) > lag / 8
             if sounds and _begins_at(samples, start, lag) and _is_spliced(whitened, start, stop, lag):
@@ -67,7 +68,7 @@ def _lags_of_copies(samples: Array, sr: int) -> list[int]:
     places = np.flatnonzero((hashes < 1 << 29) & (bits[1:-1] != bits[2:]))
     lags: Array = np.diff(np.sort(hashes[places].astype(np.int64) << 32 | places))
     lags, counts = np.unique(
-        lags[(lags >= SHORTEST_REPEAT_SECONDS * sr) & (lags <= LONGEST_REPEAT_SECONDS * sr)], return_counts=True
+        lags[(lags >= SHORTEST_FRAME_SECONDS * sr) & (lags <= LONGEST_FRAME_SECONDS * sr)], return_counts=True
     )
     shares = counts / lags
     return [
@@ -95,7 +96,7 @@ def _is_spliced(whitened: Whitened, start: int, stop: int, lag: int) -> bool:
 def _near_repeat(samples: Array, splice: int, sr: int) -> Glitch | None:
     """The repeat that starts at a click. Its strength is how much better it fits than the frame before it does."""
     size, start = max(16, round(REPEAT_PROBE_SECONDS * sr)), splice + 2
-    probe, past = samples[start : start + size], samples[max(start - round(LONGEST_REPEAT_SECONDS * sr), 0) : start]
+    probe, past = samples[start : start + size], samples[max(start - round(LONGEST_FRAME_SECONDS * sr), 0) : start]
     if len(probe) < size or len(past) < 2 * size:
         return None
     energies = np.cumsum(np.r_[0, past.astype(np.float64) ** 2])
@@ -104,7 +105,7 @@ def _near_repeat(samples: Array, splice: int, sr: int) -> Glitch | None:
 
     def misfit(first: int, last: int) -> float:
         difference = samples[first:last] - samples[first - lag : last - lag]
-        return dot(difference, difference) / len(difference) + 1e-12
+        return dot(difference, difference) / len(difference) + FLOAT32_ERROR_POWER
 
     stop = min(splice + lag - 2, len(samples))
     power, inside = float(samples[start:stop].var()), misfit(start, stop)

@@ -15,7 +15,7 @@ from .edges import find_block_edges
 from .flat_tops import find_flat_tops
 from .gaps import find_gaps
 from .glitch import Glitch, is_plain
-from .repeats import LONGEST_REPEAT_SECONDS, find_repeats, likely_splices
+from .repeats import LONGEST_FRAME_SECONDS, find_repeats, likely_splices
 from .whitening import Whitened, cell_size
 
 BLOCK_CELLS = 6000  # A block lasts six seconds.
@@ -49,7 +49,7 @@ def scaled_block(track: Track, start: int, stop: int) -> Array:
 
 def scan_blocks(track: Track, sr: int) -> Iterator[ScanBlock]:
     cell = cell_size(sr)
-    margin = cell * math.ceil(2 * LONGEST_REPEAT_SECONDS * sr / cell)
+    margin = cell * math.ceil(2 * LONGEST_FRAME_SECONDS * sr / cell)
     for start, stop in spans(len(track), BLOCK_CELLS * cell):
         first = max(start - margin, 0)
         samples = scaled_block(track, first, stop + margin)

@@ -104,6 +104,7 @@ HEALTHY = {
     "triangle": lambda: 0.5 * signal.sawtooth(phase(100), 0.5),
     "gated burst": lambda: sine() * (np.abs(TIME - 0.3) < 0.1),
     "gated bursts": lambda: sine() * (TIME % 0.2 < 0.1),
+    "burst that is gated in mid-cycle": lambda: np.pad(sine()[9:4009], (3000, 8000)),
     "stepped sine": lambda: 0.5 * np.sin(np.cumsum(2 * np.pi / SR * np.repeat([262, 330, 440, 523, 660], 4000))),
     "level step at a zero crossing": lambda: sine() * np.where(TIME > 0.5, 1, 0.1),
     "linear envelope": lambda: (
@@ -145,6 +146,11 @@ FAULTY = {
         lambda: (
             sine(443) * np.where(TIME % 0.125 < 0.07, np.sin(TIME % 0.125 * 22) ** 2, 0.01 * (0.125 - TIME % 0.125))
         ),
+        "click",
+    ),
+    "a note with no release": (lambda: np.pad(sine()[:4009], (3000, 8000)), "click"),
+    "notes with an attack and no release": (
+        lambda: np.tile(np.pad((sine() * np.minimum(TIME / 0.005, 1))[:2009], (0, 2000)), 4),
         "click",
     ),
     "50 samples lost": (lambda: np.delete(sine(), slice(8000, 8050)), "click"),

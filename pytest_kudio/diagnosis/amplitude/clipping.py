@@ -5,10 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from ... import finding_of
-from ...dsp.arrays import TINY, Array, Floats, dot, moving_mean, runs
+from ...dsp.arrays import TINY, Array, Floats, dot, least_squares, moving_mean, runs
 from ...findings import Finding
 from ..fitting.fit import Effect, Fit
-from ..linear import least_squares
 from ..spectral.response import through_filter
 from .envelope import GAIN_ERROR_SHARE, slow_gain
 

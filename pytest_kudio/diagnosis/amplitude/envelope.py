@@ -7,8 +7,8 @@ import numpy as np
 from ... import finding_of
 from ...dsp.arrays import TINY, Floats, best_stretch, cell_means, dot, moving_mean
 from ...dsp.decibels import amplitude_db
+from ...dsp.peaks import strongest_line
 from ..fitting.fit import Effect, Fit
-from ..linear import strongest_line
 from .curves import fit_curve
 
 GAIN_ERROR_SHARE = 0.8  # A filter or a reverb also looks like a changing gain, but for less of its error.

@@ -13,13 +13,13 @@ from ..fitting.fit import LOUDEST_NOISE, Effect, Fit
 
 RINGING_STEP_SHARE = 1e-6  # A filter never quite reaches zero in a gap, but leaves this share of the mean step.
 SHORTEST_DROPOUT_SECONDS = 0.0005  # A shorter gap is heard as a click.
-GONE_SHARE = 0.15  # Where the sound is gone, the output has less than this share of the error's power.
+GAP_OUTPUT_SHARE = 0.15  # Where the sound is gone, the output has less than this share of the error's power.
 OVER_NOISE = 15.0  # The lost power must be this many times the usual error's.
 GATED_SHARE = 10 ** (-22 / 10)  # A processor may empty what lies this far under the clip's level.
 PROCESSED_SHARE = 1e-4  # With an error over this share of the signal's power, the output is no copy.
 EMPTY_GAP_SHARE = 3e-4  # A gap holds less of the lost power, unless noise or a filter came after it.
 GAP_RINGING_SHARE, RINGING_CELLS = 0.15, 30  # A filter leaves this share in a gap, for this many milliseconds.
-ABRUPT_SHARE = 0.3  # This share of the signal is still there beside a gap, while a denoiser or a codec fades.
+KEPT_BESIDE_SHARE = 0.3  # This share of the signal is still there beside a gap, while a denoiser or a codec fades.
 INTACT_SHARE = 0.1  # Beside a gap, the error has less than this share of the signal's power.
 # A denoiser loses a little in many places, so the error elsewhere must be under this share of the loss.
 ALONE_SHARE = 0.25
@@ -54,7 +54,9 @@ def _flat(fit: Fit) -> Array:
     if flats:
         low, centre, high = np.quantile(fit.observed[::5], [0.001, 0.5, 0.999])
         held, due = fit.observed[np.array(flats)[:, 0]] - centre, _means(fit.expected - centre, *np.array(flats).T)
-        clipped = (np.abs(held) > RAIL_SHARE * min(centre - low, high - centre)) & (due * held > ABRUPT_SHARE * held**2)
+        clipped = (np.abs(held) > RAIL_SHARE * min(centre - low, high - centre)) & (
+            due * held > KEPT_BESIDE_SHARE * held**2
+        )
         flats = [span for span, is_clipped in zip(flats, clipped, strict=True) if not is_clipped]
     return fit.covered(flats) & fit.known
 
@@ -64,7 +66,7 @@ def _faint(fit: Fit, heard: Floats, cell: int) -> Array:
     errors, levels = fit.residual**2, heard**2
     as_due, as_gone = cell_means(errors, cell), cell_means(levels, cell)
     background = _background(np.minimum(as_due, as_gone)) + fit.rounding_power
-    is_gone = (as_gone < GONE_SHARE * as_due) & (
+    is_gone = (as_gone < GAP_OUTPUT_SHARE * as_due) & (
         (as_due > OVER_NOISE / 2 * background) | (as_gone < EMPTY_GAP_SHARE * as_due)
     )
     gone = np.r_[0, np.cumsum(is_gone)]
@@ -99,7 +101,7 @@ def _judged(fit: Fit, heard: Floats, flat: Array, suspect: Array, cell: int) -> 
 
     sides = np.array([starts - 8 * cell, stops + cell]), np.array([starts - cell, stops + 8 * cell])
     wrong, right, kept = (_means(z * ~suspect, *sides) for z in (errors, due, there))
-    abrupt = (kept >= ABRUPT_SHARE * right).all(axis=0) & (right.max(axis=0) > INTACT_SHARE * lost)
+    abrupt = (kept >= KEPT_BESIDE_SHARE * right).all(axis=0) & (right.max(axis=0) > INTACT_SHARE * lost)
     intact = (wrong <= INTACT_SHARE * np.maximum(right, lost) + 3 * background).all(axis=0)
     alone = (np.quantile(cells, 0.97) if len(cells) else 0) < ALONE_SHARE * lost
     alone &= cells.sum() <= LOUDEST_NOISE * fit.signal_power * len(cells)

@@ -11,10 +11,10 @@ from ...dsp.arrays import TINY, dot, squared
 from ...dsp.correlation import convolve_centred, kernel_of
 from ...dsp.decibels import power_db
 from ...dsp.frames import faded, power_of_two, spectral_matrix, stft
+from ...dsp.peaks import strongest_line
 from ...findings import Finding
 from ..amplitude.envelope import GAIN_ERROR_SHARE, SHORTEST_SWING
 from ..fitting.fit import Effect, Fit
-from ..linear import strongest_line
 
 LEAST_ALIAS_SAMPLES = 2048  # A shorter clip has too few frames to tell aliasing from noise.
 SHIFT_PROMINENCE = 40.0  # A shift in frequency leaves a line in the error times the signal. Noise reaches 20 there.

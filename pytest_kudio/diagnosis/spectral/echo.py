@@ -6,11 +6,11 @@ import numpy as np
 
 from ... import finding_of, wording
 from ...audio.resampling import delayed
+from ...dsp.arrays import least_squares
 from ...dsp.correlation import cross_spectrum, whitened
 from ...dsp.decibels import amplitude_db
 from ...dsp.frames import faded, fast_length
 from ..fitting.fit import Effect, Fit
-from ..linear import least_squares
 
 NEAREST_ECHO_SECONDS = 0.001  # A closer copy is heard as a filter.
 MOST_COPIES = 6  # A delay line with feedback makes several.

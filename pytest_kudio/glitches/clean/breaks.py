@@ -18,7 +18,7 @@ from ..clicks import OWN_CELLS, find_clicks
 from ..gaps import flat_runs
 from ..glitch import Glitch
 from ..listing import dropouts, few_or_first
-from ..repeats import LONGEST_REPEAT_SECONDS, find_repeats, likely_splices, repeat_between
+from ..repeats import LONGEST_FRAME_SECONDS, find_repeats, likely_splices, repeat_between
 from ..scan import ScanBlock, scaled_block
 from ..whitening import SPLICE_SAMPLES, Whitened
 from .context import KEENNESS, SIDE_SECONDS, carries_on, cycle_of, is_own_edge, side_levels
@@ -33,7 +33,7 @@ SPIKES_SHARE = 0.25  # Spikes that hold more of the energy are the signal itself
 NEAR_KNOWN_SECONDS = 0.003  # A spike this near to a known fault belongs to it.
 SHORTEST_GAP_SAMPLES = 4
 STALE_DB = 25.0  # A low note's first cycle is nearly this like its second.
-SOUNDING_SHARE = 0.1  # A repeated note starts from less than this share of its level, or ends in less.
+FRAME_EDGE_SHARE = 0.1  # A repeated note starts from less than this share of its level, or ends in less.
 FAINTEST_FRAME = 0.001  # Under this share of the clip's RMS, one silence is like another.
 UNLIKE_SHARE = 0.01  # Unless the sound is periodic, a frame differs from the one before by this share of its level.
 TONE_LIKENESS = 0.98  # Every stretch of a sound that is this like itself repeats an earlier one.
@@ -127,7 +127,7 @@ def _as_gap(samples: Array, click: Glitch, cell: int) -> Glitch:
 
 def _stale_frames(samples: Array, whitened: Whitened, splices: list[Glitch], clock: Clock) -> list[Glitch]:
     pairs = itertools.combinations(sorted(splice.start for splice in splices), 2)
-    longest = clock.samples(LONGEST_REPEAT_SECONDS)
+    longest = clock.samples(LONGEST_FRAME_SECONDS)
     between = [repeat_between(samples, start, stop) for start, stop in pairs if stop - start < longest]
     suspects = [*find_repeats(samples, whitened, splices, clock.samples(1)), *filter(None, between)]
     stale: list[Glitch] = []
@@ -145,7 +145,7 @@ def _is_stale(samples: Array, whitened: Whitened, repeat: Glitch, clock: Clock) 
     end = max(lag // 8, 4)
     if len(earlier) < end or (level := float(frame.std())) < FAINTEST_FRAME:
         return False
-    if min(np.median(np.abs(edge)) for edge in (earlier[-end:], frame[:end], frame[-end:])) <= SOUNDING_SHARE * level:
+    if min(np.median(np.abs(edge)) for edge in (earlier[-end:], frame[:end], frame[-end:])) <= FRAME_EDGE_SHARE * level:
         return False
     if min(np.median(np.abs(frame[-size:] - earlier[-size:])) for size in (end, len(earlier))) < UNLIKE_SHARE * level:
         return False

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...audio.track import Track
+from ...audio.track import FLOAT64_WOBBLE, Track
 from ...clock import Clock
 from ...dsp.arrays import TINY, Array, Span, dot, moving_mean, rms_of, runs, spans
 from ...dsp.correlation import autocorrelation
 from ...dsp.frames import fast_length, frames_of
 from ..periods import EXAMINED_SAMPLES, PREDICTOR_ORDER, innovation
-from ..repeats import LONGEST_REPEAT_SECONDS
+from ..repeats import LONGEST_FRAME_SECONDS
 from ..whitening import SPLICE_SAMPLES
 
 KEENNESS = 30.0  # A tone shows fainter faults than a golden stores, so the detectors get it 30 dB louder.
@@ -32,7 +32,7 @@ FAINTER_SHARE = 0.99  # Two edges of one size agree more closely than this.
 FULL_SWING = 0.8  # The edge of a naive sawtooth or square covers this share of the whole swing.
 MOST_JUMPS_SHARE = 0.25  # If more of the steps are such edges, with no flats between them, it is a high tone.
 STEP_SLACK, MOST_STEPS = 0.05, 64  # Small steps are this near to whole multiples of the resolution, even as float32.
-FEWEST_STEPS = 4  # A wave with no more steps from bottom to top is a square or a very high tone.
+FEWEST_ROUNDED_STEPS = 4  # A wave with no more steps from bottom to top is a square or a very high tone.
 CYCLE_SHARE = 0.7  # A tone with block edges reaches this share of its best likeness after one cycle.
 EDGED_LIKENESS = 0.8  # A wave that is this like itself has its edges in every cycle.
 
@@ -83,6 +83,11 @@ def _jumps(samples: Array, at: int, clock: Clock) -> bool:
     return bool(heights.max(initial=0) > max(LEAST_JUMP, 2 * np.abs(usual).max()))
 
 
+def starts_with_jump(samples: Array) -> bool:
+    """Whether the step from silence to the first sample is larger than the steps that follow."""
+    return bool(abs(samples[0]) > 1.1 * np.abs(np.diff(samples)).max(initial=0))
+
+
 def is_new_note(samples: Array, at: int, clock: Clock) -> bool:
     """Whether one steady tone gives way to another here. A sweep is steady on neither side."""
     width, clearance = clock.samples(SIDE_SECONDS / 2), clock.samples(CLEARANCE_SECONDS)
@@ -104,7 +109,7 @@ def _pitch(samples: Array) -> float:
 
 def is_own_edge(samples: Array, at: int, spacing: int, clock: Clock) -> bool:
     """Whether a spike is the edge of a sawtooth or a square. The next spike of its size lies `spacing` away."""
-    if spacing <= clock.samples(LONGEST_REPEAT_SECONDS):  # The edges of a low wave are far enough apart to stand alone.
+    if spacing <= clock.samples(LONGEST_FRAME_SECONDS):  # The edges of a low wave are far enough apart to stand alone.
         cycle = cycle_of(samples[max(at - 3 * spacing, 0) : at + 3 * spacing], 3 * spacing)
         if cycle.likeness > EDGED_LIKENESS and cycle.samples > EDGED_LIKENESS * spacing:
             return True
@@ -140,19 +145,18 @@ def echoes_of_start(track: Track) -> list[Span]:
         count = len(shares) if min(shares) < FALLING_SHARE * max(shares) else 0
     else:
         # All jumps look alike, so after a start with a jump, a single one could as well be lost samples.
-        starts_with_jump = abs(samples[onset]) > 2 * abs(samples[onset + 1] - samples[onset])
-        count = bool(likeness) and likeness[0] > LONE_ECHO_LIKENESS and not starts_with_jump
+        count = bool(likeness) and likeness[0] > LONE_ECHO_LIKENESS and not starts_with_jump(samples[onset:][:size])
     return [(place - size, place) for place in places[1 : 1 + count]]
 
 
 def resolution_of(samples: Array) -> float:
     """The step to which the samples were rounded, at any gain. It is 0 if they were not."""
     steps = np.abs(np.diff(samples))
-    if not len(steps := steps[steps > 1e-12 * np.abs(samples).max()]):
+    if not len(steps := steps[steps > FLOAT64_WOBBLE * np.abs(samples).max()]):
         return 0.0
     multiples = steps[steps < MOST_STEPS * steps.min()] / steps.min()
     is_rounded = np.abs(multiples - multiples.round()).max() < STEP_SLACK
-    return float(steps.min()) if is_rounded and np.ptp(samples) > FEWEST_STEPS * steps.min() else 0.0
+    return float(steps.min()) if is_rounded and np.ptp(samples) > FEWEST_ROUNDED_STEPS * steps.min() else 0.0
 
 
 def quarters(track: Track) -> list[Track]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ... import finding_of
-from ...audio.track import Track
+from ...audio.track import FLOAT64_WOBBLE, Track
 from ...clock import Clock
 from ...dsp.arrays import dot, spans
 from ...dsp.decibels import amplitude_db
@@ -23,7 +23,7 @@ def silence(track: Track, clock: Clock) -> list[Finding]:
     low, high = track.extremes
     if (swing := (high - low) / 2) >= SILENT_PEAK:
         return []
-    how = f"silent: it peaks at {amplitude_db(swing):.0f} dBFS" if swing > 1e-12 else "silent"
+    how = f"silent: it peaks at {amplitude_db(swing):.0f} dBFS" if swing > FLOAT64_WOBBLE else "silent"
     return [finding_of.silence(clock.place(0, len(track), len(track)), how)]
 
 

@@ -16,7 +16,7 @@ from ...findings import Finding
 from ..gaps import find_gaps, flat_runs
 from ..listing import dropouts
 from ..scan import ScanBlock
-from .context import KEENNESS, resolution_of
+from .context import KEENNESS, resolution_of, starts_with_jump
 
 SHORTEST_REST_SECONDS, SHORTEST_REST_SAMPLES = 0.001, 8  # The peak of a coarsely rounded wave is flat for less.
 RIPPLE_SHARE = 0.003  # A DC blocker leaves this share of the mean step between samples in a gap.
@@ -24,7 +24,7 @@ DITHER_STEPS = 2.01  # Dither leaves this many steps of the resolution there.
 OVER_RIPPLE = 15.0  # The sound beside a gap moves this many times as much as anything inside it.
 BESIDE_SECONDS, SHORTEST_FADE_SECONDS = 0.001, 0.004
 UNFADED_SHARE = 0.3  # A linear fade leaves 0.25 of its mean level right beside the gap.
-AUDIBLE_SHARE = 10 ** (-50 / 20)  # Sound under this share of the clip's RMS may stop in any way.
+FAINT_STOP_SHARE = 10 ** (-50 / 20)  # Sound under this share of the clip's RMS may stop in any way.
 QUIET_TAIL_SHARE = 10 ** (-20 / 20)  # A drum sample or a gate may cut off a decay that is under this share of the RMS.
 TAIL_FALL_SHARE, DECAY_SECONDS = 0.5, 0.1  # A decay has fallen to this share of its level within this time.
 TOP_SHARE = 0.02  # A flat stretch this near the peak is clipping or saturation.
@@ -72,8 +72,11 @@ def judge_rests(track: Track, flats: list[Flat], holes: list[Span], clock: Clock
     cuts = [flat for flat in flats if flat.stop >= SHORTEST_REST_SAMPLES and _cuts_sound(track, flat, clock)]
     exact = [cut.start for cut in cuts if not cut.ripple]
     rests = [(a, b) for a, b, ripple in cuts if not ripple or bisect_left(exact, a) == bisect_left(exact, b)]
-    if _are_pauses(track, flats, rests, clock.samples(SHORTEST_PAUSE_SECONDS)):
-        return [], [flat[:2] for flat in flats]
+    pause = clock.samples(SHORTEST_PAUSE_SECONDS)
+    if _are_pauses(track, flats, rests, pause):
+        # A gate cuts both ends of a test burst. Notes that all start cleanly must not end with a jump.
+        is_gated = any(starts_with_jump(track.read(flat.stop, flat.stop + pause)) for flat in flats if not flat.ripple)
+        return [], [flat[:2] for flat in flats if is_gated]
     rests = [(start, stop) for start, stop in rests if not any(a < stop and start < b for a, b in holes)]
     padding = min(clock.samples(LONGEST_PADDING_SECONDS), LONGEST_PADDING_SHARE * len(track))
     inner = [(start, stop) for start, stop in rests if start > 0 and stop < len(track)]
@@ -95,7 +98,7 @@ def _cuts_sound(track: Track, flat: Flat, clock: Clock) -> bool:
         return False
     moves = np.abs(np.diff(beside))
     level = max(rms_of(beside[:edge]), abs(beside[0]))
-    if np.mean(moves > 0) < MOVING_SHARE or level < max(AUDIBLE_SHARE * rms, UNFADED_SHARE * rms_of(beside)):
+    if np.mean(moves > 0) < MOVING_SHARE or level < max(FAINT_STOP_SHARE * rms, UNFADED_SHARE * rms_of(beside)):
         return False
     past = track.cut(start - clock.samples(DECAY_SECONDS), start).read()[::-1] - held if start else beside
     if np.median(moves[:edge]) < OVER_RIPPLE * max(ripple, resolution_of(past)):
