@@ -161,7 +161,7 @@ class GoldenChanges:
         left = []
         for module, golden in self.unsettled:
             lowers_bar = golden.proposal and golden.proposal.lowers_bar and not self._options.allow_worse
-            reason = golden.obstacle or (writer.NEEDS_ALLOW_WORSE if lowers_bar else "another check of its test failed")
+            reason = golden.obstacle or (writer.REFUSED_LOSS if lowers_bar else "another check of its test failed")
             left.append(f"{self._label(module, golden)}: {reason}{self._if_renamed(module, golden)}")
         is_error = any(not golden.expected for _, golden in self.unsettled)
         lines += self._shortened("not recorded", left, "red" if is_error else "yellow")

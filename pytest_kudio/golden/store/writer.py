@@ -17,7 +17,7 @@ from .paths import FOLDER, STAGED, real_file
 
 ATTRIBUTES = ".gitattributes"
 MERGE_RULE = b"# Each item of a golden stands alone, so a merge can keep both sides.\n*.json merge=union\n"
-NEEDS_ALLOW_WORSE = "it lowers the bar, which needs --kudio-allow-worse"
+REFUSED_LOSS = "it lowers the bar, which needs --kudio-allow-worse"
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def apply(
     edits: dict[Path, list[tuple[Path, Proposal] | Stored]] = defaultdict(list)
     for module, proposal in proposals:
         if proposal.lowers_bar and not allow_worse:
-            applied.refused.append((module, proposal, NEEDS_ALLOW_WORSE))
+            applied.refused.append((module, proposal, REFUSED_LOSS))
         else:
             edits[real_file(format.file_of(module, proposal.function))].append((module, proposal))
     for stored in unused:
