@@ -15,7 +15,7 @@ from .phase import SPECTRAL_FLOOR
 FILTERED_SAMPLES = range(17, 1 << 17)  # A shorter clip has no quarters to compare, and a longer one suits the survey.
 FILTER_NEPERS = 8  # The window decays by this much over the clip. More would lift the rounding at its end.
 FILTER_ERROR = 0.03  # Another hit, even of the same pitch, leaves more than this share of the power.
-REVERSED_SAMPLES, REVERSED_CELLS = 1 << 19, 2048  # These bound the waveform and the envelope that are tried reversed.
+REVERSED_SAMPLES, REVERSED_CELLS = 1 << 19, 512  # These bound the waveform and the envelope that are tried reversed.
 REVERSED_ODDS = 4.0  # Reversed, the reference has to explain this many times as much for each part that it leaves.
 MISFIT_FRAME_SECONDS, MISFIT_FRAMES = 0.032, 96  # More frames add time, and no accuracy.
 WAVER_SHARE = 1 / 12  # A delay may waver by this share of a frame.
@@ -74,9 +74,10 @@ def is_filtered(x: Track, y: Track) -> bool:
 
 def is_reversed(reference: Track, processed: Track) -> bool:
     """Whether the reference fits far better played backwards. A reversed loop also passes for a filtered one."""
-    cell = len(reference) // REVERSED_CELLS + 16
+    cell = max(len(reference), len(processed)) // REVERSED_CELLS + 16
     due, heard = (np.sqrt(track.cell_energies(cell)) for track in (reference, processed))
-    if best_match(due[::-1], heard)[0] < best_match(due, heard)[0]:  # The envelopes settle most pairs, at little cost.
+    due, heard = due - due.mean(), heard - heard.mean()
+    if np.convolve(heard, due).max() < np.convolve(heard, due[::-1]).max():  # The envelopes settle most pairs cheaply.
         return False
     length, y = min(len(reference), REVERSED_SAMPLES), processed.cut(0, REVERSED_SAMPLES).read()
     rivals = reference.read(0, length), reference.read(len(reference) - length)[::-1]

@@ -11,9 +11,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..audio.track import Track
 from ..dsp.arrays import TINY, Array, Floats, moving_mean, spans, squared
 from ..dsp.correlation import signed_lags
-from ..dsp.frames import hann, padded_frames
+from ..dsp.frames import hann
 
 LONGEST_FRAME = 4096  # This resolves a 100 Hz high-pass at 48 kHz.
 LOUDEST_FRAMES = 32  # More frames add time, and no accuracy.
@@ -88,20 +89,27 @@ class CrossSpectra:
     output_power: Floats
 
     @classmethod
-    def measure(cls, x: Array, y: Array, ends: bool = True) -> CrossSpectra:
-        """Welch's estimate, for signals of one length that are roughly lined up."""
+    def measure(cls, x: Track, y: Track, ends: bool = True, taper: int = 0) -> CrossSpectra:
+        """Welch's estimate, for tracks of one length that are roughly lined up. `taper` samples fade at each end."""
         size = min(LONGEST_FRAME, max(16, 1 << (len(x) // 8).bit_length()))
-        first, second = padded_frames(x, size, size // 2), padded_frames(y, size, size // 2)
-        energies = np.einsum("ij,ij->i", first, first)
-        chosen = np.arange(len(first))
+        energies = np.convolve(x.cell_energies(size // 2), [1, 1])  # Frame k is centred on the start of cell k.
+        chosen = np.arange(len(energies))
         # The cuts at the two ends coincide whatever the delay, and in an empty band they outweigh the sound.
         if not ends or (size == LONGEST_FRAME and energies[2:-2].sum() > INNER_SHARE * energies.sum()):
             chosen = chosen[2:-2]
-        chosen = chosen[np.argsort(energies[chosen])[-LOUDEST_FRAMES:]]
         window = hann(size) ** 2  # Its leakage falls fast enough to see deep into a stopband.
+
+        def frame(track: Track, start: int) -> Floats:
+            samples = track.read(start, start + size) * window
+            if taper and (start < taper or start + size > len(x) - taper):
+                places = np.arange(start, start + size)
+                samples *= hann(2 * taper)[np.minimum(places, len(x) - 1 - places).clip(0, taper)]
+            return samples
+
+        starts = ((chosen[np.argsort(energies[chosen])[-LOUDEST_FRAMES:]] - 1) * (size // 2)).tolist()
         cross, powers = np.zeros(size // 2 + 1, complex), np.zeros((2, size // 2 + 1))
-        for start, stop in spans(len(chosen), 4 * LONGEST_FRAME // size):  # Small batches stay in the cache.
-            a, b = (np.fft.rfft(frames[chosen[start:stop]] * window) for frames in (first, second))
+        for first, last in spans(len(starts), 4 * LONGEST_FRAME // size):  # Small batches stay in the cache.
+            a, b = (np.fft.rfft([frame(track, start) for start in starts[first:last]]) for track in (x, y))
             cross += (b * a.conj()).sum(axis=0)
             powers += squared(a).sum(axis=0), squared(b).sum(axis=0)
         return cls(cross, *powers)
@@ -138,7 +146,7 @@ def _phasors(response: CrossSpectra) -> Array | None:
     # Each bin counts by the inverse variance of its phase (Knapp and Carter 1976), up to a cap.
     weights = coherence**2 / (COHERENCE_CAP - coherence) * gain / (gain + STOPBAND_POWER * typical_gain + TINY)
     weights[[0, -1]] = 0
-    return weights / weights.sum() * np.exp(1j * np.angle(response.cross)) if weights.any() else None
+    return weights / (weights.sum() * np.abs(response.cross) + TINY) * response.cross if weights.any() else None
 
 
 def read_plain_delay(response: CrossSpectra, inverted: bool) -> Reading | None:
@@ -152,7 +160,7 @@ def read_phase(response: CrossSpectra, expected: Expected) -> Reading:
         return Reading(expected.nearest(0), 0.0, expected.inverted, 0.0, ambiguous=True)
     coherence, gain = response.coherence(), response.power_gain()
     linear = _Model(phasors)
-    best = min(linear.peak(False), linear.peak(True), key=lambda peak: -peak.reading.fit)
+    best = max(linear.peak(False), linear.peak(True), key=lambda peak: peak.reading.fit)
     if best.reading.fit > EXACT_FIT:
         return best.reading
     if symmetric := _read_symmetric(linear, best.reading, response.output_power * coherence):
@@ -178,24 +186,32 @@ class _Model:
         self.size = 2 * (len(phasors) - 1)
         self.omega = np.linspace(0, np.pi, len(phasors))
         self.curve = np.fft.irfft(phasors, 2 * self.size) * self.size  # This is the fit at every half sample.
-        self.spread = float(self.weights @ self.omega**2)
+        self.lags = signed_lags(len(self.curve)) / 2
+        self.squares = self.omega**2
+        self.spread = float(self.weights @ self.squares)
         self.bands = np.minimum(np.cumsum(self.weights) * PHASE_BANDS, PHASE_BANDS - 1).astype(int)
 
     def slope(self, phase: Floats) -> float:
         return float(self.weights @ (phase * self.omega)) / self.spread
 
+    def _advanced(self, lag: float) -> Array:
+        turns = np.full(len(self.phasors), np.exp(1j * self.omega[1] * lag))
+        turns[0] = 1
+        return self.phasors * np.cumprod(turns)  # A running product costs a fifth of an exponential for each bin.
+
     def peak(self, inverted: bool, within: Expected | None = None) -> _Peak:
-        sign = -1 if inverted else 1
-        lags = signed_lags(len(self.curve)) / 2
+        sign, lags = -1 if inverted else 1, self.lags
         heights = sign * self.curve
         if within:
             heights = np.where((lags >= within.low - 0.5) & (lags <= within.high + 0.5), heights, -np.inf)
         lag = float(lags[np.argmax(heights)])
+        residual = sign * self._advanced(lag)
         for _ in range(3):  # Newton's method finds the top of the peak.
-            residual = sign * self.phasors * np.exp(1j * self.omega * lag)
-            curvature = max(float(residual.real @ self.omega**2), 0.05 * self.spread)
-            lag -= min(max(float(residual.imag @ self.omega) / curvature, -0.5), 0.5)
-        residual = sign * self.phasors * np.exp(1j * self.omega * lag)
+            curvature = max(float(residual.real @ self.squares), 0.05 * self.spread)
+            if abs(step := float(residual.imag @ self.omega) / curvature) < 1e-6:
+                break
+            lag -= min(max(step, -0.5), 0.5)
+            residual = sign * self._advanced(lag)
         angles = np.arctan2(np.bincount(self.bands, residual.imag), np.bincount(self.bands, residual.real))
         misfit = float(np.bincount(self.bands, self.weights) @ angles**2)
         fit, uncertainty = float(residual.real.sum()), MODEL_ERROR * (misfit / self.spread) ** 0.5

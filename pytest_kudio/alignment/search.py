@@ -28,7 +28,7 @@ from .phase import (
 WHOLE_SEARCH_SAMPLES = 1 << 20  # Longer audio is searched by its envelope first, and then in an excerpt.
 SEARCHED_SAMPLES = 1 << 19  # This is the length of that excerpt.
 SEARCH_CELLS = 1 << 17  # That envelope has this many cells, which bounds the memory.
-COARSE_SAMPLES, COARSE_STEP = 1 << 16, 4  # From this length on, a search at a quarter of the rate saves time.
+COARSE_SAMPLES, COARSE_STEP = 1 << 16, 8  # From this length on, a search at an eighth of the rate saves time.
 CLEAR_FIT = 0.98  # An echo or a waveshaper fits worse than this, and needs the full search.
 TAPER_SAMPLES = 128  # The ends are faded, because a cut is a click that would line up with the other side's cut.
 WHITENING_FLOOR = 1e-4  # Bands under this share of the mean cross-spectrum are empty, and are not lifted.
@@ -87,21 +87,21 @@ def _read_whole(reference: Track, processed: Track, expected: Expected) -> Readi
     if dot(head, head) > 0.5 * reference.power * len(reference):
         # An impulse at the very start is the signal, not a cut: move it clear of the taper.
         reference, processed = (Track(t.read(-LONGEST_FRAME, len(t))) for t in (reference, processed))
-    x, y = (track.read() - track.mean for track in (reference, processed))
-    x /= reference.variance**0.5
-    y /= processed.variance**0.5
-    if min(len(x), len(y)) > COARSE_SAMPLES and (reading := _read_coarsely(x, y, expected)):
+    raw = [t.centred() if t.mean**2 > OFFSET_SHARE * t.variance else t for t in (reference, processed)]
+    if min(map(len, raw)) > COARSE_SAMPLES and (reading := _read_coarsely(raw[0], raw[1], expected)):
         return reading
+    x, y = (_standardised(track) for track in (reference, processed))
     plain, loud_lag, white_lag = _correlate(x, y)
     wanted = round(expected.nearest(white_lag))
     if _repeats(x, plain, loud_lag):
-        raw = [t.read() - (t.mean if t.mean**2 > OFFSET_SHARE * t.variance else 0) for t in (reference, processed)]
-        reading = _refined(read_periodic(raw[0], raw[1], expected), x, y, white_lag, expected)
+        reading = _refined(read_periodic(raw[0].read(), raw[1].read(), expected), x, y, white_lag, expected)
     else:
         guesses = [white_lag, loud_lag]
         if -len(x) < wanted < len(y) and abs(plain[wanted]) > ECHO_HEIGHT * abs(plain[loud_lag]):
             guesses.append(wanted)
-        readings = [_read_near(x, y, lag, expected) for lag in _distinct(guesses, min(len(x) // 64, NEAR_SAMPLES))]
+        readings = [
+            _read_near(Track(x), Track(y), lag, expected) for lag in _distinct(guesses, min(len(x) // 64, NEAR_SAMPLES))
+        ]
         # The correlations are not scaled to the overlap, or a lag that shares only a few samples would win.
         reading = _strongest(readings, expected, [plain[round(r.lag) % len(plain)] for r in readings])
         if reading.uncertainty > (VAGUE_SAMPLES if expected.allows(reading) else ON_TIME):
@@ -114,10 +114,9 @@ def _read_whole(reference: Track, processed: Track, expected: Expected) -> Readi
         between = plain.take(np.arange(*sorted((round(reading.lag), loud_lag))), mode="wrap")
         if np.all(between * plain[loud_lag] > 0):  # Both lags lie on one lobe of the correlation.
             reading = _read_noisy_copy(x, y, loud_lag) or reading
-    if reading.inverted != expected.inverted:
-        a, b = (track.read() for track in shared_part(Track(x), Track(y), round(reading.lag)))
-        if CrossSpectra.measure(a, b).is_stopband():
-            return replace(reading, inverted=expected.inverted, ambiguous=True)
+    shared = shared_part(Track(x), Track(y), round(reading.lag))
+    if reading.inverted != expected.inverted and CrossSpectra.measure(*shared).is_stopband():
+        return replace(reading, inverted=expected.inverted, ambiguous=True)
     return reading
 
 
@@ -130,7 +129,7 @@ def _read_ringing(
     away from the ends, where it has to make up what came before and after.
     """
     if is_crest:
-        a, b = (track.read() for track in shared_part(reference, processed, lag))
+        a, b = shared_part(reference, processed, lag)
         inner = read_plain_delay(CrossSpectra.measure(a, b, ends=False), expected.inverted)
         if inner and inner.fit > CLEAR_FIT:
             disagreement = min(abs(inner.lag + lag - blurred.lag), INNER_DOUBT * inner.uncertainty)
@@ -149,11 +148,10 @@ def _read_ringing(
     return causal if is_filtered(*shared_part(reference, processed, round(causal.lag))) else None
 
 
-def _read_coarsely(x: Floats, y: Floats, expected: Expected) -> Reading | None:
-    """Most pairs have one clear peak at a quarter of the rate, and a phase that bears it out."""
-    plain, loud_lag, white_lag = _correlate(
-        *(frames_of(z, COARSE_STEP, COARSE_STEP) @ np.ones(COARSE_STEP) for z in (x, y))
-    )
+def _read_coarsely(x: Track, y: Track, expected: Expected) -> Reading | None:
+    """Most pairs have one clear peak at a fraction of the rate, and a phase that bears it out."""
+    sums = (frames_of(track.read(), COARSE_STEP, COARSE_STEP) @ np.ones(COARSE_STEP) for track in (x, y))
+    plain, loud_lag, white_lag = _correlate(*(_standardised(Track(samples)) for samples in sums))
     around = np.roll(plain, -loud_lag) / plain[loud_lag] if plain[loud_lag] else np.ones(2)
     lobe = int(np.argmax(around < 0)), len(around) - int(np.argmax(around[::-1] < 0))
     if abs(loud_lag - white_lag) > 1 or np.abs(around[slice(*lobe)]).max(initial=0) > RIVAL_HEIGHT:
@@ -214,9 +212,9 @@ def _refined(repeating: Reading, x: Floats, y: Floats, white_lag: int, expected:
         return repeating
     preferred = [round(expected.nearest(repeating.lag))] if repeating.ambiguous else []
     for lag in _distinct([*preferred, round(repeating.lag), white_lag], SHORTEST_PERIOD):
-        a, b = (track.read() for track in shared_part(Track(x), Track(y), lag))
+        a, b = shared_part(Track(x), Track(y), lag)
         if 2 * len(a) > min(len(x), len(y)) and CrossSpectra.measure(a, b, ends=False).is_broadband():
-            fine = _read_near(x, y, lag, expected)
+            fine = _read_near(Track(x), Track(y), lag, expected)
             return replace(fine, ambiguous=fine.ambiguous or repeating.ambiguous)
     return repeating
 
@@ -231,12 +229,12 @@ def _strongest(readings: list[Reading], expected: Expected, correlations: list[f
     return best
 
 
-def _read_near(x: Floats, y: Floats, lag: int, expected: Expected) -> Reading:
+def _read_near(x: Track, y: Track, lag: int, expected: Expected) -> Reading:
     for _ in range(3):
-        a, b = (track.read() for track in shared_part(Track(x), Track(y), lag))
+        a, b = shared_part(x, y, lag)
         if len(a) < 4:
             return Reading(lag, 0.0, expected.inverted, 0.0)
-        response = CrossSpectra.measure(_tapered(a), _tapered(b))
+        response = CrossSpectra.measure(a, b, taper=min(TAPER_SAMPLES, len(a) // 8))
         reading = read_phase(response, expected.shifted(-lag)).shifted(lag)
         if abs(reading.lag - lag) <= max(1, WINDOW_SLIP * response.size):
             break
@@ -246,6 +244,10 @@ def _read_near(x: Floats, y: Floats, lag: int, expected: Expected) -> Reading:
 
 def _distinct(lags: list[int], apart: int) -> list[int]:
     return [lag for index, lag in enumerate(lags) if all(abs(lag - kept) > apart for kept in lags[:index])]
+
+
+def _standardised(track: Track) -> Floats:
+    return (track.read() - track.mean) / (track.variance**0.5 or 1)
 
 
 def _tapered(samples: Floats, dtype: type = np.float64) -> Floats:

@@ -72,8 +72,8 @@ def assert_separation(
     checked_flag(permute, "permute")
     if not checked_flag(scaling, "scaling") and not metric.startswith("si_"):
         raise ValueError(f"{metric} allows any gain, so it cannot be scored with scaling=False")
-    if checked_flag(any_polarity, "any_polarity") and (timing.inverted or not scaling):
-        raise ValueError("any_polarity leaves the sign open, which inverted=True and scaling=False do not: pass one")
+    if checked_flag(any_polarity, "any_polarity") and ("inverted" in keywords or not scaling):
+        raise ValueError("any_polarity leaves the sign open, which inverted= and scaling=False do not: pass one")
 
     def judge() -> Verdict:
         sides = as_sources(references, estimates, mixture, sr)

@@ -6,8 +6,9 @@ import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from .. import wording
+from .. import finding_of, wording
 from ..alignment.identity import MIN_CORRELATION, checked_share
+from ..alignment.survey import AUDIBLE_SHARE
 from ..audio.container import AudioLike
 from ..audio.pair import Pair, needed_reference
 from ..audio.track import Track, shared_part
@@ -25,11 +26,10 @@ if TYPE_CHECKING:
 
 __tracebackhide__ = True
 
-DELAY_TOLERANCE = 0.25  # half a sample takes a perfect copy of music to 9 dB
-FRAME_SECONDS, FRAME_SHARE = 0.1, 0.05  # a block processor may drop its last frame: up to the smaller of these
-LATENCY_SHARE = 0.25  # of the take, which a delay may push out of a buffer of the same length
-SOUND_SHARE = 10 ** (-25 / 10)  # what is quieter is a pause
-EXTRA_SECONDS, EXTRA_SHARE = 0.5, 0.5  # more audio, and louder, is no codec's padding and no reverb's tail
+DELAY_TOLERANCE = 0.25  # Half a sample of delay takes a perfect copy of music down to an SNR of 9 dB.
+LAST_BLOCK_SECONDS, LAST_BLOCK_SHARE = 0.1, 0.05  # A block processor may drop its last block: the shorter of these.
+LATENCY_SHARE = 0.25  # A delay may push this share of the take out of a buffer of the same length.
+EXTRA_SECONDS, EXTRA_SHARE = 0.5, 0.5  # Longer and louder extra audio is no codec's padding and no reverb's tail.
 
 
 def assert_aligned(
@@ -37,21 +37,30 @@ def assert_aligned(
     processed: AudioLike,
     sr: float | None = None,
     *,
-    tolerance: float = DELAY_TOLERANCE,
+    tolerance: float | None = None,
     **keywords: Unpack[TimingKeywords],
 ) -> None:
-    """Every channel is the same recording, `delay` ± `tolerance` samples late, with the right polarity and length."""
+    """Every channel is the same recording, `delay` ± `tolerance` samples late, with the right polarity and length.
+
+    The tolerance is 0.25 unless given. Under match="spectrum" it is as fine as the pair's envelopes allow.
+    """
     check_keywords("assert_aligned", keywords, TimingKeywords)
-    if not tolerance >= 0:
+    if tolerance is not None and not tolerance >= 0:
         raise ValueError(f"tolerance must be 0 or more samples, not {tolerance!r}")
-    policy = replace(Policy.of(keywords), delay_tolerance=tolerance)
-    if policy.match == "content" and tolerance != DELAY_TOLERANCE:
+    policy = replace(Policy.of(keywords), delay_tolerance=DELAY_TOLERANCE if tolerance is None else tolerance)
+    if policy.match == "content" and tolerance is not None:
         raise ValueError("match='content' does not judge the delay: leave tolerance out")
 
     def judge(pair: Pair) -> Verdict:
         comparison = compare(pair, policy)
         if comparison.findings:
             return refusal("processed does not line up with the reference", comparison)
+        doubt = max(found.uncertainty for found in comparison.alignments.values())
+        if policy.match == "spectrum" and tolerance is not None and tolerance < doubt:
+            raise ValueError(
+                f"match='spectrum' can time this pair only to {math.ceil(doubt)} samples, "
+                f"and not to tolerance={tolerance:g}: raise it, or leave it out"
+            )
         return passed(f"processed {next(iter(comparison.alignments.values()))}")
 
     conclude("assert_aligned", judge_pair(needed_reference(reference), processed, sr, judge, policy.resample))
@@ -62,18 +71,19 @@ def assert_same_recording(
     processed: AudioLike,
     sr: float | None = None,
     *,
-    min_correlation: float = MIN_CORRELATION,
+    min_correlation: float | None = None,
     match: Match = "waveform",
     resample: bool = False,
 ) -> None:
     """Processed is this take from start to end, at any delay, gain or polarity, filtered, coded or with noise."""
-    checked_share(min_correlation, "min_correlation")
-    if match != "waveform" and min_correlation != MIN_CORRELATION:
+    least = MIN_CORRELATION if min_correlation is None else min_correlation
+    checked_share(least, "min_correlation")
+    if match != "waveform" and min_correlation is not None:
         raise ValueError(f"match={match!r} does not judge min_correlation: leave that keyword out")
     declared = Policy.of({"delay": "auto", "match": match, "resample": resample})
     # No bound on the timing, which may even move along the clip.
     policy = replace(
-        declared, inverted=None, length_tolerance=math.inf, delay_tolerance=math.inf, min_correlation=min_correlation
+        declared, inverted=None, length_tolerance=math.inf, delay_tolerance=math.inf, min_correlation=least
     )
     headline = "processed and the reference do not look like the same recording"
 
@@ -92,22 +102,22 @@ def assert_same_recording(
 
 def _uncovered(reference: Track, processed: Track, delay: int, sr: int | None) -> list[Finding]:
     """Sound on either side that lies outside what they share."""
-    rate, lengths = sr or NOMINAL_RATE, f"processed has {len(processed)} samples and the reference {len(reference)}"
-    frame = min(FRAME_SECONDS * rate, FRAME_SHARE * len(reference))
-    allowed = frame if len(processed) < len(reference) - frame else LATENCY_SHARE * len(reference)
+    rate = sr or NOMINAL_RATE
+    block = min(LAST_BLOCK_SECONDS * rate, LAST_BLOCK_SHARE * len(reference))
+    allowed = block if len(processed) < len(reference) - block else LATENCY_SHARE * len(reference)
     for end, part in (
         ("first", reference.cut(0, -delay)),
         ("last", reference.cut(len(processed) - delay, len(reference))),
     ):
-        if len(part) > allowed and part.variance * len(part) > SOUND_SHARE * reference.variance * frame:
-            message = f"{lengths}: it is cut short, and lacks the {end} {wording.duration(len(part), sr)}"
-            return [Finding("length", message, value=len(processed) - len(reference))]
+        if len(part) > allowed and part.variance * len(part) > AUDIBLE_SHARE * reference.variance * block:
+            why = f"it is cut short, and lacks the {end} {wording.duration(len(part), sr)}"
+            return [finding_of.length(len(processed), len(reference), why)]
     shared = shared_part(reference, processed, delay)[1]
     for end, part in (
         ("before", processed.cut(0, delay)),
         ("after", processed.cut(len(reference) + delay, len(processed))),
     ):
         if len(part) > EXTRA_SECONDS * rate and part.variance > EXTRA_SHARE * shared.variance:
-            message = f"{lengths}: it has {wording.duration(len(part), sr)} of other audio {end} the take"
-            return [Finding("length", message, value=len(processed) - len(reference))]
+            why = f"it has {wording.duration(len(part), sr)} of other audio {end} the take"
+            return [finding_of.length(len(processed), len(reference), why)]
     return []

@@ -10,7 +10,7 @@ from ..metrics.registry import BUILTIN
 from .comparison import Comparison, compare
 from .policy import Policy
 
-NOTABLE_DB = 0.5  # what lining up must gain before a guessed timing counts
+NOTABLE_DB = 0.5  # Lining up has to gain this much before a guessed timing counts.
 
 
 def compare_baseline(pair: Pair, policy: Policy, reference_may_be_silent: bool = False) -> Comparison:

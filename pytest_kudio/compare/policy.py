@@ -8,24 +8,24 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, TypedDict
 
-import numpy as np
-
 from .. import wording
 from ..alignment.identity import MIN_CORRELATION
 from ..alignment.phase import Expected
-from ..keywords import check_keywords, picked
+from ..alignment.spectrum import FINEST_SECONDS
+from ..keywords import check_keywords, checked_flag, picked
 from ..metrics.record import MATCHES, Match, Metric
 from ..metrics.registry import MetricKeywords, MetricLike, resolve
 
-WHOLE_SAMPLE = 0.5
+WHOLE_SAMPLE = 0.5  # A delay is right to a whole sample if it is within this many samples.
 DEFAULT_METRICS = {"waveform": ("si_sdr", "snr", "segsnr"), "spectrum": ("lsd",), "content": ("mcd",)}
-NOT_JUDGED = {"spectrum": ("inverted",), "content": ("inverted", "delay", "length_tolerance", "max_seconds")}
+TIMING_KEYWORDS = ("inverted", "delay", "length_tolerance", "max_seconds")
+NOT_JUDGED = {"spectrum": ("inverted",), "content": TIMING_KEYWORDS}
 
 Delay: TypeAlias = float | tuple[float, float] | Literal["auto"]
 
 
 class TimingKeywords(TypedDict, total=False):
-    delay: Delay | Mapping[str, Delay]  # only `evaluate` takes one for each method
+    delay: Delay | Mapping[str, Delay]  # Only `evaluate` takes one delay for each method.
     inverted: bool
     length_tolerance: int
     max_seconds: float | None
@@ -39,35 +39,41 @@ class ScoreKeywords(TimingKeywords, MetricKeywords, total=False):
 
 @dataclass(frozen=True)
 class Policy:
-    delays: tuple[float, float] | None = (0, 0)  # the allowed range, or None for any latency
-    inverted: bool | None = False  # None for either
-    length_tolerance: float = 0
+    """None allows any latency as `delays` and either polarity as `inverted`.
+
+    Without a `length_tolerance` the length has to be exact, or right to a vocoder's frame under match="spectrum".
+    """
+
+    delays: tuple[float, float] | None = (0, 0)
+    inverted: bool | None = False
+    length_tolerance: float | None = None
     max_seconds: float | None = None
     match: Match = "waveform"
     resample: bool = False
     delay_tolerance: float = WHOLE_SAMPLE
     min_correlation: float = MIN_CORRELATION
-    each_channel: bool = False  # "any latency" need not be the same on every channel
-    stored_delays: Mapping[int, float] = field(
-        default_factory=dict
-    )  # a golden's: they count as declared, and win a tie
+    each_channel: bool = False  # Where any latency is allowed, each channel may have its own.
+    stored_delays: Mapping[int, float] = field(default_factory=dict)  # A golden's delays count as declared.
     any_padding: bool = False
-    # False judges identity only as a whole, and only where the timing is in doubt: for input under heavy noise.
+    # Input under heavy noise is not judged throughout, but only as a whole, and only where its timing is in doubt.
     throughout: bool = True
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Policy:
-        match, length_tolerance = keywords.get("match", "waveform"), keywords.get("length_tolerance", 0)
+        match = keywords.get("match", "waveform")
+        length_tolerance, max_seconds = keywords.get("length_tolerance"), keywords.get("max_seconds")
         if match not in MATCHES:
             raise ValueError(wording.unknown("match", match, MATCHES))
-        for name in NOT_JUDGED.get(match, ()):
-            if keywords.get(name) and keywords[name] != "auto":
-                raise ValueError(f"match={match!r} does not judge {name}: leave that keyword out")
-        if not (isinstance(length_tolerance, numbers.Real) and float(length_tolerance) >= 0):
+        if idle := _asked_for(keywords, NOT_JUDGED.get(match, ())):
+            raise ValueError(f"match={match!r} does not judge {idle[0]}: leave that keyword out")
+        if not (
+            length_tolerance is None or (isinstance(length_tolerance, numbers.Real) and float(length_tolerance) >= 0)
+        ):
             raise ValueError(f"length_tolerance must be 0 or more samples, not {length_tolerance!r}")
-        inverted, resample = (_flag(keywords, name) for name in ("inverted", "resample"))
-        delays, max_seconds = _delays(keywords.get("delay", 0)), keywords.get("max_seconds")
-        return cls(delays, inverted, float(length_tolerance), max_seconds, match, resample)
+        if match == "spectrum" and max_seconds is not None and 0 <= max_seconds < FINEST_SECONDS:
+            raise ValueError(f"match='spectrum' cannot tell a delay of under {FINEST_SECONDS:g} s: raise max_seconds")
+        inverted, resample = (checked_flag(keywords.get(name, False), name) for name in ("inverted", "resample"))
+        return cls(_delays(keywords.get("delay", 0)), inverted, length_tolerance, max_seconds, match, resample)
 
     def expecting(self, likely: float) -> Expected:
         low, high = self.delays or (likely, likely)
@@ -77,7 +83,9 @@ class Policy:
 def read_policy(function: str, keywords: Mapping[str, Any], has_reference: bool) -> Policy:
     check_keywords(function, keywords, ScoreKeywords)
     policy = Policy.of(keywords)
-    if not has_reference and policy != Policy(resample=policy.resample):
+    if not has_reference and (
+        policy.match != "waveform" or policy.delays is None or _asked_for(keywords, TIMING_KEYWORDS)
+    ):
         raise ValueError("timing and match cannot be judged without a reference: leave those keywords out")
     return policy
 
@@ -96,10 +104,9 @@ def read_keywords(
     return records, policy
 
 
-def _flag(keywords: Mapping[str, Any], name: str) -> bool:
-    if not isinstance(value := keywords.get(name, False), (bool, np.bool_)):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
+def _asked_for(keywords: Mapping[str, Any], names: Iterable[str]) -> list[str]:
+    """Those that set a demand. Zero and False do, while None and "auto" leave the matter open."""
+    return [name for name in names if keywords.get(name) is not None and str(keywords[name]) != "auto"]
 
 
 def _delays(delay: Any) -> tuple[float, float] | None:

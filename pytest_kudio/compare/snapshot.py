@@ -16,10 +16,10 @@ from ..metrics.record import Match, Metric
 from ..metrics.registry import backend_version
 from .comparison import Comparison
 
-ByChannel: TypeAlias = tuple[float | None, ...]  # None where both sides are silent
+ByChannel: TypeAlias = tuple[float | None, ...]  # A channel has None where both sides are silent.
 Scores: TypeAlias = Mapping[str, ByChannel]
 
-SCORE_DIGITS = 7  # these hold any useful tolerance, and hide what differs between machines
+SCORE_DIGITS = 7  # This many digits hold any useful tolerance, and hide what differs between machines.
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Definition:
     options: Mapping[str, Any] = field(default_factory=dict)
     backend: str = ""
     sr: int | None = None
-    # For people who read the golden; a change of these two is no change of the score.
+    # These two are for people who read the golden. A change of them is no change of the score.
     direction: str = ""
     unit: str = ""
 
@@ -52,7 +52,7 @@ class Snapshot:
     dc: tuple[float, ...] = ()
     octaves_db: tuple[tuple[float, ...], ...] = ()
     fingerprints: tuple[Fingerprint, ...] = ()
-    delays: ByChannel = ()  # at which it was scored
+    delays: ByChannel = ()  # It was scored at these delays.
     measured_delays: ByChannel = ()
     inverted: bool = False
     match: Match = "waveform"

@@ -69,12 +69,17 @@ def timing_findings(pair: Pair, alignments: dict[int, Alignment], policy: Policy
     if policy.match == "content":
         return []
     shared_doubt = next(iter(alignments.values())).uncertainty if policy.delays is None else 0
-    late = {
-        index: found
-        for index, found in alignments.items()
-        if _allowed(alignments, index, policy).distance(found.fractional_delay)
-        > policy.delay_tolerance + max(found.uncertainty + shared_doubt, 1e-3)
-    }
+
+    def is_late(index: int, found: Alignment) -> bool:
+        off, doubt = (
+            _allowed(alignments, index, policy).distance(found.fractional_delay),
+            found.uncertainty + shared_doubt,
+        )
+        if policy.match == "spectrum":  # Its doubt is milliseconds long, and would swamp a tolerance if it were added.
+            return off > max(policy.delay_tolerance, doubt)
+        return off > policy.delay_tolerance + max(doubt, 1e-3)
+
+    late = {index: found for index, found in alignments.items() if is_late(index, found)}
     channels = pair.processed.channels
     findings = delay_findings(late, len(alignments), channels)
     flipped = sorted(index for index, found in alignments.items() if found.inverted != policy.inverted)
@@ -97,7 +102,8 @@ def length_findings(pair: Pair, delays: Iterable[float], policy: Policy) -> list
 
 def _slack(pair: Pair, policy: Policy) -> float:
     frame = VOCODER_FRAME_SECONDS * (pair.sr or NOMINAL_RATE) if policy.match == "spectrum" else 0
-    return policy.length_tolerance + frame + bool(pair.resampled_from)  # Resamplers round a length either way.
+    rounding = 1 if pair.resampled_from else 0  # Resamplers round a length either way.
+    return (frame if policy.length_tolerance is None else policy.length_tolerance) + rounding
 
 
 def _undeclared_loss(pair: Pair, alignments: dict[int, Alignment], policy: Policy) -> list[Finding]:

@@ -15,7 +15,7 @@ from ..errors import AlignmentError, PolarityWarning
 from .policy import Policy
 from .timing import align_channels
 
-MIN_OVERLAP = 0.5
+MIN_OVERLAP = 0.5  # With less of the longer signal in common, a part of the take is lost.
 
 
 def align(

@@ -96,11 +96,10 @@ def _outputs(corpus: Corpus, methods: Mapping[str, Method]) -> dict[str, list[So
 
 def _policies(methods: Iterable[str], keywords: Mapping[str, Any], has_reference: bool) -> dict[str, Policy]:
     """`delay` may map a method's name to its own delay. A method that it leaves out is on time."""
-    delays = keywords.get("delay", 0)
+    if not isinstance(delays := keywords.get("delay"), Mapping):
+        return dict.fromkeys(methods, read_policy("evaluate", keywords, has_reference))
     known = [name for name in methods if name != BASELINE]
-    if not isinstance(delays, Mapping):
-        delays = dict.fromkeys(methods, delays)
-    elif unknown := [name for name in delays if name not in known]:
+    if unknown := [name for name in delays if name not in known]:
         raise ValueError(f"delay= has an {wording.unknown('method', unknown[0], known)}")
     return {
         name: read_policy("evaluate", {**keywords, "delay": delays.get(name, 0)}, has_reference) for name in methods

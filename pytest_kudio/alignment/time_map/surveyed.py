@@ -56,7 +56,7 @@ def time_maps(reference: Track, processed: Track, sr: int | None, delay: int) ->
 def _surveyed_map(x: Track, y: Track, segments: Segments, sr: int) -> TimeMap | None:
     sure = np.flatnonzero(segments.peak > SURE_SIGMAS)
     lags, starts, stops = segments.lag[sure], segments.start[sure], segments.stop[sure]
-    if len(sure) < 2 or np.ptp(lags) == 0:
+    if len(sure) < 2 or np.ptp(lags) < WHOLE_ERROR:
         return None
     middles = (starts + stops) / 2
     if drift := _straight_line(middles, lags, sr):
