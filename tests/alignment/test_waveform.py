@@ -14,6 +14,7 @@ from ..support.alignment_trials import MODELS, PROCESSORS, cut_out, objections, 
 from ..support.needs import needs
 from ..support.processors import FILTERS, HEALTHY, WET_REVERB, codec, delayed, denoise, fractionally_delayed
 from ..support.recordings import MUSIC, SPEECH, excerpt, names, with_noise
+from ..support.systems import SYSTEMS
 
 SR = 16000
 SIGNALS = kudio.Signals(SR)
@@ -268,6 +269,51 @@ def test_a_long_mismatch_says_where(minutes):
     source, output = minutes
     (found,) = objections(source, np.r_[output[: 20 * SR], output[90 * SR : 20 * SR : -1], output[90 * SR :]], SR)
     assert (found.start, found.end) == pytest.approx((20, 90), abs=0.3)
+
+
+@pytest.mark.real_audio
+def test_noise_makes_no_splice_in_a_long_run_of_bass_loops():
+    rng, sr = np.random.default_rng(0), 44100
+    loops = rng.permutation([name for name in names("loops") if "bass" in name or "kick" in name])
+    source = np.resize(np.concatenate([np.tile(excerpt(name, sr, 20), 4) for name in loops]), 100 * sr)
+    output = source + rng.standard_normal(len(source), np.float32) * source.std() * 10 ** (-22 / 20)
+    kudio.assert_aligned(source, output, sr)
+    assert [finding.value for finding in objections(source, cut_out(output, 50 * sr, 16), sr)] == [-16]
+
+
+@pytest.mark.real_audio
+@pytest.mark.parametrize("name", ["kick_soft01", "bassdrum02", "kick03"])
+@pytest.mark.parametrize("snr_db", [30, 10])
+def test_noise_makes_a_bass_drum_neither_late_nor_early(name, snr_db):
+    sr = 96000
+    source = hit(f"drums/{name}", sr, 4)
+    noise = np.random.default_rng(0).standard_normal(len(source)) * source.std() * 10 ** (-snr_db / 20)
+    kudio.assert_aligned(source, source + noise, sr)
+    for delay in (-5, 3, 200):
+        late = kudio.find_delay(source, delayed(source, delay) + noise)
+        assert abs(late.fractional_delay - delay) <= 0.25 + late.uncertainty
+    with pytest.raises(kudio.AudioAssertionError, match="lags by"):
+        kudio.assert_aligned(source, delayed(source, 16) + noise, sr)
+
+
+@pytest.mark.real_audio
+@pytest.mark.parametrize("name", ["beats/909beat01", "beats/rave_kick02", "latin/latin_guitar01"])
+def test_a_loop_played_backwards_is_another_recording(name):
+    source = hit(name, SR, 4)
+    dull = FILTERS["high shelf"](source[::-1], SR)
+    for output in (source[::-1].copy(), SIGNALS.mix(delayed(dull, 300), SIGNALS.white_noise(4), 15)):
+        with pytest.raises(kudio.AudioAssertionError, match="played backwards"):
+            kudio.assert_same_recording(source, output, SR)
+
+
+@needs("librosa")
+@pytest.mark.real_audio
+@pytest.mark.parametrize("clip", [SPEECH[0], SPEECH[2]])
+def test_griffin_lim_is_pointed_to_the_spectrum_match(clip):
+    source = excerpt(clip, SR, 1.5)
+    with pytest.raises(kudio.AudioAssertionError, match="pass match='spectrum'") as failure:
+        kudio.assert_aligned(source, SYSTEMS["Griffin-Lim"](source, SR), SR)
+    assert [finding.kind for finding in failure.value.result.findings] == ["phase"]
 
 
 def test_a_splice_in_a_tone():

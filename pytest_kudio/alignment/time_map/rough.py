@@ -69,10 +69,15 @@ class _Table:
         weights = self.weights[rows] + 1e-9
         return float(self.scores[rows, run.line if line is None else line] @ weights / weights.sum())
 
+    def agreement(self, run: Run) -> float:
+        """The run's score, or how well its partials agree too, which can be asked only at one lag."""
+        line, frames = self.lines[run.line], (run.start * self.size, run.stop * self.size)
+        return max(self.score(run), float(self.envelopes.agreement(round(line.lag), *frames)) if line.ratio == 1 else 0)
+
     def credible(self, runs: list[Run]) -> list[Run]:
-        runs = [run for run in runs if run.stop - run.start > 1]
-        least = CREDIBLE_SHARE * max(map(self.score, runs), default=0)
-        runs = [r for r in runs if self.score(r) > max(least, self.envelopes.chance((r.stop - r.start) * self.size))]
+        heights = {run: self.agreement(run) for run in runs if run.stop - run.start > 1}
+        least = CREDIBLE_SHARE * max(heights.values(), default=0)
+        runs = [r for r in heights if heights[r] > max(least, self.envelopes.chance((r.stop - r.start) * self.size))]
         covered = sum(self.weights[run.start : run.stop].sum() for run in runs)
         return runs if covered >= COVERED_SHARE * self.weights.sum() else []
 
