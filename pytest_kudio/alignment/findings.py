@@ -62,7 +62,7 @@ def map_findings(
         end = found.pieces[-1].line.place(length)
         stops = [*(piece.start for piece in found.pieces[1:]), end]
         findings = [
-            finding_of.pace(1 + slope, clock.place(piece.start, stop, int(end)))
+            finding_of.pace(1 + slope, clock.place(max(piece.start, 0), stop, int(end)))
             for piece, stop, slope in zip(found.pieces, stops, slopes, strict=True)
             if slope and abs(slope) * (stop - piece.start) >= least_drift
         ]

@@ -10,7 +10,6 @@ from scipy import signal
 import pytest_kudio as kudio
 from pytest_kudio.alignment.time_map.model import LagLine, Piece, TimeMap, cheapest_cut, cheapest_runs
 
-from ..support.alignment_trials import objections
 from ..support.recordings import SPEECH, excerpt
 
 SR = 16000
@@ -58,7 +57,9 @@ def test_a_map_changes_its_speed_at_a_joint():
 
 def test_drift_that_sets_in_halfway_is_one_change_of_speed():
     source = SIGNALS.pink_noise(12)
-    (finding,) = objections(source, faster_from(source, 6 * SR, 1 - 2e-4), SR)
+    with pytest.raises(kudio.AudioAssertionError) as failure:
+        kudio.assert_aligned(source, faster_from(source, 6 * SR, 1 - 2e-4), SR)
+    (finding,) = failure.value.result.findings
     assert (finding.kind, finding.value) == ("pace", pytest.approx(1 - 2e-4, abs=2e-5))
     assert finding.start == pytest.approx(6, abs=0.3)
 

@@ -32,12 +32,12 @@ class LagLine:
     def lags(self, sources: Array) -> Floats:
         return self.lag + (self.ratio - 1) * sources
 
-    def meeting(self, other: LagLine, start: float, stop: float) -> int | None:
+    def meeting(self, other: LagLine, start: float, stop: float) -> float | None:
         """The place between `start` and `stop` at which the speed can change from this line's with no jump."""
         if other.ratio == self.ratio:
             return None
         place = self.place((other.lag - self.lag) / (self.ratio - other.ratio))
-        return round(place) if start <= place <= stop else None
+        return place if start <= place <= stop else None
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ REACH_SECONDS = 2.0  # A stretch that moved further than this is other audio.
 STEEPEST_SLOPE = 0.12  # A larger change of pace smears the onsets inside a row.
 ROW_JOINT_COST = 0.7  # A row scores up to 1, and a few rows gain less than this by chance.
 MOVED_MISFIT = 0.8  # A stretch has moved if its own line leaves less than this share of the misfit that another does.
-CREDIBLE_SHARE = 0.6  # A run that scores less than this share of what the best run does only has a lucky lag.
+CREDIBLE_SHARE = 0.5  # A run that scores less than this share of what the best run does only has a lucky lag.
 COVERED_SHARE = 0.7  # Credible runs have to hold this share of the sound, or it is not the same sound.
 GONE_SHARE = 0.35  # After a splice, the old lag scores less than this share of what the new one does.
 SMALLEST_MOVE = 1.5  # A change of fewer frames than this is not told from chance.
@@ -28,19 +28,21 @@ def rough_map(envelopes: BandEnvelopes, lag: int) -> TimeMap | None:
     runs = table.credible(cheapest_runs(-table.scores * table.weights[:, None], ROW_JOINT_COST, slope_costs))
     if not runs:
         return None
-    kept, pieces = runs[0], [Piece(table.fine_line(runs[0]))]
+    kept, lines, cuts = runs[0], [table.fine_line(runs[0])], [0.0]
     for run in runs[1:]:
         if table.has_left(kept, run) and table.has_left(run, kept):
-            old, new = pieces[-1].line, table.fine_line(run)
-            cut = _cut(envelopes, old, new, kept.stop * table.size, run.start * table.size)
+            line = table.fine_line(run)
+            cut = _cut(envelopes, lines[-1], line, kept.stop * table.size, run.start * table.size)
             # In a loop whose rest is missing, a run may fit only what has been played already.
-            if new.place(run.stop * table.size) >= cut + table.size:
-                pieces.append(Piece(new, cut))
-                kept = run
-    if len(pieces) == 1 and not table.is_drift(kept):
+            if line.place(run.stop * table.size) >= cut + table.size:
+                kept, lines, cuts = run, [*lines, line], [*cuts, cut]
+    if len(lines) == 1 and not table.is_drift(kept):
         return None
-    in_samples = (Piece(LagLine(p.line.lag * envelopes.hop, p.line.ratio), envelopes.sample(p.start)) for p in pieces)
-    return TimeMap(tuple(in_samples), is_rough=True)
+    hop, offset = envelopes.hop, envelopes.sample(HOPS_PER_FRAME) - HOPS_PER_FRAME * envelopes.hop
+    pieces = (
+        Piece(LagLine(line.lag * hop, line.ratio), round(cut * hop)) for line, cut in zip(lines, cuts, strict=True)
+    )
+    return TimeMap(tuple(pieces), is_rough=True).shifted(offset, offset)
 
 
 class _Table:
@@ -105,7 +107,7 @@ class _Table:
         return LagLine(self.lines[run.line].lag + float(offset))
 
 
-def _cut(envelopes: BandEnvelopes, old: LagLine, new: LagLine, old_stop: int, new_start: int) -> int:
+def _cut(envelopes: BandEnvelopes, old: LagLine, new: LagLine, old_stop: int, new_start: int) -> float:
     """The frame of processed at which the new line takes over. The two ends are frames of the reference."""
     a, b = envelopes.levels
     reach, ends = 2 * envelopes.frames(ROW_SECONDS), sorted((old.place(old_stop), new.place(new_start)))

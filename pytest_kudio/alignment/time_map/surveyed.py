@@ -102,7 +102,7 @@ def _straight_line(sources: Floats, lags: Floats, sr: int) -> LagLine | None:
 def _joined(x: Track, y: Track, old: LagLine, new: LagLine, lead: int, start: int, stop: int) -> Piece:
     """The piece that takes over between `start` and `stop`. From `lead` up to there, the old line holds."""
     if (meeting := old.meeting(new, lead, 2 * stop - lead)) is not None:
-        return Piece(new, meeting)
+        return Piece(new, round(meeting))
     if old.ratio != 1 or new.ratio != 1 or stop - start > MAPPED_SAMPLES:  # A splice in a long pause has no one place.
         return Piece(new, start, stop - start)
     first, settled = max(lead, start - MAPPED_SAMPLES), (stop - start) // 2
