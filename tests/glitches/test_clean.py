@@ -366,6 +366,7 @@ def test_a_check_takes_only_true_or_false(value):
 
 @given(st.lists(st.sampled_from([0, 0, 1, -1, 0.3, 1e-310, 1e12, np.nan]), min_size=1, max_size=30), st.integers(1, 99))
 def test_odd_samples_get_a_verdict(values, hold):
-    for samples in (np.repeat(values, hold), np.tile(values, hold)):
+    held = np.repeat(values, hold)
+    for samples in (held, np.tile(values, hold), held * np.sin(np.arange(len(held)) / 3)):
         for sr in (None, 100, 48000):
             assert ("non_finite" in kinds(samples.astype(float), sr)) == np.isnan(values).any()

@@ -114,7 +114,7 @@ def is_own_edge(samples: Array, at: int, spacing: int, clock: Clock) -> bool:
         if cycle.likeness > EDGED_LIKENESS and cycle.samples > EDGED_LIKENESS * spacing:
             return True
     # A higher wave is predictable but for the odd cycle that is a sample longer, whose edge then stands out.
-    width = clock.samples(SIDE_SECONDS)
+    width = max(clock.samples(SIDE_SECONDS), 2 * SPLICE_SAMPLES)
     sides = samples[max(at - width, 0) : at - SPLICE_SAMPLES], samples[at + SPLICE_SAMPLES : at + width]
     step = np.abs(np.diff(samples[at - SPLICE_SAMPLES : at + SPLICE_SAMPLES + 1])).max()
     return all(jump_rate(Track(side)) > 0 and FULL_SWING < step / np.ptp(side) < 1 / FULL_SWING for side in sides)
