@@ -34,7 +34,7 @@ def total_silence(scene: Scene) -> None:
     silences = [describe_silence(loudest, Track(samples)) for samples in scene.observed]
     if all(silences) and not loudest.silent:
         scene.finished = True
-        scene.report(_silence(scene, silences[0]))
+        scene.report(_silence(scene, str(silences[0])))
 
 
 def silent_channels(scene: Scene) -> None:
