@@ -12,7 +12,7 @@ from ..audio.container import Audio, AudioLike, needed_rate
 from ..measure.decay import BandLike, Decay, band_edges, read_decays
 from ..results import Curve, Plot
 from ..verdict import Evidence, Verdict, conclude, judge_audio
-from .limits import Limit, LimitLike, Miss, each_channel, hertz, verdict_on
+from .limits import Limit, LimitLike, Miss, each_channel, hz_text, verdict_on
 
 __tracebackhide__ = True
 
@@ -35,7 +35,7 @@ def assert_decay(
     def judge(audio: Audio) -> Verdict:
         rate = needed_rate(audio.sr, "assert_decay")
         decays, edges = read_decays(audio, rate, band), band_edges(band, rate)
-        figure = f"the decay time from {hertz(edges[0])} to {hertz(edges[1])}" if edges else "the decay time"
+        figure = f"the decay time from {hz_text(edges[0])} to {hz_text(edges[1])}" if edges else "the decay time"
         misses = [
             Miss(channel.outside(figure, decay.seconds, limit, ".3f"), advice=DECAY_ADVICE)
             for channel, decay in each_channel(decays)

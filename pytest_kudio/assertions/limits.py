@@ -139,7 +139,8 @@ def _plain(values: Floats, decimals: int) -> tuple[float, ...]:
     return tuple(values.round(decimals).tolist())
 
 
-def hertz(hz: float) -> str:
+def hz_text(hz: float) -> str:
+    """A measured frequency. Unlike the estimates of `wording.frequency`, it keeps its trailing zeros."""
     return f"{hz / 1000:.{1 if hz >= 9995 else 2}f} kHz" if hz >= 999.5 else f"{hz:.0f} Hz"
 
 

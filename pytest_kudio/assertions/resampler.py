@@ -17,7 +17,7 @@ from ..measure.resampler import LOWEST_TONE_HZ, ResamplerProbe, ToneReply, inter
 from ..results import Plot, Score
 from ..verdict import Verdict, conclude, judged
 from .length import length_miss
-from .limits import Limit, LimitLike, Miss, NamedChannel, each_channel, hertz, verdict_on
+from .limits import Limit, LimitLike, Miss, NamedChannel, each_channel, hz_text, verdict_on
 
 __tracebackhide__ = True
 
@@ -99,7 +99,7 @@ def assert_resampler(
         if misses and (size := probe.block_size()):
             misses = _blamed_on_blocks(misses, size)
         scores = [late.score("latency", "latency", latencies), *(_score(*item) for item in tones.items())]
-        free = f"Tones from {hertz(pass_hz)} to {hertz(stop_hz)} were not judged."
+        free = f"Tones from {hz_text(pass_hz)} to {hz_text(stop_hz)} were not judged."
         return verdict_on(misses, scores, _plots(tones), free if figures else "Only length and timing were judged.")
 
     conclude("assert_resampler", judged(judge))
@@ -193,14 +193,16 @@ def _quality_misses(
 
 
 def _culprit(figure: _Figure, reply: ToneReply, channel: NamedChannel) -> Finding:
-    spur = f"at {hertz(reply.spur_hz)} from {hertz(reply.hz)}, at {reply.spur_db:.1f} dB"
+    spur = f"at {hz_text(reply.spur_hz)} from {hz_text(reply.hz)}, at {reply.spur_db:.1f} dB"
     if figure.is_gain:
-        return channel.finding("filter", f"{reply.gain_db:+.3g} dB at {hertz(reply.hz)}", reply.hz)
+        return channel.finding("filter", f"{reply.gain_db:+.3g} dB at {hz_text(reply.hz)}", reply.hz)
     if reply.is_alias:
         return channel.finding("aliasing", f"alias {spur}", -reply.spur_db)
     if reply.is_harmonic:
         return channel.finding("distortion", f"harmonic {spur}", -reply.spur_db)
-    return channel.finding("noise", f"noise beside a tone of {hertz(reply.hz)}, strongest at {hertz(reply.spur_hz)}")
+    return channel.finding(
+        "noise", f"noise beside a tone of {hz_text(reply.hz)}, strongest at {hz_text(reply.spur_hz)}"
+    )
 
 
 def _blamed_on_blocks(misses: list[Miss], size: int) -> list[Miss]:

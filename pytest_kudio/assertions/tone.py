@@ -17,7 +17,7 @@ from ..measure.sine import folded
 from ..measure.tone import ToneReading, read_tones
 from ..results import Plot
 from ..verdict import Evidence, Verdict, conclude, judge_audio
-from .limits import Limit, Miss, NamedChannel, each_channel, hertz, left_out, verdict_on
+from .limits import Limit, Miss, NamedChannel, each_channel, hz_text, left_out, verdict_on
 
 __tracebackhide__ = True
 
@@ -123,17 +123,17 @@ def _culprit(name: str, reading: ToneReading, channel: NamedChannel, clock: Cloc
         if reading.spectrum.stands_out(hz := order * reading.sine.hz):
             what = f"{ORDINALS[order]} harmonic" if order in ORDINALS else f"harmonic {order}"
             level_db = float(floored_db(reading.harmonics[order]))
-            return channel.finding("distortion", f"{what} at {level_db:.1f} dB ({hertz(hz)})", -level_db)
+            return channel.finding("distortion", f"{what} at {level_db:.1f} dB ({hz_text(hz)})", -level_db)
     hz, power = reading.inharmonic
     level_db, is_sine = float(floored_db(power)), reading.spectrum.stands_out(hz)
     counts = is_sine and (name == "alias_db" or power > CULPRIT_SHARE**2 * reading.thd_n)
     if counts and (harmonic := reading.folded_order(hz)):
-        source = f"{hertz(harmonic * reading.sine.hz)} (harmonic {harmonic})"
-        return channel.finding("aliasing", f"alias at {hertz(hz)} from {source}, at {level_db:.1f} dB", -level_db)
+        source = f"{hz_text(harmonic * reading.sine.hz)} (harmonic {harmonic})"
+        return channel.finding("aliasing", f"alias at {hz_text(hz)} from {source}, at {level_db:.1f} dB", -level_db)
     if not (is_sine and power > CULPRIT_SHARE * reading.thd_n) and (breaks := _breaks(reading, channel, clock)):
         return breaks
     if counts:
-        return channel.finding("tone", f"another tone at {hertz(hz)}, at {level_db:.1f} dB", hz)
+        return channel.finding("tone", f"another tone at {hz_text(hz)}, at {level_db:.1f} dB", hz)
     level_db = float(floored_db(reading.thd_n - reading.thd))
     return channel.finding("noise", f"noise, or a tone that is not steady, at {level_db:.1f} dB in all", -level_db)
 
@@ -167,7 +167,7 @@ def _plots(readings: list[ToneReading], pitch: Limit, limits: dict[str, Limit], 
         for name in missed:
             culprit = _culprit(name, reading, channel, clock)
             at_hz, power = spectrum.strongest() if culprit.kind == "distortion" else reading.inharmonic
-            peaks.append((at_hz, float(floored_db(power)), f"{culprit.kind} at {hertz(at_hz)}{channel.on}"))
+            peaks.append((at_hz, float(floored_db(power)), f"{culprit.kind} at {hz_text(at_hz)}{channel.on}"))
         if "thd_n_db" in missed or reading.lost():
             places.append(
                 (float(seconds[np.argmax(errors_db)]), float(errors_db.max()), f"the worst place{channel.on}")

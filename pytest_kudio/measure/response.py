@@ -59,7 +59,7 @@ class Gains:
         return np.abs(self.gain) <= self.margin
 
 
-def gain_db(amplitude: Floats) -> Floats:
+def gain_db(amplitude: Array) -> Array:
     # The gain is rounded, so that a wire reads exactly 0 dB.
     return np.round(amplitudes_db(np.maximum(amplitude, 10 ** (LOWEST_GAIN_DB / 20))), 9) + 0.0
 
@@ -201,17 +201,16 @@ def _channel_response(
     gain, margin = _windowed_gains(impulse, error, idle, reaches[0])
     chosen = np.full(len(gain), reaches[0])
     low, high = _real_and_imaginary(gain) - margin, _real_and_imaginary(gain) + margin
-    longer = gain.copy(), margin.copy(), reaches[0]
+    longer_gain, longer_margin, longer_reach = gain.copy(), margin.copy(), reaches[0]
     for reach in reaches[1:]:
         shorter_gain, shorter_margin = _windowed_gains(impulse, error, idle, reach)
         low = np.maximum(low, _real_and_imaginary(shorter_gain) - shorter_margin)
         high = np.minimum(high, _real_and_imaginary(shorter_gain) + shorter_margin)
         # The last window that agrees may already cut a little, so it only vouches for the one before.
         agrees = (low <= high).all(axis=0)
-        for kept, values in zip((gain, margin, chosen), longer, strict=True):
-            np.copyto(kept, values, where=agrees)
-        longer = shorter_gain, shorter_margin, reach
-    hz, margin = np.fft.rfftfreq(size, 1 / sr), np.maximum(margin, hidden_gain - np.abs(gain))
+        gain[agrees], margin[agrees], chosen[agrees] = longer_gain[agrees], longer_margin[agrees], longer_reach
+        longer_gain, longer_margin, longer_reach = shorter_gain, shorter_margin, reach
+    hz, margin = np.arange(len(gain), dtype=np.float64) * sr / size, np.maximum(margin, hidden_gain - np.abs(gain))
     return ChannelResponse(impulse, delay, sr, Gains(hz, gain * np.exp(-2j * np.pi * hz * delay / sr), margin), chosen)
 
 
