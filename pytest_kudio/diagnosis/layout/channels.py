@@ -68,7 +68,7 @@ def routing(scene: Scene) -> None:
         is_downmix = scene.channels == 1 and spectra.misfit(0, mixes[0]) < EXPLAINED_MISFIT
         scene.report(replace(finding, message=f"{finding}: it is {_recipe(mixes[0])}") if is_downmix else finding)
         return
-    singles, reference = np.eye(count), np.stack(scene.model)
+    singles, reference = np.eye(count), list(scene.model)
     misfits = np.array([[spectra.misfit(output, single) for single in singles] for output in range(count)])
     if count == 2 and _undo_mid_side(scene, spectra, misfits):
         return
@@ -84,7 +84,7 @@ def routing(scene: Scene) -> None:
             misfits[output, source] - ROUTING_MARGIN, RELATED_MISFIT
         ):
             mixed[output] = mix
-            scene.model[output] = mix @ reference
+            scene.model[output] = mix @ np.stack(reference)
     if mixed:
         scene.report(_mix_finding(mixed, order))
 

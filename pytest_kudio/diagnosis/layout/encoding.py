@@ -69,17 +69,19 @@ def misread_bytes(scene: Scene) -> None:
 
 def _readings(scene: Scene) -> Iterator[tuple[str, list[Floats]]]:
     """Each mistake that may have been made, and the channels as they would be without it."""
-    frames = np.stack(scene.observed, axis=1)
-    stored = {width: _bytes_of(frames, width) for width in (1, 2, 4)}
+    stored = {width: _bytes_of(scene.observed, width) for width in (1, 2, 4)}
     for width, mistake, read in MISREADINGS:
         # Any float32 is an integer of four bytes too, but read back it is far past full scale, or next to nothing.
         if (data := stored[width]) and 1e-4 < np.abs(samples := read(data)).max(initial=0) <= 2:
             count = len(samples) // scene.channels
             yield mistake, list(samples[: count * scene.channels].reshape(count, scene.channels).T.copy())
     if len(scene.model) == 1 and scene.channels == 2:
-        yield "mono was read as stereo: the samples go to the two channels in turn", [frames.ravel()]
-    if len(scene.model) == scene.channels == 1 and len(frames) > 1.5 * len(scene.model[0]):
-        left, right = frames[: len(frames) // 2 * 2].reshape(-1, 2).T.copy()
+        yield (
+            "mono was read as stereo: the samples go to the two channels in turn",
+            [np.stack(scene.observed, axis=1).ravel()],
+        )
+    if len(scene.model) == scene.channels == 1 and len(mono := scene.observed[0]) > 1.5 * len(scene.model[0]):
+        left, right = mono[: len(mono) // 2 * 2].reshape(-1, 2).T.copy()
         # The rival is twice the rate, where every other sample lies between its neighbours.
         between = (right - delayed(left, -0.5, len(left)), right[:-1] - (left[:-1] + left[1:]) / 2)
         if min(dot(error, error) for error in between) > DECODED_SHARE * dot(right - left, right - left):
@@ -87,13 +89,17 @@ def _readings(scene: Scene) -> Iterator[tuple[str, list[Floats]]]:
                 yield "stereo was read as mono: the channels lie interleaved in it", [side]
 
 
-def _bytes_of(frames: Floats, width: int) -> bytes | None:
+def _bytes_of(channels: list[Floats], width: int) -> bytes | None:
     """If the samples are integers of this many bytes, at a customary scale. One byte is unsigned, as in WAV."""
-    full_scale, stride = 2.0 ** (8 * width - 1), len(frames) // 4096 | 1
+    full_scale, stride = 2.0 ** (8 * width - 1), len(channels[0]) // 4096 | 1
     for scale in (full_scale, full_scale - 1, 1):
-        some = frames[::stride] * scale
+        some = np.stack([samples[::stride] for samples in channels]) * scale
         if 1 < np.abs(some).max() <= 2 * full_scale and np.abs(some - np.round(some)).max() < 0.01:
-            return (np.round(frames * scale).astype(np.int64) + 128 * (width == 1)).astype(f"<u{width}").tobytes()
+            return (
+                (np.round(np.stack(channels, axis=1) * scale).astype(np.int64) + 128 * (width == 1))
+                .astype(f"<u{width}")
+                .tobytes()
+            )
     return None
 
 
@@ -104,9 +110,9 @@ def _likeness(model: Floats, samples: Floats) -> tuple[float, int]:
 
 
 def played_headers(scene: Scene) -> None:
-    data = _bytes_of(np.stack(scene.observed, axis=1), 2) or b""
+    data = _bytes_of(scene.observed, 2) or b""
     headers = list(WAV_HEADER.finditer(data)) if len(scene.model) == scene.channels else []
-    if not headers or WAV_HEADER.search(_bytes_of(np.stack(scene.model, axis=1), 2) or b""):
+    if not headers or WAV_HEADER.search(_bytes_of(scene.model, 2) or b""):
         return
     spans = [[edge // (2 * scene.channels) for edge in header.span()] for header in headers]
     is_header: Array = np.zeros(len(scene.observed[0]), dtype=bool)

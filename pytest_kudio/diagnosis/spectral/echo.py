@@ -46,7 +46,9 @@ def echo(fit: Fit) -> Effect | None:
     lags += [lag for lag in multiples if all(abs(lag - other) > 1 for other in lags)]
     # A delay line that interpolates spreads each copy over neighbouring samples.
     taps = [0, *(lag + side for lag in lags for side in (-1, 0, 1))]
-    copies = np.stack([*(delayed(source, tap, length) for tap in taps), np.ones(length)]) * fit.trusted
+    copies = np.tile(fit.trusted.astype(float), (len(taps) + 1, 1))  # The last row fits the offset.
+    for copy, tap in zip(copies, taps, strict=False):
+        copy *= delayed(source, tap, length)
     gains = least_squares(copies, fit.residual)
     if fit.share_explained(adds := gains @ copies) < ECHO_ERROR_SHARE:
         return None
