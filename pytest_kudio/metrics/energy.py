@@ -15,14 +15,19 @@ EMPTY_FRAME_SHARE = 1e-10  # A frame 100 dB below the reference's RMS is left ou
 
 
 def _error_power(channel: Channel, gain: float = 1.0, offset: float = 0.0) -> float:
-    # The difference itself is summed, because expanding the square would lose the digits of a high score.
-    total = 0.0
-    for reference, processed in zip(channel.reference.blocks(), channel.processed.blocks(), strict=True):
-        error = gain * reference
-        error -= processed
-        error += offset
-        total += dot(error, error)
-    return total / len(channel)
+    key = ("error power", gain, offset)  # SNR and SDI share it.
+    if key not in channel.memo:
+        # The difference itself is summed, because expanding the square would lose the digits of a high score.
+        total = 0.0
+        for reference, processed in zip(
+            channel.reference.scaled(gain).blocks(), channel.processed.blocks(), strict=True
+        ):
+            error = reference - processed
+            if offset:
+                error += offset
+            total += dot(error, error)
+        channel.memo[key] = total
+    return channel.memo[key] / len(channel)
 
 
 def _reference_power(channel: Channel) -> float:

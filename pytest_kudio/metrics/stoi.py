@@ -107,7 +107,8 @@ def segments(
     history = None
     for stretch in audio:
         spectrum = xp.fft.rfft(library.windows(stretch, 2 * hop, hop) * window, 4 * hop)
-        envelopes = library.root(library.interleaved(spectrum)[..., : len(bands)] ** 2 @ bands).swapaxes(1, 2)
+        squares = library.interleaved(spectrum)[..., : len(bands)] ** 2
+        envelopes = library.root(bands.T @ squares.swapaxes(1, 2))  # With time last in memory, later sums are faster.
         history = envelopes if history is None else xp.concatenate([history, envelopes], axis=-1)
         count = history.shape[-1] - _SEGMENT_FRAMES + 1
         if count > 0:
@@ -156,17 +157,20 @@ def stoi_sum(block: Any, library: ArrayLibrary) -> Any:
         _sum_of_products(degraded, degraded, xp), inverse=True
     )
     clipped = xp.minimum(degraded * (scale / _CLIP_FACTOR), clean)  # A correlation does not depend on the scale.
-    clean, clipped = clean - clean.mean(0), clipped - clipped.mean(0)
-    return _correlations(clean, clipped, library).sum() / _THIRD_OCTAVES
+    return _correlations(_centred(clean, xp), _centred(clipped, xp), library).sum() / _THIRD_OCTAVES
 
 
 def estoi_sum(block: Any, library: ArrayLibrary) -> Any:
     sides = []
     for side in (block[0], block[1]):
-        rows = side - side.mean(0)
+        rows = _centred(side, library.xp)
         rows = (rows * library.root(_sum_of_products(rows, rows, library.xp), inverse=True)).swapaxes(0, 1)
-        sides.append(rows - rows.mean(0))
+        sides.append(_centred(rows, library.xp))
     return _correlations(sides[0], sides[1], library).sum() / _SEGMENT_FRAMES
+
+
+def _centred(values: Any, xp: Any) -> Any:
+    return values - xp.einsum("ijk->jk", values) / len(values)  # einsum sums faster than `mean` does.
 
 
 def _sum_of_products(a: Any, b: Any, xp: Any) -> Any:
