@@ -28,7 +28,7 @@ UNBROKEN_SHARE = 0.4  # A sound whose quiet frames have this share of its mean p
 SOUNDING_SHARE = 0.05  # Under this share of the mean power, a gate may empty a frame and noise may cover it.
 LEAST_AGREEMENT = 0.15  # Unrelated clips of any length agree this well, by their key or their voice.
 CHANCE_AGREEMENT = 0.2  # Chance adds this much to that in a clip of one second.
-SYLLABLE_SECONDS = 0.4  # Asking still more agreement of a shorter clip would refuse its own reverb.
+ONE_HIT_SECONDS = 0.4  # Asking still more agreement of a shorter clip would refuse its own reverb.
 HELD_WEIGHT = 0.3  # Partials that never change get this weight, so that a hum as loud as the sound proves nothing.
 CHANGING_SHARE = 0.3  # They keep their full weight if the changing partials have under this share of their energy.
 RIPPLE = 0.02  # This is added to each frame's squared features, so that a steady tone's ripple correlates with nothing.
@@ -117,7 +117,7 @@ class BandEnvelopes:
 
     def chance(self, frames: int) -> float:
         """The agreement that unrelated audio stays under, at its best lag."""
-        return LEAST_AGREEMENT + CHANCE_AGREEMENT * min(self.frames(1) / max(frames, 1), 1 / SYLLABLE_SECONDS) ** 0.5
+        return LEAST_AGREEMENT + CHANCE_AGREEMENT * min(self.frames(1) / max(frames, 1), 1 / ONE_HIT_SECONDS) ** 0.5
 
     def _levels(self, smoothing_bands: int) -> tuple[Array, Array]:
         """Log powers relative to each band's mean. Both sides get the higher of their two noise floors."""

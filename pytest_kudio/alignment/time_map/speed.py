@@ -20,8 +20,8 @@ SMALLEST_DRIFT_SAMPLES = 0.03  # This is the least change over the whole clip th
 WIDEST_RATIO = 12.5  # This covers 8 kHz against 96 kHz.
 MOMENT_SECONDS = 1.0  # Over so short a time, a chorus or a phaser does change the speed.
 MATCHED_SHARE = 0.25  # With less than this share unexplained, no other ratio is tried.
-CLEAR_SHARE = 0.7  # A ratio has to leave less than this share of what is unexplained without it.
-NEAR_SHARE = 0.97  # A drift that was followed from the pair's own delay is no lucky guess, and may leave this share.
+FAR_RATIO_SHARE = 0.7  # A ratio has to leave less than this share of what is unexplained without it.
+NEAR_RATIO_SHARE = 0.97  # Drift that is followed from the pair's own delay is no lucky guess, and may leave this.
 
 
 def find_ratio(x: Floats, y: Floats, delay: int, sr: int) -> float:
@@ -34,13 +34,13 @@ def find_ratio(x: Floats, y: Floats, delay: int, sr: int) -> float:
         for start in _starting_lines(model, y, lag, size, may_creep=guess == 1):
             ratio = _refined(x, y, guess * start.ratio, round(start.lag), size)
             # A slow phaser passes for a drift of a sample or so, and any far ratio fits something by chance.
-            needed = NEAR_SHARE if guess == 1 and abs(ratio - 1) * len(x) > 2 else CLEAR_SHARE
+            needed = NEAR_RATIO_SHARE if guess == 1 and abs(ratio - 1) * len(x) > 2 else FAR_RATIO_SHARE
             if ratio != 1 and (share := unexplained_share(stretched(x, ratio), y, round(start.lag))) < needed * least:
                 best, least = ratio, share
                 break
         if least < MATCHED_SHARE:
             break
-    return best if least < (CLEAR_SHARE if len(y) > MOMENT_SECONDS * sr else MATCHED_SHARE / 10) else 1.0
+    return best if least < (FAR_RATIO_SHARE if len(y) > MOMENT_SECONDS * sr else MATCHED_SHARE / 10) else 1.0
 
 
 def _guesses(x: Floats, y: Floats) -> Iterator[float]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import finding_of
 from ...alignment.delay import Alignment
-from ...alignment.envelopes import VOCODER_FRAME_SECONDS, BandEnvelopes, overlap
+from ...alignment.envelopes import BandEnvelopes, overlap
 from ...alignment.findings import delay_findings, fault_findings, length_finding
 from ...alignment.identity import Mismatch
 from ...alignment.phase import Expected
@@ -17,6 +17,8 @@ from ...alignment.warping import warp_envelopes
 from ...audio.pair import Pair, bad_samples, describe_silence, require_usable
 from ...audio.track import Track
 from ...clock import Clock
+from ...compare.policy import Policy
+from ...compare.timing import length_findings
 from ...dsp.arrays import Array
 from ...findings import Finding, by_precedence, merged
 from ...fingerprint.glitches import new_glitches
@@ -58,7 +60,9 @@ def rebuilt_findings(pair: Pair, match: str) -> list[Finding]:
         if alignment and match == "spectrum":
             alignments[index] = alignment
     late = {index: alignment for index, alignment in alignments.items() if abs(alignment.delay) > alignment.uncertainty}
-    findings = merged(by_channel) + delay_findings(late, len(sounding), pair.channels) + _length(pair, alignments)
+    findings = merged(by_channel) + delay_findings(late, len(sounding), pair.channels)
+    if alignments:
+        findings += length_findings(pair, [found.delay for found in alignments.values()], Policy(match="spectrum"))
     return by_precedence(findings)
 
 
@@ -140,17 +144,3 @@ def _with_glitches(splices: list[Finding], glitches: list[Finding]) -> list[Find
     repeats = [glitch for glitch in glitches if glitch.kind == "repeat"]
     kept = [splice for splice in splices if not any(_meet(splice, repeat) for repeat in repeats)]
     return kept + [glitch for glitch in glitches if not any(_meet(glitch, splice) for splice in kept)]
-
-
-def _length(pair: Pair, alignments: dict[int, Alignment]) -> list[Finding]:
-    if not alignments:
-        return []
-    reference, processed, slack = (
-        pair.reference.frames,
-        pair.processed.frames,
-        Clock(pair.sr).samples(VOCODER_FRAME_SECONDS),
-    )
-    natural = reference + next(iter(alignments.values())).delay
-    if min(reference, natural) - slack <= processed <= max(reference, natural) + slack:
-        return []
-    return [length_finding(reference, processed, natural, pair.sr)]
