@@ -12,7 +12,7 @@ from .. import wording
 from ..alignment.identity import MIN_CORRELATION
 from ..alignment.phase import Expected
 from ..alignment.spectrum import FINEST_SECONDS
-from ..keywords import check_keywords, checked_flag, picked
+from ..keywords import check_keywords, checked_flag, checked_tolerance, picked
 from ..metrics.record import MATCHES, Match, Metric
 from ..metrics.registry import MetricKeywords, MetricLike, resolve
 
@@ -66,10 +66,8 @@ class Policy:
             raise ValueError(wording.unknown("match", match, MATCHES))
         if idle := _asked_for(keywords, NOT_JUDGED.get(match, ())):
             raise ValueError(f"match={match!r} does not judge {idle[0]}: leave that keyword out")
-        if not (
-            length_tolerance is None or (isinstance(length_tolerance, numbers.Real) and float(length_tolerance) >= 0)
-        ):
-            raise ValueError(f"length_tolerance must be 0 or more samples, not {length_tolerance!r}")
+        if length_tolerance not in (None, math.inf):
+            length_tolerance = checked_tolerance(length_tolerance, "length_tolerance")
         if match == "spectrum" and max_seconds is not None and 0 <= max_seconds < FINEST_SECONDS:
             raise ValueError(f"match='spectrum' cannot tell a delay of under {FINEST_SECONDS:g} s: raise max_seconds")
         inverted, resample = (checked_flag(keywords.get(name, False), name) for name in ("inverted", "resample"))
