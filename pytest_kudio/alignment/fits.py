@@ -22,6 +22,7 @@ WAVER_SHARE = 1 / 12  # A delay may waver by this share of a frame.
 SKIPPED_SHARE = 0.01  # A frame with less than this share of the mean energy is a pause, and is not compared.
 MOST_ROUTED_CHANNELS = 16  # The search for each channel's source grows with the square of their number.
 ROUTING_MARGIN = 0.12  # Another source has to lower the logarithm of a channel's unexplained share by this much.
+APART_SHARE = 0.4  # Where a filter leaves more than this share of the output, the phases may be new.
 RIVAL_MISFIT = 0.2  # An account wins if it leaves this share of what a filter does. Magnitudes leave 0.3 of a reverb.
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from ..audio.track import Track, correlation, shared_part
 from ..dsp.arrays import TINY, Array, runs, weighted_median
 from ..dsp.frames import NOMINAL_RATE, SWEEP_SAMPLES, is_sweep
-from .fits import RIVAL_MISFIT, Misfits, is_filtered, is_reversed
+from .fits import APART_SHARE, RIVAL_MISFIT, Misfits, is_filtered, is_reversed
 from .survey import BACKGROUND_SWING, ERROR_RISE, PROMINENT_SHARE, SURE_SIGMAS, Segments, Survey, survey
 
 MIN_CORRELATION = 0.5  # The reference's presence stands in for a `min_correlation` of up to this.
@@ -108,7 +108,7 @@ def _is_take(surveyed: Survey, overall: float, min_correlation: float) -> bool:
 def _is_rephased(x: Track, y: Track, sr: int | None) -> bool:
     """Whether only the magnitudes match. A vocoder leaves a trace of the phase, which adds up over a long clip."""
     misfits = Misfits.of(x, y, 0, sr)
-    return misfits.rephased < RIVAL_MISFIT * misfits.filtered
+    return misfits.filtered > APART_SHARE and misfits.rephased < RIVAL_MISFIT * misfits.filtered
 
 
 def _sigmas(presence: Array) -> float:

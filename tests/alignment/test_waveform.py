@@ -440,6 +440,9 @@ HARD_CASES = {
     "a voice in a pause is refused": lambda: kinds(then(VOICE, HISS / 10), then(VOICE, OTHER)) != [],
     "a short silence in noise is refused": lambda: kinds(HISS, HISS * (np.abs(np.arange(3 * SR) - 20000) > 2300)) != [],
     "noise is no response to an impulse": lambda: kinds(SIGNALS.impulse(3, at=0.1), HISS) != [],
+    "a tone that a filter turns by a quarter is the same take": lambda: (
+        not is_other(TONE, np.cos(2 * np.pi * 440 * TIME))
+    ),
     "a splice is no drift": lambda: kinds(VOICE, cut_out(VOICE, 24000, 64))[0] == "splice",
     "a phaser is no splice": lambda: accepts(excerpt(SPEECH[2], 96000), "phaser", 96000),
 }

@@ -9,7 +9,7 @@ import numpy as np
 
 from ... import finding_of, wording
 from ...alignment.findings import mismatch_finding
-from ...alignment.fits import RIVAL_MISFIT, Misfits
+from ...alignment.fits import APART_SHARE, RIVAL_MISFIT, Misfits
 from ...alignment.identity import MIN_CORRELATION, NEAR_COPY, Mismatch, find_mismatch
 from ...alignment.spectrum import match_spectrum
 from ...alignment.warping import match_content
@@ -19,8 +19,9 @@ from ...findings import Finding
 from ..scene import Scene
 
 SAME_WAVEFORM = 0.9995  # A pair that correlates this well needs no closer look.
-APART_SHARE = 0.4  # Where a filter leaves more than this share of the output, the phases may be new.
-UNRELATED_SHARE = 0.9  # Where it leaves more than this, nothing may be fitted to the waveform.
+UNRELATED_SHARE = (
+    0.9  # Where a filter leaves more than this share of the output, nothing may be fitted to the waveform.
+)
 FRAMING_SHARE = 5e-4  # Comparing frames leaves this share of the output in any pair.
 LOCAL_FAULT_SECONDS = 1.2  # The sample-level causes place a shorter fault better than the survey does, and may name it.
 PROVABLE_SECONDS = 0.5  # A shorter clip lacks the two segments that could vouch for each other.
