@@ -12,6 +12,8 @@ import av
 import numpy as np
 import soxr
 
+from pytest_kudio.audio.formats.pyav import ignoring_bad_tags
+
 DEBIAN = Path("/usr/share")
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 PACKAGES = "lmms-common codec2-examples pocketsphinx-testdata lincity-ng-data asterisk-core-sounds-{en,fr,it,ru}-g722"
@@ -110,7 +112,7 @@ def path_of(name):
 
 @cache
 def _decoded(name, longest_seconds=60):
-    with av.open(str(path_of(name)), metadata_errors="ignore") as file:
+    with av.open(str(path_of(name)), **ignoring_bad_tags(av)) as file:
         planar, blocks, frames = av.AudioResampler(format="fltp"), [], 0
         for frame in file.decode(audio=0):
             blocks += [block.to_ndarray() for block in planar.resample(frame)]

@@ -27,12 +27,10 @@ def decode(source: Path | bytes, demuxer: str, header: Header) -> Audio:
     except DependencyError as error:
         what = header.needs_av or "damaged, or in a form that libsndfile cannot read rightly"
         raise AudioError(f"is {what}, and {error}, or {CONVERT}") from None
-    # Before version 19, PyAV raises on a tag that is not UTF-8 unless it is told otherwise.
-    options = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
         with (
             io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file,
-            av.open(file, "r", demuxer, container_options=_NO_PROTOCOLS, **options) as container,
+            av.open(file, "r", demuxer, container_options=_NO_PROTOCOLS, **ignoring_bad_tags(av)) as container,
         ):
             if len(container.streams.audio) != 1:
                 raise AudioError(
@@ -42,6 +40,11 @@ def decode(source: Path | bytes, demuxer: str, header: Header) -> Audio:
             return _decode_stream(container.streams.audio[0], demuxer, header)
     except av.FFmpegError as error:
         raise damaged(f"FFmpeg says: {error.strerror}") from None
+
+
+def ignoring_bad_tags(av: Any) -> dict[str, str]:
+    """Keywords for `av.open`. Before version 19, PyAV raises on a tag that is not UTF-8 unless it is told otherwise."""
+    return {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def _decode_stream(stream: Any, demuxer: str, header: Header) -> Audio:
