@@ -100,6 +100,11 @@ def pace(ratio: float, place: Place | None = None) -> Finding:
     return _finding("pace", f"processed runs {how}: it takes {ratio:.4g} times as long", ratio, place)
 
 
+def pitch(cents: float) -> Finding:
+    size = f"{abs(cents):.0f} cents {'higher' if cents > 0 else 'lower'}"
+    return _finding("pitch", f"the pitch is {size} (a factor of {2 ** (cents / 1200):.4f})", cents)
+
+
 def splice(jump: int, place: Place, is_located: bool = True) -> Finding:
     """`jump` is negative where samples are lost. If it is not located, it lies somewhere in `place`."""
     size = f"{wording.samples_and_time(abs(jump), place.clock.sr)} {'inserted' if jump > 0 else 'lost'}"

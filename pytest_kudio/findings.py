@@ -87,6 +87,11 @@ KINDS = {
     "sample_rate": Kind("check the rate that is passed along, and whether a resampler is skipped", _BROKEN, _MOVED),
     "drift": Kind("check the resampling ratio, and rounding of each block's length", _BROKEN, _MOVED),
     "pace": Kind("check the stretch ratio, and the hop on both sides of the model", Trait.BREAKS_PAIR, _MOVED),
+    "pitch": Kind(
+        "check the tuning, the ratio of a pitch shifter, and the rate that an oscillator assumes",
+        Trait.SPREAD,
+        "phase bands waveform different_recording",
+    ),
     "splice": Kind("look for a dropped or repeated block, or a wrong read position", _BROKEN, _MOVED),
     "channel_swap": Kind("check the channel order where audio enters and leaves", _BROKEN, _MOVED),
     "channel_mix": Kind(
@@ -120,6 +125,7 @@ KINDS = {
     ),
     "gain": Kind("check normalisation, the window's overlap sum, and integer/float scaling"),
     "bands": Kind("listen to the difference", Trait.VAGUE),
+    "distance": Kind("listen to the difference", Trait.VAGUE),
     "waveform": Kind("listen to the difference", Trait.SPREAD | Trait.VAGUE),
     "unexplained": Kind("listen to the difference", Trait.SPREAD | Trait.VAGUE),
     "score": Kind(),

@@ -10,8 +10,12 @@ from typing import Literal
 
 import numpy as np
 
-from .arrays import TINY, TINY_FLOAT32, Array, Floats, squared
+from .arrays import TINY, TINY_FLOAT32, Array, Floats, dot, squared
 from .frames import fast_length, frames_of
+from .peaks import parabolic_peak
+
+SHIFT_STEPS = 8  # A correlation is interpolated this finely before a parabola is fitted to its peak.
+SHIFT_MISFIT_SHARE = 0.7  # Chance seldom cuts the misfit of two curves to this share.
 
 
 def cross_spectrum(x: Array, y: Array, size: int) -> Array:
@@ -45,6 +49,21 @@ def whitened(cross: Array, floor: float) -> Array:
 def signed_lags(size: int) -> Array:
     """The lag at each index of a circular correlation."""
     return np.fft.fftfreq(size, 1 / size)
+
+
+def best_shift(before: Floats, now: Floats, reach: int) -> tuple[float, float]:
+    """By how many items, to a fraction, the curve `now` lies later than `before`; and their correlation there.
+
+    Both must have a mean of about zero. A shift that leaves most of their misfit is chance, and is given as 0.
+    """
+    size = fast_length(max(len(before), len(now)) + reach)
+    scale = SHIFT_STEPS / np.sqrt(dot(before, before) * dot(now, now) + TINY)
+    fits = scale * np.fft.irfft(cross_spectrum(before, now, size), SHIFT_STEPS * size)
+    lags = np.arange(-reach * SHIFT_STEPS, reach * SHIFT_STEPS + 1)
+    best = int(lags[fits[lags].argmax()])
+    if 1 - fits[best] >= SHIFT_MISFIT_SHARE * (1 - fits[0]):
+        return 0.0, float(fits[0])
+    return float(best + parabolic_peak(*fits[best + np.arange(-1, 2)]).offset) / SHIFT_STEPS, float(fits[best])
 
 
 def kernel_of(response: Array) -> Floats:
