@@ -27,6 +27,7 @@ from .context import KEENNESS, SIDE_SECONDS, carries_on, cycle_of, is_own_edge, 
 # the clip's RMS, must tower more over the sound beside it than one at the higher.
 TICK_HEIGHTS_DB, TICK_TOWERS_DB = (-14.0, 8.0), (35.0, 26.0)
 PURE_DB, PURE_TOWER_DB = -51.0, 20.0  # Whitening leaves less than this of a tone, which has no ticks.
+LONE_TOWER_DB = 15.0  # In a stretch that is known to have changed, a click needs to tower less.
 FAINTEST_CLICK_DB = -47.0  # The corners of a linear envelope lie further under the RMS.
 WIDE_CELLS = 7  # The two ends of a short frame hide each other, so the search is run again this much coarser.
 SPIKES_SHARE = 0.25  # Spikes that hold more of the energy are the signal itself, as an impulse is.
@@ -78,7 +79,8 @@ def lone_click(track: Track, start: int, stop: int, clock: Clock) -> Finding | N
     margin = 2 * clock.samples(SIDE_SECONDS)
     first = max(start - margin, 0)
     whitened = Whitened.of(KEENNESS * scaled_block(track, first, stop + margin), clock.samples(1))
-    clicks = [click.later(first) for click in find_clicks(whitened) if start <= first + click.start < stop]
+    clicks = [click.later(first) for click in find_clicks(whitened) if click.strength_db > LONE_TOWER_DB]
+    clicks = [click for click in clicks if start <= click.start < stop]
     return finding_of.click(clock.place(clicks[0].start, clicks[0].stop)) if len(clicks) == 1 else None
 
 
