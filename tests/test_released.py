@@ -35,13 +35,14 @@ def test_format_1_passes_as_it_is_and_an_update_adds_what_it_lacks(project):
     shutil.copytree(TESTS / "formats/1", project.path, dirs_exist_ok=True)
     before, entries = project.files(), project.entries()
     assert formats(project) == {1}
-    project.run("suite.py", PRUNE).assert_outcomes(passed=7)
-    project.run("suite.py", GAIN=1.1).assert_outcomes(failed=7)
+    project.run_here("suite.py", PRUNE).assert_outcomes(passed=7)
+    project.run_here("suite.py", GAIN=1.1).assert_outcomes(failed=7)
     assert project.files() == before
 
-    project.run("suite.py", UPDATE).stdout.fnmatch_lines(["4 goldens changed:", "*adds the fingerprint*"])
-    project.run("suite.py").assert_outcomes(passed=7)
-    assert formats(project) == {1, 2}  # a stored waveform lacks nothing
+    project.run_here("suite.py", UPDATE).stdout.fnmatch_lines(["4 goldens changed:", "*adds the fingerprint*"])
+    project.run_here("suite.py").assert_outcomes(passed=7)
+    project.run_here("suite.py", GAIN=1.1).assert_outcomes(failed=7)
+    assert formats(project) == {1, 3}  # half_sample.py has not run
     for key, entry in project.entries().items():
         for metric, values in entries[key].get("scores", {}).items():
             assert entry["scores"][metric] == [value and pytest.approx(value, rel=1e-6) for value in values]
@@ -50,21 +51,29 @@ def test_format_1_passes_as_it_is_and_an_update_adds_what_it_lacks(project):
 
 def test_a_format_1_golden_is_scored_at_its_whole_delay(project):
     shutil.copytree(TESTS / "formats/1", project.path, dirs_exist_ok=True)
-    project.run("half_sample.py").assert_outcomes(passed=2)
-    project.run("half_sample.py", "-o", "kudio_mode=no_worse", NOISE=0.05).assert_outcomes(failed=2)
+    project.run_here("half_sample.py").assert_outcomes(passed=2)
+    project.run_here("half_sample.py", "-o", "kudio_mode=no_worse", NOISE=0.05).assert_outcomes(failed=2)
 
 
 def test_format_2_passes_as_it_is(project):
     shutil.copytree(TESTS / "formats/2", project.path, dirs_exist_ok=True)
     before = project.files()
     assert formats(project) == {2}
-    project.run("suite.py", UPDATE, PRUNE).assert_outcomes(passed=9)
-    project.run("suite.py", GAIN=0.5).assert_outcomes(failed=9)
+    project.run_here("suite.py", PRUNE).assert_outcomes(passed=9)
+    project.run_here("suite.py", GAIN=0.5).assert_outcomes(failed=9)
     assert project.files() == before
 
+    project.run_here("suite.py", UPDATE).assert_outcomes(passed=9)
+    assert formats(project) == {2, 3}  # later_modes.py has not run
+    project.run_here("suite.py").assert_outcomes(passed=9)
+    project.run_here("suite.py", GAIN=0.5).assert_outcomes(failed=9)
 
-def test_format_2_still_catches_its_bugs_in_every_mode(project):
+
+@pytest.mark.parametrize("is_moved", [False, True])
+def test_format_2_still_catches_its_bugs_in_every_mode(project, is_moved):
     shutil.copytree(TESTS / "formats/2", project.path, dirs_exist_ok=True)
-    project.run("later_modes.py").assert_outcomes(passed=11)
+    if is_moved:
+        assert "moved to format 3" in project.run_here("later_modes.py", UPDATE).stdout.str()
+    project.run_here("later_modes.py").assert_outcomes(passed=11)
     for bug in ("dropout", "quiet"):
-        project.run("later_modes.py", BUG=bug).assert_outcomes(failed=11)
+        project.run_here("later_modes.py", BUG=bug).assert_outcomes(failed=11)

@@ -13,7 +13,8 @@ from .. import wording
 from ..errors import GoldenError
 from ..golden.store import writer
 from ..golden.store.git import Commit
-from ..golden.store.paths import counterparts, folder_of, label, repository_of
+from ..golden.store.ledger import Proposal
+from ..golden.store.paths import counterparts, folder_of, label, repository_of, shown
 from ..report.folder import ignore_report
 from ..report.proposals import Module, Offer, Offers
 from ..report.records import Unsettled
@@ -32,7 +33,7 @@ def accept(arguments: Namespace) -> int:
         _print_error(f"{doubt}. Nothing was accepted: download this branch's run, or pass --force")
         return 1
     located = []
-    left: list[tuple[Path, Unsettled | writer.Proposal, str]] = []
+    left: list[tuple[Path, Unsettled | Proposal, str]] = []
     for offer in chosen:
         try:
             if offer.golden.proposal is None:
@@ -46,6 +47,8 @@ def accept(arguments: Namespace) -> int:
     lines = [f"{'changed' if p.replaces else 'recorded'} {label(m, p, start)}: {p.change}" for m, p in applied.written]
     lines += [f"already accepted {label(module, proposal, start)}" for module, proposal in applied.present]
     taken, errors = len(lines), applied.errors
+    lines += [f"marked as replaced {label(place.module, place, start)}" for place in applied.replaced]
+    lines += [f"moved {shown(path, start)} to one file for each golden" for path in applied.moved]
     for module, golden, why in left:
         is_intended = isinstance(golden, Unsettled) and golden.expected
         (lines if is_intended else errors).append(f"{label(module, golden, start)} is left alone, because {why}")
@@ -89,7 +92,7 @@ def _doubt_of_branch(tested: Commit | None, start: Path) -> str | None:
     return None
 
 
-def _locate(ran: Module, proposal: writer.Proposal, start: Path) -> Path:
+def _locate(ran: Module, proposal: Proposal, start: Path) -> Path:
     """The module here that ran there. A monorepo has several tests/test_model.py, so a like path is no proof."""
     projects = [folder for folder in (start, *start.parents) if any((folder / mark).exists() for mark in PROJECT_MARKS)]
     repository = repository_of(start)
@@ -109,6 +112,7 @@ def _locate(ran: Module, proposal: writer.Proposal, start: Path) -> Path:
             "run accept in that module's project, on the commit that was tested"
         )
     (module,) = same
-    if not module.stem.strip(".") or not folder_of(module).resolve().is_relative_to(top):
+    folders = [folder_of(module), *(place.folder for place in proposal.predecessors_of(module))]
+    if not module.stem.strip(".") or not all(folder.resolve().is_relative_to(top) for folder in folders):
         raise GoldenError(f"its golden folder lies outside the project at {top}")
     return module

@@ -21,12 +21,13 @@ from .checks.audio import check_audio, stored_audio
 from .checks.pair import check_scores
 from .checks.values import Better, by_value, check_values, named_numbers
 from .modes import FACTS, MODES
+from .record.bars import at_bar, with_bar
 from .record.entries import corpus_snapshots, pair_snapshot
 from .record.judgement import Judgement
 from .record.kept import KeptOutputs
 from .settings import Settings
-from .store.format import Entry
-from .store.ledger import Ledger
+from .store.format import REPLACED_BY, Entry
+from .store.ledger import Ledger, Update
 from .store.paths import DEFAULT_NAME
 
 if TYPE_CHECKING:
@@ -101,8 +102,8 @@ class Golden:
 
         def judge(entry: Entry | None) -> Judgement | Verdict:
             def judge_converted(converted: Audio) -> Judgement:
-                stored = stored_audio(entry, ledger.file, ledger.updating)
-                return check_audio(stored, converted, ledger.file.stem, allow_silence, settings)
+                stored = stored_audio(ledger.folder.get(ledger.test, name), ledger.updating)
+                return check_audio(stored, converted, allow_silence, settings)
 
             return judge_audio(audio, sr, judge_converted)
 
@@ -178,18 +179,30 @@ class Golden:
         judge: Callable[[Entry | None], Judgement | Verdict],
         record: Mapping[str, Any] | None = None,
     ) -> None:
-        ledger, update = self._ledger, None
+        ledger, stored, update = self._ledger, None, None
         ledger.claim(name)
         try:
             stored = ledger.stored(name)
-            verdict = judge(stored if stored and stored["kind"] == kind else None)
+            own = stored if stored and stored["kind"] == kind else None
+            verdict = judge(at_bar(own) if own and settings.mode.has_bar else own)
         except GoldenError as error:
             verdict = failed(str(error), None)
         if isinstance(verdict, Judgement):
-            verdict, update = verdict.decide(ledger.updating, ledger.allow_worse)
+            if stored and REPLACED_BY in stored and not verdict.failure:
+                verdict, update = verdict.verdict(), verdict.update() if verdict.update else _in_use_again(stored)
+            else:
+                verdict, update = verdict.decide(ledger.updating, ledger.allow_worse)
         verdict = replace(verdict, result=replace(verdict.result, **record or {}))
-        update = update and replace(update, mode=settings.mode.name)
+        if update:
+            entry = with_bar(update.entry, update.bar or update.entry) if settings.mode.has_bar else update.entry
+            update = replace(update, entry=entry, bar=None, mode=settings.mode.name, tolerance={**settings.tolerance})
         ledger.conclude(f"kudio_golden.{METHOD_OF_KIND[kind]}", name, verdict, update)
+
+
+def _in_use_again(stored: Entry) -> Update:
+    """Its successor may have raised the bar, so the end of any run holds it to that like a new golden."""
+    entry = {key: value for key, value in stored.items() if key not in (REPLACED_BY, "bar")}
+    return Update(entry, f"it was replaced by {stored[REPLACED_BY]}, and is in use again", bar=at_bar(stored))
 
 
 def _refuse_unused_delay(tolerance: Mapping[str, float] | None, is_measured: bool) -> None:

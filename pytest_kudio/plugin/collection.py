@@ -16,6 +16,11 @@ def class_chain(node: pytest.Item | pytest.Collector) -> list[str]:
     return [link.name for link in node.listchain() if isinstance(link, pytest.Class)]
 
 
+def id_of(item: pytest.Item | pytest.Collector) -> str:
+    """A test's id within its module."""
+    return "::".join([*class_chain(item), item.name])
+
+
 def shares_our_files(worker: Any) -> bool:
     """Whether the worker's paths are ours: it is this process (None), or a local xdist worker in our folder."""
     return worker is None or bool(worker.gateway.spec.popen and not worker.gateway.spec.chdir)
@@ -34,12 +39,19 @@ class Collection:
         self._config = config
         self.children: list[tuple[str, str, list[str]]] = []  # a module, a class chain, and all its tests
         self.directories: list[str] = []  # These were searched for tests, and hold goldens.
+        # These are the module and id of each test that takes the fixture. A module that was not collected has no id.
+        self.users: list[tuple[str, str]] = []
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_make_collect_report(
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         report = yield
+        if report.failed:
+            self.users.append((collector.path.as_posix(), ""))
+        for item in report.result:
+            if "kudio_golden" in getattr(item, "fixturenames", ()):
+                self.users.append((item.path.as_posix(), id_of(item)))
         # --lf reports a file without failures as empty.
         if report.passed and not self._config.getoption("lf", False):
             if isinstance(collector, (pytest.Module, pytest.Class)):
@@ -63,4 +75,4 @@ class Collection:
 
     def pytest_sessionfinish(self) -> None:
         if hasattr(self._config, "workeroutput"):
-            self._config.workeroutput["kudio"] = self.children, self.directories
+            self._config.workeroutput["kudio"] = self.children, self.directories, self.users

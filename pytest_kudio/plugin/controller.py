@@ -78,9 +78,9 @@ class Controller:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
-        children, directories = getattr(node, "workeroutput", {}).get("kudio", ((), ()))
+        children, directories, users = getattr(node, "workeroutput", {}).get("kudio", ((), (), ()))
         if children or directories:
-            self._goldens.add_collection(children, directories, node)
+            self._goldens.add_collection(children, directories, users, node)
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         # -x under xdist and collection errors come here too, as subclasses.
@@ -89,7 +89,7 @@ class Controller:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         collection, options = self._collection, self._options
         if collection.children or collection.directories:
-            self._goldens.add_collection(collection.children, collection.directories, None)
+            self._goldens.add_collection(collection.children, collection.directories, collection.users, None)
         dry_run = any(self._config.getoption(name, False) for name in DRY_RUN_OPTIONS)
         is_asked = options.update or options.prune or options.report
         if dry_run and is_asked:

@@ -10,7 +10,7 @@ import pytest
 
 from ..audio.wav import wav_bytes
 from ..dsp.arrays import Array, Floats
-from ..golden.store.format import slug
+from ..golden.store.paths import slug
 from ..report.listening.lineup import Lineup, faults, passages
 from ..results import CheckResult
 from ..verdict import Evidence

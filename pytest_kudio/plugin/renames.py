@@ -2,57 +2,65 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from .. import wording
 from ..errors import GoldenError
-from ..golden.review.changes import Change, entry_change, score_changes, snapshots_of
+from ..golden.review.bar_rule import Holding, hold
+from ..golden.review.changes import entry_change
 from ..golden.review.renames import find_renames
-from ..golden.store import format
-from ..golden.store.writer import Proposal, Stored
-from ..report.review import in_one_line, may_replace
+from ..golden.store.format import REPLACED_BY, Entry
+from ..golden.store.ledger import Proposal
+from ..golden.store.paths import Place
+from ..report.review import in_one_line
 
-MOST_COMPARED = 50  # A golden is compared with this many old ones at most, since a thousand would take minutes.
+MOST_NAMED_LOSSES = 3
 
 
 @dataclass(frozen=True)
 class Succession:
-    olds: list[Stored]
-    is_certain: bool
-    change: str  # how it differs from the old goldens, which it names
-    state: str  # the heading that the summary lists it under
-    lowers_bar: bool
-
-    def told_in(self, proposal: Proposal) -> Proposal:
-        """Put the rename into the proposal, so that `accept` says and refuses the same as an update."""
-        change = self.change if self.is_certain else f"{proposal.change}; {self.change}"
-        return replace(proposal, change=change, lowers_bar=self.lowers_bar)
+    proposal: Proposal  # It carries all that was found, so that `accept` says and refuses the same as an update.
+    note: str  # what it was renamed from, and which bars it misses
+    state: str  # the heading that the summary lists it under, if not the usual one
+    bars: set[Place]  # These must stay until it is recorded.
 
 
 def successions(
-    unused: Iterable[Stored], new: Mapping[Stored, Proposal], label: Callable[[Stored], str]
-) -> dict[Stored, Succession]:
-    read, old = functools.cache(format.read), {}
-    for stored in sorted(unused, key=label):
-        with suppress(GoldenError, KeyError):  # It is damaged, or another run has just removed it.
-            snapshots_of(entry := read(stored.path)[stored.test][stored.name])
-            old[stored] = entry
-    renames, found = find_renames(old, {key: proposal.entry for key, proposal in new.items()}), {}
-    for key, was in renames.certain.items():
-        change = entry_change(old[was], new[key].entry)
-        text, lowers_bar = f"renamed from {label(was)}: {in_one_line(change)}", change.lowers_bar(new[key].mode)
-        state = "renamed" if change.is_empty else "renamed with a change"
-        state = "renamed with a LOSS" if change.is_worse or lowers_bar else state
-        found[key] = Succession([was], True, text, state, lowers_bar)
-    for key, rivals in renames.rivals.items():
-        changes = {was: Change(score_changes(old[was], new[key].entry)) for was in rivals[:MOST_COMPARED]}
-        worst = sorted(changes, key=lambda was: -changes[was].loss)
-        text = may_replace((f"{label(was)} [{in_one_line(changes[was])}]" for was in worst), len(rivals))
-        state = "recorded with a LOSS against an unused one" if changes[worst[0]].is_worse else "recorded"
-        # Without a reference, two goldens share only the names of their scores, which is no ground for refusing.
-        has_reference = any(snapshot.reference for snapshot in snapshots_of(new[key].entry).values())
-        lowers_bar = has_reference and all(change.lowers_bar(new[key].mode) for change in changes.values())
-        found[key] = Succession(rivals, False, text, state, lowers_bar)
+    stored: Mapping[Place, Entry], proposals: Mapping[Place, Proposal], label: Callable[[Place], str]
+) -> dict[Place, Succession]:
+    """`stored` has the unused goldens, and those that the proposals change."""
+    # A replaced golden has handed on its bar. If a test uses it again, it counts as new.
+    stored = {place: entry for place, entry in stored.items() if REPLACED_BY not in entry}
+    unused = {place: entry for place, entry in stored.items() if place not in proposals}
+    renames = find_renames(unused, {place: own.entry for place, own in proposals.items() if place not in stored})
+    holdings = hold(stored, proposals, renames)
+    # If a golden drops a score that another fails to take over, it must keep it, or the next update would pass.
+    needed = {old.place: place for place, own in holdings.items() for old, _ in own.losses if old.place != place}
+    found = {}
+    for place, proposal in proposals.items():
+        holding, notes, state = holdings.get(place, Holding(proposal.entry)), [], ""
+        if was := renames.get(place):
+            with suppress(GoldenError):  # The old golden's fingerprint is damaged, which leaves its bar intact.
+                change = entry_change(stored[was], proposal.entry)
+                notes.append(f"renamed from {label(was)}: {in_one_line(change)}")
+                state = "renamed" + (" with a LOSS" if change.is_worse else "" if change.is_empty else " with a change")
+        if holding.losses:
+            notes.append(_missed(holding, label))
+            state = state if state.endswith("LOSS") else "recorded with a LOSS against an unused one"
+        if place in needed:
+            notes.append(f"it drops the bar for {label(needed[place])}")
+        proposal = replace(
+            proposal,
+            entry=proposal.entry if holding.losses else holding.entry,
+            change="; ".join(notes if was and notes and not proposal.replaces else [proposal.change, *notes]),
+            lowers_bar=proposal.lowers_bar or bool(holding.losses) or place in needed,
+        )
+        found[place] = Succession(proposal, "; ".join(notes), state, holding.rivals)
     return found
+
+
+def _missed(holding: Holding, label: Callable[[Place], str]) -> str:
+    named = [f"{new} misses the bar {old} of {label(old.place)}" for old, new in holding.losses]
+    return wording.listed(named, MOST_NAMED_LOSSES)

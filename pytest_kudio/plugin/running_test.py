@@ -5,22 +5,20 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
 
-from ..errors import GoldenError
-from ..golden.store.format import Tests
+from ..golden.store.folder import Folder
 from ..golden.store.ledger import Ledger
 from ..report.listening.lineup import Lineup, has_samples
 from ..report.records import Check, FinishedTest, Unsettled
 from ..report.terminal import pytest_command
 from ..results import CheckResult
 from .blame import failure_message, origins
-from .collection import class_chain
+from .collection import id_of
 from .failure_files import FailureFiles
 from .options import Options
 
@@ -36,18 +34,16 @@ __tracebackhide__ = True
 
 class RunningTest:
     def __init__(
-        self, options: Options, read: Callable[[Path], Tests], failure_files: FailureFiles, item: pytest.Item
+        self, options: Options, folders: Callable[[Path], Folder], failure_files: FailureFiles, item: pytest.Item
     ) -> None:
         self._item, self._options, self._failure_files = item, options, failure_files
         self.has_golden = False
         self._checks: list[Check] = []
         self._failures: list[CheckResult] = []  # These are the very objects that the exceptions hold.
         self._ledger = Ledger(
-            module=item.path,
-            function=getattr(item, "originalname", item.name),
-            test="::".join([*class_chain(item), item.name]),
+            folder=folders(item.path),
+            test=id_of(item),
             updating=options.update,
-            read=read,
             command=self._command,
             allow_worse=options.allow_worse,
         )
@@ -77,7 +73,7 @@ class RunningTest:
             from ..report.listening.players import players
 
             check.players, check.brief_players = players(result, lineups)
-        note = self._failure_files.write(self._ledger.function, result, lineups)
+        note = self._failure_files.write(self._item.name.partition("[")[0], result, lineups)
         return replace(result, notes=(*result.notes, note)) if note else result
 
     def finish(self, phases: Phases) -> FinishedTest:
@@ -87,8 +83,7 @@ class RunningTest:
         unsettled = [*self._concluded(phases), *(self._not_reached() if failed else ())]
         ledger, clip = self._ledger, self._clip_name()
         return FinishedTest(
-            module=ledger.module.as_posix(),
-            function=ledger.function,
+            module=self._item.path.as_posix(),
             test=ledger.test,
             outcome="failed" if failed else "passed" if whole else "other",
             used=tuple(ledger.used),
@@ -131,13 +126,13 @@ class RunningTest:
                 obstacle = ""
             if proposal and (obstacle or not (self._options.update or self._options.report)):
                 proposal = replace(proposal, waveform=None)  # Nothing will write it, so free the memory.
-            yield Unsettled(self._ledger.test, conclusion.name, proposal, obstacle, expected)
+            yield Unsettled(self._ledger.test, conclusion.name, proposal, obstacle, expected, failure is None)
 
     def _not_reached(self) -> Iterator[Unsettled]:
         ledger = self._ledger
-        with suppress(GoldenError):  # The check that read the damaged file has reported it.
-            for name in sorted(ledger.read(ledger.file).get(ledger.test, {}).keys() - ledger.used):
-                yield Unsettled(ledger.test, name, None, "its test failed before it checked this one")
+        for place in ledger.folder.places:
+            if place.test == ledger.test and place.name not in ledger.used:
+                yield Unsettled(ledger.test, place.name, None, "its test failed before it checked this one")
 
     def _clip_name(self) -> str | None:
         module = sys.modules.get("pytest_kudio.corpus.clip")

@@ -41,12 +41,12 @@ class Worker:
         self._phases: list[tuple[pytest.TestReport, BaseException | None]] = []
 
     def _new_test_factory(self) -> Callable[[pytest.Item], RunningTest]:
-        from ..golden.store.format import read
+        from ..golden.store.folder import Folder
         from .failure_files import FailureFiles
         from .running_test import RunningTest
 
-        read_once = functools.cache(read)  # Otherwise each case of a function would parse the file of all its cases.
-        return functools.partial(RunningTest, self._options, read_once, FailureFiles(self._config))
+        folders = functools.cache(lambda module: Folder(folder_of(module)))  # Each is listed only once.
+        return functools.partial(RunningTest, self._options, folders, FailureFiles(self._config))
 
     def _open_cache(self) -> AudioCache | None:
         from ..audio.cache import GIT_PATTERNS, AudioCache

@@ -11,12 +11,12 @@ from pathlib import Path
 from ..errors import GoldenError
 from ..golden.store import format
 from ..golden.store.git import Commit
+from ..golden.store.ledger import Proposal
 from ..golden.store.paths import repository_of, shown
-from ..golden.store.writer import Proposal
 from .folder import SIGNATURE
 from .records import Unsettled, decode
 
-PROPOSALS_FORMAT = 3
+PROPOSALS_FORMAT = 4
 PROPOSAL_BYTES = 50_000_000  # This is half of the report's limit.
 TOO_LARGE = "the report had no room for it: accept the others and run again, or record it with --kudio-update-golden"
 
@@ -103,12 +103,10 @@ def _check(proposal: Proposal) -> None:
     from ..golden.store.waveforms import read_waveform
 
     format.check_entry(proposal.entry)
-    format.serialise({proposal.test: {proposal.name: proposal.entry}})
-    if (proposal.entry["kind"] == "audio") != (proposal.waveform is not None):
+    format.serialise(proposal.test, proposal.name, proposal.entry)
+    if ("file" in proposal.entry) != (proposal.waveform is not None):
         raise ValueError("a waveform is missing, or has no entry")
     if proposal.waveform is not None:
-        if proposal.entry["file"].partition(".")[0] != format.slug(proposal.function):
-            raise ValueError("a waveform is named after another test")
         with tempfile.TemporaryDirectory() as scratch:
             (path := Path(scratch, proposal.entry["file"])).write_bytes(proposal.waveform)
             read_waveform(path, proposal.entry["sr"])

@@ -11,7 +11,7 @@ from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from ..findings import Finding
-from ..golden.store.writer import Proposal
+from ..golden.store.ledger import Proposal
 from ..results import CheckResult, Plot
 
 
@@ -72,12 +72,12 @@ class Unsettled:
     proposal: Proposal | None
     obstacle: str = ""  # why it may not be written
     expected: bool = False  # the test meant its check to fail, so nothing is left to do
+    passed: bool = False  # its check did not fail
 
 
 @dataclass(frozen=True)
 class FinishedTest:
     module: str  # its path where it ran, with forward slashes
-    function: str
     test: str
     outcome: Literal["passed", "failed", "other"]  # A skip or an xfail anywhere in the test makes it "other".
     used: tuple[str, ...]  # the names of the goldens that it checked

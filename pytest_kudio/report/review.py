@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from .. import wording
@@ -13,13 +12,12 @@ from ..compare.snapshot import ByChannel
 from ..golden.judge.chance import Shift
 from ..golden.review.changes import Change, StoredScores
 from ..golden.review.revision_diff import GoldenDifference
-from ..golden.store.paths import label
-from ..golden.store.writer import Stored
+from ..golden.store.paths import Place, label
 from ..results import channel_mean
 from .markdown import escaped, within_a_comment
 from .terminal import MOST_NAMED_FILES, printable
 
-MOST_NUMBERS, MOST_RIVALS = 8, 3
+MOST_NUMBERS = 8
 REWRITTEN = "rewritten with no change of the audio"
 
 
@@ -40,12 +38,6 @@ def in_one_line(change: Change) -> str:
     """The scores that moved and the findings, without what stayed the same."""
     rows = [_row(score) for score in _worst_first(change) if score.has_moved]
     return "; ".join(map(str, [*rows, *change.findings])) or "no change"
-
-
-def may_replace(rivals: Iterable[str], count: int) -> str:
-    """Name the first few of the old goldens that a new one may be a rename of."""
-    more = f", or {count - MOST_RIVALS} more" if count > MOST_RIVALS else ""
-    return f"it may replace {' or '.join(islice(rivals, MOST_RIVALS))}{more}"
 
 
 def as_text(items: Sequence[GoldenDifference], problems: Sequence[str], revision: str) -> str:
@@ -75,7 +67,7 @@ def _plain(text: str) -> str:
     return escaped(printable(text))
 
 
-def _label(golden: Stored) -> str:
+def _label(golden: Place) -> str:
     return label(golden.module, golden, Path())
 
 
@@ -91,8 +83,6 @@ def _headline(items: Sequence[GoldenDifference], problems: Sequence[str], revisi
 def _notes(item: GoldenDifference) -> Iterator[str]:
     if item.renamed_from:
         yield f"renamed from {_label(item.renamed_from)}"
-    if item.rivals:
-        yield may_replace(map(_label, item.rivals), len(item.rivals))
     if item.entry["kind"] == "audio" and item.state in ("added", "removed"):
         length = wording.duration(item.entry["frames"], item.entry["sr"])
         yield f"a waveform of {length} in {wording.count(item.entry['channels'], 'channel')}"

@@ -34,7 +34,7 @@ def with_peak_bytes(function, *arguments):
 )
 def test_a_waveform_goes_both_ways_in_about_one_copy(tmp_path, dtype, suffix):
     samples = noise(dtype, 1_500_000)
-    (name, data), written = with_peak_bytes(waveform_file, "a", Audio(samples, 48000))
+    (name, data), written = with_peak_bytes(waveform_file, Audio(samples, 48000))
     (tmp_path / name).write_bytes(data)
     audio, read = with_peak_bytes(read_waveform, tmp_path / name, 48000)
     assert max(written, read) < 1.5 * samples.nbytes

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from pytest_kudio import Finding
 from pytest_kudio.cli import main
-from pytest_kudio.golden.store import writer
+from pytest_kudio.golden.store.ledger import Proposal
 from pytest_kudio.report.records import Check, FinishedTest, Unsettled, decode, encode
 from pytest_kudio.results import CheckResult, Score
 
@@ -301,6 +301,6 @@ paths.os = types.SimpleNamespace(**vars(os) | {"path": types.SimpleNamespace(**v
 @given(st.text(), st.binary(), st.lists(st.none() | st.floats(allow_nan=False)).map(tuple))
 def test_a_record_crosses_a_process_unchanged(text, data, values):
     result = CheckResult(text, False, text, scores=(Score("a", "b", "", values),), findings=(Finding("gain", text),))
-    golden = Unsettled(text, text, writer.Proposal(text, text, text, {text: [1.5]}, None, text, data, True))
-    record = FinishedTest(text, text, text, "failed", (text,), (golden,), (Check(result),), None)
+    golden = Unsettled(text, text, Proposal({text: [1.5]}, text, data, test=text, name=text, replaces=None))
+    record = FinishedTest(text, text, "failed", (text,), (golden,), (Check(result),), None)
     assert decode(FinishedTest, json.loads(encode(record))) == record

@@ -1,4 +1,4 @@
-"""`pytest-kudio diff` on real repositories, and renames in an update's summary."""
+"""`pytest-kudio diff` on real repositories."""
 
 import json
 import os
@@ -13,13 +13,13 @@ import pytest
 import pytest_kudio as kudio
 from pytest_kudio import Golden, Metric
 from pytest_kudio.cli import main
-from pytest_kudio.golden.modes import MODES
-from pytest_kudio.golden.review.changes import entry_change
 from pytest_kudio.golden.settings import Settings
 from pytest_kudio.golden.store import format, writer
+from pytest_kudio.golden.store.folder import Folder
 from pytest_kudio.golden.store.ledger import Ledger
+from pytest_kudio.golden.store.paths import Place, folder_of
 
-from ..support.project import PRUNE, REPORT, UPDATE
+from ..support.project import REPORT, UPDATE
 from ..support.repository import Repository
 
 SR = 8000
@@ -43,9 +43,9 @@ class Work(Repository):
         monkeypatch.chdir(path)
 
     def record(self, test, method, *arguments, module="test_it.py", **keywords):
-        function, module = test.partition("[")[0].split("::")[-1], self.path / module
+        module = self.path / module
         module.parent.mkdir(parents=True, exist_ok=True)
-        ledger = Ledger(module, function, test, True, format.read, lambda *_: "pytest", True)
+        ledger = Ledger(Folder(folder_of(module)), test, True, lambda *_: "pytest", True)
         getattr(Golden(ledger, Settings()), method)(*arguments, **keywords)
         assert writer.apply([(module, own.proposal) for own in ledger.conclusions], allow_worse=True).written
 
@@ -56,6 +56,12 @@ class Work(Repository):
         clips = [SIGNALS.white_noise(0.5, seed=10 + index) for index in range(len(snrs_db))]
         outputs = {"net": list(map(at_snr, snrs_db, clips))}
         self.record(test, "check_corpus", kudio.evaluate(kudio.Corpus(clips, sr=SR), outputs, metrics="snr", jobs=1))
+
+    def file(self, test):
+        return Place(self.path / "__kudio__/test_it", test, "default").file
+
+    def entry(self, test):
+        return format.parse(self.file(test).read_bytes(), "")[2]
 
     def start_over(self):
         self.commit()
@@ -86,7 +92,7 @@ def test_everything_is_listed_worst_first_from_any_folder(work, monkeypatch):
         work.pair(test, snr_db)
     work.record("test_late", "check", CLEAN, np.pad(at_snr(20), (16, 0)), SR, metrics="snr")
     work.record("test_untracked", "check_values", {"thd_db": -92.1})
-    (work.path / "__kudio__/test_it/test_gone.json").unlink()
+    work.file("test_gone").unlink()
     assert work.headings() == [
         ("worse", "test_large"),
         ("worse", "test_slight"),
@@ -124,6 +130,16 @@ def test_a_loss_on_one_channel_is_not_hidden_by_a_gain_on_the_other(work):
     assert "(+10.00 / -5.00 dB)" in work.diff()
 
 
+def test_a_bar_that_sank_alone_is_a_loss(work):
+    for snr_db in (30, 20):
+        work.pair("test", snr_db, mode="no_worse")
+    entry = work.entry("test")
+    for bar_db in (30, 20):
+        work.commit()
+        work.file("test").write_bytes(format.serialise("test", "default", entry | {"bar": {"snr": [bar_db]}}))
+    assert work.headings() == [("worse", "test")]
+
+
 def test_a_corpus_shows_its_mean_change_its_worst_files_and_new_ones(work):
     work.corpus("test", [20, 20, 20, 20])
     work.commit()
@@ -132,15 +148,6 @@ def test_a_corpus_shows_its_mean_change_its_worst_files_and_new_ones(work):
     assert work.headings() == [("worse", "test")]
     assert re.search(r"mean change -3 dB over 4 files.*worst: 1 \(-9.00 dB\), 3 \(-4.00 dB\)\n", text)
     assert re.search(r"new: net, \S*4: added", text)
-
-
-def test_one_file_that_loses_is_a_lower_bar_only_where_each_file_is_held(work):
-    entries = []
-    for snrs_db in ([20, 20, 20], [25, 25, 19]):
-        work.corpus("test", snrs_db)
-        entries.append(format.read(work.path / "__kudio__/test_it/test.json")["test"]["default"])
-    assert [mode for mode in MODES if entry_change(*entries).lowers_bar(mode)] == ["no_worse"]
-    assert [mode for mode in MODES if entry_change(*entries[::-1]).lowers_bar(mode)] == ["no_worse", "on_average"]
 
 
 def test_values_are_ranked_by_the_way_that_is_better(work):
@@ -221,35 +228,35 @@ def test_no_rename_is_guessed(work):
     work.pair("test[d]", 20, OTHER)
     work.record("test_sound", "check_audio", OTHER, SR)
     assert [state for state, _ in work.headings()] == ["removed"] * 3 + ["added"] * 3
-    assert re.findall("may replace (.*)", work.diff()) == ["test_it.py::test[a] or test_it.py::test[b]"]
 
 
 def test_gaining_what_format_2_adds_is_no_change(project, monkeypatch, capsys):
     shutil.copytree(FORMAT_1, project.path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__"))
     work = Work(project.path, monkeypatch, capsys)
     work.commit()
-    assert project.run("suite.py", UPDATE).ret == 0
+    assert project.run_here("suite.py", UPDATE).ret == 0
     assert work.diff() == "Goldens against HEAD: 4 rewritten with no change of the audio\n"
     work.commit()
-    work.git("checkout", "main~1", "--", "__kudio__")
+    work.git("restore", "--source=main~1", "--", "__kudio__")
     assert work.diff() == "Goldens against HEAD: 4 rewritten with no change of the audio\n"
-    assert project.run("suite.py", UPDATE, GAIN=0.5).ret == 0
+    assert project.run_here("suite.py", UPDATE, GAIN=0.5).ret == 0
     assert len(re.findall(r"^  gain: .*6\.0", work.diff("main~1"), re.MULTILINE)) == 7
 
 
 def test_undoing_a_fraction_that_format_1_left_is_no_gain(work):
     work.corpus("test", [20])
-    path = work.path / "__kudio__/test_it/test.json"
-    tests = format.read(path)
-    (clip,) = tests["test"]["default"]["methods"]["net"].values()
+    entry, path = work.entry("test"), work.path / "__kudio__/test_it/test.json"
+    work.file("test").unlink()
+    (clip,) = entry["methods"]["net"].values()
     clip |= {"delay": [10.5], "fractional_delay": [10.5]}
-    new = format.serialise(tests)
+    new = format.serialise("test", "default", entry)
     for field in ("fractional_delay", "dc", "octaves_db", "fingerprint"):
         del clip[field]
     clip |= {"delay": [11], "scores": {"snr": [12]}}
-    path.write_text(json.dumps({"format": 1, "tests": tests}))
+    path.write_text(json.dumps({"format": 1, "tests": {"test": {"default": entry}}}))
     work.commit()
-    path.write_bytes(new)
+    path.unlink()
+    work.file("test").write_bytes(new)
     assert work.headings() == [("changed", "test")]
     assert re.findall(r"^  (\w+): (?!mean)", work.diff(), re.MULTILINE) == ["metric"]
 
@@ -293,27 +300,25 @@ def test_odd_ids_and_file_names_stay_text(work):
 
 def test_markdown_fits_a_comment(work):
     work.record("test", "check_values", {"a": 1})
-    path = work.path / "__kudio__/test_it/test.json"
-    path.write_bytes(format.serialise({f"test[{index}]": format.read(path)["test"] for index in range(1000)}))
+    for test in (f"test[{index}]" for index in range(999)):
+        work.file(test).write_bytes(format.serialise(test, "default", work.entry("test")))
     markdown = work.diff("--markdown")
     assert len(markdown) < 65536
     assert markdown.count("### ") + int(re.search(r"And (\d+) more", markdown)[1]) == 1000
 
 
 def damage_fingerprint(path):
-    tests = format.read(path)
-    tests["test_bad"]["default"]["fingerprint"] = ["nonsense"]
-    path.write_bytes(format.serialise(tests))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"fingerprint": ["nonsense"]}))
 
 
 @pytest.mark.parametrize("side", ["at HEAD", "in the working tree"])
 @pytest.mark.parametrize(
     ("pattern", "damage", "message"),
     [
-        ("test_bad.json", lambda path: path.write_text("{"), "corrupt"),
-        ("test_bad.json", lambda path: path.write_text(POINTER), "LFS pointer"),
-        ("test_bad.json", lambda path: path.write_text(json.dumps({"format": 99})), "newer format"),
-        ("test_bad.json", damage_fingerprint, "damaged fingerprint"),
+        ("test_bad.*", lambda path: path.write_text("{"), "corrupt"),
+        ("test_bad.*", lambda path: path.write_text(POINTER), "LFS pointer"),
+        ("test_bad.*", lambda path: path.write_text(json.dumps({"format": 99})), "newer format"),
+        ("test_bad.*", damage_fingerprint, "damaged fingerprint"),
         ("*.wav", lambda path: path.write_text(POINTER), "LFS pointer"),
         ("*.wav", lambda path: path.write_bytes(path.read_bytes()[:-1] + b"\1"), "corrupt"),
         ("*.wav", Path.unlink, "cannot be read"),
@@ -343,7 +348,7 @@ def test_a_revision_is_read_through_the_filter_that_stores_it(work):
     for gain in (1, 0.5):
         work.commit()
         work.record("test", "check_audio", CLEAN * gain, SR)
-    assert work.git("show", "HEAD:__kudio__/test_it/test.json").stdout.startswith(POINTER)
+    assert work.git("show", f"HEAD:__kudio__/test_it/{work.file('test').name}").stdout.startswith(POINTER)
     assert "gain: " in work.diff()
 
 
@@ -365,53 +370,12 @@ def test_what_a_sparse_checkout_leaves_out_is_not_removed(work):
     assert "no change" in work.diff()
 
 
-RENAMED = """
-@pytest.mark.parametrize("case", {cases})
-def {function}(kudio_golden, case):
-    kudio_golden.check(CLEAN, CLEAN + (NOISY - CLEAN) * {noise}, SR, metrics="snr", mode="{mode}")
-"""
-
-
-def write(project, function="test_old", cases="a", noise=1, mode="strict", name="test_it.py"):
-    return project.write(RENAMED.format(function=function, cases=list(cases), noise=noise, mode=mode), name)
-
-
-def test_an_update_shows_a_rename_with_its_loss(project):
-    write(project)
-    project.run(UPDATE)
-    write(project, cases="b")
-    result = project.run(UPDATE, PRUNE, "test_it.py::test_old")
-    result.stdout.fnmatch_lines(["1 golden renamed:", "*test_old?b?: renamed from *test_old?a?: no change"])
-    write(project, cases="c", noise=10).rename("test_moved.py")
-    result = project.run(UPDATE, "test_moved.py")
-    result.stdout.fnmatch_lines(["1 golden renamed with a LOSS:", "*test_old?c?: renamed from *?b?: SNR *(-20.00 dB)*"])
-
-
-def test_an_update_shows_a_loss_against_several_that_fit(project):
-    write(project, cases="ab")
-    project.run(UPDATE)
-    write(project, cases="cd", noise=10)
-    result = project.run(UPDATE, "test_it.py::test_old[c]")
-    result.stdout.fnmatch_lines(["1 golden recorded with a LOSS*", "*may replace *?a? *-20.00 dB* or *?b? *"])
-
-
-@pytest.mark.parametrize("cases", ["a", "bc"], ids=["one", "whichever of two"])
-def test_a_rename_does_not_lower_the_bar(project, cases):
-    write(project, cases=cases, mode="no_worse")
-    project.run(UPDATE)
-    before = project.files()
-    write(project, "test_new", noise=10, mode="no_worse")
-    result = project.run(UPDATE, PRUNE, REPORT)
-    assert result.ret == 1
-    result.stdout.fnmatch_lines(["*test_new?a?: *--kudio-allow-worse; *test_old*-20.00 dB*"])
-    assert project.command("accept", "report").ret == 1
-    assert project.files() == before
-    assert project.run(UPDATE, PRUNE, "--kudio-allow-worse").ret == 0
-    assert project.tests() == {"test_new[a]"}
-
-
 def test_accept_takes_only_the_golden_whose_whole_label_is_given(project):
-    write(project, cases="aA")
-    project.run(REPORT)
+    project.write("""
+        @pytest.mark.parametrize("case", ["a", "A"])
+        def test_old(kudio_golden, case):
+            kudio_golden.check_values(1)
+    """)
+    project.run_here(REPORT)
     assert project.command("accept", "report", "-k", "test_it.py::test_old[a] (default)").ret == 0
     assert project.tests() == {"test_old[a]"}

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pytest_kudio as kudio
-from pytest_kudio.golden.store import format
 
 from ..support.golden_trials import HARMLESS, catch_trial, click_trial, lossy_trial
 from ..support.goldens import Recorder
@@ -172,10 +171,10 @@ def test_what_defines_a_score_is_recorded(golden, clean, noisy):
     golden.record(clean, noisy, SR, metrics=["pesq"])
     assert "options of pesq changed" in str(golden.failure(clean, noisy, SR, metrics=["pesq"], pesq_mode="nb"))
     assert "no stoi score" in str(golden.failure(clean, noisy, SR, metrics=["stoi"]))
-    tests = format.read(golden.file)
-    tests["test"]["default"]["scores"]["pesq"][0] += 0.5
-    tests["test"]["default"]["metrics"]["pesq"]["backend"] = "pesq 0.0.1"
-    golden.file.write_bytes(format.serialise(tests))
+    entry = golden.entry
+    entry["scores"]["pesq"][0] += 0.5
+    entry["metrics"]["pesq"]["backend"] = "pesq 0.0.1"
+    golden.store(entry)
     assert "from pesq 0.0.1 to pesq 0.0." in str(golden.failure(clean, noisy, SR, metrics=["pesq"]))
 
 

@@ -6,7 +6,6 @@ import pytest
 import pytest_kudio as kudio
 from pytest_kudio import AudioAssertionError, Corpus, evaluate
 from pytest_kudio.golden.settings import Settings
-from pytest_kudio.golden.store import format
 
 from ..support.goldens import Recorder
 from ..support.processors import delayed
@@ -30,7 +29,7 @@ def scored(gains_db=0.0, spoil=None, at=3, **keywords):
 
 
 def entry(golden):
-    return format.read(golden.file)["test"]["default"]
+    return golden.entry
 
 
 @pytest.fixture
@@ -57,7 +56,7 @@ def test_small_losses_cannot_sink_the_bar(golden):
     golden.record(CLEAN[0], 0.7 * output(), SR, **NO_WORSE)
     best = entry(golden)["scores"]["si_sdr"]
     assert golden.record(CLEAN[0], 0.72 * output(-0.04), SR, **NO_WORSE).startswith("SNR")
-    assert entry(golden)["scores"]["si_sdr"] == best
+    assert entry(golden)["bar"]["si_sdr"] == best
     with pytest.raises(AudioAssertionError, match="SI-SDR"):
         golden.record(CLEAN[0], 0.74 * output(-0.08), SR, **NO_WORSE)
 
@@ -131,15 +130,6 @@ def test_an_upgrade_passes_on_average_and_no_worse_points_there(corpus):
     assert "model, 3: level is 6" in str(corpus.failure(scored(0, lambda y: y / 2, metrics="snr"), **ON_AVERAGE))
 
 
-def test_a_method_that_takes_anothers_place_is_held_to_its_bar(corpus):
-    def renamed(gain_db):
-        return evaluate(Corpus(CLEAN, sr=SR), {"next": [output(gain_db, at) for at in range(FILES)]}, metrics="snr")
-
-    with pytest.raises(AudioAssertionError, match="--kudio-allow-worse"):
-        corpus.record(renamed(-2), **ON_AVERAGE)
-    assert "was named 'model' in the golden; next: SNR mean change +2 dB" in corpus.record(renamed(2), **ON_AVERAGE)
-
-
 def test_a_given_tolerance_bounds_the_mean(corpus):
     scattered = scored(0.3 * np.array(UPGRADE) - 0.8)
     assert not corpus.fails(scattered, **ON_AVERAGE)
@@ -148,7 +138,7 @@ def test_a_given_tolerance_bounds_the_mean(corpus):
 
 def test_the_mean_is_the_bar_of_on_average(corpus):
     def mean():
-        return np.mean([file["scores"]["snr"] for file in entry(corpus)["methods"]["model"].values()])
+        return np.mean([file["bar"]["snr"] for file in entry(corpus)["methods"]["model"].values()])
 
     with pytest.raises(AudioAssertionError, match="--kudio-allow-worse"):
         corpus.record(scored(-1), **ON_AVERAGE)

@@ -46,7 +46,8 @@ def test_named_values_have_a_bar_too(tmp_path):
     golden.record({"thd_db": -92, "snr": 60, "latency": 5}, **rules)
     assert golden.fails({"thd_db": -92, "snr": 60, "latency": 4}, **rules)
     golden.record({"thd_db": -91.5, "snr": 70, "latency": 5}, **rules)
-    assert entry(golden)["scores"] == {"thd_db": [-92], "snr": [70], "latency": [5]}
+    assert entry(golden)["bar"] == {"thd_db": [-92], "snr": [70], "latency": [5]}
+    assert entry(golden)["scores"]["thd_db"] == [-91.5]
     with pytest.raises(AudioAssertionError, match="--kudio-allow-worse"):
         golden.record({"thd_db": -90.5, "snr": 70, "latency": 5}, **rules)
 

@@ -20,8 +20,8 @@ def added(repository):
 
 
 def record_and_fail(project, *flags):
-    project.run(UPDATE, *flags).assert_outcomes(passed=1)
-    result = project.run(*flags, GAIN=0.5)
+    project.run_here(UPDATE, *flags).assert_outcomes(passed=1)
+    result = project.run_here(*flags, GAIN=0.5)
     result.stdout.fnmatch_lines(["*before.wav*"])
     return result
 
@@ -55,7 +55,7 @@ def test_the_users_gitignore_is_left_to_them(project, repository, rules):
 
 
 def test_a_report_that_lost_its_hidden_files_is_ignored_once_it_is_accepted(project, repository):
-    project.run(REPORT).assert_outcomes(failed=1)
+    project.run_here(REPORT).assert_outcomes(failed=1)
     for path in list(project.path.glob("report/**/.gitignore")):
         path.unlink()
     assert project.command("accept", "report").ret == 0
@@ -66,12 +66,12 @@ def test_a_report_that_lost_its_hidden_files_is_ignored_once_it_is_accepted(proj
 def test_an_update_names_the_goldens_that_git_ignores(project, repository, rule):
     project.write("def test_it(kudio_golden):\n    kudio_golden.check_audio(OUT, SR)\n")
     (project.path / ".gitignore").write_text(f"{rule}\n")
-    project.run(REPORT)
-    for result in (project.command("accept", "report"), project.run(UPDATE)):
+    project.run_here(REPORT)
+    for result in (project.command("accept", "report"), project.run_here(UPDATE)):
         assert result.ret == 0
         assert f"by {rule} in .gitignore, line 1" in result.stdout.str()
     (advice,) = [line for line in result.outlines if line.startswith("Put ")]
     (project.path / ".gitignore").write_text("\n".join([rule, *(word for word in advice.split() if "!" in word)]))
-    assert "Git ignores" not in project.run(UPDATE).stdout.str()
+    assert "Git ignores" not in project.run_here(UPDATE).stdout.str()
     repository.commit()
     assert set(project.files()) < set(repository.git("ls-files").stdout.split())

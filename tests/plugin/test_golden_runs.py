@@ -70,7 +70,7 @@ def recorded(project, first_recording):
     project.write(SUITE)
     project.pytester.makeini("[pytest]\nmarkers = slow")
     if not first_recording:
-        project.run(UPDATE).assert_outcomes(passed=6)
+        project.run_here(UPDATE).assert_outcomes(passed=6)
         first_recording.update(project.files())
     (project.path / "__kudio__/test_it").mkdir(parents=True, exist_ok=True)
     for name, data in first_recording.items():
@@ -81,26 +81,26 @@ def recorded(project, first_recording):
 
 def test_record_pass_and_fail(project):
     project.write(CHECK)
-    result = project.run()
+    result = project.run_here()
     result.assert_outcomes(failed=1)
     result.stdout.fnmatch_lines(["*there is no golden yet*", "*run: pytest test_it.py::test_one --kudio-update-golden"])
     assert not project.files()
 
-    result = project.run(UPDATE)
+    result = project.run_here(UPDATE)
     assert result.ret == 0
     result.stdout.fnmatch_lines(["1 golden recorded:", "  test_it.py::test_one: SI-SDR 1*dB, SNR 13.98 dB, *"])
     files = project.files()
-    assert list(files) == ["__kudio__/test_it/test_one.json"]
-    project.run(UPDATE, GAIN=1.00001).stdout.fnmatch_lines(["No golden was changed."])
+    assert list(files) == ["__kudio__/test_it/test_one.138eadeac2.json"]
+    project.run_here(UPDATE, GAIN=1.00001).stdout.fnmatch_lines(["No golden was changed."])
     assert project.files() == files
 
-    result = project.run(GAIN=0.5)
+    result = project.run_here(GAIN=0.5)
     result.stdout.fnmatch_lines(
         ["*your output changed*", "*gain*6.02 dB lower*", "test_it.py:*: AudioAssertionError", "1 golden moved:"]
     )
     assert project.files() == files
-    project.run(UPDATE, GAIN=0.5).stdout.fnmatch_lines(["1 golden changed:", "*SNR 13.98 -> 5.* dB*"])
-    project.run(GAIN=0.5).assert_outcomes(passed=1)
+    project.run_here(UPDATE, GAIN=0.5).stdout.fnmatch_lines(["1 golden changed:", "*SNR 13.98 -> 5.* dB*"])
+    project.run_here(GAIN=0.5).assert_outcomes(passed=1)
 
 
 @pytest.mark.parametrize(
@@ -113,14 +113,14 @@ def test_record_pass_and_fail(project):
     ],
 )
 def test_a_partial_run_loses_nothing(project, recorded, arguments):
-    assert project.run(UPDATE, PRUNE, *arguments.split()).ret == 0
+    assert project.run_here(UPDATE, PRUNE, *arguments.split()).ret == 0
     assert project.files() == recorded
 
 
 @pytest.mark.parametrize("option", ["--collect-only", "--setup-plan"])
 def test_a_dry_run_changes_nothing(project, recorded, option):
     (project.path / "test_it.py").rename(project.path / "test_renamed.py")
-    assert project.run(UPDATE, PRUNE, option, GAIN=2).ret == 0
+    assert project.run_here(UPDATE, PRUNE, option, GAIN=2).ret == 0
     assert project.files() == recorded
 
 
@@ -147,7 +147,8 @@ def test_a_dry_run_changes_nothing(project, recorded, option):
 )
 def test_a_test_that_does_not_pass_whole_changes_nothing(project, recorded, trouble, arguments):
     named = [] if trouble in ("collection", "module skip") else ["test_it.py::test_cases"]
-    result = project.run(UPDATE, PRUNE, *named, *arguments.split(), TROUBLE=trouble)
+    run = project.run if trouble in ("kill", "interrupt") else project.run_here
+    result = run(UPDATE, PRUNE, *named, *arguments.split(), TROUBLE=trouble)
     assert "INTERNALERROR" not in result.stdout.str()
     assert result.parseoutcomes() != {"passed": 3} if (trouble, arguments) != ("kill", "") else result.ret < 0
     assert project.files() == recorded
@@ -160,8 +161,8 @@ def test_ctrl_c_records_not_even_what_passed(project, recorded):
 
 def test_last_failed_loses_nothing(project, recorded):
     project.write(CHECK, "test_other.py")
-    project.run().assert_outcomes(passed=6, failed=1)
-    project.run(UPDATE, PRUNE, "--lf").assert_outcomes(passed=1)
+    project.run_here().assert_outcomes(passed=6, failed=1)
+    project.run_here(UPDATE, PRUNE, "--lf").assert_outcomes(passed=1)
     assert project.files().items() > recorded.items()
 
 
@@ -169,19 +170,17 @@ def test_last_failed_loses_nothing(project, recorded):
 def test_only_pruning_removes_and_only_what_is_gone(project, recorded, arguments):
     deleted = project.path / "deep/__kudio__/test_deleted"
     deleted.mkdir(parents=True)
-    (deleted / "test_one.json").write_bytes(
-        recorded["__kudio__/test_it/test_on_this_platform.json"].replace(b"on_this", b"one")
-    )
+    shutil.copy(project.file("test_on_this_platform"), deleted)
     (deleted / "notes.txt").write_text("mine")
     project.write(
         SUITE.replace(', "c"]', "]")
         .replace("test_method", "test_renamed")
         .replace("kudio_golden.check_audio", "dict #")
     )
-    project.run(UPDATE, *arguments).stdout.fnmatch_lines(["3 goldens unused (remove with --kudio-prune-golden):"])
-    assert len(project.entries()) == 12
+    project.run_here(UPDATE, *arguments).stdout.fnmatch_lines(["3 goldens unused (remove with --kudio-prune-golden):"])
+    assert len(list(project.path.glob("**/__kudio__/*/*.json"))) == 12
 
-    project.run(PRUNE, *arguments).stdout.fnmatch_lines(
+    project.run_here(PRUNE, *arguments).stdout.fnmatch_lines(
         [
             "3 goldens removed:",
             "  deep/test_deleted.py::*",
@@ -189,7 +188,7 @@ def test_only_pruning_removes_and_only_what_is_gone(project, recorded, arguments
             f"*run: pytest test_it.py::test_cases {PRUNE}",
         ]
     )
-    project.run("test_it.py::test_cases", PRUNE, *arguments).stdout.fnmatch_lines(["4 goldens removed:"])
+    project.run_here("test_it.py::test_cases", PRUNE, *arguments).stdout.fnmatch_lines(["4 goldens removed:"])
     assert sorted(project.entries()) == [
         (test, "default")
         for test in (
@@ -243,13 +242,13 @@ def test_pruning_keeps_what_only_another_run_uses(project):
     """,
         "test_made.py",
     )
-    project.run(UPDATE, "--gpu", "--doctest-modules", FULL=1).assert_outcomes(passed=8)
+    project.run_here(UPDATE, "--gpu", "--doctest-modules", FULL=1).assert_outcomes(passed=8)
     before = project.files()
     assert len(project.entries()) == 9
-    project.run(PRUNE).stdout.fnmatch_lines(["No unused golden was removed.", "3 goldens kept:"])
+    project.run_here(PRUNE).stdout.fnmatch_lines(["No unused golden was removed.", "3 goldens kept:"])
     assert project.files() == before
     # A case's id names that case alone.
-    project.run(PRUNE, "test_it.py::test_devices[cpu]").stdout.fnmatch_lines(["1 golden removed:", "*cpu] (half)"])
+    project.run_here(PRUNE, "test_it.py::test_devices[cpu]").stdout.fnmatch_lines(["1 golden removed:", "*cpu] (half)"])
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links")
@@ -309,7 +308,7 @@ def test_a_printed_command_runs_when_pasted(project):
     """,
         "helpers.py",
     )
-    output = project.run("--doctest-modules", "-k", "not other", "-rN", "--tb=short").stdout.str()
+    output = project.run_here("--doctest-modules", "-k", "not other", "-rN", "--tb=short").stdout.str()
     commands = set(re.findall(r"To record it, run: (.+golden\)?)$", output, re.MULTILINE))
     assert [project.paste(command).returncode for command in commands] == [0] * 3
     assert len(project.files()) == 6
@@ -349,8 +348,8 @@ def test_awkward_ids_each_get_their_own_entry(project):
         def test_IDS(kudio_golden):
             kudio_golden.check(CLEAN, OUT, SR, name="../../x")
     """)
-    project.run(UPDATE, PRUNE).assert_outcomes(passed=10)
-    project.run(PRUNE).assert_outcomes(passed=10)
+    project.run_here(UPDATE, PRUNE).assert_outcomes(passed=10)
+    project.run_here(PRUNE).assert_outcomes(passed=10)
     assert len(project.entries()) == 10
     assert {Path(name).parent.as_posix() for name in project.files()} == {"__kudio__/test_it"}
 
@@ -364,7 +363,7 @@ def test_a_rerun_records_the_attempt_that_passed(project):
             kudio_golden.check(CLEAN, OUT / len(attempts), SR)
             assert len(attempts) == 2
     """)
-    result = project.run(UPDATE, "-p", "pytest_rerunfailures", "--reruns=2")
+    result = project.run_here(UPDATE, "-p", "pytest_rerunfailures", "--reruns=2")
     assert result.ret == 0
     assert "not recorded" not in result.stdout.str()
     assert project.entries()["test_flaky", "default"]["scores"]["snr"][0] < 7
@@ -389,11 +388,11 @@ def test_subtests_and_unittest(project):
                         self.kudio_golden.check(CLEAN, OUT, SR, name=name)
                         self.assertNotEqual(name, os.environ.get("FAIL"))
     """)
-    assert project.run(UPDATE, "-n1", FAIL="a").ret == 1
+    assert project.run_here(UPDATE, "-n1", FAIL="a").ret == 1
     assert not project.files()
-    assert project.run(UPDATE).ret == 0
+    assert project.run_here(UPDATE).ret == 0
     assert set(project.entries()) == {(test, name) for test in ("test_sub", "Case::test_sub") for name in "ab"}
-    assert project.run(REPORT, GAIN=2).ret == 1
+    assert project.run_here(REPORT, GAIN=2).ret == 1
     project.command("accept", "report").stdout.fnmatch_lines(["4 of 4 goldens accepted"])
 
 
@@ -421,9 +420,9 @@ def test_a_subtest_is_recorded_whatever_its_siblings_skip(project, arguments):
                         self.kudio_golden.check(CLEAN, OUT, SR, name=name)
     """)
     tests = "test_sub[skip]", "test_sub[xfail]", "Case::test_sub"
-    assert project.run(UPDATE, *arguments, RUN="b").ret == 0
+    assert project.run_here(UPDATE, *arguments, RUN="b").ret == 0
     assert set(project.entries()) == {(test, "b") for test in tests}
-    assert project.run(UPDATE, PRUNE, *arguments, *(f"test_it.py::{test}" for test in tests), RUN="c").ret == 0
+    assert project.run_here(UPDATE, PRUNE, *arguments, *(f"test_it.py::{test}" for test in tests), RUN="c").ret == 0
     assert set(project.entries()) == {(test, name) for test in tests for name in "bc"}
 
 
@@ -441,14 +440,14 @@ DAMAGE = [
 
 def test_a_damaged_file_is_named_and_left_alone(project):
     project.write("".join(CHECK.replace("one", str(number)) for number in range(len(DAMAGE))))
-    project.run(UPDATE)
+    project.run_here(UPDATE)
     for number, (damage, _) in enumerate(DAMAGE):
-        path = project.path / f"__kudio__/test_it/test_{number}.json"
+        path = project.file(f"test_{number}")
         path.write_text(damage(path.read_text()))
     before = project.files()
-    result = project.run(UPDATE, PRUNE)
+    result = project.run_here(UPDATE, PRUNE)
     result.assert_outcomes(failed=len(DAMAGE))
-    result.stdout.fnmatch_lines([f"E *test_{number}.json*{message}*" for number, (_, message) in enumerate(DAMAGE)])
+    result.stdout.fnmatch_lines([f"E *test_{number}.*.json*{message}*" for number, (_, message) in enumerate(DAMAGE)])
     assert project.files() == before
 
 
@@ -483,8 +482,8 @@ def test_a_kill_during_the_write_leaves_every_entry_whole(project, recorded, fun
     conftest.unlink()
     assert project.entries().keys() == entries.keys()
     assert all(
-        (project.path / "__kudio__/test_it" / entry["file"]).exists()
-        for entry in project.entries().values()
+        project.file(*key).with_suffix(f".{entry['file']}").exists()
+        for key, entry in project.entries().items()
         if "file" in entry
     )
     assert project.run(UPDATE, GAIN=2).ret == 0

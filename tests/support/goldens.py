@@ -7,7 +7,9 @@ from pytest_kudio.audio.cache import AudioCache
 from pytest_kudio.golden.record.judgement import Judgement
 from pytest_kudio.golden.settings import Settings
 from pytest_kudio.golden.store import format, writer
+from pytest_kudio.golden.store.folder import Folder
 from pytest_kudio.golden.store.ledger import Ledger
+from pytest_kudio.golden.store.paths import Place, folder_of
 from pytest_kudio.verdict import failed, passed
 
 
@@ -16,10 +18,11 @@ class Recorder:
 
     def __init__(self, folder, method="check", allow_worse=False, keep=False):
         self.module, self.method, self.allow_worse = folder / "test_trial.py", method, allow_worse
+        self.place = Place(folder_of(self.module), "test", "default")
         self.cache = AudioCache(folder, 10**9) if keep else None
 
     def _call(self, updating, arguments, keywords):
-        ledger = Ledger(self.module, "test", "test", updating, format.read, lambda *_: "pytest", self.allow_worse)
+        ledger = Ledger(Folder(self.place.folder), "test", updating, lambda *_: "pytest", self.allow_worse)
         getattr(Golden(ledger, Settings(), self.cache), self.method)(*arguments, **keywords)
         return [conclusion.proposal for conclusion in ledger.conclusions]
 
@@ -49,4 +52,11 @@ class Recorder:
 
     @property
     def file(self):
-        return format.file_of(self.module, "test")
+        return self.place.file
+
+    @property
+    def entry(self):
+        return Folder(self.place.folder).get("test", "default").entry
+
+    def store(self, entry):
+        self.file.write_bytes(format.serialise("test", "default", entry))

@@ -5,8 +5,10 @@ import subprocess
 import sys
 import sysconfig
 import textwrap
+from contextlib import contextmanager
 
-from pytest_kudio.golden.store import format
+from pytest_kudio.golden.store.folder import Folder
+from pytest_kudio.golden.store.paths import Place
 
 UPDATE, PRUNE, REPORT = "--kudio-update-golden", "--kudio-prune-golden", "--kudio-report=report"
 PRELUDE = """\
@@ -20,6 +22,10 @@ CLEAN = kudio.Signals(SR).white_noise(0.5)
 NOISY = CLEAN + kudio.Signals(SR).white_noise(0.5, rms=0.02, seed=1)
 OUT = NOISY * float(os.environ.get("GAIN", 1))
 """
+
+
+def _starts_workers(arguments):
+    return any(str(argument).startswith(("-n", "--tx")) for argument in arguments)
 
 
 class Project:
@@ -39,12 +45,35 @@ class Project:
         return path
 
     def run(self, *arguments, **environment):
-        if any(str(argument).startswith(("-n", "--tx")) for argument in arguments):
+        if _starts_workers(arguments):
             arguments = ("-p", "xdist.plugin", *arguments)
+        with self._setting(environment):
+            return self.pytester.runpytest_subprocess("-W", "error", *arguments, timeout=300)
+
+    def run_here(self, *arguments, **environment):
+        """In this process, which spares the imports. It does not suit a run that kills or limits its process."""
+        if _starts_workers(arguments):
+            return self.run(*arguments, **environment)
+        loaded = {}
+
+        class Modules:
+            def pytest_unconfigure(self):
+                loaded.update(sys.modules)
+
+        with self._setting(environment) as patch:
+            patch.setattr(sys, "dont_write_bytecode", True)  # A module may be rewritten within one second.
+            result = self.pytester.runpytest_inprocess("-W", "error", "--assert=plain", *arguments, plugins=[Modules()])
+        # pytester forgets all that a run imports, but only the project's own modules may be imported anew.
+        files = {name: str(getattr(module, "__dict__", {}).get("__file__")) for name, module in loaded.items()}
+        sys.modules.update({name: loaded[name] for name in files if not files[name].startswith(str(self.path))})
+        return result
+
+    @contextmanager
+    def _setting(self, environment):
         with self.monkeypatch.context() as patch:
             for name, value in environment.items():
                 patch.setenv(name, str(value))
-            return self.pytester.runpytest_subprocess("-W", "error", *arguments, timeout=300)
+            yield patch
 
     def paste(self, command):
         """Runs a printed command as a shell reads it."""
@@ -61,9 +90,13 @@ class Project:
 
     def entries(self):
         """By test and name."""
-        documents = [format.parse(data, name) for name, data in self.files().items() if name.endswith(".json")]
-        tests = [item for document in documents for item in document.items()]
-        return {(test, name): entry for test, entries in tests for name, entry in entries.items()}
+        folders = [Folder(path) for path in self.path.glob("**/__kudio__/*/")]
+        entries = {(place.test, place.name): own.entry for folder in folders for place, own in folder.all().items()}
+        assert not [folder.problems for folder in folders if folder.problems]
+        return entries
+
+    def file(self, test, name="default"):
+        return Place(self.path / "__kudio__/test_it", test, name).file
 
     def tests(self):
         return {test for test, _ in self.entries()}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from pathlib import Path
 
 from ... import wording
 from ...audio.container import Audio
@@ -20,7 +19,7 @@ from ..judge.diff import diff
 from ..modes import STRICT
 from ..record.judgement import Judgement
 from ..settings import Settings
-from ..store.format import Entry
+from ..store.folder import Recording
 from ..store.ledger import Update
 from ..store.waveforms import read_waveform, waveform_file
 
@@ -30,9 +29,9 @@ IDENTICAL_CORRELATION, WANDER_SAMPLES = 0.999, 2.5
 MOST_CELLS = 10**9  # The snapshot is not stored, so its cells can stay short in a long clip.
 
 
-def check_audio(stored: Audio | None, audio: Audio, stem: str, allow_silence: bool, settings: Settings) -> Judgement:
+def check_audio(stored: Audio | None, audio: Audio, allow_silence: bool, settings: Settings) -> Judgement:
     def update(change: str) -> Update:
-        file, data = waveform_file(stem, audio)
+        file, data = waveform_file(audio)
         shape = {"sr": audio.sr, "frames": audio.frames, "channels": audio.channels}
         return Update({"kind": "audio", **shape, "file": file}, change, data)
 
@@ -60,12 +59,12 @@ def check_audio(stored: Audio | None, audio: Audio, stem: str, allow_silence: bo
     return Judgement((), plain_failure(evidence, found.changes), explain, lambda: update(summary))
 
 
-def stored_audio(entry: Entry | None, beside: Path, updating: bool) -> Audio | None:
-    if entry is None:
+def stored_audio(recording: Recording | None, updating: bool) -> Audio | None:
+    if recording is None or recording.waveform is None:
         return None
-    path, again = beside.with_name(entry["file"]), "record it again with --kudio-update-golden"
+    path, again = recording.waveform, "record it again with --kudio-update-golden"
     try:
-        return read_waveform(path, entry["sr"])
+        return read_waveform(path, recording.entry["sr"])
     except AudioFileNotFoundError:
         if updating:
             return None

@@ -44,12 +44,11 @@ def check_corpus(old: Snapshots | None, evaluation: Evaluation, settings: Settin
 
 
 class _CorpusCheck:
-    def __init__(self, stored: Snapshots, evaluation: Evaluation, settings: Settings, kept: KeptOutputs) -> None:
+    def __init__(self, old: Snapshots, evaluation: Evaluation, settings: Settings, kept: KeptOutputs) -> None:
         self.evaluation, self.settings, self.kept = evaluation, settings, kept
         self.rows = rows = {(row.method, row.name): row for row in evaluation.rows}
         self.new = new = {key: row.snapshot for key, row in rows.items() if row.snapshot}
-        names = _renamed_method(stored, evaluation.methods)
-        self.old = old = {(names.get(method, method), clip): snapshot for (method, clip), snapshot in stored.items()}
+        self.old = old
         as_recorded = {key: own.scored_like(old[key]) if key in old else own for key, own in new.items()}
         self.scores = _means(evaluation, as_recorded, old)
         self.rescored = max((rescored_metrics(old[key], new[key]) for key in new if key in old), default="")
@@ -64,9 +63,6 @@ class _CorpusCheck:
             self.by_file[key] = [finding_of.vanished("in the golden, but missing from this run")]
         for key in rows.keys() - old - self.problems.keys() if old else ():
             self.by_file[key] = [finding_of.new("not in the golden")]
-        for was, method in names.items():
-            for key in [key for key in self.diffs if key[0] == method]:
-                self.by_file[key].append(finding_of.new(f"the method was named {was!r} in the golden"))
 
     def keep(self, goldens: Snapshots) -> None:
         for key in [key for key in goldens if key[0] != BASELINE]:
@@ -112,15 +108,15 @@ class _CorpusCheck:
         moved = [trend for trend in self.trends if trend.is_notable or trend.has_moved_files]
         parts = [*map(str, [*grouped(self.by_file), *(trend.finding() for trend in moved)])]
         parts += [self.rescored, *(dropped_metrics(*pair) for pair in self.definitions)]
-        had_scores = any(old.scores for (method, _), old in self.old.items() if method != BASELINE)
-        gives_up = self.settings.mode.has_bar and had_scores and all(t.method == BASELINE for t in self.trends)
+        held = _scored_clips(self.old)
+        gives_up = self.settings.mode.has_bar and bool(held) and held.isdisjoint(_scored_clips(self.new))
         lowers_bar = gives_up or any(trend.lowers_bar for trend in self.trends)
         kept = {} if lowers_bar else {t.metric.title: None for t in moved if any(t.slipped().values())}
-        parts.append(f"where {wording.listed(list(kept))} fell, the better scores stay stored" if kept else "")
+        parts.append(f"where {wording.listed(list(kept))} fell, the better scores stay the bar" if kept else "")
         change = "; ".join(filter(None, [*parts, ADDS_FINGERPRINT if self.lacks_fingerprints else ""]))
         self.keep(self.new)
-        snapshots = self.new if lowers_bar else self._with_better_scores()
-        return Update(corpus_entry(snapshots, self.settings.sketch_bits), change, lowers_bar=lowers_bar)
+        bar = None if lowers_bar else corpus_entry(self._with_better_scores(), self.settings.sketch_bits)
+        return Update(corpus_entry(self.new, self.settings.sketch_bits), change, lowers_bar=lowers_bar, bar=bar)
 
     def _with_better_scores(self) -> Snapshots:
         kept = dict(self.new)
@@ -136,11 +132,9 @@ def _has_whole_delay_scores(old: Snapshot, row: Row) -> bool:
     return row.whole_delay_scores is not None and not any(delay and delay % 1 for delay in old.delays)
 
 
-def _renamed_method(old: Snapshots, methods: list[str]) -> dict[str, str]:
-    """One method that takes another's place is held to its bar."""
-    stored = {method for method, _ in old}
-    gone, added = (list(own - {BASELINE}) for own in (stored - {*methods}, {*methods} - stored))
-    return {gone[0]: added[0]} if len(gone) == len(added) == 1 else {}
+def _scored_clips(snapshots: Snapshots) -> set[tuple[str, str]]:
+    """Each clip and metric that some method has a score for. A method's name is left to the rule for bars."""
+    return {(clip, name) for (method, clip), own in snapshots.items() if method != BASELINE for name in own.scores}
 
 
 def _file_changes(

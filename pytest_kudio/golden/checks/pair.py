@@ -124,8 +124,8 @@ def _judge(
             "" if old.fingerprints else ADDS_FINGERPRINT,
         ]
         kept.keep(new, lambda: comparison.pair.processed, settings)
-        entry = pair_entry(with_scores_of_golden(new, slipped), settings.sketch_bits)
-        return Update(entry, "; ".join(filter(None, parts)), lowers_bar=lowers_bar)
+        entry, bar = (pair_entry(own, settings.sketch_bits) for own in (new, with_scores_of_golden(new, slipped)))
+        return Update(entry, "; ".join(filter(None, parts)), lowers_bar=lowers_bar, bar=bar)
 
     if findings := (*found.changes, *comparison.findings, *score_findings(failing)):
         failure = plain_failure(evidence_of(comparison), findings, scores)

@@ -110,7 +110,7 @@ def check_values(entry: Entry | None, new: Values, better: Better, settings: Set
     summary = "; ".join([*map(str, findings), *gains])
 
     def update() -> Update:
-        return Update(_entry(kept, better, tolerances), summary, lowers_bar=lowers_bar)
+        return Update(_entry(new, better, tolerances), summary, None, lowers_bar, _entry(kept, better, tolerances))
 
     if findings:
         headline = "your values changed since their golden was recorded"

@@ -21,11 +21,10 @@ from ..checks.audio import check_audio
 from ..explain.corpus_files import grouped
 from ..judge.diff import diff
 from ..judge.scores import backend_notes
-from ..modes import MODES
 from ..record.entries import Snapshots, corpus_snapshots, pair_snapshot
 from ..score_change import ScoreChange
 from ..settings import Settings
-from ..store.format import Entry
+from ..store.format import Entry, records
 
 LAST_DIGIT_SHARE = 1e-6  # A score is stored to seven digits, and the last one differs between machines.
 STEP_SHARE = 0.002  # Where no tolerance is stored, this share of the score stands in, as for the built-in metrics.
@@ -114,12 +113,6 @@ class Change:
         in_doubt = self.has_fault or any(finding.has(Trait.SETUP | Trait.TIMING) for finding in self.findings)
         return bool(moved) and all(change.is_better for change in moved) and not in_doubt
 
-    def lowers_bar(self, mode_name: str) -> bool:
-        """Whether a check in this mode loses more than its metrics' own tolerances."""
-        mode = MODES[mode_name]
-        judged = (change for score in self.scores for change in ([score.overall] if mode.by_mean else score.parts))
-        return mode.has_bar and any(change.is_worse for change in judged)
-
 
 def snapshots_of(entry: Entry) -> Snapshots:
     if entry["kind"] == "corpus":
@@ -141,11 +134,9 @@ def score_changes(old: Entry | None, new: Entry | None) -> list[StoredScores]:
 def _scores(entry: Entry | None) -> dict[tuple[str, str], dict[str, ByChannel]]:
     """By method and metric, and then by clip."""
     scores: dict[tuple[str, str], dict[str, ByChannel]] = defaultdict(dict)
-    methods = {} if entry is None else entry["methods"] if entry["kind"] == "corpus" else {"": {"": entry}}
-    for method, clips in methods.items():
-        for clip, fields in clips.items():
-            for name, values in fields.get("scores", {}).items():
-                scores[method, name][clip] = tuple(values)
+    for (method, clip), fields in records(entry or {}).items():
+        for name, values in fields.get("scores", {}).items():
+            scores[method, name][clip] = tuple(values)
     return scores
 
 
@@ -171,7 +162,7 @@ def entry_change(old: Entry, new: Entry) -> Change:
 
 
 def waveform_change(old: Audio, new: Audio) -> Change:
-    return Change([], list(check_audio(old, new, "", True, Settings()).verdict().result.findings))
+    return Change([], list(check_audio(old, new, True, Settings()).verdict().result.findings))
 
 
 def _facts(old: Snapshot, new: Snapshot) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""The golden file: its name, its JSON, and what makes it valid. docs/golden-format.md specifies it."""
+"""A golden's file: its JSON, and what makes it valid. docs/golden-format.md specifies it."""
 
 from __future__ import annotations
 
@@ -7,84 +7,108 @@ import hashlib
 import json
 import re
 import sys
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
+from statistics import fmean
 from typing import Any, TypeAlias
 
 from ...errors import GoldenError
-from .lines import TwoRecordings, as_one_document, from_lines, to_lines
-from .paths import folder_of
 
-FORMAT = 2
+FORMAT = 3
 LFS_POINTER = b"version https://git-lfs"
-WAVEFORM_NAME = re.compile(r"[a-z0-9_-]+\.[0-9a-f]{16}\.(wav|flac)")
-_WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
+WAVEFORM_NAME = re.compile(r"[0-9a-f]{16}\.(wav|flac)")
+FIRST_FIELDS = ("scores", "bar")  # A corpus's files have theirs gathered at the top too.
+LAST_FIELDS = ("reference", "sketch", "fingerprint", "methods", "references")  # These hold base64, which nobody reads.
+# This field marks an unused golden that another has taken over from. Because it changes the old golden's file, git
+# reports a conflict if another branch raises that bar.
+REPLACED_BY = "replaced_by"
+MEAN_DIGITS, ID_DIGITS = 5, 8
 
 Entry: TypeAlias = dict[str, Any]
-Tests: TypeAlias = dict[str, dict[str, Entry]]  # test, then the check's name
 
 
-def slug(function: str) -> str:
-    """Lower case, because two names that differ only by case are one file on macOS and Windows."""
-    name = re.sub(r"[^a-z0-9_-]", "_", function.lower())[:80] or "_"
-    return name + "_" if _WINDOWS_DEVICES.fullmatch(name) else name
+def records(entry: Entry) -> dict[tuple[str, str], Entry]:
+    """The parts of an entry that may hold scores, by method and clip. Outside a corpus that is the entry itself."""
+    methods = entry.get("methods", {"": {"": entry}})
+    return {(method, clip): fields for method, clips in methods.items() for clip, fields in clips.items()}
 
 
-def file_of(module: Path, function: str) -> Path:
-    return folder_of(module) / f"{slug(function)}.json"
+def digest(content: object) -> str | None:
+    return None if content is None else hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def digest(entry: Entry | None) -> str | None:
-    return None if entry is None else hashlib.sha256(json.dumps(entry, sort_keys=True).encode()).hexdigest()[:32]
-
-
-def serialise(tests: Tests) -> bytes:
+def serialise(test: str, name: str, entry: Entry) -> bytes:
+    # Any two recordings differ in the line of the id, so git reports a conflict where it could else blend them.
+    heading: Entry = {"format": FORMAT, "test": test, "name": name, "id": str(digest([test, name, entry]))[:ID_DIGITS]}
+    fields = json.loads(json.dumps(entry, sort_keys=True))
+    for (method, clip), record in records(fields).items() if "methods" in fields else ():
+        for key in record.keys() & FIRST_FIELDS:
+            fields.setdefault(key, {}).setdefault(method, {})[clip] = record.pop(key)
+    if "methods" in fields and "scores" in fields:
+        heading["means"] = {method: _means(clips) for method, clips in fields["scores"].items()}
+    order = [*FIRST_FIELDS, "kind", *sorted(fields.keys() - LAST_FIELDS), *LAST_FIELDS]
+    text = _laid_out(heading | {key: fields[key] for key in order if key in fields}, 0)
     # A lone surrogate, from a file name that is not UTF-8, becomes its own JSON escape.
-    return to_lines(tests, FORMAT).encode("utf-8", "backslashreplace")
+    return f"{text}\n".encode("utf-8", "backslashreplace")
 
 
-def read(path: Path) -> Tests:
-    """The entries of a file, or none if it does not exist."""
-    try:
-        data = path.read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except OSError as error:
-        raise GoldenError(f"{path} cannot be read ({error.strerror})") from None
-    return parse(data, path)
+def _means(clips: dict[str, dict[str, list[float | None]]]) -> dict[str, float]:
+    by_metric: dict[str, list[float]] = {}
+    for scores in clips.values():
+        for metric, values in scores.items():
+            by_metric.setdefault(metric, []).append(fmean(value for value in values if value is not None))
+    return {metric: float(f"{fmean(values):.{MEAN_DIGITS}g}") for metric, values in by_metric.items()}
 
 
-def parse(data: bytes, path: Path | str) -> Tests:
-    again = "or delete it and record it again with --kudio-update-golden"
-    if re.search(rb"^(<{7}|>{7})", data, re.MULTILINE):
+def _laid_out(value: Any, depth: int) -> str:
+    """Each field, each score and each file of a corpus gets a line of its own."""
+    inner = list(value.values()) if isinstance(value, dict) else []
+    if not (inner and (depth < 2 or (depth == 2 and all(isinstance(item, dict) for item in inner)))):
+        return json.dumps(value, ensure_ascii=False, allow_nan=False)
+    lines = (f"{'  ' * (depth + 1)}{_laid_out(key, 0)}: {_laid_out(item, depth + 1)}" for key, item in value.items())
+    return "{\n" + ",\n".join(lines) + f"\n{'  ' * depth}}}"
+
+
+def parse(data: bytes, where: str) -> tuple[str, str, Entry]:
+    """The test, the check's name and the entry."""
+    with reading(data, where) as entry:
+        _require(entry.pop("format") == FORMAT, "its format does not fit its name")
+        _check(entry, {"test": str, "name": str, "id": str}, "the file")
+        test, name, _ = (entry.pop(key) for key in ("test", "name", "id"))
+        if "methods" in entry:
+            entry.pop("means", None)
+            _check(entry, {key: {str: {str: dict}} for key in entry.keys() & {"methods", *FIRST_FIELDS}}, "the file")
+            for key in entry.keys() & FIRST_FIELDS:
+                for (method, clip), scores in records({"methods": entry.pop(key)}).items():
+                    entry["methods"].setdefault(method, {}).setdefault(clip, {})[key] = scores
+        check_entry(entry)
+    return test, name, entry
+
+
+@contextmanager
+def reading(data: bytes, where: str) -> Iterator[dict[str, Any]]:
+    """Gives the JSON of a file in any format. A ValueError in the block counts as damage of that file."""
+    if b"\n>>>>>>>" in data or data.startswith(b"<<<<<<<"):
         raise GoldenError(
-            f"{path} has an unresolved merge conflict, and is left alone: resolve it by keeping both sides, {again}"
+            f"{where} has an unresolved merge conflict, and is left alone: take one side whole with "
+            "`git checkout BRANCH -- FILE`, then run its test with --kudio-update-golden"
         )
     if data.startswith(LFS_POINTER):
-        raise GoldenError(f"{path} is a Git LFS pointer, and is left alone: run `git lfs pull`")
+        raise GoldenError(f"{where} is a Git LFS pointer, and is left alone: run `git lfs pull`")
     try:
-        document = json.loads(as_one_document(data), object_pairs_hook=_without_duplicates)
+        document = json.loads(data, object_pairs_hook=_without_duplicates)
         _require(isinstance(document, dict) and type(document.get("format")) is int, "it has no format version")
         if document["format"] > FORMAT:
             raise GoldenError(
-                f"{path} has the newer format {document['format']}, and this release reads up to {FORMAT}. "
+                f"{where} has the newer format {document['format']}, and this release reads up to {FORMAT}. "
                 "It is left alone: upgrade pytest-kudio"
             )
-        tests = document.get("tests") if document["format"] == 1 else from_lines(document.get("lines"))
-        _check(tests, {str: {str: dict}}, "the file")
-        for entries in tests.values():
-            for entry in entries.values():
-                check_entry(entry)
-    except TwoRecordings as mixed:
-        raise GoldenError(
-            f"{path} holds two recordings of one golden (near {mixed}), as after merging branches that both changed "
-            "it, and is left alone: take one side with `git checkout BRANCH -- FILE`, then run its tests with "
-            "--kudio-update-golden"
-        ) from None
+        yield document
     except (ValueError, RecursionError) as error:
         raise GoldenError(
-            f"{path} is corrupt ({error}), and is left alone: restore it from version control, {again}"
+            f"{where} is corrupt ({error}), and is left alone: restore it from version control, "
+            "or delete it and record it again with --kudio-update-golden"
         ) from None
-    return tests
 
 
 def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -125,7 +149,13 @@ def check_entry(entry: Any) -> None:
     """Raises ValueError."""
     _require(isinstance(entry, dict) and str(entry.get("kind")) in _SHAPES, "an entry has no known kind")
     _check(entry, _SHAPES[entry["kind"]], "an entry")
-    _require(entry["kind"] != "audio" or WAVEFORM_NAME.fullmatch(entry["file"]), "a waveform has a wrong name")
+    _require("file" not in entry or WAVEFORM_NAME.fullmatch(str(entry["file"])), "a waveform has a wrong name")
+    _require(("methods" in entry) == ("methods" in _SHAPES[entry["kind"]]), "an entry has another kind's fields")
+    for record in records(entry).values():
+        if "bar" in record:
+            _check(record, {"bar": {str: [(float, None)]}, "scores": {str: list}}, "an entry")
+            gaps = [{name: [v is None for v in own] for name, own in record[key].items()} for key in FIRST_FIELDS]
+            _require(gaps[0] == gaps[1], "its bar does not fit its scores")
 
 
 def _check(value: Any, shape: Any, where: str) -> None:

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...errors import GoldenError
-from .format import WAVEFORM_NAME
-from .paths import STAGED, folder_of, real_file, repository_of, write_whole
+from .paths import STAGED, real_folder, repository_of, write_whole
 
 USUAL_DEFAULT_BRANCHES = ("main", "master")
 IGNORE_HEADING = "# Written by pytest-kudio. Git ignores this file, and the files of pytest-kudio in this folder."
@@ -102,9 +101,9 @@ def keep_out_of_git(folder: Path, patterns: Iterable[str]) -> bool:
 def ignored_goldens(modules: Iterable[Path]) -> dict[Path, str]:
     """Those golden files of these test modules that `git add` would leave out, each with the rule that hides it."""
     by_repository: dict[Path, list[Path]] = defaultdict(list)
-    for path in (real_file(path) for module in set(modules) for path in folder_of(module).glob("*")):
-        if (path.suffix == ".json" or WAVEFORM_NAME.fullmatch(path.name)) and (top := repository_of(path.parent)):
-            by_repository[top].append(path)
+    for folder in map(real_folder, set(modules)):
+        if top := repository_of(folder):
+            by_repository[top] += (path for path in folder.glob("*") if path.suffix in (".json", ".wav", ".flac"))
     ignored = {}
     for top, paths in by_repository.items():
         with suppress(GoldenError):  # git also exits with an error if nothing is ignored.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from . import format
-from .paths import DEFAULT_NAME
-from .writer import Proposal
+from .folder import Folder
+from .paths import DEFAULT_NAME, Place, folder_of, shown
 
 if TYPE_CHECKING:
     from ...results import CheckResult
@@ -27,9 +28,45 @@ class Update:
 
     entry: format.Entry
     change: str
-    waveform: bytes | None = None
+    waveform: bytes | None = field(default=None, repr=False)  # the file that the entry names
     lowers_bar: bool = False  # a score gets worse under `no_worse` or `on_average`
-    mode: str = "strict"
+    bar: format.Entry | None = None  # the entry with the scores that stay the bar, where some have slipped
+    mode: str = "strict"  # The fixture fills in the check's mode and tolerances.
+    tolerance: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Predecessor:
+    """An unused golden that a new one takes over from. Its folder is relative to the new one's."""
+
+    folder: str
+    test: str
+    name: str
+    digest: str | None
+
+    @classmethod
+    def of(cls, old: Place, entry: format.Entry, new: Place) -> Predecessor:
+        return cls(Path(shown(old.folder, new.folder)).as_posix(), old.test, old.name, format.digest(entry))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal(Update):
+    """An update, and the golden that it is for."""
+
+    test: str
+    name: str
+    replaces: str | None  # the digest of the entry that the test saw
+    predecessors: tuple[Predecessor, ...] = ()
+
+    def place(self, module: Path) -> Place:
+        return Place(folder_of(module), self.test, self.name)
+
+    def predecessors_of(self, module: Path) -> dict[Place, str | None]:
+        """The digest of each, by its place."""
+        return {
+            Place(Path(os.path.normpath(folder_of(module) / old.folder)), old.test, old.name): old.digest
+            for old in self.predecessors
+        }
 
 
 @dataclass(frozen=True)
@@ -44,19 +81,13 @@ class Conclusion:
 
 @dataclass
 class Ledger:
-    module: Path
-    function: str
+    folder: Folder
     test: str  # the class chain, and the test's name with its parameter id
     updating: bool
-    read: Callable[[Path], format.Tests]
     command: Callable[..., str]  # It gives the command that runs this test with the given flags.
     allow_worse: bool = False
     used: list[str] = field(default_factory=list)
     conclusions: list[Conclusion] = field(default_factory=list)
-
-    @property
-    def file(self) -> Path:
-        return format.file_of(self.module, self.function)
 
     def claim(self, name: str) -> None:
         if not isinstance(name, str) or not name:
@@ -67,7 +98,7 @@ class Ledger:
         self.used.append(name)
 
     def stored(self, name: str) -> format.Entry | None:
-        return self.read(self.file).get(self.test, {}).get(name)
+        return recording.entry if (recording := self.folder.get(self.test, name)) else None
 
     def conclude(self, check: str, name: str, verdict: Verdict, update: Update | None) -> None:
         """Publish a check's record, propose its update, and raise if it failed."""
@@ -76,7 +107,7 @@ class Ledger:
         proposal = None
         if update:
             replaces = format.digest(self.stored(name))
-            proposal = Proposal(self.function, self.test, name, replaces=replaces, **vars(update))
+            proposal = Proposal(**vars(update), test=self.test, name=name, replaces=replaces)
             if not verdict.result.passed:
                 purpose = "If the change is intended" if replaces else "To record it"
                 flags = [UPDATE_FLAG, "--kudio-allow-worse"] if update.lowers_bar else [UPDATE_FLAG]

@@ -6,52 +6,41 @@ import os
 import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 
 from ...audio.container import Audio
 from ...errors import AudioError, GoldenError
 from . import format
-from .format import Entry
+from .folder import Folder, Recording
 from .git import git
-from .paths import FOLDER
+from .paths import FOLDER, Place
 from .waveforms import read_waveform
-from .writer import Stored
 
 LINK_MODE = b"120000"
 
 
-@dataclass
 class Goldens:
-    """One side of a comparison. Paths start at the top of the repository."""
+    """One side of a comparison, such as "at HEAD". Paths start at the top of the repository."""
 
-    where: str  # such as "at HEAD"
-    read: Callable[[Path], bytes]
-    entries: dict[Stored, Entry] = field(default_factory=dict)
-    problems: dict[Path, str] = field(default_factory=dict)  # of files that cannot be read
+    def __init__(self, where: str, read: Callable[[Path], bytes], files: Iterable[Path]) -> None:
+        self._where, self._read = where, read
+        self.recordings: dict[Place, Recording] = {}
+        self.problems: dict[Path, str] = {}  # of files that cannot be read
+        for path, own in groupby(sorted(files), lambda file: file.parent):
+            folder = Folder(path, [file.name for file in own], read, self.name)
+            self.recordings |= folder.all()
+            self.problems |= folder.problems
 
-    def load(self, files: Iterable[Path]) -> Goldens:
-        for path in files:
-            try:
-                tests = format.parse(self.read(path), self.name(path))
-            except GoldenError as error:
-                self.problems[path] = str(error)
-            except OSError as error:
-                self.problems[path] = f"{self.name(path)} cannot be read ({error.strerror})"
-            else:
-                for test, entries in tests.items():
-                    self.entries |= {Stored(path, test, name, None): entry for name, entry in entries.items()}
-        return self
-
-    def waveform(self, stored: Stored) -> Audio | None:
+    def waveform(self, place: Place) -> Audio | None:
         """The stored waveform. If it cannot be read, this notes the problem and returns None."""
-        entry = self.entries[stored]
-        path = stored.path.with_name(entry["file"])
+        path = self.recordings[place].waveform
+        assert path is not None
         with tempfile.TemporaryDirectory() as scratch:
             copy = Path(scratch, path.name)
             try:
-                copy.write_bytes(self.read(path))
-                return read_waveform(copy, entry["sr"])
+                copy.write_bytes(self._read(path))
+                return read_waveform(copy, self.recordings[place].entry["sr"])
             except AudioError as error:
                 self.problems[path] = str(error).replace(str(copy), self.name(path))
             except OSError as error:
@@ -59,7 +48,7 @@ class Goldens:
         return None
 
     def name(self, path: Path) -> str:
-        return f"{path.as_posix()} {self.where}"
+        return f"{path.as_posix()} {self._where}"
 
 
 class Repository:
@@ -78,7 +67,7 @@ class Repository:
 
     def working_tree(self) -> Goldens:
         files = [golden for name in self._files if (golden := self._golden(name)) and (self.top / name).is_file()]
-        return Goldens("in the working tree", lambda path: (self.top / path).read_bytes()).load(files)
+        return Goldens("in the working tree", lambda path: (self.top / path).read_bytes(), files)
 
     def at(self, revision: str) -> Goldens:
         blobs: dict[Path, tuple[str, bytes]] = {}
@@ -102,7 +91,7 @@ class Repository:
             except GoldenError:
                 return self._contents([blob])[0]
 
-        return Goldens(f"at {revision}", read).load(files)
+        return Goldens(f"at {revision}", read, files)
 
     def _commit(self, revision: str) -> str | None:
         """The revision's commit id, or None for HEAD before the first commit."""
@@ -132,9 +121,8 @@ class Repository:
         contents, at = [], 0
         for _ in blobs:
             start = data.index(b"\n", at) + 1
-            size = (
-                int(data[at:start]) if data[at : start - 1].isdigit() else -1
-            )  # git prints no size for a missing object.
+            # git prints no size for a missing object.
+            size = int(data[at:start]) if data[at : start - 1].isdigit() else -1
             contents.append(data[start : start + size])
             at = start + size + 1
         return contents

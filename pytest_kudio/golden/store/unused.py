@@ -10,10 +10,8 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
-from ...errors import GoldenError
-from . import format
-from .paths import FOLDER, folder_of
-from .writer import Stored
+from .folder import Folder
+from .paths import FOLDER, Place, folder_of, function_of
 
 DEFINE_ANY_NAME = ("*", "globals", "setattr")  # With these, a module can make tests that its source does not name.
 
@@ -30,22 +28,19 @@ class ModuleRun:
     collected: dict[str, set[str]] = field(default_factory=dict)
     used: dict[str, set[str]] = field(default_factory=dict)
 
-    def deleted(self) -> Iterator[Stored]:
+    def deleted(self) -> Iterator[Place]:
         """The entries of functions and classes that no longer exist."""
         is_deleted = cache(self._is_deleted)
         return (stored for stored in self._stored if is_deleted(function_of(stored.test)))
 
-    def unchecked(self) -> Iterator[Stored]:
+    def unchecked(self) -> Iterator[Place]:
         """Names and parameters that a living function did not use. An option or another machine may enable them."""
         passed_whole = cache(self._passed_whole)
         for stored in self._stored:
-            if stored.test in self.used:
-                if stored.name not in self.used[stored.test]:
-                    yield stored
-            elif passed_whole(function_of(stored.test)):
+            if stored.test in self.used or passed_whole(function_of(stored.test)):
                 yield stored
 
-    def uncollected(self) -> Iterator[Stored]:
+    def uncollected(self) -> Iterator[Place]:
         """Parameters that a living function did not have in this run, whichever of its cases were selected."""
         cases_of = cache(lambda function: set(self._cases(function.split("::"))))
         for stored in self._stored:
@@ -83,12 +78,9 @@ class ModuleRun:
         return is_doctest or not names.isdisjoint(DEFINE_ANY_NAME) or _defines(source, chain, names)
 
     @cached_property
-    def _stored(self) -> list[Stored]:
-        return list(_entries(folder_of(self.path)))
-
-
-def function_of(test: str) -> str:
-    return test.partition("[")[0]
+    def _stored(self) -> list[Place]:
+        """All but those that passed, whose files need not be read again."""
+        return list(Folder(folder_of(self.path)).all(but={(t, name) for t, own in self.used.items() for name in own}))
 
 
 def _name(node: ast.AST) -> str:
@@ -108,15 +100,15 @@ def _defines(scope: ast.AST, chain: list[str], module_names: set[str]) -> bool:
     return False
 
 
-def orphans(directory: Path) -> Iterator[Stored]:
+def orphans(directory: Path) -> Iterator[Place]:
     """The entries of modules that were renamed or deleted."""
     stems = {path.stem for path in directory.iterdir() if not path.is_dir()}
     for folder in sorted((directory / FOLDER).glob("*")):
         if folder.name not in stems and not (directory / f"{folder.name}.py").exists():
-            yield from _entries(folder)
+            yield from Folder(folder).all()
 
 
-def linked(entries: Iterable[Stored], searched: Iterable[Path]) -> set[Stored]:
+def linked(entries: Iterable[Place], searched: Iterable[Path]) -> set[Place]:
     """The entries that lie behind a link, or that a link under `searched` leads to. Other modules may use them."""
     targets = set()
     for parent, folders, files in itertools.chain.from_iterable(map(os.walk, searched)):
@@ -126,16 +118,6 @@ def linked(entries: Iterable[Stored], searched: Iterable[Path]) -> set[Stored]:
     return {
         stored
         for stored in entries
-        if (real := stored.path.resolve()) != stored.path.parents[2].resolve().joinpath(*stored.path.parts[-3:])
+        if (real := stored.file.resolve()) != stored.module.parent.resolve().joinpath(*stored.file.parts[-3:])
         or targets.intersection((real, *real.parents))
     }
-
-
-def _entries(folder: Path) -> Iterator[Stored]:
-    for path in sorted(folder.glob("*.json")):
-        try:
-            tests = format.read(path)
-        except GoldenError:
-            continue  # the tests that use it fail, and say so
-        for test, entries in tests.items():
-            yield from (Stored(path, test, name, format.digest(entry)) for name, entry in entries.items())

@@ -21,14 +21,15 @@ def _digest(audio: Audio) -> str:
     return digest.hexdigest()[:16]
 
 
-def waveform_file(stem: str, audio: Audio) -> tuple[str, bytes]:
+def waveform_file(audio: Audio) -> tuple[str, bytes]:
+    """How the name of its file ends, and its bytes."""
     data, suffix = lossless_bytes(audio, audio.sr or NOMINAL_RATE)
-    return f"{stem}.{_digest(audio)}{suffix}", data
+    return f"{_digest(audio)}{suffix}", data
 
 
 def read_waveform(path: Path, sr: int | None) -> Audio:
     audio = load(path)
     audio.sr = sr
-    if _digest(audio) != path.name.split(".")[1]:
+    if _digest(audio) != path.name.split(".")[-2]:
         raise AudioError(f"{path} is corrupt: it no longer holds the samples that were recorded")
     return audio

@@ -2,54 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...errors import GoldenError
-from . import format
-from .format import Entry, Tests
-from .paths import FOLDER, STAGED, real_file
+from . import format, old_formats
+from .folder import Folder, Recording
+from .format import REPLACED_BY, Entry
+from .ledger import Proposal
+from .paths import FOLDER, STAGED, Place
 
-ATTRIBUTES = ".gitattributes"
-MERGE_RULE = b"# Each item of a golden stands alone, so a merge can keep both sides.\n*.json merge=union\n"
 REFUSED_LOSS = "it lowers the bar, which needs --kudio-allow-worse"
-
-
-@dataclass(frozen=True)
-class Proposal:
-    """An entry to write. `replaces` is the digest of the entry that the test saw."""
-
-    function: str
-    test: str
-    name: str
-    entry: Entry
-    replaces: str | None
-    change: str  # old -> new, in words
-    waveform: bytes | None = field(default=None, repr=False)  # the file that the entry names
-    lowers_bar: bool = False
-    mode: str = "strict"  # the mode of the check
-
-    def place(self, module: Path) -> Stored:
-        return Stored(format.file_of(module, self.function), self.test, self.name, self.replaces)
-
-
-@dataclass(frozen=True)
-class Stored:
-    """An entry in a file, and its digest when it was found unused."""
-
-    path: Path
-    test: str
-    name: str
-    digest: str | None
-
-    @property
-    def module(self) -> Path:
-        return self.path.parents[2] / f"{self.path.parent.name}.py"
 
 
 @dataclass
@@ -59,119 +27,163 @@ class Applied:
     written: list[tuple[Path, Proposal]] = field(default_factory=list)
     present: list[tuple[Path, Proposal]] = field(default_factory=list)  # These were already stored as proposed.
     refused: list[tuple[Path, Proposal, str]] = field(default_factory=list)  # with the reason
-    removed: list[Stored] = field(default_factory=list)
+    removed: list[Place] = field(default_factory=list)
+    replaced: list[Place] = field(default_factory=list)  # These were marked as replaced.
+    moved: list[Path] = field(default_factory=list)  # These files of an older format became one for each golden.
     errors: list[str] = field(default_factory=list)
 
 
 def apply(
-    proposals: Iterable[tuple[Path, Proposal]], unused: Iterable[Stored] = (), allow_worse: bool = False
+    proposals: Iterable[tuple[Path, Proposal]],
+    unused: Mapping[Place, Entry] | None = None,
+    allow_worse: bool = False,
+    checked: Iterable[Place] = (),
 ) -> Applied:
-    """Write each test module's proposals, and remove unused entries. If a write fails, nothing changes."""
-    applied, plan = Applied(), _Plan()
-    edits: dict[Path, list[tuple[Path, Proposal] | Stored]] = defaultdict(list)
+    """Write each module's proposals, remove unused entries, and bring `checked` ones to the present format.
+
+    If a write fails, nothing changes.
+    """
+    proposals, unused, checked, plan = list(proposals), unused or {}, list(checked), _Plan()
+    places = [*unused, *checked]
     for module, proposal in proposals:
-        if proposal.lowers_bar and not allow_worse:
-            applied.refused.append((module, proposal, REFUSED_LOSS))
-        else:
-            edits[real_file(format.file_of(module, proposal.function))].append((module, proposal))
-    for stored in unused:
-        edits[real_file(stored.path)].append(stored)
+        places += [proposal.place(module), *proposal.predecessors_of(module)]
+    folders = {plan.folder(place.folder).path for place in places}
     try:
         with ExitStack() as locks:
-            for directory in sorted({path.parent.parent.parent for path in edits}):
+            for directory in sorted({folder.parent.parent for folder in folders if folder.parent.parent.is_dir()}):
                 locks.enter_context(_locked(directory))
-            for path in sorted(edits):
-                try:
-                    _edit(path, edits[path], plan, applied)
-                except GoldenError as error:
-                    applied.errors.append(str(error))
-            plan.carry_out()
+            for place in checked:
+                with plan.noting_errors():
+                    plan.move(place)
+            for place, entry in unused.items():
+                with plan.noting_errors():
+                    plan.remove(place, entry)
+            for module, proposal in proposals:
+                with plan.noting_errors():
+                    plan.propose(module, proposal, allow_worse)
+            plan.carry_out(folders)
     except OSError as error:
         state = "some were written: run this again" if plan.begun else "none was changed"
         reason = f"{error.strerror or error}: {error.filename or plan.current}"
-        return Applied(errors=[*applied.errors, f"the goldens could not be written ({reason}); {state}"])
-    return applied
-
-
-def _edit(path: Path, edits: list[tuple[Path, Proposal] | Stored], plan: _Plan, applied: Applied) -> None:
-    tests = format.read(path)  # Read it again under the lock, since another run may have written to it.
-    before, changed = _waveforms(tests), False
-    for edit in edits:
-        if isinstance(edit, Stored):
-            if format.digest(tests.get(edit.test, {}).get(edit.name)) == edit.digest:
-                del tests[edit.test][edit.name]
-                applied.removed.append(edit)
-                changed = True
-            continue
-        module, new = edit
-        current = format.digest(tests.get(new.test, {}).get(new.name))
-        is_stored = current == format.digest(new.entry)
-        lacks_waveform = new.waveform is not None and not path.with_name(new.entry["file"]).exists()
-        if not is_stored and current != new.replaces:
-            applied.refused.append((module, new, "its golden has changed since the test ran: run the test again"))
-        elif is_stored and not lacks_waveform:
-            applied.present.append(edit)
-        else:
-            if new.waveform and lacks_waveform:
-                plan.writes[path.with_name(new.entry["file"])] = new.waveform
-            tests.setdefault(new.test, {})[new.name], changed = new.entry, True
-            applied.written.append(edit)
-    tests = {test: entries for test, entries in tests.items() if entries}
-    if changed:
-        if tests:
-            plan.writes[path] = format.serialise(tests)
-            if (top := path.parent.parent).name == FOLDER and not (top / ATTRIBUTES).exists():
-                plan.writes[top / ATTRIBUTES] = MERGE_RULE
-        else:
-            plan.removals.append(path)
-        plan.removals += [path.with_name(name) for name in sorted(before - _waveforms(tests))]
-
-
-def _waveforms(tests: Tests) -> set[str]:
-    return {entry["file"] for entries in tests.values() for entry in entries.values() if entry["kind"] == "audio"}
+        return Applied(errors=[*plan.applied.errors, f"the goldens could not be written ({reason}); {state}"])
+    return plan.applied
 
 
 class _Plan:
-    """Writes in order, a waveform before the entry that names it, and then removals."""
+    """Every file is staged before any takes its place, and a kill between two steps leaves each golden old or new.
+
+    So a waveform comes before the entry that names it, and an old file's entries are copied as they are, and the old
+    file is removed, before any of them changes.
+    """
 
     def __init__(self) -> None:
-        self.writes: dict[Path, bytes] = {}
-        self.removals: list[Path] = []
+        self.applied, self.begun = Applied(), False
         self.current: Path | None = None
-        self.begun = False
+        self._steps: list[tuple[Path, bytes | Path | None]] = []  # a file, and its bytes, its source or its removal
+        self._planned: dict[Place, Recording | None] = {}
+        # A folder is first read under the lock, since another run may have written to it.
+        real = functools.cache(Folder)
+        self.folder = functools.cache(lambda path: real(Path(os.path.realpath(path))))
 
-    def carry_out(self) -> None:
-        folders = {path.parent for path in [*self.writes, *self.removals]}
+    @contextmanager
+    def noting_errors(self) -> Iterator[None]:
         try:
-            for path, data in self.writes.items():
-                self.current = path
-                path.parent.mkdir(parents=True, exist_ok=True)
-                staged = path.with_name(path.name + STAGED)
-                staged.unlink(missing_ok=True)
-                with staged.open("xb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
-            for path in self.writes:
-                os.replace(path.with_name(path.name + STAGED), path)
+            yield
+        except GoldenError as error:
+            self.applied.errors += {str(error)}.difference(self.applied.errors)
+
+    def move(self, place: Place) -> None:
+        """If this golden lies in a file of an older format, give every entry of that file its own."""
+        folder = self.folder(place.folder)
+        if not (old := folder.old.get((place.test, place.name))) or old.file in self.applied.moved:
+            return
+        shared = {key: own for key, own in folder.old.items() if own.file == old.file}
+        now = {key: folder.get(*key) for key in shared}  # It raises before anything is planned.
+        for key, recording in shared.items():
+            if now[key] is recording:  # Otherwise a run that was killed has copied it already.
+                source = recording.waveform if recording.waveform and recording.waveform.exists() else None
+                self._write(Place(folder.path, *key), recording.entry, source)
+        self._steps += [(path, None) for path in sorted({own.waveform for own in shared.values() if own.waveform})]
+        self._steps.append((old.file, None))
+        self.applied.moved.append(old.file)
+
+    def remove(self, place: Place, seen: Entry) -> None:
+        if (stored := self._stored(place)) and stored.entry == seen:
+            self._change(place, None)
+            self.applied.removed.append(place)
+
+    def propose(self, module: Path, new: Proposal, allow_worse: bool) -> None:
+        stored = self._stored(place := new.place(module))
+        current = format.digest(stored and stored.entry)
+        is_stored = current == format.digest(new.entry)
+        if new.lowers_bar and not allow_worse:
+            self.applied.refused.append((module, new, REFUSED_LOSS))
+        elif not is_stored and current != new.replaces:
+            self.applied.refused.append((module, new, "its golden has changed since the test ran: run the test again"))
+        elif is_stored and not (stored and stored.waveform and not stored.waveform.exists()):
+            self.applied.present.append((module, new))
+        else:
+            self._change(place, new.entry, new.waveform)
+            self.applied.written.append((module, new))
+            for old, seen in new.predecessors_of(module).items():
+                if (was := self._stored(old)) and format.digest(was.entry) == seen:
+                    self._change(old, was.entry | {REPLACED_BY: new.test})
+                    self.applied.replaced.append(old)
+
+    def _real(self, place: Place) -> Place:
+        return replace(place, folder=self.folder(place.folder).path)
+
+    def _stored(self, place: Place) -> Recording | None:
+        return self._planned.get(self._real(place), self.folder(place.folder).get(place.test, place.name))
+
+    def _change(self, place: Place, entry: Entry | None, waveform: bytes | None = None) -> None:
+        self.move(place)
+        before = self._stored(place := self._real(place))
+        if entry:
+            self._write(place, entry, waveform)
+        else:
+            self._steps.append((place.file, None))
+            self._planned[place] = None
+        if before and before.waveform and before.entry["file"] != (entry or {}).get("file"):
+            self._steps.append((before.waveform, None))
+
+    def _write(self, place: Place, entry: Entry, waveform: bytes | Path | None) -> None:
+        self._planned[place] = Recording.at(place, entry)
+        if waveform:
+            self._steps.append((place.waveform(entry["file"]), waveform))
+        self._steps.append((place.file, format.serialise(place.test, place.name, entry)))
+
+    def carry_out(self, folders: set[Path]) -> None:
+        try:
+            staged = {at: self._stage(at, path, data) for at, (path, data) in enumerate(self._steps) if data}
+            for at, (path, data) in enumerate(self._steps):
+                if data:
+                    os.replace(staged[at], path)
+                else:
+                    path.unlink(missing_ok=True)
                 self.begun = True
-            for path in self.removals:
-                path.unlink(missing_ok=True)
-                self.begun = True
+            # A link may lead into a folder of the user's, which is not ours to tidy.
+            for top in {folder.parent for folder in folders if folder.parent.name == FOLDER}:
+                for path, text in old_formats.attributes_due(top).items():
+                    os.replace(self._stage(0, path, text), path) if text else path.unlink()
         finally:
-            for folder in sorted(folders, reverse=True):
-                with suppress(OSError):  # a folder that still holds something stays
-                    for leftover in folder.glob("*" + STAGED):
-                        leftover.unlink()
+            for folder in folders:
+                for leftover in [*folder.glob("*" + STAGED), *folder.parent.glob("*" + STAGED)]:
+                    leftover.unlink(missing_ok=True)
+                with suppress(OSError):  # A folder that still holds something stays.
                     folder.rmdir()
-                    if folder.parent.name == FOLDER:  # A link may lead into a folder of the user's, which must stay.
-                        _remove_if_empty(folder.parent)
+                    if folder.parent.name == FOLDER:
+                        folder.parent.rmdir()
 
-
-def _remove_if_empty(top: Path) -> None:
-    if list(top.iterdir()) == [top / ATTRIBUTES] and (top / ATTRIBUTES).read_bytes().split() == MERGE_RULE.split():
-        (top / ATTRIBUTES).unlink()
-    top.rmdir()
+    def _stage(self, number: int, path: Path, data: bytes | Path) -> Path:
+        self.current, staged = path, path.with_name(f"{number}{STAGED}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        staged.unlink(missing_ok=True)
+        with staged.open("xb") as file:
+            file.write(data.read_bytes() if isinstance(data, Path) else data)
+            file.flush()
+            os.fsync(file.fileno())
+        return staged
 
 
 @contextmanager
