@@ -25,6 +25,7 @@ SAME_LEVEL_RATIO = 2.0  # A note or a drum that starts changes the level, or tha
 SAME_BRIGHTNESS_RATIO = 1.3  # A change of gain moves the level and that of the treble alike, to within this.
 FROM_SILENCE_RATIO = 30.0  # A sound that grows by more starts anew.
 LEAST_JUMP = 0.1  # A quiet tail may be cut off with a jump under this share of the clip's RMS.
+CLEAN_START_SHARE = 0.05  # A clean start misses zero by less than this share of the wave's largest step.
 STEADY_PITCH, NEW_PITCH = 0.005, 0.04  # A note drifts by less than the first share, and a semitone exceeds the second.
 FALLING_SHARE = 0.9  # The power of a steady sound varies by less.
 ECHO_LIKENESS, LONE_ECHO_LIKENESS = 0.9, 0.995  # One echo alone must be more like its source than each of a row.
@@ -84,8 +85,9 @@ def _jumps(samples: Array, at: int, clock: Clock) -> bool:
 
 
 def starts_with_jump(samples: Array) -> bool:
-    """Whether the step from silence to the first sample is larger than the steps that follow."""
-    return bool(abs(samples[0]) > 1.1 * np.abs(np.diff(samples)).max(initial=0))
+    """Whether the wave, traced one sample back from its start, misses zero. A fade or a tone from phase 0 meets it."""
+    before = (2 - _pitch(samples) ** 2) * samples[0] - samples[1] if len(samples) > 2 else 0.0
+    return bool(abs(before) > CLEAN_START_SHARE * np.abs(np.diff(samples)).max(initial=0))
 
 
 def is_new_note(samples: Array, at: int, clock: Clock) -> bool:
