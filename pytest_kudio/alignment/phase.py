@@ -34,6 +34,7 @@ CLOSE_MISFIT = 2.0  # A plain and a causal reading whose misfits lie within this
 FLIP_MISFIT = 3.0  # The polarity that was not expected wins only with this many times less misfit.
 ON_TIME = 0.25  # A lag within this many samples of the expected one agrees with it.
 EXACT_FIT = 1 - 1e-7  # A copy fits this well, despite rounding.
+CLEAR_FIT = 0.98  # An echo or a waveshaper fits worse than this.
 GOOD_FIT = 0.9  # Filters, masks and codecs fit better than this. Reverbs and distortion fit worse.
 RIVAL_HEIGHT = 0.7  # In a poor fit, such as a reverb's, a peak with this share of the highest is as good a reading.
 
@@ -158,11 +159,12 @@ def read_plain_delay(response: CrossSpectra, inverted: bool) -> Reading | None:
 def read_phase(response: CrossSpectra, expected: Expected) -> Reading:
     if (phasors := _phasors(response)) is None:
         return Reading(expected.nearest(0), 0.0, expected.inverted, 0.0, ambiguous=True)
-    coherence, gain = response.coherence(), response.power_gain()
     linear = _Model(phasors)
     best = max(linear.peak(False), linear.peak(True), key=lambda peak: peak.reading.fit)
-    if best.reading.fit > EXACT_FIT:
+    is_plainly_expected = expected.holds(best.reading) and best.reading.uncertainty < ON_TIME / 4
+    if best.reading.fit > (CLEAR_FIT if is_plainly_expected else EXACT_FIT):  # No filter's model could change this.
         return best.reading
+    coherence, gain = response.coherence(), response.power_gain()
     if symmetric := _read_symmetric(linear, best.reading, response.output_power * coherence):
         return symmetric
     held, continued = _minimum_phases(gain, coherence)

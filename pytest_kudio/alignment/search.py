@@ -13,6 +13,7 @@ from ..dsp.frames import fast_length, frames_of, hann
 from .fits import is_filtered
 from .periodic import ONSET_LEVEL, read_periodic, read_start_up
 from .phase import (
+    CLEAR_FIT,
     EXACT_FIT,
     LONGEST_FRAME,
     ON_TIME,
@@ -29,7 +30,6 @@ WHOLE_SEARCH_SAMPLES = 1 << 20  # Longer audio is searched by its envelope first
 SEARCHED_SAMPLES = 1 << 19  # This is the length of that excerpt.
 SEARCH_CELLS = 1 << 17  # That envelope has this many cells, which bounds the memory.
 COARSE_SAMPLES, COARSE_STEP = 1 << 16, 8  # From this length on, a search at an eighth of the rate saves time.
-CLEAR_FIT = 0.98  # An echo or a waveshaper fits worse than this, and needs the full search.
 TAPER_SAMPLES = 128  # The ends are faded, because a cut is a click that would line up with the other side's cut.
 WHITENING_FLOOR = 1e-4  # Bands under this share of the mean cross-spectrum are empty, and are not lifted.
 OFFSET_SHARE = 0.01  # Removing a mean with less than this share of the power would turn silence into signal.

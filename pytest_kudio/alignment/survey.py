@@ -111,7 +111,9 @@ def _survey(x: Track, y: Track, sr: int) -> Survey:
 def _spectra(x: Track, y: Track, starts: Array, size: int) -> list[Array]:
     """For each row of frames and each bin: both powers, the cross-spectrum, and the power that this has by chance."""
     first, stop = int(starts[0, 0]), int(starts[-1, -1]) + size
-    samples = np.array([(t.read(first, stop) - t.mean) * t.variance**-0.5 for t in (x, y)], np.float32)
+    samples = np.empty((2, stop - first), np.float32)
+    for row, track in zip(samples, (x, y), strict=True):
+        np.multiply(track.read(first, stop) - track.mean, track.variance**-0.5, out=row, casting="same_kind")
     frames = frames_of(samples, size, 1)[:, starts - first]
     frames *= hann(size).astype(np.float32) ** 2
     a, b = np.fft.rfft(frames, norm="ortho")
