@@ -16,7 +16,7 @@ def hertz(mels: Floats) -> Floats:
     return 700 * (10 ** (mels / 2595) - 1)
 
 
-def triangles(corners_hz: Floats, hz: Floats) -> Floats:
+def triangles(corners_hz: Floats, hz: Array) -> Floats:
     """Weights as (frequencies, bands). Each band rises from one corner to 1 at the next, and falls to the third."""
     return np.stack([np.interp(hz, corners_hz[band : band + 3], (0, 1, 0)) for band in range(len(corners_hz) - 2)], 1)
 

@@ -14,7 +14,7 @@ from ..container import Audio
 from .header import CONVERT, Header, cut_between_blocks, damaged, joined, require_held, require_within_limit, truncated
 
 _NO_PROTOCOLS = {"protocol_whitelist": "none"}  # The file object is all that FFmpeg may read.
-_SAMPLE_TYPES = {"u8": np.uint8, "s16": np.int16, "s32": np.int32, "flt": np.float32, "dbl": np.float64}
+_SAMPLE_TYPES = {"u8": "uint8", "s16": "int16", "s32": "int32", "flt": "float32", "dbl": "float64"}
 _STATE_EXACT_LENGTH = ("flac", "wv", "tta")
 # The AC-3 decoder conceals a frame that is cut off. Whole frames have one size, give or take two bytes.
 _EVEN_FRAMES = ("ac3", "eac3")
@@ -84,9 +84,8 @@ def _samples(frame: Any) -> Array:
 
     # `frame.to_ndarray` and `frame.planes` crash the process on eight channels in some versions of PyAV.
     channels, sample_type = len(frame.layout.channels), _SAMPLE_TYPES[frame.format.packed.name]
-    planes = channels if frame.format.is_planar else 1
-    count = frame.samples * channels // planes
-    columns = [np.frombuffer(AudioPlane(frame, index), sample_type, count) for index in range(planes)]
+    planes: list[Any] = [AudioPlane(frame, index) for index in range(channels if frame.format.is_planar else 1)]
+    columns = [np.frombuffer(plane, sample_type, frame.samples * channels // len(planes)) for plane in planes]
     return np.stack(columns, axis=1).reshape(frame.samples, channels)
 
 
