@@ -122,7 +122,9 @@ def test_a_method_that_crashes_a_process_pool_costs_its_own_row():
     healthy = {"healthy": lambda x, sr: x / 2}
     methods = {"crashes": lambda x, sr: os._exit(1) if len(x) == SR else x, **healthy}
     with ProcessPoolExecutor(1, get_context("spawn")) as processes:
-        evaluation = evaluate(CORPUS[:3], methods, metrics="snr", executor=processes)
+        # Python 3.10 cannot shut a broken pool down while a large task still waits in its pipe.
+        jobs = 1 if sys.version_info < (3, 11, 5) else None
+        evaluation = evaluate(CORPUS[:3], methods, metrics="snr", executor=processes, jobs=jobs)
     assert problems(evaluation) == [("crashes", "0")]
     assert "worker process died" in str(evaluation)
     assert evaluation.per_file()[6:] == evaluate(CORPUS[:3], healthy, metrics="snr").per_file()[3:]
