@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 
 from ..audio.track import Track
 from ..dsp.arrays import BLOCK_SAMPLES, TINY_FLOAT32, Array, Floats, spans
 from ..dsp.decibels import powers_db
-from ..dsp.frames import fast_length, frame_spectra, hann
+from ..dsp.frames import fast_length, frames_of, hann
 from ..glitches.whitening import cell_size
 
 LEVEL_CELLS, PEAK_CELLS, HOP_CELLS = 10, 20, 64  # These count cells of about 1 ms.
@@ -40,14 +40,15 @@ class FingerprintGrid:
         sizes = np.minimum(self.level_cell, np.arange(len(track), 0, -self.level_cell))
         return track.cell_energies(self.level_cell) / sizes
 
-    def narrow_powers(self, track: Track) -> Floats:
-        """(frames, narrow bands). A frame's powers add up to the mean square under its window."""
-        window, scale, parts = hann(2 * self.hop).astype(np.float32), track.peak or 1.0, []
-        for first, last in spans(self.frames(len(track)), max(1, BLOCK_SAMPLES // self.hop)):
-            samples = (track.read((first - 1) * self.hop, last * self.hop) * (1 / scale)).astype(np.float32)
-            spectra = frame_spectra(samples, window, self.hop)
+    def narrow_powers(self, *tracks: Track) -> Floats:
+        """(frames, narrow bands) of the tracks' sum. A frame's powers add up to the mean square under its window."""
+        window, scale, parts = hann(2 * self.hop).astype(np.float32), max(own.peak for own in tracks) or 1.0, []
+        for first, last in spans(self.frames(len(tracks[0])), max(1, BLOCK_SAMPLES // self.hop)):
+            samples = reduce(np.add, (own.read((first - 1) * self.hop, last * self.hop) for own in tracks))
+            frames = frames_of((samples * (1 / scale)).astype(np.float32), len(window), self.hop)
+            spectra = np.fft.rfft(frames * window, norm="forward")  # With the default norm, numpy takes twice as long.
             parts.append(np.add.reduceat(np.abs(spectra[:, : self.hop]) ** 2, self.edges[:-1], axis=1))
-        return np.concatenate(parts, dtype=np.float64) * (scale**2 / (0.75 * self.hop**2))
+        return np.concatenate(parts, dtype=np.float64) * (4 * scale**2 / 0.75)
 
     def widened(self, narrow: Array) -> Array:
         return np.add.reduceat(narrow, self.wide_starts, axis=-1)

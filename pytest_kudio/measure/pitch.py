@@ -61,8 +61,8 @@ def fine_spectrum(track: Track, sr: int) -> Floats:
     scale, (bins, weights, starts) = track.peak or 1.0, _smoothing(sr, size)
     window, power = hann(size) / scale, np.zeros(size // 2 + 1)
     for stop in stops:
-        power += squared(np.fft.rfft((track.read(stop - size, stop) * window).astype(np.float32)))
-    power *= scale**2 * frames / (HANN_POWER * FRAME_HOPS * size / 2 * len(track) * len(stops))
+        power += squared(np.fft.rfft((track.read(stop - size, stop) * window).astype(np.float32), norm="ortho"))
+    power *= 2 * scale**2 * frames / (HANN_POWER * FRAME_HOPS * len(track) * len(stops))
     return powers_db(np.add.reduceat(power[bins] * weights, starts) + TINY_FLOAT32)
 
 
@@ -70,9 +70,9 @@ def fine_spectrum(track: Track, sr: int) -> Floats:
 def _smoothing(sr: int, size: int) -> tuple[Array, Floats, Array]:
     """The bins of all points in a row, their Gaussian weights, and where each point's bins start."""
     bins, weights = [], []
-    for centre in fine_frequencies(sr) * size / sr:
+    for centre in np.minimum(fine_frequencies(sr) / sr, 0.5) * size:
         width = SMOOTHING * math.hypot(1, centre * math.log(2) / POINTS_PER_OCTAVE)
-        bins.append(np.arange(math.floor(centre - 5 * width), math.ceil(centre + 5 * width) + 1).clip(0, size // 2))
+        bins.append(np.arange(max(math.floor(centre - 5 * width), 0), min(math.ceil(centre + 5 * width), size // 2) + 1))
         weights.append(np.exp(-0.5 * ((bins[-1] - centre) / width) ** 2))
     return np.concatenate(bins), np.concatenate(weights), np.cumsum([0, *map(len, bins[:-1])])
 
