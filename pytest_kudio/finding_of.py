@@ -314,6 +314,10 @@ def bands(what: str, moved: tuple[Band, ...], place: Place | None = None) -> Fin
     return _finding("bands", what, moved, place)
 
 
+def sample(what: str, place: Place, index: int, channels: int) -> Finding:
+    return _finding("sample", what, None, place).on_channel(index, channels)
+
+
 def waveform(what: str = "the waveform changed", level_db: float | None = None, place: Place | None = None) -> Finding:
     return _finding("waveform", what, level_db, place)
 

@@ -126,6 +126,7 @@ KINDS = {
     "gain": Kind("check normalisation, the window's overlap sum, and integer/float scaling"),
     "bands": Kind("listen to the difference", Trait.VAGUE),
     "distance": Kind("listen to the difference", Trait.VAGUE),
+    "sample": Kind("look for another order of arithmetic, another precision or another library version"),
     "waveform": Kind("listen to the difference", Trait.SPREAD | Trait.VAGUE),
     "unexplained": Kind("listen to the difference", Trait.SPREAD | Trait.VAGUE),
     "score": Kind(),

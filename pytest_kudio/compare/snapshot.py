@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
+from ..audio.checksums import checksums
 from ..audio.container import Audio
 from ..audio.facts import Outline, dc_offset, octave_levels
 from ..audio.sketch import CELL_SECONDS, MAX_CELLS
@@ -52,6 +53,7 @@ class Snapshot:
     dc: tuple[float, ...] = ()
     octaves_db: tuple[tuple[float, ...], ...] = ()
     fingerprints: tuple[Fingerprint, ...] = ()
+    checksums: tuple[str, ...] = ()
     delays: ByChannel = ()  # It was scored at these delays.
     measured_delays: ByChannel = ()
     inverted: bool = False
@@ -102,6 +104,9 @@ class Snapshot:
             if name in golden.metrics and golden.metrics[name].options == definition.options:
                 scores[name], metrics[name] = values, definition
         return replace(self, scores=scores, metrics=metrics)
+
+    def with_checksums(self, audio: Audio) -> Snapshot:
+        return replace(self, checksums=tuple(map(checksums, audio.tracks)))
 
     def with_fingerprints(
         self, audio: Audio, comparison: Comparison | None = None, source: Audio | None = None

@@ -43,9 +43,9 @@ METHOD_OF_KIND = {"scores": "check", "audio": "check_audio", "corpus": "check_co
 class Golden:
     """Compares a test's output with what `--kudio-update-golden` recorded.
 
-    Every method takes `name`, which a second check in one test needs; `mode`, which is `strict`, `lossy`,
-    `no_worse`, or for a corpus `on_average`; and `tolerance`, which maps a metric, `waveform`, `level`, `bands` or
-    `delay` to how far it may move.
+    Every method takes `name`, which a second check in one test needs; `mode`, which is `exact`, `strict`,
+    `lossy`, `no_worse`, or for a corpus `on_average`; and `tolerance`, which maps a metric, `waveform`, `level`,
+    `bands`, `delay` or `pitch` to how far it may move.
     """
 
     def __init__(self, ledger: Ledger, settings: Settings, cache: AudioCache | None = None) -> None:
@@ -167,6 +167,8 @@ class Golden:
             settings.check_tolerances([*known_names(), *own])
         for key in (tolerance or {}).keys() - {*own, *FACTS}:
             raise ValueError(f"this check does not measure {key}, so it has no use for that tolerance")
+        if settings.mode.is_exact and (facts := [key for key in tolerance or () if key in FACTS]):
+            raise ValueError(f"mode='exact' lets no sample move, so it has no use for a tolerance for {facts[0]}")
         if settings.mode.has_bar and metrics == []:
             raise ValueError(f"mode={settings.mode.name!r} compares scores: pass metrics that need no reference")
         return settings

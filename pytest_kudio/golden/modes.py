@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-WAVEFORM_DB = -50.0  # Rounding stays under -61 dB, and nearly every bug lies over -45 dB.
+WAVEFORM_DB = -60.0  # New releases of libraries differ by under -64 dB, and by over -54 dB where they really changed.
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Mode:
     by_mean: bool = False
     # No two runs give one waveform. The fingerprint then judges the sound, and scores get wider tolerances.
     reruns_differ: bool = False
+    # Every sample and every value must be the golden's, to the last bit.
+    is_exact: bool = False
 
 
 _TIGHT = {"waveform": WAVEFORM_DB, "level": 0.05, "bands": 0.05, "delay": 0.25}
@@ -31,9 +33,12 @@ FACTS = tuple(_TIGHT)
 OPTIONAL_FACTS = ("waveform", "bands")
 
 STRICT = Mode("strict", _TIGHT, judges=OPTIONAL_FACTS)
+# A corpus's inputs are held to a `waveform` that is always given, and that loosens nothing else.
+INPUTS = Mode("strict", _TIGHT, judges=("bands",))
 MODES = {
     mode.name: mode
     for mode in (
+        Mode("exact", _TIGHT, judges=OPTIONAL_FACTS, is_exact=True),
         STRICT,
         Mode("lossy", _OTHER_RUN, judges=("bands",), reruns_differ=True),
         Mode("no_worse", _OTHER_MODEL, has_bar=True),

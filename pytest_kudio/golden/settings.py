@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from .. import wording
-from .modes import FACTS, MODES, OPTIONAL_FACTS, STRICT, WAVEFORM_DB, Mode
+from .modes import FACTS, INPUTS, MODES, OPTIONAL_FACTS, STRICT, WAVEFORM_DB, Mode
 
 if TYPE_CHECKING:
     from ..metrics.record import Metric
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 INPUT_WAVEFORM_DB = -40.0  # Inputs that are rounded to bfloat16 are still the same inputs.
 # Noise of 1e-7 on the input moves AAC at 32 kbit/s by up to 4 dB SI-SDR, and 2 dB segmental SNR.
 PHASE_FREE_DB = {"snr": 6.0, "si_sdr": 6.0, "sdr": 6.0, "segsnr": 3.0}
+FULL_ALLOWANCE_DB = -50.0  # The allowances for rounding and for one sample are sized for this `waveform`.
 FINE_SKETCH_DB = -70  # A 16-bit sketch is good to about -80 dB.
 
 
@@ -48,7 +49,9 @@ class Settings:
 
     def for_inputs(self) -> Settings:
         """A corpus's inputs may move neither way, since easier ones are no gain."""
-        return Settings(STRICT, {"waveform": INPUT_WAVEFORM_DB, **self.tolerance}) if self.mode.has_bar else self
+        if self.mode.reruns_differ:
+            return self
+        return Settings(INPUTS, {"waveform": INPUT_WAVEFORM_DB if self.mode.has_bar else WAVEFORM_DB, **self.tolerance})
 
     @property
     def sketch_bits(self) -> int:
@@ -71,7 +74,13 @@ class Settings:
     @property
     def rounding_weight(self) -> float:
         """How much of the allowance for rounding is left by a waveform tolerance stricter than the default."""
-        return min(1.0, 10 ** ((self.of_fact("waveform") - WAVEFORM_DB) / 10))
+        waveform_db = self.of_fact("waveform")
+        return 1.0 if waveform_db >= WAVEFORM_DB else 10 ** ((waveform_db - FULL_ALLOWANCE_DB) / 10)
+
+    def follows_waveform(self, name: str) -> bool:
+        """Whether a score or a fact may move as far as a change within a loosened `waveform` can move it."""
+        is_loosened = "waveform" in self.mode.judges and self.of_fact("waveform") > WAVEFORM_DB
+        return is_loosened and name not in self.tolerance
 
 
 def _checked(key: str, value: Any) -> float:

@@ -72,7 +72,9 @@ def _smoothing(sr: int, size: int) -> tuple[Array, Floats, Array]:
     bins, weights = [], []
     for centre in np.minimum(fine_frequencies(sr) / sr, 0.5) * size:
         width = SMOOTHING * math.hypot(1, centre * math.log(2) / POINTS_PER_OCTAVE)
-        bins.append(np.arange(max(math.floor(centre - 5 * width), 0), min(math.ceil(centre + 5 * width), size // 2) + 1))
+        bins.append(
+            np.arange(max(math.floor(centre - 5 * width), 0), min(math.ceil(centre + 5 * width), size // 2) + 1)
+        )
         weights.append(np.exp(-0.5 * ((bins[-1] - centre) / width) ** 2))
     return np.concatenate(bins), np.concatenate(weights), np.cumsum([0, *map(len, bins[:-1])])
 

@@ -12,7 +12,7 @@ import pytest
 from .. import wording
 
 SETTINGS = {
-    "kudio_mode": "how goldens are compared: strict (the default), lossy, no_worse or on_average",
+    "kudio_mode": "how goldens are compared: exact, strict (the default), lossy, no_worse or on_average",
     "kudio_tolerance": "golden tolerances, one NAME=NUMBER on each line",
     "kudio_keep_audio": "megabytes of goldens' outputs to keep, to hear a failure beside (default: 500)",
 }

@@ -102,7 +102,7 @@ class _CorpusCheck:
         means = (f"{s.label} {m.format(s.values[0] or 0)}" for s, m in zip(self.scores, metrics, strict=True))
         change = f"{wording.count(len(self.evaluation.columns), 'file')}: {', '.join(means)}".removesuffix(": ")
         self.keep(self.new)
-        return Update(corpus_entry(self.new, self.settings.sketch_bits), change)
+        return Update(corpus_entry(self.new, self.settings), change)
 
     def update(self) -> Update:
         moved = [trend for trend in self.trends if trend.is_notable or trend.has_moved_files]
@@ -115,8 +115,8 @@ class _CorpusCheck:
         parts.append(f"where {wording.listed(list(kept))} fell, the better scores stay the bar" if kept else "")
         change = "; ".join(filter(None, [*parts, ADDS_FINGERPRINT if self.lacks_fingerprints else ""]))
         self.keep(self.new)
-        bar = None if lowers_bar else corpus_entry(self._with_better_scores(), self.settings.sketch_bits)
-        return Update(corpus_entry(self.new, self.settings.sketch_bits), change, lowers_bar=lowers_bar, bar=bar)
+        bar = None if lowers_bar else corpus_entry(self._with_better_scores(), self.settings)
+        return Update(corpus_entry(self.new, self.settings), change, lowers_bar=lowers_bar, bar=bar)
 
     def _with_better_scores(self) -> Snapshots:
         kept = dict(self.new)

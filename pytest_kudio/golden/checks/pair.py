@@ -69,6 +69,8 @@ def check_scores(
     for measurement in () if comparison.findings else comparison.measurements:
         measurement.whole()
     new = output.with_comparison(comparison, reference)
+    if settings.mode.is_exact:
+        new = new.with_checksums(pair.processed)
     if old and old.fingerprints and approved and "waveform" not in settings.tolerance:
         new = replace(new, fingerprints=old.fingerprints)
     else:
@@ -76,7 +78,7 @@ def check_scores(
     if old is not None:
         return _judge(old, new, comparison, metrics, settings, kept)
     kept.keep(new, lambda: pair.processed, settings)
-    update = Update(pair_entry(new, settings.sketch_bits), _describe(new, metrics))
+    update = Update(pair_entry(new, settings), _describe(new, metrics))
     return Judgement.missing(update, _records(metrics, new, None, settings), evidence_of(comparison))
 
 
@@ -124,7 +126,7 @@ def _judge(
             "" if old.fingerprints else ADDS_FINGERPRINT,
         ]
         kept.keep(new, lambda: comparison.pair.processed, settings)
-        entry, bar = (pair_entry(own, settings.sketch_bits) for own in (new, with_scores_of_golden(new, slipped)))
+        entry, bar = (pair_entry(own, settings) for own in (new, with_scores_of_golden(new, slipped)))
         return Update(entry, "; ".join(filter(None, parts)), lowers_bar=lowers_bar, bar=bar)
 
     if findings := (*found.changes, *comparison.findings, *score_findings(failing)):

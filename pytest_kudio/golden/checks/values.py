@@ -85,7 +85,7 @@ def check_values(entry: Entry | None, new: Values, better: Better, settings: Set
         return failed(f"{bad[0]} is {_shown(new[bad[0]])}, and a golden takes finite numbers only", None)
     if entry is None:
         listed = wording.listed([f"{name} {_shown(values)}" for name, values in new.items()], MOST_SHOWN)
-        return Judgement.missing(Update(_entry(new, better, tolerances), listed), scores)
+        return Judgement.missing(Update(_entry(new, better, tolerances, settings.mode), listed), scores)
     findings = [finding_of.vanished(f"{name} is in the golden, but missing") for name in old if name not in new]
     gains, kept = [], dict(new)
     # A bar is given up where its direction goes or turns, or its values can no longer be paired.
@@ -110,7 +110,8 @@ def check_values(entry: Entry | None, new: Values, better: Better, settings: Set
     summary = "; ".join([*map(str, findings), *gains])
 
     def update() -> Update:
-        return Update(_entry(new, better, tolerances), summary, None, lowers_bar, _entry(kept, better, tolerances))
+        entry, bar = (_entry(own, better, tolerances, settings.mode) for own in (new, kept))
+        return Update(entry, summary, None, lowers_bar, bar)
 
     if findings:
         headline = "your values changed since their golden was recorded"
@@ -121,6 +122,8 @@ def check_values(entry: Entry | None, new: Values, better: Better, settings: Set
 
 
 def _share(mode: Mode) -> float:
+    if mode.is_exact:
+        return 0.0
     return RERUN_VALUE_SHARE if mode.reruns_differ else STRICT_VALUE_SHARE
 
 
@@ -128,7 +131,7 @@ def _change(old: float, new: float, direction: str, tolerance: float | None, mod
     if tolerance is None:
         is_exact = not mode.reruns_differ and _is_count(old) and _is_count(new)
         tolerance = 0 if is_exact else _share(mode) * abs(old)
-    return ScoreChange(old, new, direction, tolerance + _lost_in_storing(old))
+    return ScoreChange(old, new, direction, tolerance if mode.is_exact else tolerance + _lost_in_storing(old))
 
 
 def _lost_in_storing(stored: float) -> float:
@@ -142,12 +145,13 @@ def _rounded(value: float) -> float:
     return float(f"{value:.{STORED_DIGITS}g}")
 
 
-def _entry(values: Values, better: Better, tolerances: Mapping[str, float]) -> Entry:
+def _entry(values: Values, better: Better, tolerances: Mapping[str, float], mode: Mode) -> Entry:
     def stored(value: float, tolerance: float) -> float:
         is_too_coarse = tolerance * FINEST_STEP_SHARE < _lost_in_storing(_rounded(value))
         return value if isinstance(value, int) or is_too_coarse else _rounded(value)
 
-    scores = {name: [stored(value, tolerances.get(name, math.inf)) for value in own] for name, own in values.items()}
+    default = 0 if mode.is_exact else math.inf
+    scores = {name: [stored(value, tolerances.get(name, default)) for value in own] for name, own in values.items()}
     return {"kind": "values", "scores": scores, **({"better": dict(better)} if better else {})}
 
 

@@ -13,6 +13,7 @@ from ...compare.comparison import Comparison
 from ...compare.snapshot import Snapshot
 from ...diagnosis.explain import Explanation, diagnose, timeline
 from ...diagnosis.failures import advice, evidence_of, with_root_causes
+from ...dsp.arrays import Span
 from ...dsp.filter_shape import sloping_filter
 from ...errors import AudioError
 from ...findings import KINDS, Finding, Trait, by_precedence, causes_first, next_step
@@ -20,8 +21,9 @@ from ...glitches.clean.findings import blind_findings
 from ...metrics.registry import BUILTIN
 from ...results import Score
 from ...verdict import Evidence, Verdict, failed
-from ..judge.allowance import Span, have_same_waveform
+from ..judge.allowance import have_same_waveform
 from ..judge.diff import Diff
+from ..judge.exact import first_difference
 from ..judge.scores import ChannelChange
 from ..record.kept import KeptOutputs
 from ..settings import Settings
@@ -89,6 +91,8 @@ def explain_against(
             kinds, is_vague = {finding.kind for finding in named}, any(finding.has(Trait.VAGUE) for finding in named)
             missed = (f for f in failing if is_vague and f.has(Trait.GLITCH) and f.kind not in kinds)
             findings, notes = (*missed, *named), explanation.remainder_note()
+    # The sample that failed an exact golden stays in view, whatever its cause.
+    findings = (*findings, *(finding for finding in failing if finding.kind == "sample" and finding not in findings))
     evidence = replace(evidence, before=before, before_delay=explanation.delay if explanation else 0)
     return failed(CHANGED, evidence, findings, (*notes, *next_step(findings)), explanation=explanation)
 
@@ -137,7 +141,7 @@ def explain_change(
     facts = [finding for finding in found.changes if not finding.has(Trait.SETUP)]
     other_reference = any(finding.kind == "reference" for finding in setup)
     if (before := kept.before(old, settings)) is not None:
-        changes = [*facts, *comparison.findings]
+        changes = [*to_the_sample(facts, old, before, comparison.pair.processed), *comparison.findings]
         verdict = explain_against(before, evidence_of(comparison), changes, found.spans, settings)
     else:
         verdict = _from_sketches(old, new, comparison, settings, facts, other_reference)
@@ -160,6 +164,14 @@ def explain_change(
     return replace(verdict, result=result).showing(band_plots(old, new))
 
 
+def to_the_sample(changes: Sequence[Finding], old: Snapshot, before: Audio, now: Audio) -> list[Finding]:
+    """With the sample itself in place of where the checksums differ, if the kept copy is exact. It is in float32."""
+    others = [finding for finding in changes if finding.kind != "sample"]
+    if len(others) == len(changes) or old.with_checksums(before).checksums != old.checksums:
+        return list(changes)
+    return [*others, *first_difference(before, now)]
+
+
 def _from_sketches(
     old: Snapshot,
     new: Snapshot,
@@ -178,7 +190,11 @@ def _from_sketches(
     elif faults or places or fit.causes:
         # The sketches' fit has found any plain gain. Otherwise the level only follows from the rest.
         facts = [f for f in facts if f.kind not in ("gain", "waveform")]
-        facts = [finding for finding in facts if finding.start is None or fit.covers(finding, processed)]
+        facts = [
+            finding
+            for finding in facts
+            if finding.start is None or finding.kind == "sample" or fit.covers(finding, processed)
+        ]
     shape = [finding for finding in facts if finding.has(Trait.TIMING) and finding.kind != "polarity"]
     fitted = fit.causes if facts or settings.judges("waveform") else []
     causes: list[Finding] = []

@@ -10,13 +10,13 @@ from ... import finding_of, wording
 from ...audio.pair import Pair
 from ...compare.snapshot import Snapshot
 from ...corpus.rows import Row
+from ...dsp.arrays import Span
 from ...findings import KINDS, Finding, Trait, by_precedence, rank
 from ...verdict import Evidence
-from ..judge.allowance import Span
 from ..judge.trends import MOST_NAMED, Trend
 from ..record.kept import KeptOutputs
 from ..settings import Settings
-from .causes import explain_against
+from .causes import explain_against, to_the_sample
 from .plots import band_plots, level_plots
 
 Key = tuple[str, str]  # It holds a method and a clip.
@@ -47,7 +47,8 @@ def explain_file(
     delay = round(next(filter(None, new.delays if new else ()), 0))
     evidence = Evidence(pair.given_reference, pair.processed, delay, name=f"{row.method}, {row.name}", findings=faults)
     if old and (before := kept.before(old, settings)) is not None:
-        verdict = explain_against(before, evidence, faults, spans, settings)
+        changes = to_the_sample(faults, old, before, pair.processed)
+        verdict = explain_against(before, evidence, changes, spans, settings)
         evidence = replace(verdict.evidence[0], findings=faults if row.problem else verdict.result.findings)
     if old and new:
         levels = () if evidence.before else level_plots(old, new, evidence.findings)

@@ -16,11 +16,11 @@ from ...audio.sketch import signed_sums
 from ...audio.track import Track
 from ...clock import Clock
 from ...compare.snapshot import Snapshot
-from ...dsp.arrays import TINY, Array, Floats, runs
+from ...dsp.arrays import TINY, Array, Floats, Span, runs
 from ...dsp.decibels import amplitude_db, power_db
 from ...findings import Finding, merged
 from ...glitches.clean.breaks import lone_click
-from ..judge.allowance import Allowance, Span
+from ..judge.allowance import Allowance
 from ..settings import Settings
 
 # A change is all through the clip if it has this share of the cells, and comes this near to both ends.

@@ -11,12 +11,9 @@ from ...audio.facts import SILENT_DB, Outline
 from ...audio.rounding import FLOAT16_SHARE, PCM16_POWER, pcm16_power
 from ...audio.track import Track
 from ...compare.snapshot import Snapshot
-from ...dsp.arrays import Array, Floats, moving_mean, runs, spans
+from ...dsp.arrays import Array, Floats, Span, moving_mean, runs, spans
 from ...dsp.frames import frames_of
-from ..modes import WAVEFORM_DB
-from ..settings import Settings
-
-Span = tuple[int, int]  # It holds the first sample of a stretch, and the one after its last.
+from ..settings import FULL_ALLOWANCE_DB, Settings
 
 AVERAGED_CELLS = 3  # The error is averaged over about 100 ms, which holds nine of a sketch's sums.
 SKETCH_SCATTER = 5.0  # A sketch only estimates the error, and its worst window may read this many times too much.
@@ -53,18 +50,27 @@ class Allowance:
         pcm16 = pcm16_power(self.power / scatter, self.on_pcm16_grid)
         return self.settings.rounding_weight * scatter * (pcm16 + FLOAT16_SHARE * self.power)
 
+    def slack(self, fact: str) -> float:
+        """The amplitude by which the level, the DC or a band may move, on top of its own tolerance."""
+        allowed = 0.0
+        if self.settings.follows_waveform(fact):
+            allowed = (1 + LOUD_PASSAGE_SHARE) * self.share * self.power
+        return (allowed + self.rounding_power(2)) ** 0.5
+
     def exceeded(self, errors: Floats, signal: Floats, cell: int) -> Array:
         """Which cells differ, given the energy of the difference and of the golden in each."""
-        scale, around = self.share / 10 ** (WAVEFORM_DB / 10), moving_mean(signal, AVERAGED_CELLS)
+        scale, around = self.share / 10 ** (FULL_ALLOWANCE_DB / 10), moving_mean(signal, AVERAGED_CELLS)
         anywhere = (self.share * self.power + self.rounding_power(SKETCH_SCATTER)) * cell
         # Where the golden is silent, the clip's level excuses nothing, and only dither is rounding.
         dither = max(SKETCH_SCATTER * PCM16_POWER, SILENCE_SHARE * self.power) * cell
         silent = moving_mean(around > dither, AVERAGED_CELLS) == 0
         least = np.where(silent, min(anywhere, max(scale, 1) * dither), anywhere)
-        changed = moving_mean(errors, AVERAGED_CELLS) > least + LOUD_PASSAGE_SHARE * self.share * around
+        own_share = LOUD_PASSAGE_SHARE * self.share + self.settings.rounding_weight * SKETCH_SCATTER * FLOAT16_SHARE
+        changed = moving_mean(errors, AVERAGED_CELLS) > least + own_share * around
         # At a high rate one wrong sample adds too little to a window, so a cell that stands out counts too.
         rounding = SKETCH_SCATTER * (FLOAT16_SHARE * around + self.on_pcm16_grid * PCM16_POWER * cell)
         click = errors > scale * (CLICK_PEAK_SHARE * self.peak) ** 2 + rounding
+        click &= not self.settings.follows_waveform("sample")
         if click.any():
             padded = np.pad(errors, CLICK_REACH_CELLS, mode="reflect")
             click &= errors > CLICK_OVER_MEDIAN * np.median(frames_of(padded, 2 * CLICK_REACH_CELLS + 1, 1), axis=-1)

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from ... import finding_of, wording
 from ...audio.facts import Outline
 from ...compare.snapshot import Snapshot
+from ...dsp.arrays import Span
 from ...findings import Finding, merged
 from ...fingerprint.glitches import new_glitches
 from ...fingerprint.spectral_change import spectral_changes
 from ...metrics.record import Metric
 from ..settings import Settings
-from .allowance import Span, changed_cells, changed_spans
+from .allowance import changed_cells, changed_spans
+from .exact import sample_changes
 from .levels import level_changes
 from .scores import ChannelChange, channel_changes, definition_changes
 
@@ -53,9 +55,11 @@ def diff(old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Sett
             changes.append(finding_of.waveform())
         elif settings.judges("waveform") and old.output.sketches[0].bits < settings.sketch_bits:
             setup.append(finding_of.metric("the golden's sketch is too coarse for this waveform tolerance"))
+    if settings.mode.is_exact and spans is not None:
+        changes += sample_changes(old, new)
     comparable = [metric for metric in metrics if metric.name not in {finding.value for finding in redefined}]
-    is_rerun = same or (settings.mode.reruns_differ and not changes)
-    return Diff((*setup, *changes), tuple(channel_changes(old, new, comparable, settings)), is_rerun, spans)
+    is_rerun = not changes if settings.mode.is_exact else same or (settings.mode.reruns_differ and not changes)
+    return Diff((*setup, *changes), tuple(channel_changes(old, new, comparable, settings, same)), is_rerun, spans)
 
 
 def _fingerprint_changes(old: Snapshot, new: Snapshot, settings: Settings, timed: bool) -> list[Finding]:

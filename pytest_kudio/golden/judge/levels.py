@@ -23,8 +23,7 @@ def level_changes(old: Snapshot, new: Snapshot, settings: Settings) -> list[Find
     by_channel = []
     for index, (before, after) in enumerate(zip(old.output.levels_db, new.output.levels_db, strict=True)):
         allowance, findings = Allowance.of(old.output, new.output, index, settings), []
-        rounding = allowance.rounding_power(2) ** 0.5
-        if moved := _moved(before, after, settings.of_fact("level"), rounding):
+        if moved := _moved(before, after, settings.of_fact("level"), allowance.slack("level")):
             findings.append(_level_finding(before, after, new))
         gain_db = after - before if moved and before > SILENT_DB else 0.0
         if old.dc and not settings.mode.has_bar:
@@ -35,7 +34,7 @@ def level_changes(old: Snapshot, new: Snapshot, settings: Settings) -> list[Find
             else:
                 change = abs(new.dc[index] - old.dc[index] * 10 ** (gain_db / 20))
                 allowed = (allowance.share * allowance.power) ** 0.5
-            if change > allowed + rounding:
+            if change > allowed + allowance.slack("dc"):
                 findings.append(finding_of.dc_offset(new.dc[index], old.dc[index]))
         if old.octaves_db and settings.judges("bands") and min(before, after) > SILENT_DB:
             findings += _band_changes(old, new, index, allowance, gain_db)
@@ -61,7 +60,7 @@ def _band_changes(old: Snapshot, new: Snapshot, index: int, allowance: Allowance
     for centre, before, after in zip(octave_centres(sr), old.octaves_db[index], new.octaves_db[index], strict=False):
         share = allowance.share * (RISE_SHARE if after > before else FALL_SHARE)
         share = max(share, FLICKER_SHARE) if allowance.settings.mode.reruns_differ else share
-        slack = (share * allowance.power + allowance.rounding_power(2)) ** 0.5
+        slack = (share * allowance.power + allowance.slack("bands") ** 2) ** 0.5
         # A band that only follows the level is no second change, and neither is one that stayed put.
         if all(_moved(before, level, allowance.settings.of_fact("bands"), slack) for level in (after, after - gain_db)):
             changes[centre] = after - before

@@ -33,16 +33,19 @@ class ChannelChange(ScoreChange):
 
 
 def channel_changes(
-    old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Settings
+    old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Settings, is_within_waveform: bool
 ) -> Iterator[ChannelChange]:
     shared = [metric for metric in metrics if metric.name in old.scores and metric.name in new.scores]
     for index in range(new.channels if old.channels == new.channels else 0):
         rounded = differs_by_rounding(old.output, new.output, index, settings)
         allowance = Allowance.of(old.output, new.output, index, settings)
+        # Only a waveform that has moved can have moved a score. Otherwise the metric has changed.
+        has_moved = is_within_waveform and old.output.sketches[index].error_energies(new.output.sketches[index]).any()
         for metric in shared:
             before, after = old.scores[metric.name][index], new.scores[metric.name][index]
             if before is not None and after is not None:
                 equal = rounded or _are_equal(metric, before, after, allowance)
+                equal = equal or bool(has_moved and settings.follows_waveform(metric.name))
                 numbers = before, after, metric.direction, settings.of_metric(metric), equal
                 yield ChannelChange(*numbers, metric=metric, channel=index, channels=new.channels)
 

@@ -13,25 +13,26 @@ from ...dsp.frames import NOMINAL_RATE
 from ...errors import GoldenError
 from ...fingerprint.record import Fingerprint
 from ..judge.scores import stored_score
+from ..settings import Settings
 from ..store.format import Entry
 
 Snapshots: TypeAlias = dict[tuple[str, str], Snapshot]  # The key is a method and a clip.
 
 
-def pair_entry(snapshot: Snapshot, bits: int) -> Entry:
+def pair_entry(snapshot: Snapshot, settings: Settings) -> Entry:
     reference = {"reference": _outline_fields(snapshot.reference, 16)} if snapshot.reference else {}
-    return {"kind": "scores", "metrics": _metric_fields(snapshot.metrics), **reference, **_fields(snapshot, bits)}
+    return {"kind": "scores", "metrics": _metric_fields(snapshot.metrics), **reference, **_fields(snapshot, settings)}
 
 
 def pair_snapshot(entry: Entry) -> Snapshot:
     return _snapshot(entry, entry.get("reference"), entry["metrics"])
 
 
-def corpus_entry(snapshots: Snapshots, bits: int) -> Entry:
+def corpus_entry(snapshots: Snapshots, settings: Settings) -> Entry:
     """Each clip's reference stands once, unless a method has it at another rate."""
     entry: Entry = {"kind": "corpus", "metrics": {}, "references": {}, "methods": {}}
     for (method, clip), snapshot in snapshots.items():
-        fields = entry["methods"].setdefault(method, {})[clip] = _fields(snapshot, bits)
+        fields = entry["methods"].setdefault(method, {})[clip] = _fields(snapshot, settings)
         entry["metrics"] |= _metric_fields(snapshot.metrics)
         reference = snapshot.reference and _outline_fields(snapshot.reference, 16)
         if reference and entry["references"].setdefault(clip, reference) != reference:
@@ -53,11 +54,12 @@ def sketch_seconds(golden: Snapshot) -> float:
     return golden.output.sketches[0].cell / (golden.sr or NOMINAL_RATE)
 
 
-def _fields(snapshot: Snapshot, bits: int) -> Entry:
+def _fields(snapshot: Snapshot, settings: Settings) -> Entry:
     optional = {
         "dc": list(snapshot.dc),
         "octaves_db": [list(levels) for levels in snapshot.octaves_db],
         "fingerprint": list(map(str, snapshot.fingerprints)),
+        "checksums": settings.mode.is_exact and list(snapshot.checksums),
         "match": snapshot.match != "waveform" and snapshot.match,
         "resampled_from": snapshot.resampled_from,
     }
@@ -67,7 +69,7 @@ def _fields(snapshot: Snapshot, bits: int) -> Entry:
         "delay": _short(snapshot.delays),
         "fractional_delay": _short(snapshot.measured_delays),
         "inverted": snapshot.inverted,
-        **_outline_fields(snapshot.output, bits),
+        **_outline_fields(snapshot.output, settings.sketch_bits),
         **{key: value for key, value in optional.items() if value},
     }
 
@@ -82,6 +84,7 @@ def _snapshot(fields: Entry, reference: Entry | None, metrics: Mapping[str, Entr
         dc=tuple(fields.get("dc", ())),
         octaves_db=tuple(map(tuple, fields.get("octaves_db", ()))),
         fingerprints=tuple(map(_fingerprint, fields.get("fingerprint", ()))),
+        checksums=tuple(fields.get("checksums", ())),
         delays=tuple(fields["delay"]),
         measured_delays=tuple(fields.get("fractional_delay") or fields["delay"]),
         inverted=fields["inverted"],

@@ -50,7 +50,7 @@ class KeptOutputs:
 
 def _key(golden: Snapshot, settings: Settings) -> str:
     sketches = (str(s if s.is_rounded else s.rounded(settings.sketch_bits)) for s in golden.output.sketches)
-    return " ".join([str(golden.sr), str(golden.output.frames), *sketches])
+    return " ".join([str(golden.sr), str(golden.output.frames), *sketches, *golden.checksums * settings.mode.is_exact])
 
 
 def _agrees(audio: Audio, golden: Snapshot, settings: Settings) -> bool:

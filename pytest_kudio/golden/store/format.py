@@ -18,7 +18,8 @@ FORMAT = 3
 LFS_POINTER = b"version https://git-lfs"
 WAVEFORM_NAME = re.compile(r"[0-9a-f]{16}\.(wav|flac)")
 FIRST_FIELDS = ("scores", "bar")  # A corpus's files have theirs gathered at the top too.
-LAST_FIELDS = ("reference", "sketch", "fingerprint", "methods", "references")  # These hold base64, which nobody reads.
+# These hold base64, which nobody reads.
+LAST_FIELDS = ("reference", "checksums", "sketch", "fingerprint", "methods", "references")
 # This field marks an unused golden that another has taken over from. Because it changes the old golden's file, git
 # reports a conflict if another branch raises that bar.
 REPLACED_BY = "replaced_by"
@@ -132,6 +133,7 @@ _SCORED = {
     "dc?": [float],
     "octaves_db?": [[_LEVEL]],
     "fingerprint?": [str],
+    "checksums?": [str],
     "match?": {"spectrum", "content"},
     "resampled_from?": int,
     "reference?": _OUTLINE,
@@ -193,6 +195,8 @@ def _check_channels(record: Entry) -> None:
     for values in [*scores, *filter(None, [record.get("fractional_delay")])]:
         _require([v is None for v in values] == [d is None for d in record["delay"]], "a channel with sound has null")
     _require(record.get("metrics", {}).keys() <= record.get("scores", {}).keys(), "a metric has no score")
+    for text in record.get("checksums", ()):
+        base64.b64decode(text, validate=True)
     for text in record["sketch"]:
         parts = re.fullmatch(r"([1-9]\d*) (16|32) \d\.\de[-+]\d+ (\S+)", text)
         size = parts and -(-record["frames"] // int(parts[1])) * 3 * int(parts[2]) // 8
