@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import settings
@@ -42,5 +43,13 @@ def stereo():
 
 
 @pytest.fixture
-def project(pytester, monkeypatch):
-    return Project(pytester, monkeypatch)
+def lasting_imports():
+    """It is set up before pytester, and so puts back what pytester's teardown forgets."""
+    yield (modules := {})
+    sys.modules.update(modules)
+
+
+@pytest.fixture
+def project(lasting_imports, pytester, monkeypatch):
+    yield (project := Project(pytester, monkeypatch))
+    lasting_imports.update(project.lasting_imports())

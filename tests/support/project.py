@@ -54,19 +54,22 @@ class Project:
         """In this process, which spares the imports. It does not suit a run that kills or limits its process."""
         if _starts_workers(arguments):
             return self.run(*arguments, **environment)
-        loaded = {}
+        project, lasting = self, {}
 
-        class Modules:
+        class Imports:
             def pytest_unconfigure(self):
-                loaded.update(sys.modules)
+                lasting.update(project.lasting_imports())
 
         with self._setting(environment) as patch:
             patch.setattr(sys, "dont_write_bytecode", True)  # A module may be rewritten within one second.
-            result = self.pytester.runpytest_inprocess("-W", "error", "--assert=plain", *arguments, plugins=[Modules()])
-        # pytester forgets all that a run imports, but only the project's own modules may be imported anew.
-        files = {name: str(getattr(module, "__dict__", {}).get("__file__")) for name, module in loaded.items()}
-        sys.modules.update({name: loaded[name] for name in files if not files[name].startswith(str(self.path))})
+            result = self.pytester.runpytest_inprocess("-W", "error", "--assert=plain", *arguments, plugins=[Imports()])
+        sys.modules.update(lasting)
         return result
+
+    def lasting_imports(self):
+        """pytester forgets all that a run or a test imports, but only the project's modules can be imported twice."""
+        files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in [*sys.modules.items()]}
+        return {name: sys.modules[name] for name, file in files.items() if not str(file).startswith(str(self.path))}
 
     @contextmanager
     def _setting(self, environment):
