@@ -44,7 +44,7 @@ def refused(project, *lines):
     before = project.files()
     result = project.run_here(UPDATE, PRUNE)
     assert result.ret == 1
-    result.stdout.fnmatch_lines([f"*not recorded:", *(f"*{WORSE}; *{line}*" for line in lines)])
+    result.stdout.fnmatch_lines(["*not recorded:", *(f"*{WORSE}; *{line}*" for line in lines)])
     assert project.files() == before
     assert update(project, WORSE) == project.run_here().ret == 0
 

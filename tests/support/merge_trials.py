@@ -40,7 +40,9 @@ def stored(top):
     files = {path for own in found.values() for path in (own.file, own.waveform) if path}
     if files != set(top.glob("__kudio__/*/*")):
         return None
-    return {(p.module.name, p.test): (own.entry, own.waveform and own.waveform.read_bytes()) for p, own in found.items()}
+    return {
+        (p.module.name, p.test): (own.entry, own.waveform and own.waveform.read_bytes()) for p, own in found.items()
+    }
 
 
 def record(top, goldens):
