@@ -191,7 +191,8 @@ class Golden:
             verdict = failed(str(error), None)
         if isinstance(verdict, Judgement):
             if stored and REPLACED_BY in stored and not verdict.failure:
-                verdict, update = verdict.verdict(), verdict.update() if verdict.update else _in_use_again(stored)
+                update = verdict.update() if verdict.update else _in_use_again(stored)
+                verdict = verdict.verdict()
             else:
                 verdict, update = verdict.decide(ledger.updating, ledger.allow_worse)
         verdict = replace(verdict, result=replace(verdict.result, **record or {}))

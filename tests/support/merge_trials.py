@@ -1,6 +1,7 @@
 """Seeded pairs of branches that edit goldens, merged or rebased by real git, against a plain model of the result."""
 
 import copy
+import itertools
 import random
 import shutil
 from collections import Counter
@@ -82,14 +83,28 @@ def trial(repository, takes, seed):
         repository.git("checkout", "-B", branch, *start)
         record(top, goldens)
         repository.commit()
-    mine, other = ({key for key in KEYS if side.get(key) != base.get(key)} for side in (ours, theirs))
+    mine, other = (_edits(base, side) for side in (ours, theirs))
     edits, command = "one golden" if mine & other else "different goldens", rng.choice(["merge", "rebase"])
     if repository.git(command, "theirs", check=False).returncode:
         repository.git(command, "--abort")  # It fails unless git had stopped at a conflict.
         return edits, "conflict"
+    for side, changed in ((ours, theirs), (theirs, ours)):
+        _follow_moves(base, side, changed)
+    mine, other = (_edits(base, side) for side in (ours, theirs))
     expected = {key: own for key in KEYS if (own := (ours if key in mine else theirs).get(key))}
     agree = all(ours.get(key) == theirs.get(key) for key in mine & other)
     return edits, "right" if agree and stored(top) == expected else "wrong"
+
+
+def _edits(base, side):
+    return {key for key in KEYS if side.get(key) != base.get(key)}
+
+
+def _follow_moves(base, side, changed):
+    """Where one side only moved a golden to another module, the other side's change rightly moves with it."""
+    for old, new in itertools.product(base.keys() - side.keys(), side.keys() - base.keys() - changed.keys()):
+        if old[1] == new[1] and base[old] == side[new] and old in changed:
+            side[new] = changed.pop(old)
 
 
 def trials(repository, scratch, seeds):
