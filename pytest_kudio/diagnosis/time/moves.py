@@ -35,21 +35,28 @@ def moved_samples(scene: Scene) -> None:
         for source in [first, *others[:1]] if scene.alignment(first, output).correlation < MIN_CORRELATION else [first]:
             x, direct = scene.model[source], scene.alignment(source, output)
             if found := stairs_map(x, y, direct):
-                _undo(scene, found, output, misfits, [_stairs_finding(found, scene)], EDGE_SAMPLES)
-                scene.natural_end = len(y) - found.pieces[0].line.lag  # The last block may have its jump or not.
+                # Stairs do not show which block edge is the first, so they take up any delay that was not expected.
+                lag = round(scene.expected.nearest(0))
+                _undo(scene, found, lag, output, misfits, [_stairs_finding(found, scene)], EDGE_SAMPLES)
+                scene.natural_end = len(y) - lag  # The last block may have its jump or not.
                 return
             if found := sampled_map(x, y, direct):
-                findings = map_findings(found, scene.clock, scene.reference_length)
-                _undo(scene, found, output, misfits, findings, scene.clock.samples(RINGING_SECONDS))
+                findings, lag = map_findings(found, scene.clock, scene.reference_length), found.pieces[0].line.lag
+                _undo(scene, found, lag, output, misfits, findings, scene.clock.samples(RINGING_SECONDS))
                 return
 
 
 def _undo(
-    scene: Scene, found: TimeMap, output: int, misfits: dict[int, float], findings: list[Finding], margin: int
+    scene: Scene,
+    found: TimeMap,
+    lag: float,
+    output: int,
+    misfits: dict[int, float],
+    findings: list[Finding],
+    margin: int,
 ) -> None:
-    """Move the model as the map does, but for its first lag, which is left to be reported as a delay."""
-    first = found.pieces[0].line
-    undelayed = found.shifted(0, -first.lag)
+    """Move the model as the map does, but for `lag`, which is left to be read as a delay."""
+    first, undelayed = found.pieces[0].line, found.shifted(0, -lag)
     end = undelayed.pieces[-1].line.place(len(scene.model[0]))
     models = [undelayed.apply(model, max(math.floor(end + 0.5), 1)) for model in scene.model]
     unmoved = [
