@@ -53,6 +53,9 @@ _MODULES = {
     "measure.response": "frequency_response",
     "measure.tone": "Tone tone",
     "metrics.separation": "SeparationScores separation_scores",
+    "processors.datasheet": "Datasheet datasheet",
+    "processors.processor": "Processor",
+    "processors.robust": "assert_robust",
     "results": "CheckResult Score",
 }
 
@@ -129,6 +132,10 @@ if TYPE_CHECKING:
     from .metrics.registry import available_metrics as available_metrics
     from .metrics.separation import SeparationScores as SeparationScores
     from .metrics.separation import separation_scores as separation_scores
+    from .processors.datasheet import Datasheet as Datasheet
+    from .processors.datasheet import datasheet as datasheet
+    from .processors.processor import Processor as Processor
+    from .processors.robust import assert_robust as assert_robust
     from .results import CheckResult as CheckResult
     from .results import Score as Score
 else:

@@ -333,3 +333,16 @@ def score(what: str, name: str | None = None) -> Finding:
 def missed_limit(kind: str, what: str, figure: float | None = None, place: Place | None = None) -> Finding:
     """What a measurement with a test signal read, filed under the kind of fault that it points to."""
     return _finding(kind, what, figure, place)
+
+
+# A whole processor was measured.
+
+
+def figure(key: str, old: str, new: str) -> Finding:
+    """A figure of a datasheet moved. The value is its key."""
+    return _finding("figure", f"{key} {old} -> {new}", key)
+
+
+def fault(check: str, what: str) -> Finding:
+    """A case of `assert_robust` failed. The value is the name of its check."""
+    return _finding("fault", f"{check}: {what}", check)

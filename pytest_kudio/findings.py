@@ -79,6 +79,8 @@ KINDS = {
     "unscorable": Kind(),
     "vanished": Kind("", Trait.SETUP),
     "new": Kind("", Trait.SETUP),
+    "figure": Kind(),
+    "fault": Kind("", Trait.BUG),
     "non_finite": Kind("look for a division by zero, log(0) or an unstable filter", _BROKEN),
     "encoding": Kind(
         "check the sample format, the byte order and the header where bytes become samples", _BROKEN, _MOVED

@@ -30,6 +30,7 @@ LAYERS = [
     "diagnosis",
     "corpus",
     "assertions",
+    "processors",
     "golden",
     "report",
     "plugin",

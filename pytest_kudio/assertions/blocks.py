@@ -10,10 +10,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import wording
-from ..audio.container import Audio, AudioLike, is_file, stacked, to_numpy
+from ..audio.container import Audio, AudioLike, is_file, needed_rate, stacked, to_numpy
 from ..audio.pair import Pair, as_audio, require_usable
 from ..errors import AudioError
 from ..keywords import checked_count
+from ..measure.probe import Runnable
 from ..verdict import Verdict, conclude, judged, passed
 from .null import FLOAT_ATOL, SampleTolerance, describe_difference, mismatch
 
@@ -29,7 +30,7 @@ MOST_BLOCKS = 4096  # A default size is used for this many blocks, and larger on
 
 
 def assert_block_invariant(
-    make_processor: Callable[[], BlockFunction],
+    make_processor: Callable[[], BlockFunction] | Runnable,
     audio: AudioLike,
     sr: float | None = None,
     *,
@@ -55,7 +56,11 @@ def assert_block_invariant(
         source = as_audio(audio, sr)
         require_usable(source, "the input")
         samples = stacked(source.tracks) if isinstance(audio, Audio) or is_file(audio) else audio
-        stream = _Stream(make_processor, samples if hasattr(samples, "shape") else np.asarray(samples), source, flush)
+        samples = samples if hasattr(samples, "shape") else np.asarray(samples)
+        if callable(make_processor):
+            stream = _Stream(make_processor, samples, source, flush)
+        else:
+            stream = _stream_of(make_processor, source, flush)
         whole = stream.run([source.frames])
         require_usable(whole, "the output of one call")
         if all(track.silent for track in whole.tracks):
@@ -136,6 +141,15 @@ class _Stream:
             ) from None
         joined.origin = self.source.origin
         return joined
+
+
+def _stream_of(processor: Runnable, source: Audio, flush: Callable[[Any], Any] | None) -> _Stream:
+    """A `Processor` gets blocks in its own type and layout, whatever the input's are."""
+    if not isinstance(processor, Runnable):
+        raise TypeError(f"make_processor must be a function or a Processor, not {type(processor).__name__}")
+    rate = needed_rate(source.sr, "a Processor")
+    samples = processor.start(rate).shaped(source.samples)
+    return _Stream(lambda: processor.start(rate).function, samples, Audio(samples, rate, time_axis=0), flush)
 
 
 def _copied(output: Any) -> Any:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,12 +21,15 @@ from ..measure.response import ChannelResponse, Gains, SweepProbe, gain_db
 from ..results import Curve, Plot
 from ..verdict import Verdict, conclude, failed, judged, passed
 from .limits import LEVEL_TOLERANCE_DB, PLOTTED_POINTS, Limit, NamedChannel, each_channel, level_tolerance
+from .phase import PhaseReading, delay_limit, phase_limit
 
 __tracebackhide__ = True
 
 # It holds {hz: dB} and {(low, high): (min_db, max_db)}, in any mix. Mapping's key type allows no narrower union.
-Expectation: TypeAlias = Mapping[Any, Any]
+# A list has one such mapping for each output, or None for an output with no limits.
+Expectation: TypeAlias = Mapping[Any, Any] | Sequence[Mapping[Any, Any] | None]
 
+MAPS_FREQUENCIES = "maps frequencies to gains or other limits, as in {1000: -3, (0, 200): (None, -40)}"
 LOWEST_PLOTTED_HZ = 10.0
 PLOTTED_DEPTH_DB = 40  # The plot ends this far under the lowest limit, so that a null does not flatten the rest.
 PLOTTED_WIDENING = 1.02  # A limit at one frequency is drawn this much wider, or it would not show.
@@ -37,12 +41,16 @@ QUIET_GAIN_DB, QUIET_BAND_HZ = -40.0, (100, 3400)
 class _BandLimit:
     low_hz: float
     high_hz: float
-    gain: Limit
+    limit: Limit
+    output: int | None  # None stands for every output.
+
+    def holds_for(self, index: int) -> bool:
+        return self.output in (None, index)
 
     @property
     def asks_for_quiet(self) -> bool:
         is_wide = self.low_hz <= QUIET_BAND_HZ[0] and self.high_hz >= QUIET_BAND_HZ[1]
-        return is_wide and self.gain.high <= QUIET_GAIN_DB
+        return is_wide and self.limit.unit == "dB" and self.limit.high <= QUIET_GAIN_DB
 
 
 @dataclass(frozen=True)
@@ -58,7 +66,7 @@ class _Breach:
     @property
     def finding(self) -> Finding:
         low, high = self.band.low_hz, self.band.high_hz
-        limit = f"{self.band.gain}{f' from {low:g} to {high:g} Hz' if low < high else ''}"
+        limit = f"{self.band.limit}{f' from {low:g} to {high:g} Hz' if low < high else ''}"
         if self.noise_db is None:
             found = finding_of.missed_limit("filter", f"{self}, and should be {limit}", self.hz)
         else:
@@ -73,52 +81,95 @@ class _Breach:
 def assert_frequency_response(
     process: Process,
     sr: float,
-    expected: Expectation,
+    expected: Expectation | None = None,
     *,
     tolerance_db: float = LEVEL_TOLERANCE_DB,
     output_sr: float | None = None,
+    phase_degrees: Expectation | None = None,
+    group_delay_ms: Expectation | None = None,
+    inputs: Iterable[float] | None = None,
+    mix: Iterable[float] | None = None,
 ) -> None:
     """`process(samples)` has the gains of `expected`: `{hz: dB}`, or `{(low, high): (min_db, max_db)}`.
 
     `tolerance_db` applies where one gain is given. A limit of None is open. `output_sr` is for a resampler.
+    `phase_degrees` and `group_delay_ms` have the same form. Each may be a list, with an entry for each output.
+    `inputs` gives the sweep's gain on each input channel, such as (1, 0). `mix` sums the outputs by its gains first.
     """
-    if not isinstance(expected, Mapping) or not expected:
-        raise ValueError("expected maps frequencies to gains, as in {1000: -3, (0, 200): (None, -40)}")
-    probe, tolerance = SweepProbe(process, sr, output_sr), level_tolerance(tolerance_db, expected.values())
-    bands = [_band(where, gain, tolerance, probe) for where, gain in expected.items()]
+    probe, stated = SweepProbe(process, sr, output_sr, inputs, mix), (expected, phase_degrees, group_delay_ms)
+    tolerance = level_tolerance(tolerance_db, (gain for _, _, gain in _entries(expected, "expected")))
+    bands = _bands(expected, "expected", "gain", partial(Limit.of, unit="dB", tolerance=tolerance), probe)
+    turns = _bands(phase_degrees, "phase_degrees", "phase", phase_limit, probe)
+    turns += _bands(group_delay_ms, "group_delay_ms", "group delay", delay_limit, probe)
+    if not bands and not turns:
+        raise ValueError(f"expected {MAPS_FREQUENCIES}")
 
     def judge() -> Verdict:
         for responses in probe.responses():
+            for count in {len(own) for own in stated if isinstance(own, Sequence)} - {len(responses)}:
+                outputs = wording.count(len(responses), "channel")
+                raise AudioError(f"there are limits for {wording.count(count, 'output')}, and the output has {outputs}")
             readings = [
                 (channel, band, response.between(band.low_hz, band.high_hz))
-                for band in bands
-                for channel, response in each_channel(responses)
+                for band, channel, response in _held(bands, responses)
             ]
-            if all(_is_decided(gains, band.gain) for _, band, gains in readings) and not _dead(responses):
+            phases = [
+                PhaseReading.of(channel, response, band.low_hz, band.high_hz, band.limit)
+                for band, channel, response in _held(turns, responses)
+            ]
+            is_decided = all(_is_decided(gains, band.limit) for _, band, gains in readings)
+            if (
+                is_decided
+                and all(own.is_kept or own.is_broken for own in phases)
+                and not _dead(responses, [*bands, *turns])
+            ):
                 break
-        if not any(band.asks_for_quiet for band in bands):
-            _require_sound(responses)
+        _require_sound(responses, [*bands, *turns])
         breaches = [breach for reading in readings for breach in _breaches(*reading)]
-        if not breaches:
-            return passed(f"the response keeps its {wording.count(len(bands), 'limit')}")
-        return _failure(breaches, bands, responses, probe)
+        missed = [own for own in phases if not own.is_kept]
+        if not breaches and not missed:
+            return passed(f"the response keeps its {wording.count(len(bands) + len(turns), 'limit')}")
+        return _failure(breaches, missed, bands, responses, probe)
 
     conclude("assert_frequency_response", judged(judge))
 
 
-def _band(where: Any, gain: Any, tolerance_db: float, probe: SweepProbe) -> _BandLimit:
-    edges = [probe.checked_frequency(hz) for hz in (where if isinstance(where, tuple) else (where, where))]
-    if len(edges) != 2 or edges[0] > edges[1]:
-        raise ValueError(f"{where!r} is no band: write (low, high) in rising order")
-    return _BandLimit(edges[0], edges[1], Limit.of(gain, f"the gain at {where!r}", "dB", tolerance_db))
+def _entries(stated: Expectation | None, name: str) -> Iterator[tuple[int | None, Any, Any]]:
+    """Each limit's output, frequency or band, and value."""
+    is_list = isinstance(stated, (list, tuple))
+    for output, own in enumerate(stated) if isinstance(stated, (list, tuple)) else [(None, stated)]:
+        if own is not None and not (isinstance(own, Mapping) and (own or is_list)):
+            raise ValueError(f"{name} {MAPS_FREQUENCIES}")
+        yield from ((output, where, value) for where, value in (own or {}).items())
 
 
-def _dead(responses: list[ChannelResponse]) -> list[int]:
-    return [index for index, response in enumerate(responses) if response.grid.is_noise.all()]
+def _bands(
+    stated: Expectation | None, name: str, figure: str, limit_of: Callable[[Any, str], Limit], probe: SweepProbe
+) -> list[_BandLimit]:
+    bands = []
+    for output, where, value in _entries(stated, name):
+        edges = [probe.checked_frequency(hz) for hz in (where if isinstance(where, tuple) else (where, where))]
+        if len(edges) != 2 or edges[0] > edges[1]:
+            raise ValueError(f"{where!r} is no band: write (low, high) in rising order")
+        bands.append(_BandLimit(edges[0], edges[1], limit_of(value, f"the {figure} at {where!r}"), output))
+    return bands
 
 
-def _require_sound(responses: list[ChannelResponse]) -> None:
-    for index in _dead(responses):
+def _held(
+    bands: list[_BandLimit], responses: list[ChannelResponse]
+) -> list[tuple[_BandLimit, NamedChannel, ChannelResponse]]:
+    return [(band, *output) for band in bands for output in each_channel(responses) if band.holds_for(output[0].index)]
+
+
+def _dead(responses: list[ChannelResponse], bands: list[_BandLimit]) -> list[int]:
+    """The outputs that have a limit, and hold nothing of the input."""
+    return sorted({channel.index for _, channel, own in _held(bands, responses) if own.grid.is_noise.all()})
+
+
+def _require_sound(responses: list[ChannelResponse], bands: list[_BandLimit]) -> None:
+    for index in _dead(responses, bands):
+        if any(band.asks_for_quiet and band.holds_for(index) for band in bands):
+            continue
         raise AudioError(
             f"{side('the output', index, len(responses))} is silent, or holds nothing of the input: check that process "
             f"returns its result. To ask for quiet, as for crosstalk, give a ceiling of {QUIET_GAIN_DB:g} dB or lower "
@@ -143,29 +194,35 @@ def _is_too_noisy(gains: Gains, limit: Limit) -> Array:
 
 
 def _breaches(channel: NamedChannel, band: _BandLimit, gains: Gains) -> Iterator[_Breach]:
-    excess = band.gain.excess(gains.db)
-    if (sure := _sure_excess(gains, band.gain) > 0).any():
+    excess = band.limit.excess(gains.db)
+    if (sure := _sure_excess(gains, band.limit) > 0).any():
         worst = int(np.argmax(np.where(sure, excess, 0)))
         yield _Breach(channel, band, float(gains.hz[worst]), float(gains.db[worst]))
-    elif (unsure := (excess > 0) | _is_too_noisy(gains, band.gain)).any():
+    elif (unsure := (excess > 0) | _is_too_noisy(gains, band.limit)).any():
         worst = int(np.argmax(np.where(unsure, gains.margin, -1)))
         noise_db = float(gain_db(gains.margin)[worst])
         yield _Breach(channel, band, float(gains.hz[worst]), float(gains.db[worst]), noise_db)
 
 
 def _failure(
-    breaches: list[_Breach], bands: list[_BandLimit], responses: list[ChannelResponse], probe: SweepProbe
+    breaches: list[_Breach],
+    phases: list[PhaseReading],
+    bands: list[_BandLimit],
+    responses: list[ChannelResponse],
+    probe: SweepProbe,
 ) -> Verdict:
     headline = "the frequency response is outside its limits"
     note = "Next: check the cutoff against the sample rate, and the filter's order and gain."
-    if all(breach.noise_db is not None for breach in breaches):
+    if all(breach.noise_db is not None for breach in breaches) and not any(own.is_broken for own in phases):
         headline = "the frequency response cannot be measured as finely as its limits ask"
         note = "Next: return floats, and turn off dither, noise and modulation. Or loosen the limit."
     if not math.isclose(probe.length_ratio, 1, rel_tol=0.05):
         note = f"The output is {probe.length_ratio:.3g} times the input's length. If resampled, pass output_sr=."
-    verdict = failed(headline, None, tuple(breach.finding for breach in breaches), (note,))
-    record = _record(responses, bands, probe.top_hz)
-    return replace(verdict, result=replace(verdict.result, response=record, plots=(_plot(record, bands, breaches),)))
+    findings = (*(breach.finding for breach in breaches), *(own.finding for own in phases))
+    verdict, record = failed(headline, None, findings, (note,)), _record(responses, bands, probe.top_hz)
+    plots = [_plot(record, bands, breaches)] if breaches else []
+    plots += [own.plot for own in phases if own.hz[0] < own.hz[-1]]
+    return replace(verdict, result=replace(verdict.result, response=record, plots=tuple(plots)))
 
 
 def _record(responses: list[ChannelResponse], bands: list[_BandLimit], top_hz: float) -> dict[str, Any]:
@@ -176,13 +233,13 @@ def _record(responses: list[ChannelResponse], bands: list[_BandLimit], top_hz: f
     return {
         "hz": hz[shown].round(3).tolist(),
         "gain_db": [curve.db[shown].round(3).tolist() for curve in curves],
-        "limits": [list(band.gain.over(band.low_hz, band.high_hz)) for band in bands],
+        "limits": [list(band.limit.over(band.low_hz, band.high_hz)) for band in bands],
     }
 
 
 def _plot(record: dict[str, Any], bands: list[_BandLimit], breaches: list[_Breach]) -> Plot:
     lowest_hz, curves = record["hz"][0], []  # A logarithmic axis has no 0 Hz.
-    ends_db = [end for band in bands for end in (band.gain.low, band.gain.high) if math.isfinite(end)]
+    ends_db = [end for band in bands for end in (band.limit.low, band.limit.high) if math.isfinite(end)]
     lowest_db = min(*ends_db, *(breach.gain_db for breach in breaches)) - PLOTTED_DEPTH_DB
     for channel, gains in each_channel(record["gain_db"]):
         # The breaches are added, because one may lie in a notch between two of the points.
@@ -192,7 +249,7 @@ def _plot(record: dict[str, Any], bands: list[_BandLimit], breaches: list[_Breac
         hz = tuple(sorted(at for at in points if at >= lowest_hz))
         curves.append(Curve(f"gain{channel.on}", hz, tuple(max(points[at], lowest_db) for at in hz)))
     limits = tuple(
-        band.gain.over(max(band.low_hz, lowest_hz), max(band.high_hz, PLOTTED_WIDENING * max(band.low_hz, lowest_hz)))
+        band.limit.over(max(band.low_hz, lowest_hz), max(band.high_hz, PLOTTED_WIDENING * max(band.low_hz, lowest_hz)))
         for band in bands
     )
     marks = tuple((max(breach.hz, lowest_hz), breach.gain_db, str(breach)) for breach in breaches)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,7 +70,9 @@ class GainMove:
 class LevelProbe:
     """Plays a processor a 1 kHz sine at changing levels."""
 
-    def __init__(self, process: Process, sr: float, levels: Iterable[float]) -> None:
+    def __init__(
+        self, process: Process, sr: float, levels: Iterable[float], holds: Sequence[int] = HOLD_SECONDS
+    ) -> None:
         self.sr = needed_rate(checked_rate(sr), "dynamics")
         self.levels = sorted({checked_number(level, "a level") for level in levels})
         if self.sr < LEAST_DYNAMICS_RATE:
@@ -79,12 +81,12 @@ class LevelProbe:
             )
         if not self.levels or self.levels[0] < LEVEL_RANGE_DB[0] or self.levels[-1] > LEVEL_RANGE_DB[1]:
             raise ValueError(f"input levels are in dBFS, such as [-40, -20, 0], not {self.levels}")
-        self._probe = Probe(process, self.sr)
-        self.longest_hold = HOLD_SECONDS[0]
+        self._probe = Probe(process, self.sr, self.sr)
+        self._holds, self.longest_hold = holds, holds[0]
 
     def curve(self) -> dict[float, Floats]:
         """Each channel's output level, by input level."""
-        curve = {level: self._steady_db(level) for level in self.levels}
+        curve = {level: self.steady_db(level) for level in self.levels}
         for index, loudest_db in enumerate(channels := np.max(list(curve.values()), axis=0)):
             if loudest_db <= FLOOR_DB:
                 role = side("the output", index, len(channels))
@@ -94,7 +96,7 @@ class LevelProbe:
     def moves(self) -> list[tuple[GainMove, GainMove]]:
         """Each channel's attack and release."""
         latencies, steps_db = self._latencies(), np.array([self.levels[0], self.levels[-1], self.levels[0]])
-        for seconds in HOLD_SECONDS:
+        for seconds in self._holds:
             hold = seconds * self.sr
             amplitude = np.pad(np.repeat(10 ** (steps_db / 20), hold), (0, max(latencies)), "edge")
             # A sine and a cosine together give the envelope at every sample, whatever the processor does to the phase.
@@ -112,8 +114,9 @@ class LevelProbe:
                 ]
         raise _restless(f"a step between {self.levels[0]:g} and {self.levels[-1]:g} dBFS")
 
-    def _steady_db(self, level: float) -> Floats:
-        for seconds in HOLD_SECONDS:
+    def steady_db(self, level: float) -> Floats:
+        """Each channel's output level for one input level."""
+        for seconds in self._holds:
             output = _read(self._play(np.full(seconds * self.sr, 10 ** (level / 20))))
             power = 2 * (output - output.mean(axis=1, keepdims=True)) ** 2
             cells = Cells.of(power.shape[1], GAIN_CELL_SECONDS * self.sr)

@@ -49,7 +49,7 @@ class ResamplerProbe:
     def __init__(self, process: Process, sr: int, output_sr: int) -> None:
         self.sr, self.output_sr, self.top_hz = sr, output_sr, min(sr, output_sr) / 2
         self.lengths: list[tuple[int, int]] = []  # Each item is the length of an input and of its output.
-        self._probe = Probe(process, output_sr)
+        self._probe = Probe(process, sr, output_sr)
 
     def pulse(self) -> list[tuple[float, bool]]:
         """Each channel's latency in output samples at low frequencies, and whether it is inverted."""

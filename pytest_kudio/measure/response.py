@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,13 +27,15 @@ from .sine import kaiser
 
 SWEEP_AMPLITUDE = 0.1  # This leaves 20 dB for a boost before anything clips.
 QUICK_SWEEP_SECONDS, LONG_SWEEP_SECONDS = 1, 16  # The long sweep lowers the noise by 12 dB.
-RING_OUT_SECONDS = (1, 8, 32)  # The first of these silences follows the sweep, and the next if the output still rings.
+RING_OUT_SECONDS = (1, 3, 8, 32)  # The first of these silences follows the sweep, and the next if it still rings.
 RUNG_OUT_SHARE = 1e-8  # A tail under this share of the output's peak has rung out.
+RESIDUE_SHARE = 1e-4  # A tail that stays put under this share is a limit cycle, and no part of the response.
 SHORTEST_WINDOW_SECONDS = 0.001  # At least this much is kept on each side of the impulse response's peak.
 # Noise is averaged over this many independent frequencies, and then exceeds this many deviations at one in 10^8.
 NOISE_AVERAGES, NOISE_DEVIATIONS = 32, 5
 PRECISE_SHARE = 1e-3  # If noise may move a gain by more than this share, or 0.01 dB, the long sweep is played.
 DEEP_STOPBAND_DB = -90.0  # Noise under this level needs no warning, because such a reading misleads nobody.
+RESPONSE_FIGURES = ("gain_db", "phase_degrees", "group_delay_ms")
 LOWEST_GAIN_DB = -300.0  # A gain of exactly zero reads as this.
 
 
@@ -55,6 +57,15 @@ class Gains:
         return gain_db(np.abs(self.gain) - self.margin), gain_db(np.abs(self.gain) + self.margin)
 
     @property
+    def degrees(self) -> Floats:
+        return np.degrees(np.angle(self.gain))
+
+    @property
+    def margin_degrees(self) -> Floats:
+        share = np.minimum(self.margin / (np.abs(self.gain) + TINY_FLOAT32), 1)
+        return np.where(self.is_noise, 180, np.degrees(np.arcsin(share)))
+
+    @property
     def is_noise(self) -> Array:
         return np.abs(self.gain) <= self.margin
 
@@ -62,6 +73,18 @@ class Gains:
 def gain_db(amplitude: Array) -> Array:
     # The gain is rounded, so that a wire reads exactly 0 dB.
     return np.round(amplitudes_db(np.maximum(amplitude, 10 ** (LOWEST_GAIN_DB / 20))), 9) + 0.0
+
+
+@dataclass(frozen=True)
+class Delays:
+    """One channel's group delay at some frequencies. Noise may have moved each by up to its `margin_ms`."""
+
+    hz: Floats
+    ms: Floats
+    margin_ms: Floats
+
+    def at(self, hz: Floats) -> Delays:
+        return Delays(hz, np.interp(hz, self.hz, self.ms), np.interp(hz, self.hz, self.margin_ms))
 
 
 @dataclass(frozen=True)
@@ -78,7 +101,8 @@ class ChannelResponse:
         nearest = min(round(hz / self.grid.hz[1]), len(self.grid.hz) - 1)
         part = _windowed(self.impulse, self.reaches[nearest])
         lags = np.arange(len(part)) - len(part) // 2 + self.delay
-        gain = part @ np.exp(-2j * np.pi * hz / self.output_sr * lags)
+        turns = 2 * np.pi * hz / self.output_sr * lags
+        gain = part @ np.cos(turns) - 1j * (part @ np.sin(turns))
         return Gains(np.array([hz]), np.array([gain]), self.grid.margin[[nearest]])
 
     def between(self, low_hz: float, high_hz: float) -> Gains:
@@ -91,16 +115,39 @@ class ChannelResponse:
             np.r_[low.margin, grid.margin[inside], high.margin],
         )
 
+    def group_delay(self) -> Delays:
+        """On the grid, from the turn of the phase between neighbours."""
+        grid, peak_seconds = self.grid, self.delay / self.output_sr
+        step = 2 * np.pi * grid.hz[1]
+        seconds = -np.angle(grid.gain[1:] * grid.gain[:-1].conj() * np.exp(1j * step * peak_seconds)) / step
+        # Neighbours that come from different windows differ by more than their phase, so such a pair does not count.
+        counts = np.pad(self.reaches[1:] == self.reaches[:-1], 1).astype(float)
+        weighted, pairs = np.pad(seconds, 1) * counts, counts[1:] + counts[:-1]
+        ms = 1000 * (peak_seconds + (weighted[1:] + weighted[:-1]) / np.maximum(pairs, 1))
+        # Noise turns the phase by its share of the gain, and at most as fast as the window is long.
+        margin_ms = 1000 * grid.margin / (np.abs(grid.gain) + TINY_FLOAT32) * self.reaches / self.output_sr
+        known = pairs > 0
+        return Delays(grid.hz, np.interp(grid.hz, grid.hz[known], ms[known]), margin_ms)
+
 
 class SweepProbe:
     """Plays a processor sweeps with silence on both sides, which is exact for a linear filter with any delay."""
 
-    def __init__(self, process: Process, sr: float, output_sr: float | None) -> None:
+    def __init__(
+        self,
+        process: Process,
+        sr: float,
+        output_sr: float | None = None,
+        inputs: Iterable[float] | None = None,
+        mix: Iterable[float] | None = None,
+        ring_outs: Sequence[int] = RING_OUT_SECONDS,
+    ) -> None:
         self.sr = needed_rate(checked_rate(sr), "a frequency response")
         self.output_sr = checked_rate(output_sr) or self.sr
         self.top_hz = min(self.sr, self.output_sr) / 2
         self.length_ratio = 1.0  # This is the last output's duration over its input's.
-        self._probe = Probe(process, self.output_sr)
+        self._probe = Probe(process, self.sr, self.output_sr, _weights(inputs, "inputs"), _weights(mix, "mix"))
+        self._ring_outs = ring_outs
 
     def checked_frequency(self, stated: float) -> float:
         hz = checked_number(stated, "a frequency")
@@ -136,16 +183,19 @@ class SweepProbe:
         return output - np.median(output[:, : padding * self.output_sr], axis=1, keepdims=True)
 
     def _play_until_decayed(self, sweep: Floats) -> tuple[int, Floats]:
-        last_tail = math.inf
-        for padding in RING_OUT_SECONDS:
+        last_tail, last = math.inf, None
+        for padding in self._ring_outs:
             output = self._play(sweep, padding)
             part = -(-output.shape[1] // 20)
             idle, end = (np.abs(samples).max(axis=1) for samples in (output[:, :part], output[:, -part:]))
             # An end that is no more than twice as loud as the start is steady noise.
             tail = np.max(np.where(end > 2 * idle, end, 0) / np.maximum(np.abs(output).max(axis=1), TINY))
-            if tail < RUNG_OUT_SHARE or tail > last_tail / 2:
+            if last and last_tail / 2 < tail < RESIDUE_SHARE:  # The longer silence gained nothing.
+                return last
+            # The first step is too short to show that a slow decay falls.
+            if tail < RUNG_OUT_SHARE or (tail > last_tail / 2 and padding > RING_OUT_SECONDS[1]):
                 break
-            last_tail = tail
+            last_tail, last = tail, (padding, output)
         return padding, output
 
     def _measure(self, rising: Floats, padding: int, output: Floats, windowed: bool) -> list[ChannelResponse]:
@@ -174,8 +224,18 @@ class SweepProbe:
         """Each channel's impulse response, at the output's rate. Negative lags wrap round to the end."""
         heard = np.fft.rfft(output, seconds * self.output_sr) / self.output_sr
         # Above its half rate the input's spectrum repeats, and an upsampler filters those images.
-        source = np.resize(np.fft.fft(played, seconds * self.sr), heard.shape[1]) / self.sr
+        transform = np.fft.fft if self.output_sr > self.sr else np.fft.rfft
+        source = np.resize(transform(played, seconds * self.sr), heard.shape[1]) / self.sr
         return np.fft.irfft(heard / source, seconds * self.output_sr)
+
+
+def _weights(stated: Iterable[float] | None, name: str) -> Floats | None:
+    if stated is None:
+        return None
+    weights = [checked_number(gain, f"each of {name}") for gain in stated] if isinstance(stated, Iterable) else []
+    if not any(weights):
+        raise ValueError(f"{name} gives each channel's gain as a factor, such as (1, 0), and is not {stated!r}")
+    return np.array(weights)
 
 
 def _hidden_gain(output: Floats, idle: Floats) -> float:
@@ -229,9 +289,12 @@ def _windowed_gains(impulse: Floats, error: Floats, idle: Floats, reach: int) ->
     def averaged(power: Floats, reach: int) -> Floats:
         return np.maximum(moving_mean(power, min(NOISE_AVERAGES * size // (3 * reach), size // 8)), 0)
 
+    noise = averaged(squared(spectrum(error, reach)), reach)
+    if not idle.any():
+        return spectrum(impulse, reach), NOISE_DEVIATIONS * np.sqrt(noise)
     # Hum and seeded noise are alike in both outputs, and may cancel in their difference. The idle output shows them.
     idle_power, longer = squared(spectrum(idle, idle_reach)), reach / idle_reach
-    noise = np.maximum(averaged(squared(spectrum(error, reach)), reach), averaged(idle_power, idle_reach) * longer)
+    noise = np.maximum(noise, averaged(idle_power, idle_reach) * longer)
     hum = np.sqrt(idle_power) * longer  # It is not averaged, which would hide a narrow line.
     return spectrum(impulse, reach), np.maximum(NOISE_DEVIATIONS * np.sqrt(noise), 2 * hum)
 
@@ -243,10 +306,22 @@ def _windowed(samples: Floats, reach: int) -> Floats:
 
 
 def frequency_response(
-    process: Process, sr: float, frequencies: Iterable[float], *, output_sr: float | None = None
+    process: Process,
+    sr: float,
+    frequencies: Iterable[float],
+    *,
+    output_sr: float | None = None,
+    figure: str = "gain_db",
+    inputs: Iterable[float] | None = None,
+    mix: Iterable[float] | None = None,
 ) -> Floats:
-    """The gain of `process(samples)` in dB at each frequency; (frequencies, channels) for several channels."""
-    probe = SweepProbe(process, sr, output_sr)
+    """`gain_db`, `phase_degrees` or `group_delay_ms` at each frequency; (frequencies, channels) for several channels.
+
+    `inputs` gives the sweep's gain on each input channel, such as (1, 0). `mix` sums the outputs by its gains first.
+    """
+    if figure not in RESPONSE_FIGURES:
+        raise ValueError(wording.unknown("figure", figure, RESPONSE_FIGURES))
+    probe = SweepProbe(process, sr, output_sr, inputs, mix)
     wanted = [probe.checked_frequency(hz) for hz in frequencies]
     for channels in probe.responses():
         if not any(channel.impulse.any() for channel in channels):
@@ -258,8 +333,13 @@ def frequency_response(
         bounds = [f"{point.range_db[1][0]:.0f} dB at {point.hz[0]:g} Hz" for point in lost]
         message = f"the gain is lost in the output's noise, and is only known to be under {wording.listed(bounds)}"
         warnings.warn(message, KudioWarning, stacklevel=2)
-    gains = np.reshape([point.db for point in points], (len(wanted), len(channels)))
-    return gains[:, 0] if len(channels) == 1 else gains
+    shape = len(wanted), len(channels)
+    values = np.reshape([point.db if figure == "gain_db" else point.degrees for point in points], shape)
+    if figure == "group_delay_ms":
+        values = np.stack([channel.group_delay().at(np.array(wanted)).ms for channel in channels], axis=1)
+    if figure != "gain_db":  # What is lost in noise has no phase.
+        values[np.reshape([point.is_noise for point in points], shape).astype(bool)] = np.nan
+    return values[:, 0] if len(channels) == 1 else values
 
 
 def _is_precise(point: Gains) -> bool:
