@@ -28,7 +28,7 @@ PARTIALS_WEIGHT = 0.6  # This is enough to follow a melody, and too little to fo
 FLAT_FEATURES = 0.5  # A frame whose squared features sum to less than this has no direction to speak of.
 SPOKEN_SHARE = 0.01  # What has under this share of the mean power is a pause, which may have any length.
 WORD_SECONDS = 0.3  # The path is judged in stretches with this much sound, which is about two syllables.
-LEAST_LIKENESS = 0.45  # Warping makes long unrelated clips this much alike.
+WARPED_LIKENESS = 0.45  # Warping makes long unrelated clips this much alike.
 CHANCE_LIKENESS = 0.15  # Chance adds this much to that in a clip of one second.
 KEPT_LIKENESS = 0.55  # A stretch with under this share of the good stretches' likeness holds other audio.
 EARLY_END = 0.8  # A sound that is over at this share of processed's length leaves room for a lost part.
@@ -101,7 +101,7 @@ def warp_envelopes(envelopes: BandEnvelopes) -> Warped:
     likeness = float(np.clip(_likeness(ours.sums.sum(axis=2, keepdims=True)).max(), 0, 1))
     width = max(min(envelopes.frames(WORD_SECONDS) // STRIDE, len(ours.frames) // 3), 1)
     ratio = max(float(np.median(moving_mean(ours.shares, 2 * width))), 1e-3)
-    chance = LEAST_LIKENESS + CHANCE_LIKENESS * min(envelopes.frames(1) / STRIDE / len(ours.frames), 4) ** 0.5
+    chance = WARPED_LIKENESS + CHANCE_LIKENESS * min(envelopes.frames(1) / STRIDE / len(ours.frames), 4) ** 0.5
     good = np.quantile(_likeness(moving_mean(ours.sums, 2 * width)).max(axis=0), 0.75)
 
     mismatch = _fault(envelopes, ours, width, ratio, -1)
@@ -120,7 +120,7 @@ def _fault(
     formants, partials = _likeness(moving_mean(side.sums, width))
     either, usual = np.maximum(formants, partials), np.quantile(formants, 0.75)
     squeezed = moving_mean(side.shares, width) < SQUEEZED_PACE * ratio
-    lacking = squeezed & (formants < SQUEEZED_LIKENESS * usual) & (usual > LEAST_LIKENESS)
+    lacking = squeezed & (formants < SQUEEZED_LIKENESS * usual) & (usual > WARPED_LIKENESS)
     wrong = lacking | (either < KEPT_LIKENESS * np.quantile(either, 0.75))
     # At the ends the mean is over fewer frames, and a clipped breath or fade would fill it.
     wrong[: width // 2] = wrong[len(wrong) - width // 2 :] = False
