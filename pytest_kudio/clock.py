@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from . import wording
 from .dsp.frames import NOMINAL_RATE
-from .findings import Finding
 
 
 @dataclass(frozen=True)
@@ -24,12 +23,6 @@ class Clock:
 
     def moment(self, sample: float) -> str:
         return wording.moment(self.origin + sample, self.sr)
-
-    def during(self, start: int, stop: int, length: int) -> str:
-        return f"from {self.moment(start)} to {'the end' if stop >= length else self.moment(stop)}"
-
-    def local(self, kind: str, message: str, start: int, stop: int, value: object = None) -> Finding:
-        return Finding(kind, message, None, self.seconds(start), self.seconds(stop), value)
 
     def place(self, start: float, stop: float, length: int | None = None) -> Place:
         """Given the excerpt's `length`, a place that reaches it is said to last to the end."""

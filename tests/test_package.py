@@ -75,6 +75,16 @@ def test_no_modules_import_each_other_in_a_circle():
     assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(modules)
 
 
+def test_findings_are_built_in_one_place():
+    builders = {
+        path.name
+        for path in PACKAGE.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.Call) and ast.unparse(node.func) == "Finding"
+    }
+    assert builders == {"finding_of.py"}
+
+
 def test_a_users_code_passes_strict_mypy(tmp_path):
     names = "".join(f"from pytest_kudio import {name}\n" for name in pytest_kudio.__all__)
     (tmp_path / "user.py").write_text(names + (Path(__file__).parent / "support/typed_user.py").read_text())

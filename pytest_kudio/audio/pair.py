@@ -17,7 +17,7 @@ from ..errors import AudioError, KudioWarning
 from .container import Audio, AudioLike, checked_rate, is_file
 from .files import load
 from .resampling import resampled
-from .track import PCM16_STEP, Track
+from .track import FAINTEST_SAMPLE, PCM16_STEP, Track
 
 BLOWN_UP = 1e30  # No audio is this large, and its square still fits a float.
 INAUDIBLE_DB = -120.0  # Output this far below its reference is silence, whatever its shape.
@@ -78,7 +78,7 @@ def require_usable(audio: Audio, role: str) -> None:
 def describe_silence(reference: Track, processed: Track) -> str | None:
     """How `processed` is silent beside a reference with sound, if it is."""
     if processed.silent:
-        return "silent" if processed.peak < 1e-60 else f"silent (a constant {processed.mean:.3g})"
+        return "silent" if processed.peak < FAINTEST_SAMPLE else f"silent (a constant {processed.mean:.3g})"
     below_db = power_db(processed.variance) - power_db(reference.variance)
     return f"silent ({-below_db:.0f} dB below the reference)" if below_db < INAUDIBLE_DB else None
 

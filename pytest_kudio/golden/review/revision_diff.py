@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from ... import finding_of
 from ...errors import GoldenError
-from ...findings import Finding
 from ..record.bars import at_bar, with_bar
 from ..store.format import REPLACED_BY, Entry
 from ..store.paths import Place
@@ -61,7 +61,7 @@ def _changed(old: Goldens, was: Place, new: Goldens, now: Place) -> Iterator[Gol
         if before["file"] != after["file"]:
             earlier = old.waveform(was)
             if earlier is None or audio is None:
-                yield GoldenDifference("changed", now, after, Change([], [Finding("waveform", "the waveform changed")]))
+                yield GoldenDifference("changed", now, after, Change([], [finding_of.waveform()]))
                 return
             change = waveform_change(earlier, audio)
     elif before != after:
