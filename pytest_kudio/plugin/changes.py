@@ -207,7 +207,7 @@ class GoldenChanges:
         """The unused goldens whose bars a test has yet to take over, each with that test's label."""
         options, bars = self._options, {}
         for place, entry in stored.items():
-            if any("bar" in own for own in format.records(entry).values()) and (heir := self._waiting_heir(place)):
+            if any(own.get("scores") for own in format.records(entry).values()) and (heir := self._waiting_heir(place)):
                 bars[place] = heir
         for module, test, golden in goldens:
             if golden.proposal and (found := self._successions[golden.proposal.place(module)]).bars:
@@ -227,7 +227,8 @@ class GoldenChanges:
                 olds = () if golden.proposal.replaces else sorted(found.bars - taken)
                 taken.update(olds)
                 predecessors = tuple(Predecessor.of(old, stored[old], place) for old in olds)
-                golden = replace(golden, proposal=replace(found.proposal, predecessors=predecessors))
+                proposal = replace(found.proposal, waveform=golden.proposal.waveform, predecessors=predecessors)
+                golden = replace(golden, proposal=proposal)
             yield module, test, golden
 
     def _recorded(self, applied: writer.Applied) -> list[SummaryLine]:

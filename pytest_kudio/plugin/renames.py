@@ -46,9 +46,9 @@ def successions(
                 change = entry_change(stored[was], proposal.entry)
                 notes.append(f"renamed from {label(was)}: {in_one_line(change)}")
                 state = "renamed" + (" with a LOSS" if change.is_worse else "" if change.is_empty else " with a change")
-        if holding.losses:
+        if any(old.place != was or "LOSS" not in state for old, _ in holding.losses):
             notes.append(_missed(holding, label))
-            state = state if state.endswith("LOSS") else "recorded with a LOSS against an unused one"
+            state = "recorded with a LOSS against an unused one"
         if place in needed:
             notes.append(f"it drops the bar for {label(needed[place])}")
         proposal = replace(

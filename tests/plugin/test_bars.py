@@ -63,7 +63,7 @@ def test_case_ids_that_follow_checkpoints(project, kind, last_db):
         write(project, cases, kind)
         assert update(project, PRUNE) == 0
     write(project, {"v3": last_db}, kind)
-    refused(project, "misses the bar *20* of test_it.py::test_a?v2?")
+    refused(project, "test_it.py::test_a?v2?")
 
 
 def test_the_highest_of_several_unused_bars_holds_although_a_lower_one_fits_exactly(project):
@@ -132,8 +132,8 @@ def test_going_back_to_an_old_id_does_not_bring_its_bar_back(project):
     write(project, {"v1": 10})
     result = project.run_here()
     assert result.ret == 1
-    result.stdout.fnmatch_lines(["1 golden below the bar*", "*replaced by test_a?v2?, and is in use again; *misses*"])
-    refused(project, "misses the bar SNR 20 dB")
+    result.stdout.fnmatch_lines(["1 golden below the bar*", "*replaced by test_a?v2?, and is in use again; *-10.00 dB*"])
+    refused(project, "test_a?v2?: SNR 20.00 dB -> 10.00 dB")
 
 
 @pytest.mark.parametrize(
@@ -178,6 +178,15 @@ def test_a_rename_conflicts_with_a_raised_bar(project, repository, how):
     update(project)
     repository.commit()
     assert "CONFLICT" in repository.git("merge", "renamed", check=False).stdout
+
+
+def test_diff_lists_a_rename_whose_old_golden_is_only_marked(project, repository, capsys):
+    for cases in ({"a": 20}, {"b": 5}):
+        repository.commit()
+        write(project, cases)
+        update(project, WORSE)
+    assert main(["diff"]) == 0
+    assert "1 worse\n\nworse: test_it.py::test_a[b]\n  renamed from test_it.py::test_a[a]" in capsys.readouterr().out
 
 
 def test_accept_refuses_what_an_update_refuses(project):

@@ -42,7 +42,8 @@ def compare_goldens(old: Goldens, new: Goldens) -> list[GoldenDifference]:
     before, after = ({p: own.entry for p, own in side.recordings.items() if p not in unreadable} for side in (old, new))
     kept = {stored: stored for stored in after if stored in before and before[stored]["kind"] == after[stored]["kind"]}
     removed, added = ({s: entry for s, entry in side.items() if s not in kept} for side in (before, after))
-    renames = find_renames(removed, added)
+    replaced = {place: before[place] for place in kept if REPLACED_BY in after[place].keys() - before[place].keys()}
+    renames = find_renames(removed | replaced, added)
     items = [item for now, was in (kept | renames).items() for item in _changed(old, was, new, now)]
     for stored in removed.keys() - renames.values():
         items.append(GoldenDifference("removed", stored, removed[stored], Change(score_changes(removed[stored], None))))

@@ -149,7 +149,7 @@ _SHAPES: dict[str, Any] = {
 
 def check_entry(entry: Any) -> None:
     """Raises ValueError."""
-    _require(isinstance(entry, dict) and str(entry.get("kind")) in _SHAPES, "an entry has no known kind")
+    _require(isinstance(entry, dict) and str(entry.get("kind")) in _SHAPES, "its kind is damaged, or needs an upgrade")
     _check(entry, _SHAPES[entry["kind"]], "an entry")
     _require("file" not in entry or WAVEFORM_NAME.fullmatch(str(entry["file"])), "a waveform has a wrong name")
     _require(("methods" in entry) == ("methods" in _SHAPES[entry["kind"]]), "an entry has another kind's fields")
