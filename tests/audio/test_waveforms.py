@@ -41,7 +41,7 @@ def test_a_waveform_goes_both_ways_in_about_one_copy(tmp_path, dtype, suffix):
 
     expected = Audio(samples, 48000).samples + 0.0
     assert np.array_equal(audio, expected)
-    assert name == f"a.{hashlib.sha256(b'48000 2 ' + expected.T.tobytes()).hexdigest()[:16]}.{suffix}"
+    assert name == f"{hashlib.sha256(b'48000 2 ' + expected.T.tobytes()).hexdigest()[:16]}.{suffix}"
     if suffix == "wav":
         wavfile.write(by_scipy := io.BytesIO(), 48000, samples)
         assert data == wav.wav_bytes(samples, 48000) == by_scipy.getvalue()

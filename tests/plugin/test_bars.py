@@ -132,7 +132,9 @@ def test_going_back_to_an_old_id_does_not_bring_its_bar_back(project):
     write(project, {"v1": 10})
     result = project.run_here()
     assert result.ret == 1
-    result.stdout.fnmatch_lines(["1 golden below the bar*", "*replaced by test_a?v2?, and is in use again; *-10.00 dB*"])
+    result.stdout.fnmatch_lines(
+        ["1 golden below the bar*", "*replaced by test_a?v2?, and is in use again; *-10.00 dB*"]
+    )
     refused(project, "test_a?v2?: SNR 20.00 dB -> 10.00 dB")
 
 

@@ -133,7 +133,7 @@ def test_a_report_that_is_short_of_room_shortens_audio_before_it_drops_any():
     for case in range(8):
         evidence = Evidence(None, kudio.Audio(kudio.Signals(16000).white_noise(20, seed=case), 16000))
         check = Check(result, *players(result, [(evidence, Lineup.of(result, evidence))]))
-        gathering.add(f"test_{case}", FinishedTest("", "", "", "failed", (), (), (check,), None))
+        gathering.add(f"test_{case}", FinishedTest("", "", "failed", (), (), (check,), None))
     full_bytes, brief_bytes = np.sum([entry.sizes for entry in gathering.entries()], axis=0)
 
     media = share_out(gathering.entries(), assets := Assets(full_bytes))
