@@ -314,6 +314,12 @@ def bands(what: str, moved: tuple[Band, ...], place: Place | None = None) -> Fin
     return _finding("bands", what, moved, place)
 
 
+def distance(title: str, size: float, limit: float, unit: str, is_from_reruns: bool, place: Place | None) -> Finding:
+    allowed = f"{'the limit from reruns' if is_from_reruns else 'the limit'} is {limit:.3g}"
+    message = f"{title} is {size:.3g} {unit} from the golden's ({allowed})"
+    return _finding("distance", message, (size, limit, is_from_reruns), place)
+
+
 def sample(what: str, place: Place, index: int, channels: int) -> Finding:
     return _finding("sample", what, None, place).on_channel(index, channels)
 

@@ -54,6 +54,7 @@ class Snapshot:
     octaves_db: tuple[tuple[float, ...], ...] = ()
     fingerprints: tuple[Fingerprint, ...] = ()
     checksums: tuple[str, ...] = ()
+    limits: Mapping[str, float] = field(default_factory=dict)  # These come from reruns.
     delays: ByChannel = ()  # It was scored at these delays.
     measured_delays: ByChannel = ()
     inverted: bool = False
@@ -119,7 +120,25 @@ class Snapshot:
             fits = source is not None and (source.sr, source.channels) == (audio.sr, audio.channels)
             noisy = source.tracks[index] if source and fits else None
             fingerprints.append(Fingerprint.of(track, audio.sr, reference, noisy, found.delay if found else 0))
+            if index:
+                fingerprints[-1] = fingerprints[-1].beside(fingerprints[-2], audio.tracks[index - 1 : index + 1])
         return replace(self, fingerprints=tuple(fingerprints))
+
+    def with_bands_of(self, reference: Audio | None) -> Snapshot:
+        """The reference's spectrum tells a lost band from noise that is gone, and its own tones from new ones."""
+        if reference is None:
+            return self
+        sides = zip(self.fingerprints, reference.tracks, strict=True)
+        return replace(self, fingerprints=tuple(own.with_bands_of(track) for own, track in sides))
+
+    def as_stored(self) -> Snapshot:
+        """With its fingerprints rounded as a golden holds them."""
+        return replace(self, fingerprints=tuple(own.as_stored() for own in self.fingerprints))
+
+    @property
+    def lacks_fingerprint(self) -> bool:
+        """Whether it is a golden of an older format, which has none or only a part of one."""
+        return not self.fingerprints or self.fingerprints[0].fine_db is None
 
     @property
     def channels(self) -> int:

@@ -199,7 +199,7 @@ def _row(task: Task, method: str, scored: list[Comparison], reference: Outline |
     snapshot, source = Snapshot(audio.sr, coarse), task.noisy if isinstance(task.noisy, Audio) else None
     if method != BASELINE:
         snapshot = Snapshot.of_audio(audio, WIDE_CELL_SECONDS).with_fingerprints(audio, comparison, source)
-        snapshot = snapshot.with_checksums(audio)
+        snapshot = snapshot.with_checksums(audio).with_bands_of(comparison.pair.given_reference)
     problem = "; ".join(found.problems[0] for found in comparison.measurements if found.problems)
     whole = scores_of(scored[1]) if len(scored) > 1 else None
     return Row(method, task.name, problem or None, (), snapshot.with_comparison(comparison, reference), whole, coarse)

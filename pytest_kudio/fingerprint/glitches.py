@@ -8,7 +8,7 @@ from ..findings import Finding
 from ..glitches.glitch import Glitch, is_plain
 from ..glitches.scan import BLOCK_CELLS
 from ..glitches.whitening import cell_size
-from .envelope import Contours
+from .envelope import OLD_PAUSE_DB, Contours
 from .record import Fingerprint
 
 # A suspect must be this strong where the golden cannot show what was in its place.
@@ -50,7 +50,7 @@ def new_glitches(
     ]
     if same_timing:
         found += pair.level_changes()
-    return [_finding(glitch, new, Clock(sr, origin)) for glitch in _named_once(found, within)]
+    return [_finding(glitch, new, Clock(sr, origin)) for glitch in _named_once(found, new, within)]
 
 
 def _is_plain_by_itself(glitch: Glitch) -> bool:
@@ -108,15 +108,22 @@ def _had_its_edges(glitch: Glitch, old: Fingerprint, within: float) -> bool:
     return all(any(abs(end - edge) <= within for edge in edges) for end in (glitch.start, glitch.stop))
 
 
-def _named_once(glitches: list[Glitch], within: float) -> list[Glitch]:
+def _named_once(glitches: list[Glitch], new: Fingerprint, within: float) -> list[Glitch]:
     """A gap or a repeat has clicks at its ends and changes the level, so each place gets its most telling name."""
     kept: list[Glitch] = []
     for glitch in sorted(glitches, key=lambda glitch: (NAMING_ORDER.index(glitch.kind), -glitch.strength_db)):
-        if not any(glitch.is_near(other, within) for other in kept):
+        # Flat tops reach from the first to the last, and can pass for gaps, but not for silent ones.
+        rivals = [other for other in kept if other.kind != "clipping" or not _is_silent_gap(glitch, new)]
+        if not any(glitch.is_near(other, within) for other in rivals):
             kept.append(glitch)
         if len(kept) == MOST_NEW_GLITCHES:
             break
     return sorted(kept, key=lambda glitch: glitch.start)
+
+
+def _is_silent_gap(glitch: Glitch, new: Fingerprint) -> bool:
+    middle = min((glitch.start + glitch.stop) // 2 // new.grid.level_cell, len(new.cells_db) - 1)
+    return glitch.kind == "dropout" and bool(new.cells_db[middle] < new.rms_db + OLD_PAUSE_DB)
 
 
 def _finding(glitch: Glitch, new: Fingerprint, clock: Clock) -> Finding:

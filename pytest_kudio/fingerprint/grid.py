@@ -8,7 +8,7 @@ from functools import lru_cache, reduce
 import numpy as np
 
 from ..audio.track import Track
-from ..dsp.arrays import BLOCK_SAMPLES, TINY_FLOAT32, Array, Floats, spans
+from ..dsp.arrays import BLOCK_SAMPLES, TINY_FLOAT32, Array, Floats, spans, squared
 from ..dsp.decibels import powers_db
 from ..dsp.frames import fast_length, frames_of, hann
 from ..glitches.whitening import cell_size
@@ -17,6 +17,9 @@ LEVEL_CELLS, PEAK_CELLS, HOP_CELLS = 10, 20, 64  # These count cells of about 1 
 NARROW_PER_WIDE = 6
 TREBLE_BIN = 1024  # From this bin, at 8 kHz, the bands are twice as wide.
 QUIETEST_FRAMES_SHARE = 0.25
+WAVER_EDGES = 0.04 * 2 ** (np.arange(8) / 2)  # These count cycles in 20 ms: half octaves from 2 Hz.
+WAVER_FLOOR = 0.01  # A pause under this share of the clip's power has no frequency of its own.
+FEWEST_WAVER_CELLS = 25
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,22 @@ class FingerprintGrid:
             spectra = np.fft.rfft(frames * window, norm="forward")  # With the default norm, numpy takes twice as long.
             parts.append(np.add.reduceat(np.abs(spectra[:, : self.hop]) ** 2, self.edges[:-1], axis=1))
         return np.concatenate(parts, dtype=np.float64) * (4 * scale**2 / 0.75)
+
+    def waver_powers(self, track: Track) -> Floats:
+        """How much the mean frequency wavers at each rate, as in a vibrato: a mean square of dB in each band."""
+        tick, window = self.peak_cell // PEAK_CELLS, hann(2 * PEAK_CELLS)
+        parts = []
+        for start, stop in spans(len(track) // tick * tick, max(BLOCK_SAMPLES // tick, 1) * tick):
+            samples = track.read(start - 1, stop)
+            sides = (side.reshape(-1, tick) for side in (samples[1:], np.diff(samples)))
+            parts.append([np.einsum("ij,ij->i", side, side) for side in sides])
+        if len(track) < FEWEST_WAVER_CELLS * self.peak_cell or track.silent:
+            return np.zeros(len(WAVER_EDGES) - 1)
+        plain, slopes = frames_of(np.concatenate(parts, axis=1), len(window), PEAK_CELLS) @ window
+        plain_db, slopes_db = (powers_db(side + WAVER_FLOOR * side.mean()) for side in (plain, slopes))
+        wavers_db = slopes_db - plain_db
+        power = squared(np.fft.rfft((wavers_db - wavers_db.mean()) * hann(len(wavers_db)), norm="forward"))
+        return np.histogram(np.fft.rfftfreq(len(wavers_db)), WAVER_EDGES, weights=power / (0.375 / 2))[0]
 
     def widened(self, narrow: Array) -> Array:
         return np.add.reduceat(narrow, self.wide_starts, axis=-1)

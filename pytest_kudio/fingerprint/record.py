@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import math
 import string
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..audio.track import Track
 from ..dsp.arrays import TINY_FLOAT32, Array, Floats
-from ..dsp.decibels import power_db
+from ..dsp.decibels import power_db, powers_of
 from ..dsp.frames import NOMINAL_RATE
 from ..glitches.glitch import Glitch
 from ..glitches.scan import scan
-from .grid import PEAK_CELLS, FingerprintGrid, grid_at, quiet_powers, stored_db
+from ..measure.pitch import fine_frequencies, fine_spectrum
+from .grid import PEAK_CELLS, WAVER_EDGES, FingerprintGrid, grid_at, quiet_powers, stored_db
 from .inherited import inherited
 
 VERSION = "1"
-LEVEL_STEP_DB, WIDE_STEP_DB, NARROW_STEP_DB = 1.0, 1.5, 0.05
+LEVEL_STEP_DB, WIDE_STEP_DB, NARROW_STEP_DB, FINE_STEP_DB = 1.0, 1.5, 0.05, 0.75
 GLITCH_KINDS = ("click", "dropout", "repeat", "clipping", "block_edges")
 HIGHEST_RATE = 10**8
 BASE64_DIGITS = np.frombuffer(
@@ -41,9 +43,14 @@ class Fingerprint:
     mean_db: Array  # Each narrow band has its mean over the clip here.
     quiet_db: Array  # Each narrow band has its mean over its quietest frames here.
     glitches: tuple[Glitch, ...]  # Only the strongest of each kind are stored.
+    # A golden of format 2 lacks the next three.
+    waver_db: Array | None = None  # This is how much the mean frequency wavers, at each rate.
+    fine_db: Array | None = None  # This is the fine spectrum, which shows the pitch.
+    pair_db: Array | None = None  # These are the wide bands of the sum and the difference with the channel before.
     # The rest is never stored.
     inherited: frozenset[Glitch] = frozenset()  # The reference or the noisy input has these glitches too.
     reference_db: Array | None = None  # These are the reference's cells, lined up, and against its own RMS.
+    reference_bands_db: Array | None = None  # These are its `mean_db` and `quiet_db`, against its own RMS too.
 
     @classmethod
     def of(
@@ -66,6 +73,9 @@ class Fingerprint:
             stored_db(narrow.sum(axis=0) * grid.hop / len(output)),
             stored_db(quiet_powers(narrow)),
             found.glitches,
+            stored_db(grid.waver_powers(output)),
+            stored_db(powers_of(fine_spectrum(output, rate))),
+            None,
             inherited(found.glitches, inputs, delay, rate),
             None if reference is None else _relative_cells_db(reference, grid, len(output), delay),
         )
@@ -88,6 +98,9 @@ class Fingerprint:
                 _decode(fields["mean"], 2, (len(grid.edges) - 1,)),
                 _decode(fields["quiet"], 2, (len(grid.edges) - 1,)),
                 tuple(_parse_glitch(kind, item) for kind in GLITCH_KINDS for item in fields[kind].split(",") if item),
+                _decode(fields["waver"], 2, (len(WAVER_EDGES) - 1,)) if "waver" in fields else None,
+                _decode(fields["fine"], 1, fine_frequencies(rate).shape) if "fine" in fields else None,
+                _decode(fields["pair"], 2, (2, len(grid.wide_starts))) if "pair" in fields else None,
             )
         except KeyError as error:
             raise ValueError(f"damaged fingerprint: it lacks {error}") from None
@@ -106,8 +119,29 @@ class Fingerprint:
             "cells": _encode(self.cells_db, LEVEL_STEP_DB, 1),
             "peaks": _encode(self.peaks_db, WIDE_STEP_DB, 1),
             "wide": _encode(self.wide_db, WIDE_STEP_DB, 1),
+            "waver": None if self.waver_db is None else _encode(self.waver_db, NARROW_STEP_DB, 2),
+            "fine": None if self.fine_db is None else _encode(self.fine_db, FINE_STEP_DB, 1),
+            "pair": None if self.pair_db is None else _encode(self.pair_db, NARROW_STEP_DB, 2),
         }
-        return " ".join(f"{name}={value}" for name, value in fields.items())
+        return " ".join(f"{name}={value}" for name, value in fields.items() if value is not None)
+
+    def as_stored(self) -> Fingerprint:
+        return self.parse(str(self))
+
+    def with_bands_of(self, reference: Track) -> Fingerprint:
+        if reference.silent:
+            return self
+        narrow = self.grid.narrow_powers(reference) / reference.power
+        mean = narrow.sum(axis=0) * self.grid.hop / len(reference)
+        return replace(self, reference_bands_db=stored_db(np.stack([mean, quiet_powers(narrow)])))
+
+    def beside(self, neighbour: Fingerprint, tracks: Sequence[Track]) -> Fingerprint:
+        """With its relation to the channel before it. `tracks` are that channel and its own."""
+        grid = self.grid
+        difference = grid.narrow_powers(tracks[0], tracks[1].scaled(-1)).sum(axis=0) * grid.hop / self.length
+        # The powers of a sum and a difference add up to twice those of the two parts, which saves a transform.
+        total = np.maximum(2 * (powers_of(neighbour.mean_db) + powers_of(self.mean_db)) - difference, 0)
+        return replace(self, pair_db=stored_db(grid.widened(np.stack([total, difference]))))
 
     @property
     def grid(self) -> FingerprintGrid:

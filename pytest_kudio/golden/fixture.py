@@ -25,6 +25,7 @@ from .record.bars import at_bar, with_bar
 from .record.entries import corpus_snapshots, pair_snapshot
 from .record.judgement import Judgement
 from .record.kept import KeptOutputs
+from .record.reruns import Reruns, RerunsLike
 from .settings import Settings
 from .store.format import REPLACED_BY, Entry
 from .store.ledger import Ledger, Update
@@ -46,6 +47,9 @@ class Golden:
     Every method takes `name`, which a second check in one test needs; `mode`, which is `exact`, `strict`,
     `lossy`, `no_worse`, or for a corpus `on_average`; and `tolerance`, which maps a metric, `waveform`, `level`,
     `bands`, `delay` or `pitch` to how far it may move.
+
+    Under `lossy`, `reruns` sets the limits from the system itself: a list of other outputs that are just as good, or a
+    function of no arguments that makes one. It is used only when recording, where a function is called eight times.
     """
 
     def __init__(self, ledger: Ledger, settings: Settings, cache: AudioCache | None = None) -> None:
@@ -61,6 +65,7 @@ class Golden:
         name: str = DEFAULT_NAME,
         mode: str | None = None,
         tolerance: Mapping[str, float] | None = None,
+        reruns: RerunsLike[AudioLike] | None = None,
         **keywords: Unpack[ScoreKeywords],
     ) -> None:
         """Scores, measured after lining up, with the facts that scores cannot see.
@@ -75,10 +80,13 @@ class Golden:
         _refuse_unused_delay(tolerance, reference is not None and policy.match != "content")
         if not records and (unused := [key for key in picked(keywords, MetricKeywords) if key != "resample"]):
             raise ValueError(f"this check has no metric that takes {unused[0]}: pass metrics=, or leave it out")
+        others = Reruns.of(reruns, settings, self._ledger.updating)
 
         def judge(entry: Entry | None) -> Judgement | Verdict:
             old = pair_snapshot(entry) if entry else None
-            check = partial(check_scores, old, metrics=records, policy=policy, settings=settings, kept=self._kept)
+            check = partial(
+                check_scores, old, metrics=records, policy=policy, settings=settings, kept=self._kept, reruns=others
+            )
             return judge_pair(reference, processed, sr, check, policy.resample)
 
         self._run("scores", name, settings, judge)
@@ -92,6 +100,7 @@ class Golden:
         name: str = DEFAULT_NAME,
         mode: str | None = None,
         tolerance: Mapping[str, float] | None = None,
+        reruns: RerunsLike[AudioLike] | None = None,
     ) -> None:
         """The waveform itself, stored losslessly: for output that has no reference."""
         settings, ledger = self._settled(_for_one(mode), tolerance, None), self._ledger
@@ -99,11 +108,12 @@ class Golden:
         _refuse_unused_delay(tolerance, settings.mode.reruns_differ)
         if allow_silence not in (True, False):
             raise TypeError(f"allow_silence must be True or False, not {allow_silence!r}")
+        others = Reruns.of(reruns, settings, ledger.updating)
 
         def judge(entry: Entry | None) -> Judgement | Verdict:
             def judge_converted(converted: Audio) -> Judgement:
                 stored = stored_audio(ledger.folder.get(ledger.test, name), ledger.updating)
-                return check_audio(stored, converted, allow_silence, settings)
+                return check_audio(stored, (entry or {}).get("limits", {}), converted, allow_silence, settings, others)
 
             return judge_audio(audio, sr, judge_converted)
 
@@ -116,6 +126,7 @@ class Golden:
         name: str = DEFAULT_NAME,
         mode: str | None = None,
         tolerance: Mapping[str, float] | None = None,
+        reruns: RerunsLike[Evaluation] | None = None,
     ) -> None:
         """Every file's scores and facts, and each method's means."""
         from ..corpus.evaluation import Evaluation
@@ -127,11 +138,12 @@ class Golden:
         snapshots = [row.snapshot for row in evaluation.rows if row.snapshot]
         is_timed = any(own.reference and own.match != "content" for own in snapshots)
         _refuse_unused_delay(tolerance, is_timed or not snapshots)
+        others = Reruns.of(reruns, settings, self._ledger.updating)
 
         def judge(entry: Entry | None) -> Judgement:
             old = corpus_snapshots(entry) if entry else None
             record["corpus"] = table(evaluation, old)
-            return check_corpus(old, evaluation, settings, self._kept)
+            return check_corpus(old, evaluation, settings, self._kept, others)
 
         self._run("corpus", name, settings, judge, record)
 

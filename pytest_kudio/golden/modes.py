@@ -11,7 +11,7 @@ WAVEFORM_DB = -60.0  # New releases of libraries differ by under -64 dB, and by 
 @dataclass(frozen=True)
 class Mode:
     name: str
-    # Each fact's default tolerance: `delay` in samples, and the others in dB.
+    # Each fact's default tolerance: `delay` in samples, `pitch` in cents, and the others in dB.
     tolerances: Mapping[str, float]
     # Which of the OPTIONAL_FACTS are judged without being asked for.
     judges: tuple[str, ...] = ()
@@ -25,7 +25,7 @@ class Mode:
     is_exact: bool = False
 
 
-_TIGHT = {"waveform": WAVEFORM_DB, "level": 0.05, "bands": 0.05, "delay": 0.25}
+_TIGHT = {"waveform": WAVEFORM_DB, "level": 0.05, "bands": 0.05, "delay": 0.25, "pitch": 5.0}
 _OTHER_RUN = _TIGHT | {"level": 1.0, "bands": 1.0, "delay": 0.5}
 _OTHER_MODEL = _TIGHT | {"level": 3.0, "delay": 0.5}
 

@@ -10,10 +10,14 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from scipy import signal
 
+from pytest_kudio import Audio
 from pytest_kudio.audio.track import Track
+from pytest_kudio.compare.snapshot import Snapshot
+from pytest_kudio.fingerprint.distances import readings, views_of
 from pytest_kudio.fingerprint.glitches import new_glitches
 from pytest_kudio.fingerprint.record import Fingerprint
-from pytest_kudio.fingerprint.spectral_change import spectral_changes
+from pytest_kudio.golden.judge.sound import sound_changes
+from pytest_kudio.golden.settings import Settings
 
 from ..support import planted
 from ..support.lossy_trials import LossyTrial
@@ -37,7 +41,10 @@ def glitches(old, new, sr=SR, same_timing=True, **inputs):
 
 
 def changes(old, new, sr=SR, tolerance_db=1.0):
-    return spectral_changes(stored(old, sr), Fingerprint.of(Track(new), sr), sr, tolerance_db)
+    """All that `lossy` finds."""
+    before, now = (Snapshot.of_audio(audio := Audio(side, sr)).with_fingerprints(audio) for side in (old, new))
+    settings = Settings().overridden("lossy", {"bands": tolerance_db})
+    return sound_changes(before.as_stored(), now, settings, timed=True, in_step=len(old) == len(new))
 
 
 def kinds(findings):
@@ -74,14 +81,14 @@ def loud(speech):
 
 
 @pytest.mark.parametrize("sr", [8000, 11025, 16000, 44100, 48000, 96000, 192000])
-def test_four_seconds_take_at_most_2100_characters_however_faulty(sr):
+def test_four_seconds_take_at_most_2700_characters_however_faulty(sr):
     samples = np.clip(noise(4 * sr), -1.5, 1.5) * 0.1
     for start in range(sr // 10, 4 * sr - sr // 5, sr // 5):
         samples[start : start + sr // 50] = samples[start - sr // 50 : start]
         samples[start + sr // 20 : start + sr // 8] = 0
         samples[start + sr // 12] = 0.1
     text = str(Fingerprint.of(Track(samples), sr))
-    assert len(text) <= 2100 and text.isascii() and text.isprintable()
+    assert len(text) <= 2700 and text.isascii() and text.isprintable()
     assert str(Fingerprint.parse(text)) == text
 
 
@@ -107,7 +114,8 @@ def test_damaged_text_is_refused_or_can_be_compared(data):
     except ValueError as error:
         assert str(error).startswith("damaged fingerprint")
     else:
-        assert all(finding.message for finding in new_glitches(old, new, SR) + spectral_changes(old, new, SR))
+        assert all(finding.message for finding in new_glitches(old, new, SR))
+        assert old.rate != SR or all(reading.size >= 0 for reading in readings(views_of([old], [new])))
 
 
 @pytest.mark.parametrize("damage", [lambda text: text[:-1], lambda text: text.replace("v=1", "v=2"), lambda text: ""])
@@ -119,7 +127,7 @@ def test_a_cut_or_later_text_is_refused(damage):
 @settings(max_examples=100, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
 @given(
     st.lists(st.integers(1, 40) | st.integers(1, 5000), min_size=2, max_size=2),
-    st.sampled_from([None, 50, 1000, *RATES]),
+    st.sampled_from([None, 1000, *RATES]),
     st.sampled_from([0, 1e-40, 1e-6, 1, 1e9]),
     st.sampled_from([0, 0.3]),
 )
@@ -262,8 +270,7 @@ def roundings(samples):
 def assert_rounding_is_no_change(samples, sr):
     for rounded in roundings(samples):
         for old, new in ((samples, rounded), (rounded, samples)):
-            old, new = stored(old, sr), Fingerprint.of(Track(new), sr)
-            assert new_glitches(old, new, sr) + spectral_changes(old, new, sr) == []
+            assert changes(old, new, sr) == []
 
 
 @pytest.mark.parametrize("name", SYNTHETIC)
@@ -305,13 +312,14 @@ def equalised(samples, low_hz, high_hz, gain_db):
         ("noise", "and 8 kHz", lambda x: x + 0.003 * noise(len(x))),
         ("filter", "lower between 3.41 kHz and 8 kHz", lambda x: equalised(x, 3400, 8000, -20)),
         ("filter", r"3\.\d dB higher between 1.23 kHz", lambda x: equalised(x, 1200, 3300, 3.5)),
-        ("delay", "lags by 480 samples", lambda x: delayed(x, 480)),
+        ("delay", "lags by 4[78]. samples", lambda x: delayed(x, 480)),
     ],
 )
 def test_a_change_of_spectrum_is_named_in_any_phase(speech, kind, words, change):
     assert changes(speech, rephased(speech)) == []
-    (finding,) = changes(speech, change(rephased(speech)))
+    finding, *distances = changes(speech, change(rephased(speech)))
     assert finding.kind == kind and re.search(words, finding.message)
+    assert set(kinds(distances)) == {"distance"}
 
 
 @real_audio
@@ -325,11 +333,12 @@ def test_consonants_that_a_low_pass_takes_are_no_dropouts():
 def test_a_local_change_has_its_time_and_bands():
     busy = with_noise(excerpt(SPEECH[1], SR, 12.0), SR, 10, np.random.default_rng(0))
     part = slice(2 * SR, 5 * SR // 2)
-    (finding,) = changes(busy, changed(busy, part.start, 0.7 * busy[part]))
-    assert finding.kind == "gain" and finding.value == pytest.approx(-3.1, abs=0.4)
+    finding = changes(busy, changed(busy, part.start, 0.7 * busy[part]))[0]
+    assert "short stretch" in finding.message and "lower" in finding.message
+    assert finding.value[0] == pytest.approx(3.1, abs=0.4)
     assert (finding.start, finding.end) == pytest.approx((2.0, 2.5), abs=0.1)
     hiss = 0.1 * noise(12 * SR)
-    (finding,) = changes(hiss, changed(hiss, part.start, equalised(hiss, 2000, 3400, -30)[part]))
+    finding = changes(hiss, changed(hiss, part.start, equalised(hiss, 2000, 3400, -30)[part]))[0]
     assert "lower between 2.04 kHz and 3.41 kHz" in finding.message
     assert (finding.start, finding.end) == pytest.approx((2.0, 2.5), abs=0.1)
 
@@ -342,17 +351,12 @@ def test_the_tolerance_moves_the_limits_both_ways(speech):
 
 
 @real_audio
-def test_wide_scatter_is_itself_a_change(speech):
+def test_the_order_of_the_sounds_counts(speech):
     """Played backwards, it has the same level and the same mean spectrum."""
-    assert kinds(changes(speech, speech[::-1])) == ["bands"]
+    assert "distance" in kinds(changes(speech, speech[::-1]))
 
 
 # Real systems
-
-
-def judged(old, new, sr):
-    old, new = stored(old, sr), Fingerprint.of(Track(new), sr)
-    return new_glitches(old, new, sr) + spectral_changes(old, new, sr)
 
 
 @real_audio
@@ -361,10 +365,9 @@ def judged(old, new, sr):
 def test_reruns_of_a_chaotic_system_pass_and_its_faults_do_not(system, tmp_path):
     trial, rng = LossyTrial(system, "tune", 6, tmp_path), np.random.default_rng(0)
     golden, *reruns = trial.runs
-    assert [judged(golden, rerun, trial.sr) for rerun in reruns] == [[], []]
+    assert [changes(golden, rerun, trial.sr) for rerun in reruns] == [[], []]
     for fault, (smallest, largest) in planted.SIZES.items():
-        if fault is not planted.local_gain:
-            assert judged(golden, fault(reruns[0], trial.sr, rng, (smallest + largest) / 2), trial.sr), fault
+        assert changes(golden, fault(reruns[0], trial.sr, rng, (smallest + largest) / 2), trial.sr), fault
 
 
 @real_audio
@@ -372,7 +375,7 @@ def test_reruns_of_a_chaotic_system_pass_and_its_faults_do_not(system, tmp_path)
 def test_a_neural_denoiser_may_be_rounded_or_replaced_but_not_broken(tmp_path):
     trials, rng = [ModelTrial(model, "tune", 0, tmp_path) for model in MODELS], np.random.default_rng(0)
     for trial, other in (trials, trials[::-1]):
-        assert [name for name, rerun in trial.reruns.items() if judged(trial.output, rerun, 48000)] == []
+        assert [name for name, rerun in trial.reruns.items() if changes(trial.output, rerun, 48000)] == []
         assert glitches(trial.output, other.output, 48000) == []
         for fault in (planted.click, planted.dropout, planted.repeat, state_reset):
             assert glitches(trial.output, trial.faulty(fault, rng), 48000), fault

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -12,6 +13,7 @@ from ... import finding_of, wording
 from ...compare.snapshot import Snapshot
 from ...corpus.evaluation import Evaluation
 from ...corpus.rows import BASELINE, Row
+from ...errors import GoldenError
 from ...findings import Finding, Trait, causes_first, next_step
 from ...metrics.record import Metric
 from ...results import Score, channel_mean
@@ -23,31 +25,45 @@ from ..judge.trends import trends_of, usual_levels
 from ..record.entries import Snapshots, corpus_entry
 from ..record.judgement import ADDS_FINGERPRINT, Judgement
 from ..record.kept import KeptOutputs
+from ..record.reruns import Reruns, described, need_new_limits
 from ..settings import Settings
 from ..store.ledger import Update
 
 
-def check_corpus(old: Snapshots | None, evaluation: Evaluation, settings: Settings, kept: KeptOutputs) -> Judgement:
+def check_corpus(
+    old: Snapshots | None, evaluation: Evaluation, settings: Settings, kept: KeptOutputs, reruns: Reruns
+) -> Judgement:
     if any(snapshot.fingerprints for snapshot in (old or {}).values()):
         settings = settings.with_fingerprint()
-    check = _CorpusCheck(old or {}, evaluation, settings, kept)
+    check = _CorpusCheck(old or {}, evaluation, settings, kept, reruns)
     if old is None and not check.problems:
         return Judgement.missing(check.first_update(), check.scores)
     check.keep({key: check.old[key] for key, found in check.diffs.items() if found.is_rerun})
+    remarks = reruns.remarks(max((own.limits for own in check.old.values()), key=len, default={}))
     if any(check.by_file.values()) or check.failing:
-        return Judgement(check.scores, check.failure(), check.explain, None if check.problems else check.update)
+        return Judgement(
+            check.scores, check.failure(), check.explain, None if check.problems else check.update, remarks=remarks
+        )
     notable = [str(trend.finding()) for trend in check.trends if trend.is_notable]
     headline = f"better than its golden: {'; '.join(notable)}" if notable else "matches its golden"
-    remarks = tuple(filter(None, (trend.remark() for trend in check.trends)))
-    update = check.update if notable or check.lacks_fingerprints or check.rescored else None
+    remarks += tuple(filter(None, (trend.remark() for trend in check.trends)))
+    lacks_limits = any(need_new_limits(check.old[key], own) for key, own in check.others.items())
+    update = check.update if notable or check.lacks_fingerprints or check.rescored or lacks_limits else None
     return Judgement(check.scores, update=update, headline=headline, remarks=remarks)
 
 
 class _CorpusCheck:
-    def __init__(self, old: Snapshots, evaluation: Evaluation, settings: Settings, kept: KeptOutputs) -> None:
+    def __init__(
+        self, old: Snapshots, evaluation: Evaluation, settings: Settings, kept: KeptOutputs, reruns: Reruns
+    ) -> None:
         self.evaluation, self.settings, self.kept = evaluation, settings, kept
         self.rows = rows = {(row.method, row.name): row for row in evaluation.rows}
-        self.new = new = {key: row.snapshot for key, row in rows.items() if row.snapshot}
+        outputs = {key: row.snapshot for key, row in rows.items() if row.snapshot}
+        self.others = _reruns_by_file(outputs, reruns)
+        self.new = new = {
+            key: reruns.limited(own, self.others.get(key, ()), old[key].limits if key in old else {})
+            for key, own in outputs.items()
+        }
         self.old = old
         as_recorded = {key: own.scored_like(old[key]) if key in old else own for key, own in new.items()}
         self.scores = _means(evaluation, as_recorded, old)
@@ -56,7 +72,7 @@ class _CorpusCheck:
         self.diffs = {key: _diff(old[key], rows[key], evaluation.metrics, settings) for key in new if key in old}
         self.trends = trends_of(self.diffs, settings)
         self.failing = [trend for trend in self.trends if trend.fails]
-        self.lacks_fingerprints = any(not old[key].fingerprints for key in self.diffs if key[0] != BASELINE)
+        self.lacks_fingerprints = any(old[key].lacks_fingerprint for key in self.diffs if key[0] != BASELINE)
         self.definitions = [(old[key].metrics, new[key].metrics) for key in self.diffs][:1]
         self.by_file = _file_changes(old, new, self.diffs, settings) | self.problems
         for key in old.keys() - rows:
@@ -102,7 +118,11 @@ class _CorpusCheck:
         means = (f"{s.label} {m.format(s.values[0] or 0)}" for s, m in zip(self.scores, metrics, strict=True))
         change = f"{wording.count(len(self.evaluation.columns), 'file')}: {', '.join(means)}".removesuffix(": ")
         self.keep(self.new)
-        return Update(corpus_entry(self.new, self.settings), change)
+        return Update(corpus_entry(self.new, self.settings), "; ".join([change, *self._new_limits()]))
+
+    def _new_limits(self) -> list[str]:
+        before, now = ({key: own.limits for key, own in side.items() if own.limits} for side in (self.old, self.new))
+        return [] if before == now else [described(now.values())]
 
     def update(self) -> Update:
         moved = [trend for trend in self.trends if trend.is_notable or trend.has_moved_files]
@@ -113,7 +133,9 @@ class _CorpusCheck:
         lowers_bar = gives_up or any(trend.lowers_bar for trend in self.trends)
         kept = {} if lowers_bar else {t.metric.title: None for t in moved if any(t.slipped().values())}
         parts.append(f"where {wording.listed(list(kept))} fell, the better scores stay the bar" if kept else "")
-        change = "; ".join(filter(None, [*parts, ADDS_FINGERPRINT if self.lacks_fingerprints else ""]))
+        change = "; ".join(
+            filter(None, [*parts, *self._new_limits(), ADDS_FINGERPRINT if self.lacks_fingerprints else ""])
+        )
         self.keep(self.new)
         bar = None if lowers_bar else corpus_entry(self._with_better_scores(), self.settings)
         return Update(corpus_entry(self.new, self.settings), change, lowers_bar=lowers_bar, bar=bar)
@@ -135,6 +157,20 @@ def _has_whole_delay_scores(old: Snapshot, row: Row) -> bool:
 def _scored_clips(snapshots: Snapshots) -> set[tuple[str, str]]:
     """Each clip and metric that some method has a score for. A method's name is left to the rule for bars."""
     return {(clip, name) for (method, clip), own in snapshots.items() if method != BASELINE for name in own.scores}
+
+
+def _reruns_by_file(outputs: Snapshots, reruns: Reruns) -> dict[Key, list[Snapshot]]:
+    by_file: dict[Key, list[Snapshot]] = defaultdict(list)
+    for rerun in reruns.outputs():
+        if not isinstance(rerun, Evaluation):
+            raise TypeError(f"a rerun of a corpus is what evaluate() returns, not {type(rerun).__name__}")
+        snapshots = {(row.method, row.name): row.snapshot for row in rerun.rows if row.problem is None}
+        for key in [key for key in outputs if key[0] != BASELINE]:
+            shapes = [own and (own.sr, own.output.frames, own.channels) for own in (snapshots.get(key), outputs[key])]
+            if (own := snapshots.get(key)) is None or shapes[0] != shapes[1]:
+                raise GoldenError(f"a rerun has no output for {', '.join(key)} that can be scored and has its shape")
+            by_file[key].append(own)
+    return by_file
 
 
 def _file_changes(

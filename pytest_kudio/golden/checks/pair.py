@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ... import finding_of, wording
-from ...audio.container import Audio
+from ...audio.container import Audio, AudioLike
 from ...audio.facts import SILENT_DB, Outline
 from ...audio.pair import Pair
 from ...audio.sketch import CELL_SECONDS, WIDE_CELL_SECONDS
 from ...compare.comparison import Comparison, compare, usable
 from ...compare.policy import Policy
-from ...compare.snapshot import Snapshot
+from ...compare.snapshot import Snapshot, scores_of
 from ...diagnosis.failures import evidence_of, refusal
 from ...errors import DependencyError
 from ...findings import merged
@@ -23,10 +23,18 @@ from ...verdict import Verdict, failed
 from ..explain.causes import explain_change, plain_failure, score_findings
 from ..judge.allowance import have_same_waveform
 from ..judge.diff import diff, moved_delays
-from ..judge.scores import ChannelChange, backend_notes, dropped_metrics, rescored_metrics, with_scores_of_golden
+from ..judge.scores import (
+    ChannelChange,
+    backend_notes,
+    dropped_metrics,
+    rescored_metrics,
+    tolerance_of,
+    with_scores_of_golden,
+)
 from ..record.entries import pair_entry, sketch_seconds
 from ..record.judgement import ADDS_FINGERPRINT, Judgement
 from ..record.kept import KeptOutputs
+from ..record.reruns import Reruns, described, need_new_limits, rerun_audio
 from ..settings import Settings
 from ..store.ledger import Update
 
@@ -36,8 +44,15 @@ ODD_GAIN_DB = 20  # No effect changes the level this much on purpose, and an int
 
 
 def check_scores(
-    old: Snapshot | None, pair: Pair, metrics: Sequence[Metric], policy: Policy, settings: Settings, kept: KeptOutputs
+    old: Snapshot | None,
+    pair: Pair,
+    metrics: Sequence[Metric],
+    policy: Policy,
+    settings: Settings,
+    kept: KeptOutputs,
+    reruns: Reruns,
 ) -> Judgement:
+    pair = replace(pair, processed=reruns.safe(pair.processed))
     metrics = [metric.at_rate(pair.sr) for metric in metrics]
     settings = settings.with_fingerprint() if old is None or old.fingerprints else settings
     output = Snapshot.of_audio(usable(pair).processed, _cell_seconds(old, pair.processed))
@@ -71,15 +86,28 @@ def check_scores(
     new = output.with_comparison(comparison, reference)
     if settings.mode.is_exact:
         new = new.with_checksums(pair.processed)
-    if old and old.fingerprints and approved and "waveform" not in settings.tolerance:
+    if old and old.fingerprints and approved and "waveform" not in settings.tolerance and not reruns.is_recording:
         new = replace(new, fingerprints=old.fingerprints)
     else:
         new = new.with_fingerprints(pair.processed, comparison)
+        new = new.with_bands_of(pair.given_reference) if old and settings.mode.has_bar else new
+    others = [] if comparison.findings else [_rerun(own, new, comparison, metrics) for own in reruns.outputs()]
     if old is not None:
-        return _judge(old, new, comparison, metrics, settings, kept)
+        return _judge(old, new, comparison, metrics, settings, kept, reruns, others)
+    new = reruns.limited(new, others, {})
     kept.keep(new, lambda: pair.processed, settings)
-    update = Update(pair_entry(new, settings), _describe(new, metrics))
+    update = Update(
+        pair_entry(new, settings),
+        "; ".join(filter(None, [_describe(new, metrics), described([new.limits]) if others else ""])),
+    )
     return Judgement.missing(update, _records(metrics, new, None, settings), evidence_of(comparison))
+
+
+def _rerun(rerun: AudioLike, output: Snapshot, comparison: Comparison, metrics: Sequence[Metric]) -> Snapshot:
+    """It is scored at the delay of the output, as a later run will be."""
+    audio = rerun_audio(rerun, comparison.pair.processed)
+    own = comparison.over(replace(comparison.pair, processed=audio)).scored(metrics)
+    return replace(output, scores=scores_of(own)).with_fingerprints(audio, own)
 
 
 def _cell_seconds(old: Snapshot | None, audio: Audio) -> float:
@@ -101,6 +129,8 @@ def _judge(
     metrics: Sequence[Metric],
     settings: Settings,
     kept: KeptOutputs,
+    reruns: Reruns,
+    others: Sequence[Snapshot],
 ) -> Judgement:
     as_recorded, rescored = new.scored_like(old), rescored_metrics(old, new)
     found, scores = diff(old, as_recorded, metrics, settings), _records(metrics, as_recorded, old, settings)
@@ -119,24 +149,30 @@ def _judge(
     def update() -> Update:
         lowers_bar = has_bar and bool(failing or (old.scores and not found.scores))
         slipped = [change for change in found.scores if change.has_slipped and has_bar and not lowers_bar]
+        whole = new.with_fingerprints(comparison.pair.processed, comparison) if new.lacks_fingerprint else new
+        whole = reruns.limited(whole, others, old.limits)
         parts = [
             summary,
             rescored,
             dropped_metrics(old.metrics, new.metrics),
-            "" if old.fingerprints else ADDS_FINGERPRINT,
+            ADDS_FINGERPRINT if old.lacks_fingerprint else "",
+            "" if whole.limits == old.limits else described([whole.limits]),
         ]
         kept.keep(new, lambda: comparison.pair.processed, settings)
-        entry, bar = (pair_entry(own, settings) for own in (new, with_scores_of_golden(new, slipped)))
+        entry, bar = (pair_entry(own, settings) for own in (whole, with_scores_of_golden(whole, slipped)))
         return Update(entry, "; ".join(filter(None, parts)), lowers_bar=lowers_bar, bar=bar)
 
     if findings := (*found.changes, *comparison.findings, *score_findings(failing)):
         failure = plain_failure(evidence_of(comparison), findings, scores)
-        return Judgement(scores, failure, explain, None if comparison.findings else update)
+        return Judgement(
+            scores, failure, explain, None if comparison.findings else update, remarks=reruns.remarks(old.limits)
+        )
     if found.is_rerun:
         kept.keep(old, lambda: comparison.pair.processed, settings)
     if notable:
         return Judgement(scores, update=update, headline=f"better than its golden: {summary}")
-    return Judgement(scores, update=update if rescored or not old.fingerprints else None)
+    is_stale = rescored or old.lacks_fingerprint or need_new_limits(old, others)
+    return Judgement(scores, update=update if is_stale else None, remarks=reruns.remarks(old.limits))
 
 
 def _backend_explains(change: ChannelChange, old: Snapshot, comparison: Comparison) -> bool:
@@ -154,7 +190,15 @@ def _backend_explains(change: ChannelChange, old: Snapshot, comparison: Comparis
 def _records(metrics: Sequence[Metric], new: Snapshot, old: Snapshot | None, settings: Settings) -> tuple[Score, ...]:
     words, before = "at most {:g} worse" if settings.mode.has_bar else "within {:g}", old.scores if old else {}
     return tuple(
-        Score(m.name, m.title, m.unit, values, words.format(settings.of_metric(m)), before.get(m.name, ()), m.direction)
+        Score(
+            m.name,
+            m.title,
+            m.unit,
+            values,
+            words.format(tolerance_of(m, old, settings)),
+            before.get(m.name, ()),
+            m.direction,
+        )
         for m in metrics
         if (values := new.scores.get(m.name))
     )

@@ -91,8 +91,10 @@ def explain_against(
             kinds, is_vague = {finding.kind for finding in named}, any(finding.has(Trait.VAGUE) for finding in named)
             missed = (f for f in failing if is_vague and f.has(Trait.GLITCH) and f.kind not in kinds)
             findings, notes = (*missed, *named), explanation.remainder_note()
-    # The sample that failed an exact golden stays in view, whatever its cause.
-    findings = (*findings, *(finding for finding in failing if finding.kind == "sample" and finding not in findings))
+    # What decided the verdict stays in view, whatever its cause.
+    unsaid = {"pitch", "distance", "sample"} - {finding.kind for finding in findings}
+    if decisive := [finding for finding in failing if finding.kind in unsaid]:
+        findings = causes_first([*findings, *decisive])
     evidence = replace(evidence, before=before, before_delay=explanation.delay if explanation else 0)
     return failed(CHANGED, evidence, findings, (*notes, *next_step(findings)), explanation=explanation)
 
@@ -202,7 +204,8 @@ def _from_sketches(
         said = {finding.kind for finding in causes}
         causes += [finding for finding in group if finding.kind not in said]
     if any(finding.has(Trait.GLITCH) for finding in causes):
-        causes = [finding for finding in causes if not (finding.has(Trait.VAGUE) or _is_an_edge(finding, causes))]
+        causes = [own for own in causes if not own.has(Trait.VAGUE) or own.kind == "distance"]
+        causes = [finding for finding in causes if not _is_an_edge(finding, causes)]
     findings = causes_first(causes)
     verdict = failed(CHANGED, evidence_of(comparison), findings, next_step(findings))
     if not places:

@@ -10,14 +10,13 @@ from ...audio.facts import Outline
 from ...compare.snapshot import Snapshot
 from ...dsp.arrays import Span
 from ...findings import Finding, merged
-from ...fingerprint.glitches import new_glitches
-from ...fingerprint.spectral_change import spectral_changes
 from ...metrics.record import Metric
 from ..settings import Settings
 from .allowance import changed_cells, changed_spans
 from .exact import sample_changes
 from .levels import level_changes
 from .scores import ChannelChange, channel_changes, definition_changes
+from .sound import sound_changes
 
 GOLDEN = "the golden"
 
@@ -42,11 +41,14 @@ def diff(old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Sett
     if old.is_comparable(new):
         # Equal waveforms have one delay, even where a near tie between two lags was settled differently.
         changes += _delay_changes(old, new, settings) if setup or not same else []
-        if old.fingerprints and new.fingerprints and not changes and (not same or "waveform" in settings.tolerance):
-            changes += _fingerprint_changes(old, new, settings, timed)
+        if old.fingerprints and new.fingerprints and (not same or "waveform" in settings.tolerance):
+            found = sound_changes(old, new, settings, timed, in_step=not changes)
+            # A delay that was measured against the reference is the more exact one.
+            said = {finding.kind for finding in changes}
+            changes += [finding for finding in found if finding.kind not in said]
         if old.inverted != new.inverted:
             changes.append(finding_of.polarity(range(new.channels), new.channels).adding(f"against {GOLDEN}"))
-        # The fingerprint judges the level and the spectrum better, because it sees how they scatter along time.
+        # Where reruns differ, the distances judge the level and the spectrum.
         judged = {finding.kind for finding in changes}
         if settings.mode.reruns_differ and old.fingerprints:
             judged |= {"gain", "bands"}
@@ -60,17 +62,6 @@ def diff(old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Sett
     comparable = [metric for metric in metrics if metric.name not in {finding.value for finding in redefined}]
     is_rerun = not changes if settings.mode.is_exact else same or (settings.mode.reruns_differ and not changes)
     return Diff((*setup, *changes), tuple(channel_changes(old, new, comparable, settings, same)), is_rerun, spans)
-
-
-def _fingerprint_changes(old: Snapshot, new: Snapshot, settings: Settings, timed: bool) -> list[Finding]:
-    by_channel = []
-    for before, after in zip(old.fingerprints, new.fingerprints, strict=True):
-        by_channel.append(findings := new_glitches(before, after, new.sr, timed, new.origin))
-        if settings.mode.reruns_differ and not findings:
-            findings += spectral_changes(
-                before, after, new.sr, settings.of_fact("bands"), new.origin, settings.of_fact("level")
-            )
-    return merged(by_channel)
 
 
 def _reference_changes(old: Snapshot, new: Snapshot) -> list[Finding]:

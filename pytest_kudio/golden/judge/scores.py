@@ -46,8 +46,19 @@ def channel_changes(
             if before is not None and after is not None:
                 equal = rounded or _are_equal(metric, before, after, allowance)
                 equal = equal or bool(has_moved and settings.follows_waveform(metric.name))
-                numbers = before, after, metric.direction, settings.of_metric(metric), equal
+                numbers = before, after, metric.direction, tolerance_of(metric, old, settings), equal
                 yield ChannelChange(*numbers, metric=metric, channel=index, channels=new.channels)
+
+
+def tolerance_of(metric: Metric, old: Snapshot | None, settings: Settings) -> float:
+    """Reruns only widen a score's default tolerance, since it is there to catch a collapse."""
+    if old is None or metric.name in settings.tolerance or not settings.mode.reruns_differ:
+        return settings.of_metric(metric)
+    return max(settings.of_metric(metric), old.limits.get(score_limit_name(metric.name), 0))
+
+
+def score_limit_name(metric_name: str) -> str:
+    return f"score {metric_name}"
 
 
 def with_scores_of_golden(new: Snapshot, changes: Iterable[ChannelChange]) -> Snapshot:

@@ -60,6 +60,7 @@ def _fields(snapshot: Snapshot, settings: Settings) -> Entry:
         "octaves_db": [list(levels) for levels in snapshot.octaves_db],
         "fingerprint": list(map(str, snapshot.fingerprints)),
         "checksums": settings.mode.is_exact and list(snapshot.checksums),
+        "limits": dict(snapshot.limits),
         "match": snapshot.match != "waveform" and snapshot.match,
         "resampled_from": snapshot.resampled_from,
     }
@@ -85,6 +86,7 @@ def _snapshot(fields: Entry, reference: Entry | None, metrics: Mapping[str, Entr
         octaves_db=tuple(map(tuple, fields.get("octaves_db", ()))),
         fingerprints=tuple(map(_fingerprint, fields.get("fingerprint", ()))),
         checksums=tuple(fields.get("checksums", ())),
+        limits=fields.get("limits", {}),
         delays=tuple(fields["delay"]),
         measured_delays=tuple(fields.get("fractional_delay") or fields["delay"]),
         inverted=fields["inverted"],

@@ -10,8 +10,9 @@ from pathlib import Path
 from ...results import Score
 from ...verdict import Evidence, Verdict, failed, passed
 from ..store.ledger import Update
+from .reruns import advice
 
-ADDS_FINGERPRINT = "adds the fingerprint, which shows local faults in every mode"
+ADDS_FINGERPRINT = "adds the fingerprint, or the part of it that shows the pitch and how the channels relate"
 NEEDS_ALLOW_WORSE = "This lowers or gives up the bar, so an update records it only with --kudio-allow-worse."
 NOT_EXPLAINED = "The search for the cause broke off, which is a bug in pytest-kudio. The verdict stands."
 
@@ -28,7 +29,7 @@ class Judgement:
     explain: Callable[[], Verdict] | None = None
     update: Callable[[], Update] | None = None
     headline: str = "matches its golden"
-    remarks: tuple[str, ...] = ()  # They are shown with a pass.
+    remarks: tuple[str, ...] = ()  # They are shown with the verdict.
 
     @classmethod
     def missing(cls, update: Update, scores: tuple[Score, ...], evidence: Evidence | None = None) -> Judgement:
@@ -39,7 +40,8 @@ class Judgement:
         if self.failure is None:
             return passed(self.headline, self.scores).noting(*self.remarks)
         try:
-            return self.explain() if self.explain else self.failure
+            verdict = self.explain() if self.explain else self.failure
+            return verdict.noting(*advice(verdict.result.findings), *self.remarks)
         except Exception as error:  # Whatever goes wrong in explaining, the failure and its record must not be lost.
             frame = traceback.extract_tb(error.__traceback__)[-1]
             return self.failure.noting(f"{NOT_EXPLAINED} ({error!r} in {Path(frame.filename).name}:{frame.lineno})")

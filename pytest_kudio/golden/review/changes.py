@@ -22,6 +22,7 @@ from ..explain.corpus_files import grouped
 from ..judge.diff import diff
 from ..judge.scores import backend_notes
 from ..record.entries import Snapshots, corpus_snapshots, pair_snapshot
+from ..record.reruns import Reruns
 from ..score_change import ScoreChange
 from ..settings import Settings
 from ..store.format import Entry, records
@@ -162,7 +163,7 @@ def entry_change(old: Entry, new: Entry) -> Change:
 
 
 def waveform_change(old: Audio, new: Audio) -> Change:
-    return Change([], list(check_audio(old, new, True, Settings()).verdict().result.findings))
+    return Change([], list(check_audio(old, {}, new, True, Settings(), Reruns()).verdict().result.findings))
 
 
 def _facts(old: Snapshot, new: Snapshot) -> Iterator[Finding]:

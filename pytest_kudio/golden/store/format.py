@@ -134,6 +134,7 @@ _SCORED = {
     "octaves_db?": [[_LEVEL]],
     "fingerprint?": [str],
     "checksums?": [str],
+    "limits?": {str: float},
     "match?": {"spectrum", "content"},
     "resampled_from?": int,
     "reference?": _OUTLINE,
@@ -142,7 +143,7 @@ _METRICS = {str: {"options?": dict, "backend?": str, "sr?": int, "direction?": _
 _SHAPES: dict[str, Any] = {
     "scores": {**_SCORED, "metrics": _METRICS},
     "values": {"scores": {str: [float]}, "better?": {str: _DIRECTIONS}},
-    "audio": {"sr": _RATE, "frames": _COUNT, "channels": _COUNT, "file": str},
+    "audio": {"sr": _RATE, "frames": _COUNT, "channels": _COUNT, "file": str, "limits?": {str: float}},
     "corpus": {"metrics?": _METRICS, "references?": {str: _OUTLINE}, "methods": {str: {str: _SCORED}}},
 }
 
