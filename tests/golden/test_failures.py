@@ -57,8 +57,8 @@ def test_a_band_lost_for_a_while_fails_lossy_without_the_old_output(tmp_path):
     golden.record(None, noise, SR, mode="lossy")
     duller = noise + fade * (butterworth(8, 2500, "low", True)(noise, SR) - noise)
     first = golden.failure(None, duller, SR, mode="lossy").result.findings[0]
-    ((low_hz, high_hz, change_db),) = first.value
-    assert (first.kind, high_hz) == ("bands", SR / 2) and low_hz > 1500 and change_db < -6
+    assert first.kind == "distance" and "dB lower between" in first.message
+    assert (first.start, first.end) == pytest.approx((4400 / SR, 10400 / SR), abs=0.15)
 
 
 @pytest.mark.parametrize("keep", [True, False], ids=["kept", "not kept"])
