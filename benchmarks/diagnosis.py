@@ -87,7 +87,7 @@ def tools(options):
     counted("faults of real tools named", made, lambda trial: trial.value_is_right)
 
 
-def _explain_of(checkout):
+def explain_of(checkout):
     spec = importlib.util.spec_from_file_location("other_release", Path(checkout) / "pytest_kudio/__init__.py")
     sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
@@ -96,7 +96,7 @@ def _explain_of(checkout):
 
 def cost(options):
     """CPU time on the same pairs, in turn with another checkout's if one is given."""
-    rivals = {"this": explain} | ({options.against: _explain_of(options.against)} if options.against else {})
+    rivals = {"this": explain} | ({options.against: explain_of(options.against)} if options.against else {})
     clips, seeds = recorded(options), options.seeds[:2]
     groups = {
         "one fault": [trials.single_fault(name, seed, clips) for name in FAULTS for seed in seeds],
