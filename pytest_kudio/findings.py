@@ -91,7 +91,7 @@ KINDS = {
     "pace": Kind("check the stretch ratio, and the hop on both sides of the model", Trait.BREAKS_PAIR, _MOVED),
     "pitch": Kind(
         "check the tuning, the ratio of a pitch shifter, and the rate that an oscillator assumes",
-        Trait.SPREAD,
+        Trait.BREAKS_PAIR | Trait.SPREAD,
         "phase bands waveform different_recording",
     ),
     "splice": Kind("look for a dropped or repeated block, or a wrong read position", _BROKEN, _MOVED),

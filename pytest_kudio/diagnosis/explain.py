@@ -144,11 +144,12 @@ def diagnose(pair: Pair, metric: Metric, expected: Expected | None = None, by_de
         explanation = _examine(scene, metric, ("unexplained", "noise") if by_design else ("unexplained",), whole)
     if not scene.weaker_match or scene.findings[:-1] or pair.processed.channels != pair.channels:
         return explanation
-    # What was expected is no finding, and the first finding has said that the recording differs.
+    # What was expected is no finding, and the first finding has said how the recording differs.
+    said = {"different_recording", scene.findings[0].kind}
     rebuilt = [
         finding
         for finding in rebuilt_findings(pair, scene.weaker_match)
-        if finding.kind != "different_recording" and not (finding.has(Trait.TIMING) and scene.expected != Expected())
+        if finding.kind not in said and not (finding.has(Trait.TIMING) and scene.expected != Expected())
     ]
     return replace(explanation, findings=(*explanation.findings, *rebuilt))
 

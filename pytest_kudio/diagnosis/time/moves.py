@@ -16,6 +16,7 @@ from ...audio.track import Track
 from ...findings import Finding
 from ...glitches.periods import even_spacing
 from ..scene import Scene
+from ..unlike.pitch import is_retuned
 
 UNMOVED_FACTOR = 3.0  # Where only one channel has moved, it fits this many times worse than the others.
 RESAMPLED_BANDWIDTH = 0.42  # Resamplers agree up to this frequency, in cycles per sample.
@@ -40,7 +41,7 @@ def moved_samples(scene: Scene) -> None:
                 _undo(scene, found, lag, output, misfits, [_stairs_finding(found, scene)], EDGE_SAMPLES)
                 scene.natural_end = len(y) - lag  # The last block may have its jump or not.
                 return
-            if found := sampled_map(x, y, direct):
+            if (found := sampled_map(x, y, direct)) and not is_retuned(x, y, found.pieces[0].line.ratio, direct.sr):
                 findings, lag = map_findings(found, scene.clock, scene.reference_length), found.pieces[0].line.lag
                 _undo(scene, found, lag, output, misfits, findings, scene.clock.samples(RINGING_SECONDS))
                 return

@@ -20,12 +20,14 @@ from ...clock import Clock
 from ...compare.policy import Policy
 from ...compare.timing import length_findings
 from ...dsp.arrays import Array
+from ...dsp.decibels import power_db
 from ...findings import Finding, by_precedence, merged
 from ...fingerprint.glitches import new_glitches
 from ...fingerprint.record import Fingerprint
 from ...glitches.glitch import is_plain
 from ..spectral.tones import quiet_tones, tone_findings
-from .colouring import colouring_findings
+from .colouring import CODEC_GAIN_DB, colouring_findings
+from .pitch import pitch_finding
 
 LEAST_PACE = {"spectrum": 0.004, "content": 0.1}  # Two takes of one voice differ in pace by less than a tenth.
 ONSET_PACE = 0.03  # Up to this change of pace, the onsets measure it better than the warping path does.
@@ -74,11 +76,22 @@ def _channel_findings(x: Track, y: Track, clock: Clock, match: str) -> tuple[lis
         return [finding_of.silence(clock.place(0, len(y), len(y)), silence)], None
     envelopes = BandEnvelopes.of(x, y, sr)
     pairing = _pairing(x, y, clock, envelopes, match)
+    is_resampled = len(x) != len(y) and any(finding.kind == "pace" for finding in pairing.findings)
+    if match == "spectrum" and not is_resampled and (retuned := pitch_finding(x, y, sr)):
+        return [retuned, *_beside_pitch(x, y, clock)], None
     if len(pairing.rows) == 0:
         return pairing.findings, None
     spread = _spread_findings(x, y, sr, envelopes, pairing)
     glitches = _glitches(x, y, clock, pairing.alignment, any(finding.kind == "filter" for finding in spread))
     return _with_glitches(pairing.findings, glitches) + spread, pairing.alignment
+
+
+def _beside_pitch(x: Track, y: Track, clock: Clock) -> list[Finding]:
+    """The bands of the two sides do not belong together, so they show no delay, filter or click."""
+    findings = [found for found in _glitches(x, y, clock, None, True) if found.kind in ("dropout", "clipping")]
+    if abs(level_db := power_db(y.variance / x.variance)) >= CODEC_GAIN_DB:
+        findings.append(finding_of.gain(round(level_db, 1)))
+    return findings + ([length_finding(len(x), len(y), len(x), clock.sr)] if len(x) != len(y) else [])
 
 
 def _spread_findings(x: Track, y: Track, sr: int | None, envelopes: BandEnvelopes, pairing: _Pairing) -> list[Finding]:

@@ -1,4 +1,4 @@
-"""Output that is not the reference's waveform: rebuilt, wavering, another take, or another recording.
+"""Output that is not the reference's waveform: rebuilt, retuned, wavering, another take, or another recording.
 
 This runs before the delay is reported, because an unrelated pair has a best lag too.
 """
@@ -17,6 +17,7 @@ from ...audio.track import Track, shared_part
 from ...dsp.decibels import power_db
 from ...findings import Finding
 from ..scene import Scene
+from .pitch import pitch_finding
 
 SAME_WAVEFORM = 0.9995  # A pair that correlates this well needs no closer look.
 UNRELATED_SHARE = (
@@ -53,6 +54,9 @@ def _judge(scene: Scene, index: int) -> Finding | None:
 
     if mismatch and mismatch.is_reversed:
         return throughout(mismatch_finding(mismatch, scene.clock))
+    if alignment.correlation < NEAR_COPY and (retuned := pitch_finding(x, y, sr)):
+        scene.weaker_match = "spectrum"
+        return throughout(retuned)
     if max(misfits.wavering, FRAMING_SHARE) < RIVAL_MISFIT * misfits.filtered and misfits.swing_samples >= 0.5:
         swing = wording.samples_and_time(round(misfits.swing_samples, 1), sr)
         what = f"processed wavers in time by about {swing} either way, all through the clip"
