@@ -9,6 +9,7 @@ import numpy as np
 
 from ..dsp.arrays import Array, Floats, Span, moving_mean, rms_of, runs
 from ..dsp.decibels import powers_db, powers_of
+from .grid import NARROW_PER_WIDE
 from .record import Fingerprint
 from .views import CHANCE_WIDTH_DB, CLEAR_FLOOR, FAINT_FLOOR, View, Views
 
@@ -29,23 +30,24 @@ class Distance:
 
 DISTANCES = {
     "level": Distance("the level", 1.0),
-    "delay": Distance("the timing", 2.5, unit="ms"),
+    "delay": Distance("the timing", 1.0, unit="ms"),
     "pitch": Distance("the pitch", 5.0, unit="cents"),
     "order": Distance("the order of the channels", 0.05, is_between_channels=True),
     "loudness": Distance("the loudness along time", 1.0, lambda views: views.loudness),
     "worst_loudness": Distance("the loudness of a short stretch", 2.1, lambda views: views.loudness, True),
     "envelope": Distance("the envelope", 1.7, lambda views: views.envelope),
     "dynamics": Distance("the spread of loud and quiet", 0.7, lambda views: views.dynamics),
+    "onsets": Distance("the way that sounds start and end", 0.25, lambda views: views.onsets),
     "flutter": Distance("the steadiness of the level", 0.7, lambda views: views.flutter, True),
     "waver": Distance("the wavering of the frequency", 7.0, lambda views: views.waver, True),
     "bands": Distance("the spectrum along time", 2.2, Views.bands),
-    "worst_band": Distance("a band in a short stretch", 7.0, Views.bands, True),
+    "worst_band": Distance("a band in a short stretch", 4.5, Views.bands, True),
     "spectrum": Distance("the mean spectrum", 1.1, lambda views: views.spectrum(FAINT_FLOOR)),
     "worst_spectrum": Distance("a band of the mean spectrum", 1.8, lambda views: views.spectrum(CLEAR_FLOOR), True),
     "worst_detail": Distance("a narrow band of the mean spectrum", 6.0, lambda views: views.detail, True),
     "partials": Distance("the fine spectrum", 2.3, lambda views: views.partials),
-    "background": Distance("the spectrum of the quietest frames", 1.9, lambda views: views.background),
-    "worst_added": Distance("a narrow band of the quietest frames", 6.0, lambda views: views.added, True),
+    "background": Distance("a band of the quietest frames", 2.6, lambda views: views.background(NARROW_PER_WIDE), True),
+    "worst_background": Distance("a narrow band of the quietest frames", 6.0, Views.background, True),
     "width": Distance("the difference of the channels over their sum", 3.8, Views.width, is_between_channels=True),
     "worst_width": Distance(
         "the likeness of the channels", 4.5, lambda views: views.width(CHANCE_WIDTH_DB), True, is_between_channels=True

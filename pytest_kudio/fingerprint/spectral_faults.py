@@ -27,7 +27,7 @@ FILTER_LEFT_SHARE = 0.6  # A filter is named only if undoing it leaves less than
 
 def new_tones(views: Views, sr: int | None) -> list[Finding]:
     """The strongest steady tone that neither the golden nor the reference has."""
-    new, added_db = views.new, views.added.db[0]
+    new, added_db = views.new, views.background().db[0]
     levels_db = new.quiet_db - new.rms_db
     sides_db = frames_of(np.pad(levels_db, TONE_REACH_BANDS, constant_values=-np.inf), 2 * TONE_REACH_BANDS + 1, 1)
     rivals_db = np.maximum(sides_db[:, 0], sides_db[:, -1])
@@ -67,7 +67,7 @@ def spectral_causes(views: Views, sr: int | None) -> list[Finding]:
 
 def _noise(views: Views, sr: int | None) -> list[Finding]:
     """Only what is added lifts the quiet frames more than the mean, or fills a band that was empty."""
-    added_db, mean_db = views.added.db[0], views.detail.db[0]
+    added_db, mean_db = views.background().db[0], views.detail.db[0]
     is_noise = (added_db > NOISE_RISE_DB) & ((added_db > mean_db + NOISE_RISE_DB) | (mean_db > TONE_RISE_DB))
     if np.count_nonzero(is_noise) < FEWEST_NOISE_BANDS:
         return []

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ..audio.rounding import PCM16_POWER
-from ..dsp.arrays import Array, Floats, moving_mean
+from ..dsp.arrays import Array, Floats, moving_mean, rms_of
 from ..dsp.correlation import best_shift
 from ..dsp.decibels import power_db, powers_db, powers_of
 from ..dsp.frames import frames_of
@@ -21,12 +21,14 @@ CLEAR_FLOOR, LOW_FLOOR, FAINT_FLOOR, FAINTEST_FLOOR = 1e-3, 1e-4, 1e-5, 1e-6
 RUMBLE_HZ, RUMBLE_FACTOR = 50.0, 1000.0  # Hearing fades below mains hum, so the narrow bands' floors rise there.
 BASS_FACTOR = 100.0  # So does that of the lowest wide band, where a denoiser leaves rumble by chance.
 NEIGHBOUR_SHARE = 0.03  # A rebuilt phase smears this share of a partial into the bands beside it.
+EDGE_BINS = 2.0  # In one frame it carries about this many bins' worth of power over a wide band's edge.
 FRAME_SHARE = 0.003  # It also smears this share of a frame's power over all bands.
 ROUNDING_POWERS = 4.0  # Dither lies under this many times the power of 16-bit truncation.
 HIGHEST_ROUNDING = 1e-2  # The floor for it stops at this share, or a very quiet clip could never fail.
 PARTIAL_FLOOR = 10**-4.2  # This is a share of the strongest partial, and lies above the lowest level that is stored.
 PAUSE_RUMBLE_FACTOR, HIGHEST_PAUSE_RUMBLE = 4.0, 0.05
 LOUDNESS_CELLS = 10
+STEADY_SLOPE_DB = 1.0  # The single periods of a low note move its level this far from one cell to the next.
 SLOWEST_FLUTTER_CYCLES = 4  # A level that swings fewer times in the clip is no flutter.
 FAINTEST_WAVER, WAVER_SHARE = 4e-4, 0.1  # The first is a vibrato of 6 cents. Chance moves a share between rates.
 WAVER_PER_ROUNDING = 100.0  # Rounding is mostly treble, so it moves the mean frequency far more than the level.
@@ -153,6 +155,14 @@ class Views:
         return View((np.sort(now_db) - np.sort(before_db))[:, None])
 
     @property
+    def onsets(self) -> View:
+        """The part of the envelope's change that follows its slope, as when sounds start or end later."""
+        before_db, now_db = self._envelopes_db
+        slopes_db = np.convolve(np.pad(before_db + now_db, 1, "edge"), [0.25, 0, -0.25], "valid")
+        weights = slopes_db / np.hypot(rms_of(slopes_db), STEADY_SLOPE_DB)
+        return View(np.mean((now_db - before_db) * weights, keepdims=True)[None])
+
+    @property
     def flutter(self) -> View:
         """By how much the level swings each way, at each rate."""
         before, now = (np.abs(np.fft.rfft(side - side.mean(), 2 * len(side))) for side in self._envelopes_db)
@@ -173,7 +183,8 @@ class Views:
         hop = self.old.grid.hop
         before_db, now_db = self._timed(self.old.wide_db + filter_db, self.new.wide_db, hop, WIDE_STEP_DB)
         before = powers_of(before_db)
-        floors = self._wide_floors(LOW_FLOOR) + FRAME_SHARE * before.sum(axis=1, keepdims=True) + _smear(before, 1)
+        floors = self._wide_floors(LOW_FLOOR) + FRAME_SHARE * before.sum(axis=1, keepdims=True)
+        floors += EDGE_BINS / (2 * hop * np.diff(self._wide_edges)) * _loudest_near(before, 1)
         return View(_change_db(before_db, now_db, floors), hop, self._wide_edges, self.delay - hop / 2)
 
     def spectrum(self, floor: float) -> View:
@@ -186,22 +197,20 @@ class Views:
         before_db, now_db = self._relative(before_db, now_db)
         floors = np.where(self._narrow_edges[1:] * self.old.rate < RUMBLE_HZ, RUMBLE_FACTOR * FAINT_FLOOR, floor)
         floors += 2 * np.diff(self._narrow_edges) * self._rounding
-        floors += _smear(powers_of(before_db), 2)
+        floors += NEIGHBOUR_SHARE * _loudest_near(powers_of(before_db), 2)
         return View(_change_db(before_db, now_db, floors)[None], edges=self._narrow_edges)
 
     @property
     def detail(self) -> View:
-        return self._narrow(self.old.mean_db, self.new.mean_db, FAINT_FLOOR + self._cut_floors(self._narrow_edges))
+        return self._narrow(self.old.mean_db, self.new.mean_db, FAINTEST_FLOOR + self._cut_floors(self._narrow_edges))
 
-    @cached_property
-    def background(self) -> View:
-        return self._narrow(self.old.quiet_db, self.new.quiet_db, FAINTEST_FLOOR)
+    def background(self, bands: int = 1) -> View:
+        """What has come into the quietest frames, as a mean over neighbouring narrow bands.
 
-    @cached_property
-    def added(self) -> View:
-        """What has come into the background. A rebuilt phase often cancels a partial, and seldom doubles one."""
-        view = self._narrow(self.old.quiet_db, self.new.quiet_db, FAINT_FLOOR)
-        return replace(view, db=np.maximum(view.db, 0))
+        A fall does not count, because a rebuilt phase often cancels a partial and seldom doubles one.
+        """
+        view = self._narrow(self.old.quiet_db, self.new.quiet_db, FAINT_FLOOR if bands == 1 else FAINTEST_FLOOR)
+        return replace(view, db=np.maximum(moving_mean(view.db, bands), 0))
 
     @property
     def partials(self) -> View | None:
@@ -223,9 +232,9 @@ class Views:
         return View((now_db - before_db)[None], edges=self._wide_edges)
 
 
-def _smear(powers: Floats, reach: int) -> Floats:
+def _loudest_near(powers: Floats, reach: int) -> Floats:
     padded = np.pad(powers, [*[(0, 0)] * (powers.ndim - 1), (reach, reach)])
-    return NEIGHBOUR_SHARE * frames_of(padded, 2 * reach + 1, 1).max(axis=-1)
+    return frames_of(padded, 2 * reach + 1, 1).max(axis=-1)
 
 
 def _change_db(before_db: Array, now_db: Array, floors: Array | float) -> Floats:

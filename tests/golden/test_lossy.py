@@ -67,6 +67,21 @@ def test_an_effect_at_equal_level_fails_and_is_not_called_noise_or_a_filter(tmp_
     assert "distance" in kinds(found) and not {"noise", "tone", "filter"} & set(kinds(found))
 
 
+def masked(noisy, frames_late):
+    """A Wiener filter."""
+    spectra = signal.stft(noisy, nperseg=512)[2]
+    powers = np.abs(spectra) ** 2
+    mask = np.maximum(1 - 4 * np.quantile(powers, 0.2, axis=1, keepdims=True) / powers, 0.1)
+    return signal.istft(spectra * np.roll(mask, frames_late, axis=1), nperseg=512)[1][: len(noisy)]
+
+
+@pytest.mark.parametrize("name", SPEECH)
+def test_a_denoisers_mask_may_not_come_one_frame_late(tmp_path, name):
+    noisy = clip(name) + 0.3 * noise(0, clip(name))
+    old, new = masked(noisy, 0), masked(noisy, 1)
+    assert findings(tmp_path, old, new * old.std() / new.std())
+
+
 BETWEEN_CHANNELS = {
     "inverted": lambda x: x * [1, -1],
     "2 ms late": lambda x: np.stack([x[:, 0], delayed(x[:, 1], SR // 500)], axis=1),

@@ -21,7 +21,7 @@ from ..settings import Settings
 MOST_DISTANCES = 3
 PLAIN_GAIN_DB = 0.5  # A change of level is a gain if the loud cells moved by as much, to within this.
 ALIKE_SHARE = 0.1
-SPECTRAL = ("spectrum", "worst_spectrum", "worst_detail", "background", "worst_added")
+SPECTRAL = ("spectrum", "worst_spectrum", "worst_detail", "background", "worst_background")
 
 
 def sound_changes(old: Snapshot, new: Snapshot, settings: Settings, timed: bool, in_step: bool) -> list[Finding]:
