@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import json
+import math
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
@@ -16,6 +18,8 @@ METRIC_FLAGS = {
     "pesq_split": ("pesq",),
     "backend": ("stoi", "estoi", "sdr"),
 }
+# The parser names them itself, so that --help loads no numpy.
+ROBUST_CHECKS = ("finite", "blocks", "state", "tail", "rates", "automation")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -24,7 +28,10 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parser() -> argparse.ArgumentParser:
-    top = _Parser(prog="pytest-kudio", description="Compare audio files, score a corpus, or review and accept goldens.")
+    top = _Parser(
+        prog="pytest-kudio",
+        description="Compare audio files, score a corpus, test a plugin or a program, or review goldens.",
+    )
     top.add_argument("--version", action="version", version=f"pytest-kudio {__version__}")
     commands = top.add_subparsers(dest="command", required=True)
 
@@ -96,7 +103,57 @@ def parser() -> argparse.ArgumentParser:
     diff = command("diff", "diff", "list what the goldens say now against a git revision; exit 1 if one is unreadable")
     diff.add_argument("revision", nargs="?", default="HEAD", metavar="REV", help="a commit or a branch (default: HEAD)")
     diff.add_argument("--markdown", action="store_true", help="print Markdown, for a pull request")
+    sheet = command("datasheet", "processors", "measure a plugin file or a program that pipes raw PCM")
+    sheet.add_argument("--sr", type=int, default=48000, help="the sample rate (default: 48000)")
+    sheet.add_argument("--json", action="store_true", help="print JSON")
+    sheet.set_defaults(parameter=[], rates=None)
+    robust = command("robust", "processors", "search a plugin file or a program for faults; exit 1 if it has any")
+    robust.add_argument(
+        "--parameter",
+        action="append",
+        default=[],
+        type=parameter,
+        metavar="NAME=LOW:HIGH",
+        help="a range, or choices as NAME=A,B,C; may be repeated; replaces a plugin's own",
+    )
+    robust.add_argument("--rates", type=rates, metavar="HZ,HZ", help="default: six from 8 to 192 kHz")
+    robust.add_argument("--skip", action="append", default=[], choices=ROBUST_CHECKS, help="may be repeated")
+    robust.add_argument("--case", type=json.loads, metavar="JSON", help="repeat one case, as a failure prints it")
+    for sub in (sheet, robust):
+        sub.add_argument("target", nargs="+", metavar="PLUGIN | -- COMMAND", help="a command may hold {sr} and {NAME}")
+        sub.add_argument("--set", action="append", default=[], type=setting, metavar="NAME=VALUE", help="turn a knob")
+        sub.add_argument("--channels", type=int, help="inputs (default: 1 for a program, 2 for a plugin that takes 2)")
+        sub.add_argument("--format", help="what a program pipes: f32le (default), f64le, s16le or s32le")
+        sub.add_argument("--timeout", type=seconds, metavar="SECONDS", help="after this it hangs (default: 60)")
     return top
+
+
+def setting(text: str) -> tuple[str, Any]:
+    name, value = text.split("=", 1)
+    return name, _plain(value)
+
+
+def parameter(text: str) -> tuple[str, Any]:
+    name, values = text.split("=", 1)
+    return name, tuple(map(float, values.split(":"))) if ":" in values else list(map(_plain, values.split(",")))
+
+
+def rates(text: str) -> list[int]:
+    return list(map(int, text.split(",")))
+
+
+def seconds(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise ValueError(text)
+    return float(text)
+
+
+def _plain(text: str) -> Any:
+    """A number, true or false, or else the text itself."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
 
 
 def delay(text: str) -> tuple[str, str | float]:

@@ -19,7 +19,7 @@ from ..dsp.arrays import Floats, rms_of, runs
 from ..dsp.decibels import amplitude_db, power_db
 from ..errors import AudioError
 from ..measure.decay import decay_time
-from ..measure.dynamics import LEAST_DYNAMICS_RATE, LevelProbe
+from ..measure.dynamics import LEAST_DYNAMICS_RATE, READ_FROM, LevelProbe
 from ..measure.echoes import Arrival, read_arrivals
 from ..measure.modulation import LEAST_DEPTH, LEAST_DEPTH_CENTS, Wobble, read_wobble
 from ..measure.probe import Probe
@@ -126,11 +126,18 @@ class Bench:
     def response(self, most_inputs: int | None = None) -> Readings:
         count = self.processor.channels
         for source, inputs in enumerate(np.eye(count)[:most_inputs]):
-            responses = next(SweepProbe(self.processor, self.sr, inputs=inputs, ring_outs=(1,)).responses())
+            for responses in SweepProbe(self.processor, self.sr, inputs=inputs, ring_outs=(1,)).responses():
+                # The slow sweep lowers steady noise, but does nothing for distortion, modulation or a long tail.
+                if not self._is_noisy or all(map(_has_sure_corners, responses)):
+                    break
             for (on, _), (index, response) in zip(_named(responses), enumerate(responses), strict=True):
                 if count > 1 and (source or index):
                     on = f", {_channel(source, count)} to {_channel(index, len(responses))}"
                 yield from _response_figures(response, on, HIGHEST_RATE_SHARE * self.sr)
+
+    @cached_property
+    def _is_noisy(self) -> bool:
+        return any(key.startswith("noise floor") for key, _ in self.idle())
 
     @cached_property
     def impulse_responses(self) -> Floats:
@@ -209,7 +216,12 @@ class Bench:
             for level, outputs_db in probe.curve().items():
                 yield from ((f"curve at {level:g} dBFS{on}", db) for on, db in _named(outputs_db) if db > PURE_DB)
             for on, (attack, release) in _named(probe.moves()):
-                if attack.ms is not None and release.ms is not None and max(attack.ms, release.ms) > INSTANT_MS:
+                settled_ms = 1000 * READ_FROM * len(attack.gain_db) / self.sr  # A later crossing is only scatter.
+                if (
+                    attack.ms is not None
+                    and release.ms is not None
+                    and INSTANT_MS < max(attack.ms, release.ms) < settled_ms
+                ):
                     yield f"attack{on}", attack.ms
                     yield f"release{on}", release.ms
 
@@ -241,6 +253,10 @@ class Bench:
                     yield name + on, amplitude_db(size)
 
     SECTIONS = (broadband, idle, distortion, dynamics, decay, echoes, modulation, response)
+
+
+def _has_sure_corners(response: ChannelResponse) -> bool:
+    return bool(np.median(response.grid.margin) < SURE_SHARE**2 * np.abs(response.grid.gain).max())
 
 
 def _response_figures(response: ChannelResponse, on: str, top_hz: float) -> Readings:

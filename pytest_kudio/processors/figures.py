@@ -65,7 +65,7 @@ FIGURES = {
 LAST_RANK = 13
 
 CLEAR_STEPS = 3.0  # A figure that moved by this many times its precision may be named as the cause of others.
-PLAIN_SHARE = 0.4  # A figure for the whole, such as `decay`, stands for its bands if it moved this share as much.
+PLAIN_SHARE = 0.45  # A figure for the whole, such as `decay`, stands for its bands if it moved this share as much.
 SHIFT_SHARE = 0.4  # A response has shifted if shifting the old one leaves at most this share of the change.
 SHIFT_RANGE_DB = 24.0  # Only gains this near to the highest show that, since a stopband has no shape.
 REVERB_BANDS = 4  # A reverb decays in at least this many octaves.

@@ -18,6 +18,12 @@ from .processor import Processor
 
 Result = TypeVar("Result")
 
+TIMEOUT_SECONDS = 60  # One case plays up to a minute of audio, and this leaves room for a busy machine.
+
+
+class LostProcessError(AudioError):
+    """The other process crashed or hung."""
+
 
 def is_foreign(processor: Processor) -> bool:
     return isinstance(processor.make, Command) or (isinstance(processor.make, Host) and processor.make.is_file)
@@ -48,12 +54,12 @@ class Runner:
         try:
             return self._workers.submit(_call, self._packed, function, *arguments).result(self._timeout)
         except TimeoutError:
-            problem = f"it hangs: there is no result after {self._timeout:g} s (timeout=)"
+            problem = f"it hangs: there is no result after {self._timeout:g} s"
         except BrokenExecutor as error:
             signal = re.search(r"SIG[A-Z]+(?=\()", str(error))
             problem = f"it crashes its process{f' ({signal[0]})' if signal else ''}"
         self.__exit__()
-        raise AudioError(problem)
+        raise LostProcessError(problem)
 
 
 def _go_quiet() -> None:

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import os
+import re
 import weakref
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
 from .. import wording
 from ..dsp.arrays import Array, Floats
 from ..errors import AudioError, require
+from .float_mode import keeping_subnormals
 from .parameters import ParametersLike
 
+PLUGIN_SUFFIXES = (".vst3", ".component", ".appex")  # The last two are Audio Units.
 HOST_BLOCK = 512  # A plugin gets blocks of at most this many frames, as in a typical host.
 MOST_LATENCY_SECONDS = 4
 MOST_CHOICES = 32  # A plugin's parameter with more steps than this counts as continuous.
-PROGRAM_PARAMETER = "current_program"  # It selects a preset, which would overwrite the other parameters.
+# A program would overwrite the other parameters, and MIDI controllers are listed by the thousand.
+HOST_VALUES = re.compile(r"(Current )?Program$|MIDI (CC|Ch)")
 
 _SHARE, _HZ, _DB, _Q = (0, 1), (20, 20000), (-24, 24), (0.1, 10)
 # pedalboard's own effects declare no ranges. These are the usual ones of such knobs, within what it accepts.
@@ -88,12 +93,8 @@ class Host:
         if not self._is_external:
             knobs = {name: _knob_values(*knob) for name, knob in _knobs(self._source).items()}
             return {name: values for name, values in knobs.items() if values}
-        # Meters and the host's own values, such as the buffer size, are listed too. They are not automatable.
-        return {
-            name: _declared_values(declared)
-            for name, declared in self._declared.items()
-            if declared.is_automatable and name != PROGRAM_PARAMETER and len(set(declared.valid_values)) > 1
-        }
+        declared = {name: _declared_values(own) for name, own in self._declared.items()}
+        return {name: values for name, values in declared.items() if len(values) > 1}
 
     def turn(self, plugin: Any, name: str, value: Any) -> None:
         known = self._declared if self._is_external else _knobs(plugin)
@@ -108,30 +109,36 @@ class Host:
 
     @cached_property
     def _declared(self) -> dict[str, Any]:
-        return dict(self._fresh().parameters)
+        """Meters and the host's own values, such as the buffer size, are listed too. They are not automatable."""
+        import pedalboard
+
+        plugin = self._fresh() if self.is_file else self._source
+        names = [own.name for own in plugin._parameters if own.is_automatable and not HOST_VALUES.match(own.name)]
+        return {own.python_name: own for own in map(partial(pedalboard.AudioProcessorParameter, plugin), names)}
 
     def _restore(self, user: int) -> None:
         """Only the latest user of a shared plugin may do so."""
         for declared, raw_value in self._settings if user == self._users else ():
-            if declared.is_automatable and declared.raw_value != raw_value:
+            if declared.is_automatable and not HOST_VALUES.match(declared.name):
                 declared.raw_value = raw_value
 
     def _fresh(self) -> Any:
         if not self.is_file:
-            self._restore(self._users)
             plugin = _copied(self._source)
             plugin.reset()
+            self._restore(self._users)
             return plugin
         import pedalboard
 
-        is_audio_unit = Path(self._source).suffix in (".component", ".appex")
+        is_audio_unit = Path(self._source).suffix in PLUGIN_SUFFIXES[1:]
         loader = getattr(pedalboard, "AudioUnitPlugin" if is_audio_unit else "VST3Plugin", None)
         if loader is None:
             raise AudioError(f"{self._source} is an Audio Unit, which loads only on macOS")
-        # pedalboard reads a thousand values of each parameter at every load. `_declared` does that once for all copies.
-        unscanned = type("Plugin", (loader,), {"__set_initial_parameter_values__": lambda *_: None})
+        # pedalboard reads a thousand values of every parameter at each load, which takes a convolver minutes.
+        unscanned = mock.patch.object(loader, "__set_initial_parameter_values__", lambda *_: None)
         try:
-            plugin = unscanned(self._source)
+            with unscanned, keeping_subnormals():
+                plugin = loader(self._source)
         except ImportError as error:
             raise AudioError(f"{self._source} cannot be loaded: {error}") from None
         if not plugin.is_effect:
@@ -145,17 +152,24 @@ class Hosted:
         self.is_whole = False  # The next block is all that it gets.
         self._owed = 0  # pedalboard takes a plugin's latency out, and so returns this many frames too few.
         self._silence: Floats = np.zeros(0)
+        self._waiting: list[Floats] = []
 
-    def __call__(self, block: Floats) -> Array:
+    def __call__(self, block: Floats) -> Array | None:
+        self._owed += len(block)
+        frames = np.concatenate([*self._waiting, block.reshape(len(block), -1)])
+        # pedalboard takes the longer axis for time, so a block of one or two frames waits for the next.
+        self._waiting = [frames] if len(frames) <= frames.shape[1] else []
         if not self._silence.size:
-            self._silence = np.zeros_like(block[:HOST_BLOCK])
-        samples = np.ascontiguousarray(block.reshape(len(block), -1).T, np.float32)
+            self._silence = np.zeros((min(max(len(frames), frames.shape[1] + 1), HOST_BLOCK), frames.shape[1]))
+        if self._waiting:
+            return None
+        samples = np.ascontiguousarray(frames.T, np.float32)
         output = self._plugin.process(samples, self._sr, buffer_size=HOST_BLOCK, reset=self.is_whole).T
-        self._owed += len(block) - len(output)
+        self._owed -= len(output)
         return output
 
     def flush(self) -> Array | None:
-        owed, outputs = self._owed, []
+        owed, outputs = self._owed, list[Any]()
         for _ in range(MOST_LATENCY_SECONDS * self._sr // max(len(self._silence), 1)):
             if sum(map(len, outputs)) >= owed:
                 break
@@ -165,7 +179,7 @@ class Hosted:
 
     def reset(self) -> None:
         self._plugin.reset()
-        self._owed = 0
+        self._owed, self._waiting = 0, []
 
     def set(self, /, **parameters: Any) -> None:
         for name, value in parameters.items():

@@ -20,7 +20,7 @@ from ..verdict import Verdict, conclude, failed, passed
 from . import trials
 from .cases import Case, reduced, settings, singles_of
 from .command import Command
-from .isolation import Runner, is_foreign
+from .isolation import TIMEOUT_SECONDS, LostProcessError, Runner, is_foreign
 from .parameters import Choices, Parameters, Range
 from .processor import Processor, checked_processor
 
@@ -28,7 +28,6 @@ __tracebackhide__ = True
 
 Faults: TypeAlias = dict[str, tuple[Case, str]]  # It maps a check to its failing case, and what is wrong there.
 
-TIMEOUT_SECONDS = 60
 PROGRESS_SECONDS = 2  # A search that takes longer shows its progress.
 
 
@@ -133,7 +132,7 @@ def robust_verdict(
             raise ValueError("no check is left that applies to this processor, so nothing could fail")
         faults = search.run(cases, reduce=only is None)
     idle = [name for name, own in cases.items() if not own]
-    notes = [f"Not tried, because they do not apply: {', '.join(idle)}."] * bool(idle)
+    notes = [f"Not tried, because they do not apply: {', '.join(idle)}."] * bool(idle) + search.notes
     if faults:
         return _failure(faults, spelt, notes)
     tried = wording.listed([name for name, own in cases.items() if own], len(CHECKS))
@@ -175,6 +174,8 @@ class _Search:
     def __init__(self, runner: Runner, processor: Processor, wanted: list[str]) -> None:
         self._runner, self._processor, self._wanted = runner, processor, wanted
         self.home, self.count = trials.home_rate(processor), 0
+        self.notes: list[str] = []
+        self._is_lost = False
 
     def cases(self, name: str, parameters: Parameters, can_set: bool) -> Iterator[Case]:
         """The defaults come first. The seed is fixed, so that every run tries the same cases."""
@@ -209,16 +210,23 @@ class _Search:
             if case.check in faults:
                 continue
             is_broken, fault = self._attempt(case)
-            if fault and is_broken and case.check != "finite":
-                broken[case.check].append((case, fault))
+            if not fault:
+                continue
             # A NaN, an exception or a crash is a fault of `finite`, whichever check meets it.
-            check = "finite" if is_broken and reduce else case.check
-            if fault and check in self._wanted and check not in faults:
+            check = "finite" if is_broken and "finite" in self._wanted else case.check
+            if is_broken and case.check != "finite":
+                broken[case.check].append((case, fault))
+            if self._is_lost or (check not in faults and (check == "finite" or not is_broken)):
                 attempt = partial(self._same_fault, is_broken)
                 faults[check] = reduced(case, fault, self._simpler, attempt) if reduce else (case, fault)
-        for name, own in broken.items():  # A check none of whose cases could be played has not passed.
+            if self._is_lost:  # Each further crash would cost a new process, and each hang the whole timeout.
+                self.notes.append("The search ended there.")
+                return faults
+        for name, own in broken.items():
             if own and len(own) == len(cases[name]) and "finite" not in faults:
-                faults.setdefault(name, own[0])
+                faults[name] = own[0]  # A check none of whose cases could be played has not passed.
+            elif own and "finite" not in faults:
+                self.notes.append(f"{wording.count(len(own), 'case')} of {name} could not be played: {own[0][1]}.")
         return faults
 
     def _attempt(self, case: Case) -> tuple[bool, str | None]:
@@ -227,6 +235,7 @@ class _Search:
         try:
             return False, self._runner(_attempt, case)
         except AudioError as error:
+            self._is_lost |= isinstance(error, LostProcessError)
             return True, str(error)
 
     def _same_fault(self, was_broken: bool, case: Case) -> str | None:
@@ -250,7 +259,9 @@ def _failure(faults: Faults, spelt: Callable[[Case], str], notes: list[str]) -> 
         findings.append(finding_of.fault(check, f"{where}, {fault}"))
     names = list(faults)
     repeats = [f"Repeat it: {spelt(case)}" for case, _ in faults.values()]
-    advice = f"Next: {CHECKS[names[0]].advice}."
+    # An exception, a crash or a wrong shape says for itself where to look.
+    is_vague = names[0] != "finite" or faults["finite"][1].startswith("the output")
+    advice = [f"Next: {CHECKS[names[0]].advice}."] * is_vague
     return failed(
-        f"the processor fails {wording.listed(names, len(CHECKS))}", None, tuple(findings), (advice, *repeats, *notes)
+        f"the processor fails {wording.listed(names, len(CHECKS))}", None, tuple(findings), (*advice, *repeats, *notes)
     )

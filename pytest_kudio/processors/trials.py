@@ -21,7 +21,8 @@ from ..errors import AudioError
 from .cases import Case
 from .command import Command
 from .datasheet import Bench, Section
-from .figures import FigureMove, all_moves, is_shifted
+from .figures import FigureMove, all_moves, curves_of, is_shifted
+from .float_mode import is_flushing, keeping_subnormals
 from .parameters import Range
 from .plugins import HOST_BLOCK, Host
 from .processor import Processor
@@ -34,7 +35,7 @@ SAME_SHARE, SAME_FLOOR = 1e-4, 1e-7
 STREAM_SECONDS, DEFAULT_STREAM_SECONDS = 0.75, 2.5  # The defaults get longer, so that a long delay line shows.
 
 TAIL_SECONDS = (1, 2, 4, 8, 16, 32)  # The silence is doubled while the output has not ended.
-FALLING_TAIL_SECONDS = 4  # A tail that still falls after this long is a decay.
+FALLING_TAIL_SECONDS = 4  # A tail that still falls after this long is a decay. The defaults get the longest.
 LEVEL_SHARE = 0.9  # A tail whose level keeps this share while the silence doubles does not fall.
 ENDED_PEAK = 1e-6
 # A burst this faint stands for the end of a long decay. It is far enough above the subnormals for any tap of a FIR.
@@ -48,7 +49,7 @@ RATE_SHARES = {"echo time": 0.02, "pre-delay": 0.05, "modulation rate": 0.03} | 
 RATE_SAMPLES = 3  # A time may also be rounded by this many samples of the lower rate.
 CLOSE_ARRIVALS_MS = 3
 UNWARPED_SHARE = 1 / 16  # Above this share of the rate, every digital filter differs from its design.
-LEAST_SHIFT_DB = 0.7
+LEAST_SHIFT_DB, SHAPE_SHARE = 0.7, 0.8  # A shift changes a gain this much, and this share of the range lies that low.
 DECAY_BAND_HZ = 250
 # A shorter latency may be a FIR's, and one of 2^n or 3 * 2^n samples a frame's. Both are rightly fixed in samples.
 LONGEST_FIR_SECONDS = 0.025
@@ -153,10 +154,14 @@ def state(processor: Processor, case: Case) -> str | None:
     return _unproven(alone, case)
 
 
+@keeping_subnormals()
 def tail(processor: Processor, case: Case) -> str | None:
+    if is_flushing():
+        return "subnormals cannot be seen, because a library has set this process to flush them to zero"
     sr, amplitude = case.sr, FAINT_BURSTS.get(case.variant, 1.0)
     burst = amplitude * np.clip(5 * _noise(0.1, sr, processor.channels), -1, 1)
     instance, levels, subnormals, played = processor.start(sr), [math.inf], 0, 0
+    patience = FALLING_TAIL_SECONDS if case.parameters else TAIL_SECONDS[-1]
     instance.feed(burst, (HOST_BLOCK,))
     for seconds in TAIL_SECONDS:
         if not isinstance(processor.make, Command):
@@ -170,9 +175,9 @@ def tail(processor: Processor, case: Case) -> str | None:
         if (subnormals := subnormals + _count_subnormals(output)) > MOST_SUBNORMALS:
             what = case.variant.replace("float32 ", "").replace("float64 ", "")
             return f"the output has {subnormals} subnormal samples within {seconds} s of silence after a {what}"
-        levels.append(rms_of(end.ravel()))
+        levels.append(rms_of(end.ravel() / amplitude))
         is_falling = levels[-1] < LEVEL_SHARE * levels[-2]
-        if (seconds > 1 and not end.any()) or (is_falling and seconds >= FALLING_TAIL_SECONDS):
+        if (seconds > 1 and not end.any()) or (is_falling and seconds >= patience):
             return None
         if not is_falling and (amplitude < 1 or np.abs(end).max() < ENDED_PEAK or _is_idle(processor, sr, levels[-1])):
             return None
@@ -204,8 +209,9 @@ def rates(processor: Processor, case: Case) -> str | None:
     for move in all_moves(at_home, here):
         if move.old and move.new and _moves_with_rate(move, move.old, move.new, low_rate):
             return f"{move.key} is {move.figure.text(move.new)}, and {move.figure.text(move.old)} at {home} Hz"
-    for ratio in (case.sr / home, home / case.sr):
-        if is_shifted(at_home, here, ratio, UNWARPED_SHARE * low_rate, LEAST_SHIFT_DB):
+    top_hz = UNWARPED_SHARE * low_rate
+    for ratio in (case.sr / home, home / case.sr) if _has_shape_under(at_home, top_hz) else ():
+        if is_shifted(at_home, here, ratio, top_hz, LEAST_SHIFT_DB):
             return f"the response lies at {ratio:.3g} times the frequencies that it has at {home} Hz"
     if (
         home_delay
@@ -240,6 +246,12 @@ _RATE_SECTIONS: tuple[Section, ...] = (
     partial(Bench.dynamics, levels_db=(-60, 0)),
     partial(Bench.response, most_inputs=1),
 )
+
+
+def _has_shape_under(figures: dict[str, float], top_hz: float) -> bool:
+    """The skirt of a bell that lies higher up does move, since such a bell is warped or clamped at a low rate."""
+    curves = curves_of(figures, "gain").values()
+    return any(hz[0] < top_hz and np.ptp(db[hz <= top_hz]) > SHAPE_SHARE * np.ptp(db) for hz, db in curves)
 
 
 def _moves_with_rate(move: FigureMove, old: float, new: float, low_rate: int) -> bool:

@@ -375,3 +375,8 @@ PLANTED = [
     ("automation", Shaper, ("jumping drive", lambda p: p["curve"] == "clip" and p["bias"] > 0.3)),
     ("automation", Widener, "jumping width"),
 ]
+
+
+def printed_call(error):
+    """The first call that a failure of `assert_robust` gives to repeat it."""
+    return next(note for note in error.result.notes if note.startswith("Repeat it: ")).removeprefix("Repeat it: ")

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+import pytest_kudio as kudio
+from pytest_kudio.processors.figures import leading_moves
+from tests.support import effects
+from tests.support.formulas import known_figures, relative_error, whole
+
+SR = 16000
+
+
+def test_figures_lie_within_five_percent_of_their_formulas():
+    for processor, truths in known_figures(0, SR):
+        sheet = kudio.datasheet(processor, SR)
+        assert {key: sheet[key] for key in truths if relative_error(key, sheet[key], truths[key]) > 0.05} == {}
+
+
+def test_a_wire_has_no_figure_that_does_not_apply():
+    sheet = kudio.datasheet(whole(lambda x, sr: x.astype(np.float32)), SR)
+    assert {key.partition(" at ")[0] for key in sheet} == {"gain", "latency", "polarity", "group delay"}
+    assert "gain at 1000 Hz" in str(sheet)
+    with pytest.raises(KeyError, match="does not apply"):
+        sheet["decay"]
+
+
+def test_what_lies_under_the_noise_is_absent():
+    sheet = kudio.datasheet(whole(lambda x, sr: effects.Dither(sr)(effects.Biquad(sr, hz=300)(x))), SR)
+    assert sheet["gain at 100 Hz"] == pytest.approx(-6, abs=0.5)
+    assert not [key for key in sheet if key.startswith(("gain at 6300", "THD", "aliasing", "echo", "modulation"))]
+
+
+@pytest.mark.parametrize(
+    ("processor", "turned", "lead"),
+    [
+        (effects.Biquad.processor(), {"hz": 1200}, "corner 1000 Hz -> 1200 Hz"),
+        (effects.Biquad.processor(shape="bell"), {"gain_db": 9}, "gain at 1000 Hz 6.0 dB -> 9.0 dB"),
+        (effects.Compressor.processor(), {"ratio": 2}, "curve at 0 dBFS -15.0 dBFS -> -10.0 dBFS"),
+        (effects.Compressor.processor(), {"makeup_db": 2}, "gain"),
+        (effects.Shaper.processor(), {"drive": 3}, "THD"),
+        (effects.Echo.processor(), {"ms": 260}, "echo time 250 ms -> 260 ms"),
+        (effects.Reverb.processor(), {"seconds": 1.4}, "decay 1 s -> 1.4 s"),
+        (effects.Tremolo.processor(), {"hz": 6}, "modulation rate 5 Hz -> 6 Hz"),
+    ],
+)
+def test_the_turned_knob_leads(processor, turned, lead):
+    moves = leading_moves(kudio.datasheet(processor, SR), kudio.datasheet(processor.at(**turned), SR))
+    assert str(moves[0]).startswith(lead)
