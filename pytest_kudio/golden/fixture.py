@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 from .. import wording
 from ..audio.cache import AudioCache
-from ..audio.container import Audio, AudioLike
+from ..audio.container import Audio, AudioLike, checked_rate, needed_rate
 from ..compare.policy import ScoreKeywords, read_keywords
 from ..diagnosis.failures import judge_pair
-from ..errors import GoldenError
-from ..keywords import picked
+from ..errors import AudioError, GoldenError
+from ..keywords import checked_count, picked
 from ..metrics.record import Metric
 from ..metrics.registry import MetricKeywords, MetricLike, known_names
 from ..verdict import Verdict, failed, judge_audio
 from .checks.audio import check_audio, stored_audio
 from .checks.pair import check_scores
 from .checks.values import Better, by_value, check_values, named_numbers
-from .modes import FACTS, MODES
+from .modes import FACTS, MODES, STRICT
 from .record.bars import at_bar, with_bar
 from .record.entries import corpus_snapshots, pair_snapshot
 from .record.judgement import Judgement
@@ -35,10 +35,17 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ..corpus.evaluation import Evaluation
+    from ..processors.processor import Processor
 
 __tracebackhide__ = True
 
-METHOD_OF_KIND = {"scores": "check", "audio": "check_audio", "corpus": "check_corpus", "values": "check_values"}
+METHOD_OF_KIND = {
+    "scores": "check",
+    "audio": "check_audio",
+    "corpus": "check_corpus",
+    "values": "check_values",
+    "processor": "check_processor",
+}
 
 
 class Golden:
@@ -146,6 +153,43 @@ class Golden:
             return check_corpus(old, evaluation, settings, self._kept, others)
 
         self._run("corpus", name, settings, judge, record)
+
+    def check_processor(
+        self,
+        processor: Processor,
+        sr: float,
+        *,
+        name: str = DEFAULT_NAME,
+        mode: str | None = None,
+        tolerance: Mapping[str, float] | None = None,
+        reruns: int | None = None,
+    ) -> None:
+        """A processor's outputs for a few test signals. A failure leads with the figure of its datasheet that moved.
+
+        `reruns` is how often each signal is played again, to set the limits of `lossy`.
+        """
+        from ..processors.processor import checked_processor
+        from .checks.processor import check_processor
+
+        checked_processor(processor, "check_processor")
+        rate, settings = needed_rate(checked_rate(sr), "check_processor"), self._settled(mode, tolerance, None)
+        _refuse_unused_delay(tolerance, False)
+        if settings.mode.has_bar and mode is not None:
+            raise ValueError(
+                f"mode={mode!r} compares scores, and a processor has none: use check_values on its figures"
+            )
+        if settings.mode.has_bar:  # A marker or the configuration set it, and there is no score to improve.
+            settings = replace(settings, mode=STRICT)
+        others = Reruns.of(None if reruns is None else [processor], settings, self._ledger.updating)
+        others = replace(others, calls=0 if reruns is None else checked_count(reruns, "reruns", 1))
+
+        def judge(entry: Entry | None) -> Judgement | Verdict:
+            try:
+                return check_processor(entry, processor, rate, settings, self._kept, others)
+            except AudioError as error:
+                return failed(str(error), None)
+
+        self._run("processor", name, settings, judge)
 
     def check_values(
         self,

@@ -25,7 +25,7 @@ from ..measure.modulation import LEAST_DEPTH, LEAST_DEPTH_CENTS, Wobble, read_wo
 from ..measure.probe import Probe
 from ..measure.response import ChannelResponse, SweepProbe
 from ..measure.tone import ToneReading
-from .figures import PURE_DB, figure_of
+from .figures import PURE_DB, text_of
 from .processor import Processor, checked_processor
 
 Readings: TypeAlias = Iterator[tuple[str, float]]
@@ -75,7 +75,7 @@ class Datasheet(Mapping[str, float]):
 
     def __repr__(self) -> str:
         width = max(map(len, self), default=0)
-        return "\n".join(f"{key:{width}}  {figure.text(self[key])}" for key in self if (figure := figure_of(key)))
+        return "\n".join(f"{key:{width}}  {text_of(key, value)}" for key, value in self.items())
 
 
 def datasheet(processor: Processor, sr: float) -> Datasheet:

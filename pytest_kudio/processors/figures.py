@@ -10,8 +10,10 @@ from typing import TypeAlias
 
 import numpy as np
 
+from .. import finding_of
 from ..dsp.arrays import Floats
 from ..dsp.filter_shape import STOPBAND_DB
+from ..findings import Finding
 
 Values: TypeAlias = Mapping[str, float]
 
@@ -85,6 +87,10 @@ def figure_of(key: str) -> Figure | None:
     return FIGURES.get(_parts(key)["name"])
 
 
+def text_of(key: str, value: float) -> str:
+    return FIGURES[_parts(key)["name"]].text(value)
+
+
 def curves_of(values: Values, name: str) -> dict[str, tuple[Floats, Floats]]:
     """A figure's places and values, by the channels' part of the key."""
     points: dict[str, list[tuple[float, float]]] = {}
@@ -113,9 +119,6 @@ class FigureMove:
             return CLEAR_STEPS if self.figure.rank <= FIGURES["release"].rank else 1.0
         return abs(new - old) / (self.figure.precision + self.figure.share * (abs(old) + abs(new)) / 2)
 
-    def __str__(self) -> str:
-        return f"{self.key} {self.figure.text(self.old)} -> {self.figure.text(self.new)}"
-
 
 def all_moves(old: Values, new: Values) -> Iterator[FigureMove]:
     for key in {**old, **new}:
@@ -135,6 +138,11 @@ def leading_moves(old: Values, new: Values) -> list[FigureMove]:
         return move.steps < CLEAR_STEPS, LAST_RANK if _only_follows(move, old, new) else move.figure.rank, -move.steps
 
     return sorted(moves, key=order)
+
+
+def figure_findings(old: Values, new: Values) -> tuple[Finding, ...]:
+    moves = leading_moves(old, new)
+    return tuple(finding_of.figure(move.key, *map(move.figure.text, (move.old, move.new))) for move in moves)
 
 
 def _most_telling(moves: list[FigureMove]) -> FigureMove:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import pytest_kudio as kudio
-from pytest_kudio.processors.figures import leading_moves
+from pytest_kudio.processors.figures import figure_findings
 from tests.support import effects
 from tests.support.formulas import known_figures, relative_error, whole
 
@@ -43,5 +43,5 @@ def test_what_lies_under_the_noise_is_absent():
     ],
 )
 def test_the_turned_knob_leads(processor, turned, lead):
-    moves = leading_moves(kudio.datasheet(processor, SR), kudio.datasheet(processor.at(**turned), SR))
+    moves = figure_findings(kudio.datasheet(processor, SR), kudio.datasheet(processor.at(**turned), SR))
     assert str(moves[0]).startswith(lead)

@@ -49,6 +49,10 @@ def corpus_snapshots(entry: Entry) -> Snapshots:
     }
 
 
+def probe_snapshots(entry: Entry) -> dict[str, Snapshot]:
+    return {name: _snapshot(fields, None, {}) for name, fields in entry["probes"].items()}
+
+
 def sketch_seconds(golden: Snapshot) -> float:
     """How long the cells of a golden's sketch are. Audio must be sketched alike to be compared with it."""
     return golden.output.sketches[0].cell / (golden.sr or NOMINAL_RATE)

@@ -45,6 +45,7 @@ class Reruns:
 
     given: RerunsLike[Any] | None = None
     is_recording: bool = False
+    calls: int = CALLS
 
     @classmethod
     def of(cls, given: RerunsLike[Any] | None, settings: Settings, is_recording: bool) -> Reruns:
@@ -62,7 +63,7 @@ class Reruns:
     def outputs(self) -> Iterator[Any]:
         """One at a time, since a function may write each into the same buffer. There are none unless recording."""
         given = self.given if self.is_recording and self.given is not None else ()
-        return (given() for _ in range(CALLS)) if callable(given) else iter(given)
+        return (given() for _ in range(self.calls)) if callable(given) else iter(given)
 
     def safe(self, output: Audio) -> Audio:
         """A copy, if the function is going to run: it may write into the buffer of the output."""

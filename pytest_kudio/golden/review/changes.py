@@ -16,12 +16,13 @@ from ...corpus.rows import BASELINE
 from ...findings import Finding, Trait, causes_first
 from ...metrics.record import Metric
 from ...metrics.registry import BUILTIN
+from ...processors.figures import figure_findings
 from ...results import channel_mean
 from ..checks.audio import check_audio
 from ..explain.corpus_files import grouped
 from ..judge.diff import diff
 from ..judge.scores import backend_notes
-from ..record.entries import Snapshots, corpus_snapshots, pair_snapshot
+from ..record.entries import Snapshots, corpus_snapshots, pair_snapshot, probe_snapshots
 from ..record.reruns import Reruns
 from ..score_change import ScoreChange
 from ..settings import Settings
@@ -118,6 +119,8 @@ class Change:
 def snapshots_of(entry: Entry) -> Snapshots:
     if entry["kind"] == "corpus":
         return corpus_snapshots(entry)
+    if entry["kind"] == "processor":
+        return {("", name): snapshot for name, snapshot in probe_snapshots(entry).items()}
     return {("", ""): pair_snapshot(entry)} if entry["kind"] == "scores" else {}
 
 
@@ -159,6 +162,8 @@ def entry_change(old: Entry, new: Entry) -> Change:
     scores = [replace(own, direction="") if own.method in rescored else own for own in score_changes(old, new)]
     by_file |= {key: [finding_of.vanished("removed")] for key in before.keys() - after.keys()}
     by_file |= {key: [finding_of.new("added")] for key in after.keys() - before.keys()}
+    if new["kind"] == "processor":
+        return Change([], list(figure_findings(old["figures"], new["figures"])) or grouped(by_file))
     return Change(scores, grouped(by_file) if new["kind"] == "corpus" else by_file.get(("", ""), []))
 
 

@@ -43,7 +43,9 @@ def references_of(entry: Entry) -> list[Entry]:
 def _traits(place: Place, entry: Entry) -> dict[str, Hashable]:
     """The source is the references, or else the names of the scores, or else the output itself."""
     parts = records(entry).values()
-    output = frozenset(digest(own.get("sketch") or own.get("file") or own.get("scores")) for own in parts)
+    output = frozenset(
+        digest(own.get("sketch") or own.get("file") or own.get("scores") or own.get("probes")) for own in parts
+    )
     references = frozenset(text for reference in references_of(entry) for text in reference["sketch"])
     source = entry["kind"], references or frozenset(name for own in parts for name in own.get("scores", ())) or output
     case = place.test.partition("[")[2], place.name

@@ -19,7 +19,7 @@ LFS_POINTER = b"version https://git-lfs"
 WAVEFORM_NAME = re.compile(r"[0-9a-f]{16}\.(wav|flac)")
 FIRST_FIELDS = ("scores", "bar")  # A corpus's files have theirs gathered at the top too.
 # These hold base64, which nobody reads.
-LAST_FIELDS = ("reference", "checksums", "sketch", "fingerprint", "methods", "references")
+LAST_FIELDS = ("reference", "checksums", "sketch", "fingerprint", "methods", "references", "probes")
 # This field marks an unused golden that another has taken over from. Because it changes the old golden's file, git
 # reports a conflict if another branch raises that bar.
 REPLACED_BY = "replaced_by"
@@ -144,6 +144,7 @@ _SHAPES: dict[str, Any] = {
     "scores": {**_SCORED, "metrics": _METRICS},
     "values": {"scores": {str: [float]}, "better?": {str: _DIRECTIONS}},
     "audio": {"sr": _RATE, "frames": _COUNT, "channels": _COUNT, "file": str, "limits?": {str: float}},
+    "processor": {"figures": {str: float}, "probes": {str: _SCORED}},
     "corpus": {"metrics?": _METRICS, "references?": {str: _OUTLINE}, "methods": {str: {str: _SCORED}}},
 }
 
@@ -154,6 +155,7 @@ def check_entry(entry: Any) -> None:
     _check(entry, _SHAPES[entry["kind"]], "an entry")
     _require("file" not in entry or WAVEFORM_NAME.fullmatch(str(entry["file"])), "a waveform has a wrong name")
     _require(("methods" in entry) == ("methods" in _SHAPES[entry["kind"]]), "an entry has another kind's fields")
+    _require(entry.get("probes", True), "a processor has no probes")
     for record in records(entry).values():
         if "bar" in record:
             _check(record, {"bar": {str: [(float, None)]}, "scores": {str: list}}, "an entry")

@@ -42,9 +42,14 @@ class Card:
         return self.entry.result.findings
 
     @property
+    def is_processor(self) -> bool:
+        """Its curves say more than its audio, so they come first."""
+        return self.entry.result.check.endswith("check_processor")
+
+    @property
     def is_one_clip(self) -> bool:
         """Whether the times of its findings and charts are those of a single player."""
-        return bool(self.media.players) and self.entry.result.corpus is None
+        return bool(self.media.players) and self.entry.result.corpus is None and not self.is_processor
 
 
 def page(summary: Summary, offers: Offers, accept: str) -> str:

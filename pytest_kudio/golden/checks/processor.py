@@ -1,0 +1,125 @@
+"""`kudio_golden.check_processor`: each probe's output is judged as in `check`, and the datasheet names the change."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, partial
+
+from ... import wording
+from ...audio.container import Audio
+from ...audio.pair import Pair, require_usable
+from ...compare.policy import Policy
+from ...errors import AudioError
+from ...findings import Finding
+from ...processors.datasheet import datasheet
+from ...processors.figures import Values, curves_of, figure_findings, text_of
+from ...processors.probes import probe_signals
+from ...processors.processor import Processor
+from ...results import Curve, Plot
+from ...verdict import Evidence, Verdict, failed
+from ..record.entries import probe_snapshots
+from ..record.judgement import Judgement
+from ..record.kept import KeptOutputs
+from ..record.reruns import Reruns, advice, described
+from ..settings import Settings
+from ..store.format import Entry
+from ..store.ledger import Update
+from .pair import check_scores
+
+SILENT_PEAK = 1e-9  # A gate may mute a probe, and such an output is stored as absent.
+MOST_NAMED = 3  # The summary of an update has room for this many figures.
+SUMMED_UP = ("gain", "latency", "corner", "decay", "echo time", "release", "modulation rate", "pitch")
+# Each chart is a figure, its title and its two axes.
+CHARTS = (
+    ("gain", "Gain", "Hz", "dB"),
+    ("curve", "Static curve", "input, dBFS", "dBFS"),
+    ("decay", "Decay time", "Hz", "s"),
+    ("THD", "THD", "input, dBFS", "dB"),
+    ("group delay", "Group delay", "Hz", "ms"),
+)
+MOST_CHARTED_PATHS = 2
+HOW_TO_GIVE_COUNT = "If the processor differs that much by itself, pass reruns=8, and record the golden again."
+
+
+def check_processor(
+    entry: Entry | None, processor: Processor, sr: int, settings: Settings, kept: KeptOutputs, reruns: Reruns
+) -> Judgement:
+    old, old_figures = (probe_snapshots(entry), entry["figures"]) if entry else ({}, {})
+    outputs, judgements = dict[str, Audio](), dict[str, Judgement]()
+    for name, signal in probe_signals(sr, processor.channels).items():
+        play = partial(processor.run, signal, sr)
+        outputs[name] = output = Audio(play(), sr, time_axis=0)
+        require_usable(output, f"the output for the {name} probe")
+        if max(track.peak for track in output.tracks) > SILENT_PEAK:
+            own = replace(reruns, given=play) if reruns.given else reruns
+            judgements[name] = check_scores(old.get(name), Pair.of(None, output, sr), (), Policy(), settings, kept, own)
+    if not judgements:
+        raise AudioError("the output is silent for every probe: check that the processor returns its result")
+    changed = [name for name in outputs if (judgements[name].failure if name in judgements else name in old)]
+    figures = cache(lambda: dict(datasheet(processor, sr)))
+
+    def update() -> Update:
+        probes = dict(entry["probes"]) if entry else {}
+        for name, own in judgements.items():
+            probes[name] = _as_probe(own.update().entry) if own.update else probes[name]
+        new = {"kind": "processor", "figures": figures(), "probes": {name: probes[name] for name in judgements}}
+        moved = figure_findings(old_figures, figures())[:MOST_NAMED] if entry and changed else []
+        what = "; ".join(map(str, moved)) or _changed(changed) if entry else _summed_up(figures())
+        limits = described(own.limits for own in probe_snapshots(new).values())
+        return Update(new, "; ".join(filter(None, [what, limits])))
+
+    def heard(names: list[str]) -> tuple[Evidence, ...]:
+        befores = {name: kept.before(old[name], settings) for name in names if name in old}
+        return tuple(Evidence(None, outputs[name], before=befores.get(name), name=name) for name in names)
+
+    def explain() -> Verdict:
+        moved, first = figure_findings(old_figures, figures()), judgements.get(changed[0])
+        if moved or first is None or first.explain is None:
+            notes = (f"{_changed(changed).capitalize()}.",) if moved else ()
+            verdict = failed(f"the processor changed: {moved[0] if moved else _changed(changed)}", None, moved, notes)
+        else:
+            result = first.explain().result
+            verdict = Verdict(replace(result, headline=f"no figure of the processor moved, but {_changed(changed)}"))
+            verdict = verdict.noting(f"The causes above are those of the {changed[0]} probe.")
+        failures = [own.failure.result for own in judgements.values() if own.failure]
+        if advice(finding for failure in failures for finding in failure.findings):
+            verdict = verdict.noting(HOW_TO_GIVE_COUNT)
+        return replace(verdict, evidence=heard(changed)).showing(tuple(_charts(old_figures, figures(), moved)))
+
+    if entry is None:
+        missing = Judgement.missing(update(), ())
+        assert missing.failure
+        failure = replace(missing.failure, evidence=heard(list(judgements)))
+        return replace(missing, failure=failure.showing(tuple(_charts({}, figures(), ()))))
+    if changed:
+        return Judgement((), failed(f"the processor changed: {_changed(changed)}", None), explain, update)
+    remarks = tuple(dict.fromkeys(remark for own in judgements.values() for remark in own.remarks))
+    return Judgement(update=update if any(own.update for own in judgements.values()) else None, remarks=remarks)
+
+
+def _as_probe(entry: Entry) -> Entry:
+    return {key: value for key, value in entry.items() if key not in ("kind", "metrics")}
+
+
+def _changed(names: list[str]) -> str:
+    return f"the output differs for the {wording.listed(names)} probe{'s' * (len(names) > 1)}" if names else ""
+
+
+def _summed_up(figures: Values) -> str:
+    return ", ".join(f"{key} {text_of(key, figures[key])}" for key in SUMMED_UP if key in figures)
+
+
+def _charts(old: Values, new: Values, moved: tuple[Finding, ...]) -> Iterator[Plot]:
+    """Old and new on one chart, for each figure that moved. Without an old datasheet, all are drawn."""
+    for name, title, x_label, y_label in CHARTS:
+        if old and not any(finding.value.startswith(name) for finding in moved):
+            continue
+        sides = {"Before": curves_of(old, name), "Now": curves_of(new, name)}
+        paths = [*{**sides["Now"], **sides["Before"]}]
+        named = [path for path in paths if path and any(finding.value.endswith(path) for finding in moved)]
+        for path in list(dict.fromkeys([*paths[:1], *named]))[:MOST_CHARTED_PATHS]:
+            curves = [
+                Curve(side, *(tuple(axis.tolist()) for axis in own[path])) for side, own in sides.items() if path in own
+            ]
+            yield Plot(title + path, x_label, y_label, tuple(curves), log_x=x_label == "Hz")
