@@ -44,6 +44,10 @@ def golden(entry, processor):
     return check_processor(entry, processor, SR, Settings(), KeptOutputs(), Reruns())
 
 
+def verdict(entry, processor):
+    return golden(entry, processor).verdict()
+
+
 def recorded(processor):
     return parse(serialise("test", "default", golden(None, processor).update().entry), "")[2]
 
@@ -61,7 +65,7 @@ def knobs():
     counts = Counter()
     for index, (name, make, knob, old, new, words) in enumerate(KNOBS):
         half, entry = ("tuning", "unseen")[index % 2], recorded(make(**{knob: old}))
-        result = golden(entry, make(**{knob: new})).verdict().result
+        result = verdict(entry, make(**{knob: new})).result
         lead = result.findings[0] if result.findings else None
         is_named = bool(lead and lead.kind == "figure" and figure_of(lead.value).word in words.split())
         is_alarm = bool(golden(entry, make(**{knob: old})).failure)
@@ -116,9 +120,7 @@ def speed():
     ):
         processor = at_a_hundred_times_real_time(effect)
         recording, entry = timed(recorded, processor)
-        passing, failing = (
-            timed(lambda own: golden(entry, own).verdict(), own)[0] for own in (processor, processor.at(**turned))
-        )
+        passing, failing = (timed(verdict, entry, own)[0] for own in (processor, processor.at(**turned)))
         print(f"{effect.__name__}: check_processor records in {recording}, passes in {passing}, fails in {failing}")
         if len(effect.RANGES) == 5:
             print(f"{effect.__name__}: assert_robust takes {timed(kudio.assert_robust, processor)[0]}")

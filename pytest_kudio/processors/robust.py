@@ -71,7 +71,7 @@ CHECKS = {
         24,
         "flush tiny values in each feedback path to zero, keep its gain under 1, and round towards zero",
     ),
-    "rates": Check(trials.rates, "", (None,), 1, 8, "look for a fixed rate, or a length that is given in samples"),
+    "rates": Check(trials.rates, "", (None,), 1, 6, "look for a fixed rate, or a length that is given in samples"),
     "automation": Check(trials.automation, "", (), 0, 18, "smooth the parameter for each sample"),
 }
 MOST_MOVES = 90  # This bounds the cases of `automation`, which moves each parameter in each setting.

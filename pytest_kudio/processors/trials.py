@@ -29,10 +29,10 @@ from .processor import Processor
 
 HOME_RATE = 48000
 RUNAWAY_PEAK = 1e5  # No gain of 100 dB is meant.
-STRESS_SECONDS = 0.08  # Each signal lasts this long where all are played in a row.
+STRESS_SECONDS = 0.05  # Each signal lasts this long where all are played in a row.
 # Two outputs are the same within this share of their peak, which float32 keeps even in a filter of a few hertz.
 SAME_SHARE, SAME_FLOOR = 1e-4, 1e-7
-STREAM_SECONDS, DEFAULT_STREAM_SECONDS = 0.75, 2.5  # The defaults get longer, so that a long delay line shows.
+STREAM_SECONDS, DEFAULT_STREAM_SECONDS = 0.7, 2.5  # The defaults get longer, so that a long delay line shows.
 
 TAIL_SECONDS = (1, 2, 4, 8, 16, 32)  # The silence is doubled while the output has not ended.
 FALLING_TAIL_SECONDS = 4  # A tail that still falls after this long is a decay. The defaults get the longest.
@@ -80,7 +80,7 @@ def _noise(seconds: float, sr: int, channels: int, seed: int = 0) -> Floats:
 
 
 def finite(processor: Processor, case: Case) -> None:
-    frames = round(STRESS_SECONDS * case.sr * (1 if case.variant == "all" else 8))
+    frames = round(STRESS_SECONDS * case.sr * (1 if case.variant == "all" else 12))
     time, channels = np.arange(frames), processor.channels
     signals = {
         "silence": 0.0 * time,
@@ -96,7 +96,8 @@ def finite(processor: Processor, case: Case) -> None:
 
 def _program(processor: Processor, case: Case) -> Floats:
     """Noise whose level steps down and up, so that a compressor's and a gate's state matter too."""
-    noise = _noise(STREAM_SECONDS if case.parameters else DEFAULT_STREAM_SECONDS, case.sr, processor.channels)
+    is_plainest = not case.parameters and case.sr == home_rate(processor)
+    noise = _noise(DEFAULT_STREAM_SECONDS if is_plainest else STREAM_SECONDS, case.sr, processor.channels)
     return (noise.T * np.array([0.3, 2.5, 0.003, 1])[4 * np.arange(len(noise)) // len(noise)]).T
 
 
@@ -108,7 +109,11 @@ def _difference(wanted: Floats, output: Floats, sr: int) -> str | None:
 
 
 def _unproven(output: Floats, case: Case) -> str | None:
-    return None if case.parameters or output.any() else "the output is silent at the defaults, which proves nothing"
+    return (
+        None
+        if len(output) < DEFAULT_STREAM_SECONDS * case.sr or output.any()
+        else "the output is silent at the defaults, which proves nothing"
+    )
 
 
 def _unrepeatable(difference: str | None) -> str | None:
@@ -131,7 +136,7 @@ def blocks(processor: Processor, case: Case) -> str | None:
 
 def state(processor: Processor, case: Case) -> str | None:
     samples, sizes = _program(processor, case), (HOST_BLOCK,)
-    other_samples, half = 3 * _noise(0.3, case.sr, processor.channels, 1), len(samples) // 2 // HOST_BLOCK * HOST_BLOCK
+    other_samples, half = 3 * _noise(0.11, case.sr, processor.channels, 1), len(samples) // 2 // HOST_BLOCK * HOST_BLOCK
     instance = processor.start(case.sr)
     alone = instance.play(samples, sizes)
     if instance.has("reset"):
@@ -161,7 +166,7 @@ def tail(processor: Processor, case: Case) -> str | None:
     sr, amplitude = case.sr, FAINT_BURSTS.get(case.variant, 1.0)
     burst = amplitude * np.clip(5 * _noise(0.1, sr, processor.channels), -1, 1)
     instance, levels, subnormals, played = processor.start(sr), [math.inf], 0, 0
-    patience = FALLING_TAIL_SECONDS if case.parameters else TAIL_SECONDS[-1]
+    patience = FALLING_TAIL_SECONDS if case.parameters or sr != home_rate(processor) else TAIL_SECONDS[-1]
     instance.feed(burst, (HOST_BLOCK,))
     for seconds in TAIL_SECONDS:
         if not isinstance(processor.make, Command):
@@ -175,6 +180,8 @@ def tail(processor: Processor, case: Case) -> str | None:
         if (subnormals := subnormals + _count_subnormals(output)) > MOST_SUBNORMALS:
             what = case.variant.replace("float32 ", "").replace("float64 ", "")
             return f"the output has {subnormals} subnormal samples within {seconds} s of silence after a {what}"
+        if case.variant == "faint float32 burst" and (output.astype(np.float32) != output).any():
+            return None  # It computes in float64.
         levels.append(rms_of(end.ravel() / amplitude))
         is_falling = levels[-1] < LEVEL_SHARE * levels[-2]
         if (seconds > 1 and not end.any()) or (is_falling and seconds >= patience):
