@@ -155,7 +155,7 @@ def _only_follows(move: FigureMove, old: Values, new: Values) -> bool:
     """Whether a figure moved with one of a higher rank, which is then the cause."""
     if move.figure.word == "corner":  # A bell's or a shelf's gain moves its -3 dB points too.
         if move.old and move.new:
-            return not is_shifted(old, new, move.new / move.old)
+            return not (_keeps_pass_and_stop(old, new) or is_shifted(old, new, move.new / move.old))
         return all(abs(change) < -STOPBAND_DB for change in _changes(old, new, "gain"))
     if move.figure.word == "decay":  # A filter rings too, but only near its own frequency.
         return not any(len(hz) >= REVERB_BANDS for side in (old, new) for hz, _ in curves_of(side, "decay").values())
@@ -164,6 +164,14 @@ def _only_follows(move: FigureMove, old: Values, new: Values) -> bool:
         is_gain = bool(changes) and np.ptp(changes) < EVEN_DB
         return bool(is_gain) or not any(key.startswith("release") for key in (*old, *new))
     return False
+
+
+def _keeps_pass_and_stop(old: Values, new: Values) -> bool:
+    """Whether both are filters with one passband gain. A steep edge falls between the points, and shows no shift."""
+    sides = [curves_of(side, "gain").get("", (None, np.zeros(1)))[1] for side in (old, new)]
+    return (
+        all(np.ptp(gains_db) > SHIFT_RANGE_DB for gains_db in sides) and abs(sides[0].max() - sides[1].max()) < EVEN_DB
+    )
 
 
 def _changes(old: Values, new: Values, name: str) -> list[float]:
@@ -178,8 +186,9 @@ def is_shifted(old: Values, new: Values, ratio: float, top_hz: float = math.inf,
             continue
         old_hz, old_db = old_curves[channels]
         floor_db = max(old_db.max(), new_db.max()) - SHIFT_RANGE_DB
+        is_known = (hz <= top_hz) & (hz / ratio >= old_hz[0]) & (hz / ratio <= old_hz[-1])
         kept, shifted, now = (
-            np.maximum(gains_db, floor_db)[hz <= top_hz]
+            np.maximum(gains_db, floor_db)[is_known]
             for gains_db in (*(np.interp(np.log(at), np.log(old_hz), old_db) for at in (hz, hz / ratio)), new_db)
         )
         change, left = np.abs(now - kept), np.minimum(np.abs(now - kept), np.abs(now - shifted))

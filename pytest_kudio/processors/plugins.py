@@ -67,6 +67,10 @@ class Host:
         self._settings = [(own, own.raw_value) for part in loaded for own in part.parameters.values()]
         self.is_shared, self._users = bool(loaded), 0
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process loads the plugin for itself."""
+        return {name: value for name, value in vars(self).items() if name != "_declared"}
+
     def __call__(self, sr: int, /, **parameters: Any) -> Hosted:
         hosted = Hosted(self, self._fresh(), sr)
         self._users += 1

@@ -66,7 +66,7 @@ def check_processor(
         new = {"kind": "processor", "figures": figures(), "probes": {name: probes[name] for name in judgements}}
         moved = figure_findings(old_figures, figures())[:MOST_NAMED] if entry and changed else []
         what = "; ".join(map(str, moved)) or _changed(changed) if entry else _summed_up(figures())
-        limits = described(own.limits for own in probe_snapshots(new).values())
+        limits = described(own.limits for own in probe_snapshots(new).values()) if reruns.given else ""
         return Update(new, "; ".join(filter(None, [what, limits])))
 
     def heard(names: list[str]) -> tuple[Evidence, ...]:
