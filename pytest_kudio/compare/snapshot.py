@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -13,6 +13,7 @@ from ..audio.facts import Outline, dc_offset, octave_levels
 from ..audio.sketch import CELL_SECONDS, MAX_CELLS
 from ..dsp.frames import NOMINAL_RATE
 from ..fingerprint.record import Fingerprint
+from ..fingerprint.rescan import Earlier
 from ..metrics.record import Match, Metric
 from ..metrics.registry import backend_version
 from .comparison import Comparison
@@ -110,7 +111,11 @@ class Snapshot:
         return replace(self, checksums=tuple(map(checksums, audio.tracks)))
 
     def with_fingerprints(
-        self, audio: Audio, comparison: Comparison | None = None, source: Audio | None = None
+        self,
+        audio: Audio,
+        comparison: Comparison | None = None,
+        source: Audio | None = None,
+        earlier: Sequence[Earlier] = (),
     ) -> Snapshot:
         """The reference and the noisy `source` tell a glitch of the input from one of the output."""
         fingerprints = []
@@ -119,7 +124,8 @@ class Snapshot:
             reference = comparison.pair.reference.tracks[index] if comparison and found else None
             fits = source is not None and (source.sr, source.channels) == (audio.sr, audio.channels)
             noisy = source.tracks[index] if source and fits else None
-            fingerprints.append(Fingerprint.of(track, audio.sr, reference, noisy, found.delay if found else 0))
+            known = earlier[index] if earlier else None
+            fingerprints.append(Fingerprint.of(track, audio.sr, reference, noisy, found.delay if found else 0, known))
             if index:
                 fingerprints[-1] = fingerprints[-1].beside(fingerprints[-2], audio.tracks[index - 1 : index + 1])
         return replace(self, fingerprints=tuple(fingerprints))

@@ -14,10 +14,10 @@ from ..dsp.arrays import TINY_FLOAT32, Array, Floats
 from ..dsp.decibels import power_db, powers_of
 from ..dsp.frames import NOMINAL_RATE
 from ..glitches.glitch import Glitch
-from ..glitches.scan import scan
 from ..measure.pitch import fine_frequencies, fine_spectrum
-from .grid import PEAK_CELLS, WAVER_EDGES, FingerprintGrid, grid_at, quiet_powers, stored_db
+from .grid import WAVER_EDGES, FingerprintGrid, grid_at, quiet_powers, stored_db
 from .inherited import inherited
+from .rescan import Earlier, peaks_and_suspects
 
 VERSION = "1"
 LEVEL_STEP_DB, WIDE_STEP_DB, NARROW_STEP_DB, FINE_STEP_DB = 1.0, 1.5, 0.05, 0.75
@@ -54,29 +54,34 @@ class Fingerprint:
 
     @classmethod
     def of(
-        cls, output: Track, sr: int | None, reference: Track | None = None, source: Track | None = None, delay: int = 0
+        cls,
+        output: Track,
+        sr: int | None,
+        reference: Track | None = None,
+        source: Track | None = None,
+        delay: int = 0,
+        earlier: Earlier | None = None,
     ) -> Fingerprint:
         """`output` must be finite and not empty. It is `delay` samples later than `reference` and `source`."""
         rate = sr or NOMINAL_RATE
-        grid, found = grid_at(rate), scan(output, rate)
+        grid, (peaks_db, glitches) = grid_at(rate), peaks_and_suspects(output, rate, earlier)
         rms_db = power_db(output.power + TINY_FLOAT32)
         narrow = grid.narrow_powers(output)
-        peaks = np.maximum.reduceat(found.peaks, np.arange(0, len(found.peaks), PEAK_CELLS))
         inputs = [track for track in (reference, source) if track is not None]
         return cls(
             rate,
             len(output),
             rms_db,
             stored_db(grid.cell_powers(output)),
-            stored_db(peaks.astype(np.float64) ** 2 * output.power),
+            peaks_db,
             stored_db(grid.widened(narrow)),
             stored_db(narrow.sum(axis=0) * grid.hop / len(output)),
             stored_db(quiet_powers(narrow)),
-            found.glitches,
+            glitches,
             stored_db(grid.waver_powers(output)),
             stored_db(powers_of(fine_spectrum(output, rate))),
             None,
-            inherited(found.glitches, inputs, delay, rate),
+            inherited(glitches, inputs, delay, rate),
             None if reference is None else _relative_cells_db(reference, grid, len(output), delay),
         )
 

@@ -178,6 +178,18 @@ def test_a_dropout_gains_no_click_at_its_own_edge(tmp_path, mode):
         assert found[0] == "dropout" and "click" not in found
 
 
+def test_a_fault_in_a_long_clip_is_found_and_recorded_as_in_a_fresh_recording(tmp_path):
+    old = np.resize(clip()[:-77], 40 * SR)
+    at = 7 * (3 * SR - 77) + int(np.abs(clip()).argmax())
+    new = old.copy()
+    new[at : at + 480] = 0
+    (finding,) = findings(tmp_path, old, new)
+    assert finding.kind == "dropout" and finding.start == pytest.approx(at / SR, abs=0.002)
+    golden = Recorder(tmp_path)
+    golden.record(None, new, SR, **LOSSY)
+    assert not golden.failure(None, new + 0.002 * noise(0, new), SR, **LOSSY)
+
+
 # Reruns
 
 

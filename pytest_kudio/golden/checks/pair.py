@@ -14,14 +14,16 @@ from ...compare.comparison import Comparison, compare, usable
 from ...compare.policy import Policy
 from ...compare.snapshot import Snapshot, scores_of
 from ...diagnosis.failures import evidence_of, refusal
+from ...dsp.frames import NOMINAL_RATE
 from ...errors import DependencyError
 from ...findings import merged
+from ...fingerprint.rescan import Earlier
 from ...metrics.record import Metric
 from ...metrics.registry import BUILTIN, resolve
 from ...results import Score
 from ...verdict import Verdict, failed
 from ..explain.causes import explain_change, plain_failure, score_findings
-from ..judge.allowance import have_same_waveform
+from ..judge.allowance import changed_spans, have_same_waveform
 from ..judge.diff import diff, moved_delays
 from ..judge.scores import (
     ChannelChange,
@@ -40,6 +42,7 @@ from ..store.ledger import Update
 
 # A measured fraction of a sample comes and goes by this many times its uncertainty, and this much more.
 STEADY_DOUBTS, STEADY_SAMPLES = 3, 0.05
+LONG_SECONDS = 30
 ODD_GAIN_DB = 20  # No effect changes the level this much on purpose, and an integer/float mix-up changes it more.
 
 
@@ -89,7 +92,7 @@ def check_scores(
     if old and old.fingerprints and approved and "waveform" not in settings.tolerance and not reruns.is_recording:
         new = replace(new, fingerprints=old.fingerprints)
     else:
-        new = new.with_fingerprints(pair.processed, comparison)
+        new = new.with_fingerprints(pair.processed, comparison, earlier=_earlier(old, output) if old else ())
         new = new.with_bands_of(pair.given_reference) if old and settings.mode.has_bar else new
     others = [] if comparison.findings else [_rerun(own, new, comparison, metrics) for own in reruns.outputs()]
     if old is not None:
@@ -101,6 +104,15 @@ def check_scores(
         "; ".join(filter(None, [_describe(new, metrics), described([new.limits]) if others else ""])),
     )
     return Judgement.missing(update, _records(metrics, new, None, settings), evidence_of(comparison))
+
+
+def _earlier(old: Snapshot, new: Snapshot) -> list[Earlier]:
+    """What spares a long clip a search for local faults all through it."""
+    is_long = new.output.frames > LONG_SECONDS * (new.sr or NOMINAL_RATE)
+    if not (is_long and old.is_comparable(new) and old.output.has_shape_of(new.output)):
+        return []
+    changed = list(changed_spans(old, new, Settings()))
+    return [Earlier(own.rms_db, own.peaks_db, own.glitches, changed) for own in old.fingerprints]
 
 
 def _rerun(rerun: AudioLike, output: Snapshot, comparison: Comparison, metrics: Sequence[Metric]) -> Snapshot:
