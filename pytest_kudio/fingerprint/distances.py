@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -16,14 +17,27 @@ from .views import CHANCE_WIDTH_DB, CLEAR_FLOOR, FAINT_FLOOR, View, Views
 STRETCH_SECONDS = 0.3
 
 
+def _overall(view: View, rate: int) -> float:
+    return rms_of(view.db)
+
+
+def _worst(view: View, rate: int) -> float:
+    """The largest mean change of a short stretch in one band."""
+    return float(np.abs(_stretch_means(view.db, view.cell, rate)).max())
+
+
+def _held(view: View, rate: int) -> float:
+    """The same, less its standard deviation there. Chance seldom holds a change steady."""
+    means_db, squares = (_stretch_means(view.db**power, view.cell, rate) for power in (1, 2))
+    return max(float((np.abs(means_db) - np.sqrt(np.maximum(squares - means_db**2, 0))).max()), 0.0)
+
+
 @dataclass(frozen=True)
 class Distance:
-    """The RMS of a view's changes or, if it `is_worst`, their largest mean over a short stretch in one band."""
-
     title: str
     limit: float  # It holds where the golden has no limit from reruns. Griffin-Lim and low-rate codecs stay within it.
     view: Callable[[Views], View | None] | None = None
-    is_worst: bool = False
+    size: Callable[[View, int], float] = _overall
     unit: str = "dB"
     is_between_channels: bool = False
 
@@ -32,25 +46,26 @@ DISTANCES = {
     "level": Distance("the level", 1.0),
     "delay": Distance("the timing", 1.0, unit="ms"),
     "pitch": Distance("the pitch", 5.0, unit="cents"),
+    "loudness": Distance("the loudness along time", 1.6, Views.loudness),
+    "worst_loudness": Distance("the loudness of a short stretch", 2.9, Views.loudness, _worst),
+    "held_loudness": Distance("the gain of a short stretch", 1.9, Views.loudness, _held),
+    "envelope": Distance("the envelope", 2.2, Views.envelope),
+    "dynamics": Distance("the spread of loud and quiet", 0.9, Views.dynamics),
+    "onsets": Distance("the way that sounds start and end", 0.28, Views.onsets),
+    "flutter": Distance("the steadiness of the level", 1.2, Views.flutter, _worst),
+    "waver": Distance("the wavering of the frequency", 7.0, Views.waver, _worst),
+    "bands": Distance("the spectrum along time", 1.6, Views.bands),
+    "worst_band": Distance("a band in a short stretch", 4.5, Views.bands, _worst),
+    "spectrum": Distance("the mean spectrum", 1.15, Views.spectrum),
+    "worst_spectrum": Distance("a band of the mean spectrum", 2.0, partial(Views.spectrum, floor=CLEAR_FLOOR), _worst),
+    "worst_detail": Distance("a narrow band of the mean spectrum", 5.7, Views.detail, _worst),
+    "partials": Distance("the fine spectrum", 2.3, Views.partials),
+    "background": Distance("the background", 2.6, partial(Views.background, bands=NARROW_PER_WIDE), _worst),
+    "worst_background": Distance("a narrow band of the background", 6.0, Views.background, _worst),
     "order": Distance("the order of the channels", 0.05, is_between_channels=True),
-    "loudness": Distance("the loudness along time", 1.0, lambda views: views.loudness),
-    "worst_loudness": Distance("the loudness of a short stretch", 2.1, lambda views: views.loudness, True),
-    "envelope": Distance("the envelope", 1.7, lambda views: views.envelope),
-    "dynamics": Distance("the spread of loud and quiet", 0.7, lambda views: views.dynamics),
-    "onsets": Distance("the way that sounds start and end", 0.25, lambda views: views.onsets),
-    "flutter": Distance("the steadiness of the level", 0.7, lambda views: views.flutter, True),
-    "waver": Distance("the wavering of the frequency", 7.0, lambda views: views.waver, True),
-    "bands": Distance("the spectrum along time", 2.2, Views.bands),
-    "worst_band": Distance("a band in a short stretch", 4.5, Views.bands, True),
-    "spectrum": Distance("the mean spectrum", 1.1, lambda views: views.spectrum(FAINT_FLOOR)),
-    "worst_spectrum": Distance("a band of the mean spectrum", 1.8, lambda views: views.spectrum(CLEAR_FLOOR), True),
-    "worst_detail": Distance("a narrow band of the mean spectrum", 6.0, lambda views: views.detail, True),
-    "partials": Distance("the fine spectrum", 2.3, lambda views: views.partials),
-    "background": Distance("a band of the quietest frames", 2.6, lambda views: views.background(NARROW_PER_WIDE), True),
-    "worst_background": Distance("a narrow band of the quietest frames", 6.0, Views.background, True),
     "width": Distance("the difference of the channels over their sum", 3.8, Views.width, is_between_channels=True),
     "worst_width": Distance(
-        "the likeness of the channels", 4.5, lambda views: views.width(CHANCE_WIDTH_DB), True, is_between_channels=True
+        "the likeness of the channels", 4.5, partial(Views.width, chance_db=CHANCE_WIDTH_DB), _worst, "dB", True
     ),
 }
 
@@ -92,13 +107,12 @@ def readings(channels: Sequence[Views]) -> Iterator[Reading]:
             yield Reading("order", _crossed_db(channels[index - 1], views), index)
         for name, distance in DISTANCES.items():
             if distance.view and (view := distance.view(views)):
-                size = np.abs(_stretches_db(view, views.old.rate)).max() if distance.is_worst else rms_of(view.db)
-                yield Reading(name, float(size), index, view)
+                yield Reading(name, distance.size(view, views.old.rate), index, view)
 
 
 def region_of(view: View, rate: int) -> Region:
     """Around the largest change, as far as the change keeps half its size."""
-    means_db = _stretches_db(view, rate)
+    means_db = _stretch_means(view.db, view.cell, rate)
     row, band = np.unravel_index(np.abs(means_db).argmax(), means_db.shape)
     is_near = means_db * means_db[row, band] >= means_db[row, band] ** 2 / 2
     rows, bands = _run_at(is_near[:, band], int(row)), _run_at(is_near[row], int(band))
@@ -111,8 +125,8 @@ def _run_at(mask: Array, index: int) -> Span:
     return next(span for span in runs(mask) if span[0] <= index < span[1])
 
 
-def _stretches_db(view: View, rate: int) -> Floats:
-    return moving_mean(view.db.T, max(round(STRETCH_SECONDS * rate / view.cell), 1)).T if view.cell else view.db
+def _stretch_means(rows: Floats, cell: int, rate: int) -> Floats:
+    return moving_mean(rows.T, max(round(STRETCH_SECONDS * rate / cell), 1)).T if cell else rows
 
 
 def _crossed_db(first: Views, second: Views) -> float:

@@ -11,7 +11,7 @@ from ..dsp.frames import frames_of
 from ..findings import Finding
 from .distances import region_of
 from .grid import NARROW_PER_WIDE
-from .views import FAINT_FLOOR, Views
+from .views import Views
 
 TONE_RISE_DB = 10.0  # A new tone stands this far over what was there, and over the bands on both sides.
 TONE_REACH_BANDS = 2  # A tone lies in one or two narrow bands.
@@ -67,7 +67,7 @@ def spectral_causes(views: Views, sr: int | None) -> list[Finding]:
 
 def _noise(views: Views, sr: int | None) -> list[Finding]:
     """Only what is added lifts the quiet frames more than the mean, or fills a band that was empty."""
-    added_db, mean_db = views.background().db[0], views.detail.db[0]
+    added_db, mean_db = views.background().db[0], views.detail().db[0]
     is_noise = (added_db > NOISE_RISE_DB) & ((added_db > mean_db + NOISE_RISE_DB) | (mean_db > TONE_RISE_DB))
     if np.count_nonzero(is_noise) < FEWEST_NOISE_BANDS:
         return []
@@ -81,7 +81,7 @@ def _noise(views: Views, sr: int | None) -> list[Finding]:
 
 
 def _filter(views: Views, sr: int | None) -> list[Finding]:
-    spectrum = views.spectrum(FAINT_FLOOR)
+    spectrum = views.spectrum()
     region = region_of(spectrum, views.old.rate)
     if region.band is None or rms_of(views.bands(spectrum.db).db) >= FILTER_LEFT_SHARE * rms_of(views.bands().db):
         return []

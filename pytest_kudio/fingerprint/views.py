@@ -132,29 +132,25 @@ class Views:
         sides = self._timed(self.old.cells_db, self.new.cells_db, self.old.grid.level_cell, 0.0)
         return [self._envelope_db(side) for side in sides]
 
-    @cached_property
     def envelope(self) -> View:
         before_db, now_db = self._envelopes_db
         change_db = now_db - before_db
         change_db -= np.clip(change_db, -LEVEL_STEP_DB / 4, LEVEL_STEP_DB / 4)
         return View(change_db[:, None], self.old.grid.level_cell, start=self.delay)
 
-    @cached_property
     def loudness(self) -> View:
         """A loud stretch moves the clip's RMS with it, so the usual change is taken out."""
         before_db, now_db = self._envelopes_db
         change_db = moving_mean(now_db - before_db, LOUDNESS_CELLS)
         usual_db = np.median(change_db[before_db >= min(before_db.max(), power_db(CLEAR_FLOOR) / 2)])
         sounding = 1 - self._envelope_floor / powers_of(before_db)
-        return replace(self.envelope, db=(change_db - usual_db * moving_mean(sounding, LOUDNESS_CELLS))[:, None])
+        return replace(self.envelope(), db=(change_db - usual_db * moving_mean(sounding, LOUDNESS_CELLS))[:, None])
 
-    @property
     def dynamics(self) -> View:
         """The levels from the lowest to the highest, whenever they come."""
         before_db, now_db = self._envelopes_db
         return View((np.sort(now_db) - np.sort(before_db))[:, None])
 
-    @property
     def onsets(self) -> View:
         """The part of the envelope's change that follows its slope, as when sounds start or end later."""
         before_db, now_db = self._envelopes_db
@@ -162,15 +158,14 @@ class Views:
         weights = slopes_db / np.hypot(rms_of(slopes_db), STEADY_SLOPE_DB)
         return View(np.mean((now_db - before_db) * weights, keepdims=True)[None])
 
-    @property
     def flutter(self) -> View:
-        """By how much the level swings each way, at each rate."""
-        before, now = (np.abs(np.fft.rfft(side - side.mean(), 2 * len(side))) for side in self._envelopes_db)
-        change_db = 2 * (now - before) / len(self._envelopes_db[0])
-        change_db[: 2 * SLOWEST_FLUTTER_CYCLES] = 0
-        return View(change_db[:, None])
+        """By how much the change of the envelope swings each way, at each rate."""
+        before_db, now_db = self._envelopes_db
+        change_db = now_db - before_db
+        swings_db = 2 * np.abs(np.fft.rfft(change_db - change_db.mean(), 2 * len(change_db))) / len(change_db)
+        swings_db[: 2 * SLOWEST_FLUTTER_CYCLES] = 0
+        return View(swings_db[:, None])
 
-    @property
     def waver(self) -> View | None:
         """Only a loss counts, since rounding alone makes a steady tone waver."""
         if self.old.waver_db is None or self.new.waver_db is None:
@@ -187,7 +182,7 @@ class Views:
         floors += EDGE_BINS / (2 * hop * np.diff(self._wide_edges)) * _loudest_near(before, 1)
         return View(_change_db(before_db, now_db, floors), hop, self._wide_edges, self.delay - hop / 2)
 
-    def spectrum(self, floor: float) -> View:
+    def spectrum(self, floor: float = FAINT_FLOOR) -> View:
         sides = self._relative(self.old.mean_db, self.new.mean_db)
         before_db, now_db = (powers_db(self.old.grid.widened(powers_of(side))) for side in sides)
         floors = self._wide_floors(floor) + self._cut_floors(self._wide_edges)
@@ -200,7 +195,6 @@ class Views:
         floors += NEIGHBOUR_SHARE * _loudest_near(powers_of(before_db), 2)
         return View(_change_db(before_db, now_db, floors)[None], edges=self._narrow_edges)
 
-    @property
     def detail(self) -> View:
         return self._narrow(self.old.mean_db, self.new.mean_db, FAINTEST_FLOOR + self._cut_floors(self._narrow_edges))
 
@@ -212,7 +206,6 @@ class Views:
         view = self._narrow(self.old.quiet_db, self.new.quiet_db, FAINT_FLOOR if bands == 1 else FAINTEST_FLOOR)
         return replace(view, db=np.maximum(moving_mean(view.db, bands), 0))
 
-    @property
     def partials(self) -> View | None:
         if self.old.fine_db is None or self.new.fine_db is None:
             return None

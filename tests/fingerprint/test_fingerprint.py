@@ -335,7 +335,7 @@ def test_a_local_change_has_its_time_and_bands():
     part = slice(2 * SR, 5 * SR // 2)
     finding = changes(busy, changed(busy, part.start, 0.7 * busy[part]))[0]
     assert "short stretch" in finding.message and "lower" in finding.message
-    assert finding.value[0] == pytest.approx(3.1, abs=0.4)
+    assert float(re.search(r"([\d.]+) dB lower", finding.message)[1]) == pytest.approx(3.1, abs=0.4)
     assert (finding.start, finding.end) == pytest.approx((2.0, 2.5), abs=0.1)
     hiss = 0.1 * noise(12 * SR)
     finding = changes(hiss, changed(hiss, part.start, equalised(hiss, 2000, 3400, -30)[part]))[0]
