@@ -82,6 +82,7 @@ class RunningTest:
         whole = ran and all(report.passed and not hasattr(report, "wasxfail") for report, _ in phases)
         unsettled = [*self._concluded(phases), *(self._not_reached() if failed else ())]
         ledger, clip = self._ledger, self._clip_name()
+        goldens = [own.result for own in self._checks if own.result.check.startswith("kudio_golden.")]
         return FinishedTest(
             module=self._item.path.as_posix(),
             test=ledger.test,
@@ -90,7 +91,7 @@ class RunningTest:
             unsettled=tuple(unsettled),
             checks=tuple(self._checks) if self._options.report or self._options.junit or clip is not None else (),
             clip=clip,
-            remarks=tuple(note for c in self._checks if c.result.passed and c.result.corpus for note in c.result.notes),
+            remarks=tuple(note for result in goldens if result.passed for note in result.notes),
             other_error=self._other_error(phases) if self._options.report else "",
         )
 

@@ -84,7 +84,7 @@ class FinishedTest:
     unsettled: tuple[Unsettled, ...]
     checks: tuple[Check, ...]
     clip: str | None  # the corpus's file that it is parametrised with
-    remarks: tuple[str, ...] = ()  # the notes of corpus checks that passed
+    remarks: tuple[str, ...] = ()  # the notes of golden checks that passed
     other_error: str = ""  # what failed it besides its audio checks
 
 

@@ -47,7 +47,7 @@ def ignored_by_git(modules: Iterable[Path], start: Path) -> list[SummaryLine]:
 
 
 class ClipScores:
-    """The scores of tests that are parametrised over a corpus's files, and what a pass of `on_average` says."""
+    """The scores of tests that are parametrised over a corpus's files, and the notes of goldens that passed."""
 
     def __init__(self) -> None:
         self._tests: dict[str, dict[str, list[tuple[str, Score]]]] = defaultdict(dict)
@@ -67,7 +67,7 @@ class ClipScores:
 
     def lines(self) -> Iterator[str]:
         for test, remarks in sorted(self._remarks.items()):
-            yield from (f"{test} passed on average:", *(f"  {remark}" for remark in remarks))
+            yield from (f"{test} passed, with a note:", *(f"  {remark}" for remark in remarks))
         for test, clips in sorted(self._tests.items()):
             by_metric: dict[tuple[str, str], dict[str, Score]] = defaultdict(dict)
             for clip, scores in sorted(clips.items()):

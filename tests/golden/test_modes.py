@@ -159,7 +159,7 @@ def test_a_pass_on_average_says_what_it_could_have_seen(project):
     """)
     project.run(UPDATE)
     project.run(SPREAD=1).stdout.fnmatch_lines(
-        ["*test_it passed on average:", "*2 files lost: 1 (-2.00 dB), 4 (-1.00 dB); the smallest mean loss * dB"]
+        ["*test_it passed, with a note:", "*2 files lost: 1 (-2.00 dB), 4 (-1.00 dB); the smallest mean loss * dB"]
     )
 
 
