@@ -121,7 +121,7 @@ def record(options):
                 "TRIAL_CHECKS": " ".join(checks),
                 "TRIAL_COUNT": str(options.seeds),
             }
-            command = [sys.executable, "-m", "pytest", "-q", "-x", *flags]
+            command = [sys.executable, "-m", "pytest", "-q", "-x", "--basetemp=temp", *flags]
             run = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
             print(stage, *(run.stdout.splitlines()[-1:] or [run.stderr]))
         trials = dict(map(json.loads, (folder / "trials.jsonl").read_text("utf-8").splitlines()))
