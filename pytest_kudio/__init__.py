@@ -6,7 +6,7 @@ Every pytest run imports this package, so its names load on first use. PYTEST_DO
 import importlib
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _MODULES = {
     "alignment.delay": "Alignment find_delay",
