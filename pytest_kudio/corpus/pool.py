@@ -9,10 +9,12 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from ..metrics.cores import spare_cores
 from .rows import ClipScorer, Row, Task
+
+Result = TypeVar("Result")
 
 FEWEST_TASKS = 16  # Fewer clips are scored here in the time that a pool takes to start.
 TASKS_AHEAD = 4  # This many for each worker keep it busy, and bound the audio that is held in memory.
@@ -63,7 +65,7 @@ class Workers:
         if self._executor:
             self._executor.shutdown(kill_workers=error is not None)
 
-    def submit(self, function: Callable[..., list[Row]], *arguments: object) -> Future[list[Row]]:
+    def submit(self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
         import loky
 
         if self._executor:

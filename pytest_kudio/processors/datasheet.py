@@ -276,6 +276,8 @@ def _response_figures(response: ChannelResponse, on: str, top_hz: float) -> Read
                 yield f"corner{_numbered(number)}{on}", hz[edge - 1] + share * (hz[edge] - hz[edge - 1])
     places = {at: int(np.searchsorted(hz, at - 1e-6)) for at in THIRD_OCTAVES_HZ if at <= hz[-1]}
     yield from ((f"gain at {at} Hz{on}", gains_db[index]) for at, index in places.items() if is_sure[index])
+    if len(edges) > MOST_CORNERS:  # The group delay of a comb or a room scatters from one hertz to the next.
+        return
     delays_ms = response.group_delay().ms[inside]
     for at in OCTAVES_HZ:
         if at in places and is_sure[places[at]] and gains_db[places[at]] > highest_db - PHASE_RANGE_DB:

@@ -101,7 +101,7 @@ class Host:
         return {name: values for name, values in declared.items() if len(values) > 1}
 
     def turn(self, plugin: Any, name: str, value: Any) -> None:
-        known = self._declared if self._is_external else _knobs(plugin)
+        known: dict[str, Any] = self._declared if self._is_external else _knobs(plugin)
         if name not in known:
             raise AudioError(f"the plugin has an {wording.unknown('parameter', name, known)}")
         if self._is_external:
@@ -114,8 +114,7 @@ class Host:
     @cached_property
     def _declared(self) -> dict[str, Any]:
         """Meters and the host's own values, such as the buffer size, are listed too. They are not automatable."""
-        import pedalboard
-
+        pedalboard = require("pedalboard", "a plugin", "plugins")
         plugin = self._fresh() if self.is_file else self._source
         names = [own.name for own in plugin._parameters if own.is_automatable and not HOST_VALUES.match(own.name)]
         return {own.python_name: own for own in map(partial(pedalboard.AudioProcessorParameter, plugin), names)}

@@ -231,7 +231,7 @@ def rates(processor: Processor, case: Case) -> str | None:
 @lru_cache(maxsize=1)
 def _at_home(processor: Processor) -> tuple[dict[str, float], list[Section], int]:
     """The figures at the home rate, the sections that gave any to compare, and a delay of the whole signal."""
-    bench, figures, sections = Bench(processor, home_rate(processor)), {}, []
+    bench, figures, sections = Bench(processor, home_rate(processor)), dict[str, float](), []
     for section in _RATE_SECTIONS:
         if section is _RATE_SECTIONS[-1] and any(
             key.startswith(("echo", "pre-delay", "modulation")) for key in figures
@@ -293,7 +293,7 @@ def automation(processor: Processor, case: Case) -> str | None:
     if (steps := _steps(output, STEP_SHARE * peak)).any():
         # A bit crusher or a square tremolo makes steps of its own.
         own = max(_roughness(played(value, value)).max() for value in (low, high))
-        if count := np.count_nonzero(steps > 2 * own):
+        if count := int(np.sum(steps > 2 * own)):
             what = "zipper noise" if count > 2 * len(MOVE_SECONDS) else "a click"
             size = f"the output steps by {amplitude_db(steps.max() / peak):.0f} dB of its peak"
             return (

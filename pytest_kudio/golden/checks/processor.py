@@ -30,14 +30,14 @@ from .pair import check_scores
 SILENT_PEAK = 1e-9  # A gate may mute a probe, and such an output is stored as absent.
 MOST_NAMED = 3  # The summary of an update has room for this many figures.
 SUMMED_UP = ("gain", "latency", "corner", "decay", "echo time", "release", "modulation rate", "pitch")
-# Each chart is a figure, its title and its two axes.
-CHARTS = (
-    ("gain", "Gain", "Hz", "dB"),
-    ("curve", "Static curve", "input, dBFS", "dBFS"),
-    ("decay", "Decay time", "Hz", "s"),
-    ("THD", "THD", "input, dBFS", "dB"),
-    ("group delay", "Group delay", "Hz", "ms"),
-)
+# A figure that has a curve gets a chart, with this title and these axes.
+CHARTS = {
+    "gain": ("Gain", "Hz", "dB"),
+    "curve": ("Static curve", "input, dBFS", "dBFS"),
+    "decay": ("Decay time", "Hz", "s"),
+    "THD": ("THD", "input, dBFS", "dB"),
+    "group delay": ("Group delay", "Hz", "ms"),
+}
 MOST_CHARTED_PATHS = 2
 HOW_TO_GIVE_COUNT = "If the processor differs that much by itself, pass reruns=8, and record the golden again."
 
@@ -112,9 +112,9 @@ def _summed_up(figures: Values) -> str:
 
 def _charts(old: Values, new: Values, moved: tuple[Finding, ...]) -> Iterator[Plot]:
     """Old and new on one chart, for each figure that moved. Without an old datasheet, all are drawn."""
-    for name, title, x_label, y_label in CHARTS:
-        if old and not any(finding.value.startswith(name) for finding in moved):
-            continue
+    names = [name for finding in moved for name in CHARTS if finding.value.startswith(name)] if old else CHARTS
+    for name in names:
+        title, x_label, y_label = CHARTS[name]
         sides = {"Before": curves_of(old, name), "Now": curves_of(new, name)}
         paths = [*{**sides["Now"], **sides["Before"]}]
         named = [path for path in paths if path and any(finding.value.endswith(path) for finding in moved)]
