@@ -17,7 +17,7 @@ import pedalboard
 
 import pytest_kudio as kudio
 from pytest_kudio.golden.modes import MODES
-from pytest_kudio.golden.record.judgement import NOT_EXPLAINED
+from pytest_kudio.verdict import NOT_EXPLAINED
 from tests.support.faults import applicable
 from tests.support.goldens import Recorder
 from tests.support.processors import effect, through_tool

@@ -38,6 +38,10 @@ class Finding:
     def adding(self, evidence: str) -> Finding:
         return replace(self, message=f"{self.message}, {evidence}")
 
+    def against(self, other: str) -> Finding:
+        """For a diagnosis in which `other` took the place of the reference."""
+        return replace(self, message=self.message.replace("the reference", other))
+
     def about(self, index: int | None) -> Finding:
         """Filed under a channel that its message names already."""
         return replace(self, channel=index)

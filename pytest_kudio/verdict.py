@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Protocol, TypeVar
 
 from .audio.container import Audio, AudioLike
@@ -15,6 +17,8 @@ from .sink import publish
 from .text import failure_text
 
 __tracebackhide__ = True
+
+NOT_EXPLAINED = "The search for the cause broke off, which is a bug in pytest-kudio. The verdict stands."
 
 Found = TypeVar("Found")
 
@@ -48,6 +52,10 @@ class Verdict:
     def noting(self, *notes: str) -> Verdict:
         return replace(self, result=replace(self.result, notes=(*self.result.notes, *notes)))
 
+    def beside(self, before: Audio | None) -> Verdict:
+        """With the output that the golden was recorded from, to be heard."""
+        return replace(self, evidence=tuple(replace(evidence, before=before) for evidence in self.evidence))
+
     def showing(self, plots: tuple[Plot, ...]) -> Verdict:
         return replace(self, result=replace(self.result, plots=(*self.result.plots, *plots)))
 
@@ -68,6 +76,15 @@ def failed(
     if explanation and any(finding.start is not None or finding.has(Trait.SPREAD) for finding in findings):
         result = replace(result, timeline=explanation.timeline, timeline_end=explanation.timeline_end)
     return Verdict(result, (evidence,) if evidence else ())
+
+
+def explained(failure: Verdict, explain: Callable[[], Verdict]) -> Verdict:
+    """The failure with its causes. Whatever goes wrong in finding them, the failure and its record are not lost."""
+    try:
+        return explain()
+    except Exception as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        return failure.noting(f"{NOT_EXPLAINED} ({error!r} in {Path(frame.filename).name}:{frame.lineno})")
 
 
 def failure_of(check: str, verdict: Verdict, name: str = "") -> AudioAssertionError | None:

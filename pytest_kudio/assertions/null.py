@@ -15,7 +15,7 @@ from ..dsp.arrays import spans
 from ..findings import next_step
 from ..keywords import checked_flag, checked_tolerance
 from ..metrics.registry import BUILTIN
-from ..verdict import Evidence, Verdict, conclude, failed, passed
+from ..verdict import Evidence, Verdict, conclude, explained, failed, passed
 
 __tracebackhide__ = True
 
@@ -114,6 +114,10 @@ def describe_difference(pair: Pair, atol: float, rtol: float) -> str | None:
 
 def mismatch(headline: str, pair: Pair) -> Verdict:
     """A failure with the full diagnosis, for a pair that should have been equal."""
+    return explained(failed(headline, Evidence(pair.reference, pair.processed)), lambda: _diagnosed(headline, pair))
+
+
+def _diagnosed(headline: str, pair: Pair) -> Verdict:
     explanation = diagnose(pair, BUILTIN["snr"])
     notes = (*explanation.remainder_note(), *next_step(explanation.findings))
     if not explanation.findings:

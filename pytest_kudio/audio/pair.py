@@ -17,7 +17,7 @@ from ..errors import AudioError, KudioWarning
 from .container import Audio, AudioLike, checked_rate, is_file
 from .files import load
 from .resampling import resampled
-from .track import FAINTEST_SAMPLE, PCM16_STEP, Track
+from .track import FAINTEST_SAMPLE, PCM16_STEP, Track, shared_silence
 
 BLOWN_UP = 1e30  # No audio is this large, and its square still fits a float.
 INAUDIBLE_DB = -120.0  # Output this far below its reference is silence, whatever its shape.
@@ -164,6 +164,14 @@ class Pair:
     @property
     def channels(self) -> int:
         return self.reference.channels
+
+    def from_first_sound(self) -> Pair:
+        """Without the silence that both sides start with, on which no verdict may depend. Times stay as they are."""
+        if not (count := shared_silence([*self.reference.tracks, *self.processed.tracks])):
+            return self
+        reference, processed = (side.cut(count, side.frames) for side in (self.reference, self.processed))
+        processed.origin = self.origin + count
+        return Pair(reference, processed, self.resampled_from)
 
     def usable(self) -> Pair:
         """Refuse empty or non-finite audio, and unequal channel counts."""

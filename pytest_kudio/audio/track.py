@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..dsp.arrays import BLOCK_SAMPLES, Array, Floats, dot, spans
 
 PCM16_STEP = 2.0**-15
 FAINTEST_SAMPLE = 1e-60  # Smaller samples count as zero, since products of their squares would underflow.
+LEAD_BLOCK_SAMPLES = 4096  # Most clips sound at once, so the search for the first sound reads little at a time.
 FLOAT64_WOBBLE = 1e-12  # A constant that went through float64 arithmetic may vary by this share of itself.
 
 
@@ -83,6 +84,14 @@ class Track:
             return self.power - self.mean**2
         return sum(dot(ac, ac) for ac in (block - self.mean for block in self.blocks())) / len(self)
 
+    @cached_property
+    def leading_zeros(self) -> int:
+        """How many samples of digital silence come first."""
+        for start, stop in spans(len(self), LEAD_BLOCK_SAMPLES):
+            if len(sounding := np.flatnonzero(self.read(start, stop))):
+                return start + int(sounding[0])
+        return len(self)
+
     @property
     def silent(self) -> bool:
         """No sound: zeros, a constant, or values too small to square."""
@@ -95,6 +104,12 @@ def shared_part(reference: Track, processed: Track, delay: int = 0) -> tuple[Tra
     start = max(-delay, 0)
     stop = max(min(len(reference), len(processed) - delay), start)
     return reference.cut(start, stop), processed.cut(start + delay, stop + delay)
+
+
+def shared_silence(tracks: Sequence[Track]) -> int:
+    """How many samples of digital silence all the tracks start with. It is 0 if one of them would have none left."""
+    count = min(track.leading_zeros for track in tracks)
+    return count if all(count < len(track) for track in tracks) else 0
 
 
 def covariance(a: Track, b: Track) -> float:

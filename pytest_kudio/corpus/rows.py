@@ -19,7 +19,7 @@ from ..compare.baseline import compare_baseline
 from ..compare.comparison import Comparison, UnusableError, compare
 from ..compare.policy import Policy
 from ..compare.snapshot import Scores, Snapshot, scores_of
-from ..diagnosis.failures import advice, causes_of_error, with_root_causes
+from ..diagnosis.failures import error_failure, refusal
 from ..dsp.arrays import Floats
 from ..errors import AudioError, DependencyError
 from ..findings import Finding
@@ -124,9 +124,8 @@ class ClipScorer:
         pair = Pair.of(reference, output, rate, policy.resample, warn=False)
         comparison = (compare_baseline if method == BASELINE else compare)(pair, policy, self.reference_may_be_silent)
         if comparison.findings:
-            findings = (comparison := with_root_causes(comparison)).findings
-            way_out = advice(comparison, " to evaluate()")[-1]
-            raise UnusableError(f"{'; '.join(map(str, findings))}. {way_out}", findings)
+            refused = refusal("", comparison, " to evaluate()").result
+            raise UnusableError(f"{'; '.join(map(str, refused.findings))}. {refused.notes[-1]}", refused.findings)
         return comparison
 
 
@@ -174,7 +173,7 @@ def _problems(outputs: dict[str, Source | list[Comparison] | Row | None], task: 
     except DependencyError:
         raise
     except (Exception, SystemExit) as error:  # A method may raise anything.
-        findings = causes_of_error(error)
+        findings = error_failure(error).result.findings
         outputs[method] = Row(method, task.name, _described(error), findings)
 
 

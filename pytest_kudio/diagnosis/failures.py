@@ -18,7 +18,7 @@ from ..findings import Finding, Trait, causes_first, next_step
 from ..metrics.record import MATCHES, Metric
 from ..metrics.registry import BUILTIN
 from ..results import Score
-from ..verdict import Evidence, Found, Verdict, failed
+from ..verdict import Evidence, Found, Verdict, explained, failed
 from .explain import Explanation, diagnose
 from .unlike.rebuilt import rebuilt_findings
 
@@ -42,14 +42,18 @@ def judge_pair(
         pair = Pair.of(reference, processed, sr, resample)
         return judge(pair)
     except AudioError as error:
-        evidence = Evidence(pair.given_reference, pair.processed) if pair else None
-        return failed(str(error), evidence, causes_of_error(error))
+        return error_failure(error, Evidence(pair.given_reference, pair.processed) if pair else None)
 
 
-def causes_of_error(error: BaseException) -> tuple[Finding, ...]:
-    if not isinstance(error, UnusableError):
-        return ()
-    return error.findings if error.pair is None else _root_causes(error.pair, Expected(), [])
+def error_failure(error: BaseException, evidence: Evidence | None = None) -> Verdict:
+    """The failure that an error amounts to, with its causes if it is one of unusable audio."""
+    headline, findings, pair = str(error), tuple[Finding, ...](), None
+    if isinstance(error, UnusableError):
+        findings, pair = error.findings, error.pair
+    failure = failed(headline, evidence, findings)
+    if pair is None:
+        return failure
+    return explained(failure, lambda: failed(headline, evidence, _root_causes(pair, Expected(), [])))
 
 
 def with_root_causes(comparison: Comparison) -> Comparison:
@@ -88,9 +92,14 @@ def evidence_of(comparison: Comparison) -> Evidence:
     return Evidence(comparison.pair.given_reference, comparison.pair.processed, comparison.delay)
 
 
-def refusal(headline: str, comparison: Comparison) -> Verdict:
-    comparison = with_root_causes(comparison)
-    return failed(headline, evidence_of(comparison), comparison.findings, advice(comparison))
+def refusal(headline: str, comparison: Comparison, where: str = "") -> Verdict:
+    """The failure of a pair that does not line up. Its last note says what to do."""
+
+    def explain() -> Verdict:
+        rooted = with_root_causes(comparison)
+        return failed(headline, evidence_of(rooted), rooted.findings, advice(rooted, where))
+
+    return explained(failed(headline, evidence_of(comparison), comparison.findings), explain)
 
 
 def advice(comparison: Comparison, where: str = "") -> tuple[str, ...]:
@@ -107,7 +116,7 @@ def advice(comparison: Comparison, where: str = "") -> tuple[str, ...]:
         way_out = f"If only the {looser[0]} is meant to match, pass match={looser[0]!r}{where}."
         return (*next_step(comparison.findings), way_out)
     for match in looser:
-        if not align_channels(comparison.pair, Policy(delays=None, match=match))[1]:
+        if not align_channels(comparison.pair.from_first_sound(), Policy(delays=None, match=match))[1]:
             way_out = f"The pair has the same {match}. If that is all that is intended, pass match={match!r}{where}."
             return (*next_step(comparison.findings), way_out)
     return (*next_step(comparison.findings), WITHOUT_REFERENCE)
@@ -129,6 +138,13 @@ def score_failure(
     headline: str, comparison: Comparison, metric: Metric, needed: float | None, scores: tuple[Score, ...]
 ) -> Verdict:
     """Timing first, then faults, then whatever else keeps the score from reaching `needed`."""
+    failure = failed(headline, evidence_of(comparison), comparison.findings, scores=scores)
+    return explained(failure, lambda: _explain_score(headline, comparison, metric, needed, scores))
+
+
+def _explain_score(
+    headline: str, comparison: Comparison, metric: Metric, needed: float | None, scores: tuple[Score, ...]
+) -> Verdict:
     comparison = with_root_causes(comparison)
     causes, explanation, pair = list(comparison.findings), None, comparison.pair
     frames = pair.processed.frames

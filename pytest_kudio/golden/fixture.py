@@ -94,7 +94,8 @@ class Golden:
             check = partial(
                 check_scores, old, metrics=records, policy=policy, settings=settings, kept=self._kept, reruns=others
             )
-            return judge_pair(reference, processed, sr, check, policy.resample)
+            found = judge_pair(reference, processed, sr, check, policy.resample)
+            return found.beside(self._kept.before(old, settings)) if old and isinstance(found, Verdict) else found
 
         self._run("scores", name, settings, judge)
 
@@ -118,11 +119,14 @@ class Golden:
         others = Reruns.of(reruns, settings, ledger.updating)
 
         def judge(entry: Entry | None) -> Judgement | Verdict:
+            recording = ledger.folder.get(ledger.test, name)
+
             def judge_converted(converted: Audio) -> Judgement:
-                stored = stored_audio(ledger.folder.get(ledger.test, name), ledger.updating)
+                stored = stored_audio(recording, ledger.updating)
                 return check_audio(stored, (entry or {}).get("limits", {}), converted, allow_silence, settings, others)
 
-            return judge_audio(audio, sr, judge_converted)
+            found = judge_audio(audio, sr, judge_converted)
+            return found.beside(stored_audio(recording, updating=True)) if isinstance(found, Verdict) else found
 
         self._run("audio", name, settings, judge)
 

@@ -31,6 +31,7 @@ from .plots import band_plots, level_plots
 from .sketch_fit import SketchFit, fit_sketches
 
 CHANGED = "your output changed since its golden was recorded"
+BEFORE = "Before"  # The report and the audio files have this name for the old output too.
 MOST_SCORES = 4
 EXPLAINED_DB = -40.0  # Reruns of a chaotic system differ by more, so causes that leave less are the whole change.
 BAND_REACH = 1.06  # A tone or a cutoff this near to a band's edges can account for the band.
@@ -81,7 +82,7 @@ def explain_against(
     now, failing = evidence.processed, causes_first(changes)
     explanation = _diagnosis(before, now, stretches_to_examine(now, spans, changes, settings))
     findings, notes = failing, tuple[str, ...]()
-    named = explanation.findings if explanation else ()
+    named = tuple(finding.against(BEFORE) for finding in explanation.findings) if explanation else ()
     if not settings.judges("waveform"):  # The waveform may differ, so it is no news that it does.
         named = tuple(finding for finding in named if not finding.has(Trait.VAGUE))
     if explanation and named:

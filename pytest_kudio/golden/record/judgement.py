@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from ...results import Score
-from ...verdict import Evidence, Verdict, failed, passed
+from ...verdict import Evidence, Verdict, explained, failed, passed
 from ..store.ledger import Update
 from .reruns import advice
 
 ADDS_FINGERPRINT = "adds the fingerprint, or the part of it that shows the pitch and how the channels relate"
 NEEDS_ALLOW_WORSE = "This lowers or gives up the bar, so an update records it only with --kudio-allow-worse."
-NOT_EXPLAINED = "The search for the cause broke off, which is a bug in pytest-kudio. The verdict stands."
 
 
 @dataclass(frozen=True)
@@ -39,12 +36,8 @@ class Judgement:
     def verdict(self) -> Verdict:
         if self.failure is None:
             return passed(self.headline, self.scores).noting(*self.remarks)
-        try:
-            verdict = self.explain() if self.explain else self.failure
-            return verdict.noting(*advice(verdict.result.findings), *self.remarks)
-        except Exception as error:  # Whatever goes wrong in explaining, the failure and its record must not be lost.
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            return self.failure.noting(f"{NOT_EXPLAINED} ({error!r} in {Path(frame.filename).name}:{frame.lineno})")
+        verdict = explained(self.failure, self.explain) if self.explain else self.failure
+        return verdict.noting(*advice(verdict.result.findings), *self.remarks)
 
     def decide(self, updating: bool, allow_worse: bool) -> tuple[Verdict, Update | None]:
         update = self.update() if self.update and (updating or self.failure) else None
