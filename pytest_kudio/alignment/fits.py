@@ -8,7 +8,7 @@ import numpy as np
 
 from ..audio.track import Track, correlation, shared_part
 from ..dsp.arrays import TINY, Array, Floats, squared
-from ..dsp.correlation import cross_correlation
+from ..dsp.correlation import cross_correlation, cross_spectrum, whitened
 from ..dsp.frames import NOMINAL_RATE, faded, fast_length, hann, power_of_two, spectral_matrix
 from .phase import SPECTRAL_FLOOR
 
@@ -24,6 +24,10 @@ MOST_ROUTED_CHANNELS = 16  # The search for each channel's source grows with the
 ROUTING_MARGIN = 0.12  # Another source has to lower the logarithm of a channel's unexplained share by this much.
 APART_SHARE = 0.4  # Where a filter leaves more than this share of the output, the phases may be new.
 RIVAL_MISFIT = 0.2  # An account wins if it leaves this share of what a filter does. Magnitudes leave 0.3 of a reverb.
+ECHO_SECONDS = 0.005  # Two lags that are closer than this share one peak where the sound is low.
+ECHO_HEIGHT = 0.4  # A lag whose peak has this share of another's height is heard beside it. Ringing has less.
+NEARLY_ALL = 0.9  # A lag that correlates this well leaves no room for a second copy of its size.
+LAG_WHITENING_FLOOR = 0.01  # Bins under this share of the mean hold noise, and are not lifted to full weight.
 
 
 def best_match(x: Floats, y: Floats) -> tuple[float, int]:
@@ -48,6 +52,18 @@ def unexplained_share(x: Floats, y: Floats, lag: int) -> float:
     weights = np.minimum(*(power / (power + 1e-6 * power.max()) for power in powers)) / (8 + np.arange(size // 2))
     left = np.maximum(1 - squared(matrix[1, 0]) / powers[0] / powers[1], 1e-7)
     return float(np.exp(weights @ np.log(left) / weights.sum()))
+
+
+def is_heard_too(x: Floats, y: Floats, lag: int, other: int, sr: int | None) -> bool:
+    """Whether `y` has `x` at the `other` lag as well as at `lag`. An echo adds a lag, and a fault replaces it."""
+    if abs(lag - other) < ECHO_SECONDS * (sr or NOMINAL_RATE):
+        return False
+    if abs(correlation(*shared_part(Track(x), Track(y), lag))) > NEARLY_ALL:  # A loop or a tone fits at many lags.
+        return False
+    size = fast_length(len(x) + len(y))
+    heights = np.abs(np.fft.irfft(whitened(cross_spectrum(x, y, size), LAG_WHITENING_FLOOR), size))
+    own, rival = (heights.take(range(at - 1, at + 2), mode="wrap").max() for at in (lag, other))
+    return bool(rival > ECHO_HEIGHT * own)
 
 
 def channel_order(misfits: Floats) -> list[int]:

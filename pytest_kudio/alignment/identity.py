@@ -71,7 +71,7 @@ def find_mismatch(
     foreign = ~present & (found.error > ERROR_RISE * usual_error) & (found.correlation < NEAR_COPY)
     shown = ((found.correlation >= min_correlation) | (lenient & present)) & ~(lenient & foreign)
     overall = weighted_median(found.correlation, found.wanted)
-    is_faint = similarity < min_correlation and weighted_median(found.presence, found.wanted) < SURE_SIGMAS
+    is_faint = similarity < min_correlation and not found.keeps_phase
     if not shown.any() or not _is_take(surveyed, overall, min_correlation) or (is_faint and _is_rephased(x, y, sr)):
         return None if is_filtered(x, y) else Mismatch(offset, offset + len(x), overall, whole=True)
     missing = [slice(*run) for run in runs(~shown, shortest=2)]

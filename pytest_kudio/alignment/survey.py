@@ -60,6 +60,11 @@ class Segments:
     def error(self) -> Floats:
         return self.heard * (1 - self.correlation**2)
 
+    @property
+    def keeps_phase(self) -> bool:
+        """Whether the reference's own waveform is surely there under most of the sound, whatever was added to it."""
+        return weighted_median(self.presence, self.wanted) >= SURE_SIGMAS
+
     @cached_property
     def sound(self) -> Array:
         background = (

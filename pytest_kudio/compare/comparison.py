@@ -97,12 +97,13 @@ def compare(pair: Pair, policy: Policy, reference_may_be_silent: bool = False) -
     """A silent reference stands for a clip of noise alone, which a metric that needs none can score."""
     if usable(pair).given_reference is None or (reference_may_be_silent and _is_silence(pair)):
         return _alone(pair, policy)
+    sounding = pair.from_first_sound()
     try:
-        alignments, findings = align_channels(pair, policy)
+        alignments, findings = align_channels(sounding, policy)
     except AudioError as error:
         raise UnusableError(str(error), pair=pair) from None
     if policy.throughout and policy.match == "waveform":
-        findings = structure_findings(pair, alignments, policy) or findings
+        findings = structure_findings(sounding, alignments, policy) or findings
     if not findings:
         for found in alignments.values():
             refuse_past_bound(found, policy.max_seconds)

@@ -21,6 +21,7 @@ STRUCTURAL_CAUSES: tuple[Callable[[Scene], None], ...] = (
     encoding.clipped_integers,
     encoding.misread_bytes,
     channels.interleaving,
+    Scene.skip_silence,  # The causes above need the buffer whole.
     timing.partial_inversion,
     moves.moved_samples,
     channels.routing,

@@ -170,8 +170,8 @@ def _examine(scene: Scene, metric: Metric, residue: tuple[str, ...], whole: bool
     named = any(finding.kind in ("noise", "quantisation") for finding in findings)
     left_db = None if named or not signal else max(power_db(sum(dot(r, r) for r in residuals) / signal), -CEILING_DB)
     shown = whole and errors.sum() > 1e-9 * signal and shows_in_time(findings)
-    end = scene.clock.moment(len(errors))
-    return Explanation(findings, metric, score, left_db, timeline(errors) if shown else (), end, scene.delay)
+    cells, end = timeline(np.pad(errors, (scene.skipped, 0))) if shown else (), scene.clock.moment(len(errors))
+    return Explanation(findings, metric, score, left_db, cells, end, scene.delay)
 
 
 def _errors(scene: Scene) -> Floats:

@@ -12,8 +12,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..alignment.delay import Alignment, measure_alignment
+from ..alignment.fits import is_heard_too
 from ..alignment.phase import Expected
-from ..audio.track import Track, correlation, shared_part
+from ..audio.resampling import delayed
+from ..audio.track import Track, correlation, shared_part, shared_silence
 from ..clock import Clock
 from ..dsp.arrays import Array, Floats
 from ..findings import Finding
@@ -21,6 +23,7 @@ from ..findings import Finding
 EXACT = 1 - 1e-9  # A copy correlates at least this well.
 NEARLY_AS_GOOD = 0.8  # A tone correlates this well with itself, a tenth of a cycle on.
 UNRELATED_CORRELATION = 0.05  # Unrelated audio reaches this at some lag.
+WORTHWHILE_SHARE = 0.9  # Undoing a fraction of a sample has to leave less than this share of the error.
 
 SceneScorer = Callable[[list[Floats], list[Floats]], "float | None"]
 
@@ -38,6 +41,7 @@ class Scene:
     interpolated: bool = False
     stretch: float = 1.0  # The model was made this many times as long.
     delay: int = 0
+    skipped: int = 0  # This many samples of silence were cut from the start of both sides.
     covered: list[slice] = field(default_factory=list)  # The lined-up model covers this part of each channel.
     weaker_match: str = ""  # A pair that shares no waveform does line up under this `match`.
     _alignments: dict[tuple[int, int], tuple[Alignment, Floats]] = field(default_factory=dict)
@@ -56,21 +60,43 @@ class Scene:
         self.observed, self.known = channels, [np.ones(len(samples), dtype=bool) for samples in channels]
         self._alignments.clear()
 
+    def skip_silence(self) -> None:
+        """Start at the first sound on either side, so that no cause depends on how much silence comes before it."""
+        if count := shared_silence([Track(samples) for samples in (*self.model, *self.observed)]):
+            self.model, self.observed, self.known = (
+                [samples[count:] for samples in side] for side in (self.model, self.observed, self.known)
+            )
+            self.clock, self.skipped = replace(self.clock, origin=self.clock.origin + count), count
+            self.reference_length, self.natural_end = self.reference_length - count, self.natural_end - count
+            self._alignments.clear()
+
     def alignment(self, source: int, output: int) -> Alignment:
         model = self.model[source]
         if (key := (id(model), output)) not in self._alignments:
             found = measure_alignment(Track(model), Track(self.observed[output]), self.clock.sr, self.expected)
             # Holding the model keeps its id from being reused.
-            self._alignments[key] = self._unless_a_filter(found, Track(model), Track(self.observed[output])), model
+            self._alignments[key] = self._unless_healthy(found, Track(model), Track(self.observed[output])), model
         return self._alignments[key][0]
 
-    def _unless_a_filter(self, found: Alignment, x: Track, y: Track) -> Alignment:
-        """On a tone, a filter's phase also reads as an inversion with a delay. Those are two faults, and it is none."""
+    def _unless_healthy(self, found: Alignment, x: Track, y: Track) -> Alignment:
+        """The expected alignment, if a healthy processor accounts for the measured one.
+
+        On a tone, a filter's phase reads as an inversion with a delay. A loud echo reads as a delay. And a small
+        change of a filter reads as a fraction of a sample, whose undoing gains nothing.
+        """
         lag = round(self.expected.nearest(found.delay))
-        if found.inverted == self.expected.inverted or found.delay == lag or found.correlation > EXACT:
+        if found.correlation > EXACT or found.measured_delay == lag:
             return found
         rival = correlation(*shared_part(x, y, lag)) * (-1 if self.expected.inverted else 1)
         if rival < NEARLY_AS_GOOD * found.correlation - UNRELATED_CORRELATION:
+            return found
+        if abs(found.measured_delay - lag) < 1 and self.expected.distance(lag) == 0:
+            undone = correlation(Track(delayed(x.read(), found.measured_delay, len(y))), y)
+            is_healthy = 1 - undone**2 > WORTHWHILE_SHARE * (1 - rival**2)
+        else:
+            is_flipped = found.inverted != self.expected.inverted
+            is_healthy = is_flipped or is_heard_too(x.read(), y.read(), found.delay, lag, found.sr)
+        if not is_healthy:
             return found
         return Alignment(lag, lag, abs(rival), self.expected.inverted, True, 0.0, found.sr)
 

@@ -18,6 +18,7 @@ from ..scene import Scene
 
 EXPLAINED_MISFIT = -2.0  # A misfit is the mean log share of the power that a mix leaves: here about a tenth.
 RELATED_MISFIT = -1.2  # This one leaves 30%. A reverb, or a mix of unrelated channels, leaves more.
+PLAIN_MARGIN = 1.0  # An account that lowers the misfit by this much leaves about a third of what another does.
 MID_SIDE = np.array([[1.0, 1.0], [1.0, -1.0]])
 
 
@@ -80,9 +81,10 @@ def routing(scene: Scene) -> None:
     for output, source in enumerate(order):
         mix = spectra.best_mix(output, source)
         stray = np.abs(np.delete(mix, source)).max()
-        if stray > 0.002 and spectra.misfit(output, mix) < min(
-            misfits[output, source] - ROUTING_MARGIN, RELATED_MISFIT
-        ):
+        # Where the sources are filtered copies of one sound, a second one only stands in for a longer filter.
+        are_alike = np.delete(misfits[output], source).min() < misfits[output, source] + PLAIN_MARGIN
+        bar = min(misfits[output, source] - (PLAIN_MARGIN if are_alike else ROUTING_MARGIN), RELATED_MISFIT)
+        if stray > 0.002 and spectra.misfit(output, mix) < bar:
             mixed[output] = mix
             scene.model[output] = mix @ np.stack(reference)
     if mixed:

@@ -7,16 +7,18 @@ import math
 from ... import finding_of, wording
 from ...alignment.findings import map_findings
 from ...alignment.fits import best_match
-from ...alignment.identity import MIN_CORRELATION
+from ...alignment.identity import CLOSE_CORRELATION, MIN_CORRELATION
 from ...alignment.time_map.model import TimeMap
 from ...alignment.time_map.sampled import sampled_map
 from ...alignment.time_map.stairs import EDGE_SAMPLES, stairs_map
 from ...audio.resampling import delayed
-from ...audio.track import Track
+from ...audio.track import Track, correlation
+from ...dsp.arrays import Floats
 from ...findings import Finding
 from ...glitches.periods import even_spacing
 from ..scene import Scene
 from ..unlike.pitch import is_retuned
+from ..unlike.takes import pace_findings
 
 UNMOVED_FACTOR = 3.0  # Where only one channel has moved, it fits this many times worse than the others.
 RESAMPLED_BANDWIDTH = 0.42  # Resamplers agree up to this frequency, in cycles per sample.
@@ -41,10 +43,22 @@ def moved_samples(scene: Scene) -> None:
                 _undo(scene, found, lag, output, misfits, [_stairs_finding(found, scene)], EDGE_SAMPLES)
                 scene.natural_end = len(y) - lag  # The last block may have its jump or not.
                 return
-            if (found := sampled_map(x, y, direct)) and not is_retuned(x, y, found.pieces[0].line.ratio, direct.sr):
-                findings, lag = map_findings(found, scene.clock, scene.reference_length), found.pieces[0].line.lag
+            if (found := sampled_map(x, y, direct)) and not _has_rival(scene, x, y, found):
+                findings, first = map_findings(found, scene.clock, scene.reference_length), found.pieces[0].line
+                # A speed that also held in the skipped silence has moved the first sound, and that is no delay.
+                lag = min(first.lag, first.lag - (first.ratio - 1) * scene.skipped, key=abs)
                 _undo(scene, found, lag, output, misfits, findings, scene.clock.samples(RINGING_SECONDS))
                 return
+
+
+def _has_rival(scene: Scene, x: Floats, y: Floats, found: TimeMap) -> bool:
+    """A new pitch passes for a speed, and the grains of a time stretcher for a row of splices."""
+    if is_retuned(x, y, found.pieces[0].line.ratio, scene.clock.sr):
+        return True
+    if not any(jump for _, jump in found.joints()):
+        return False
+    is_exact = correlation(Track(found.apply(x, len(y))), Track(y)) > CLOSE_CORRELATION
+    return not is_exact and bool(pace_findings(Track(x), Track(y), scene))
 
 
 def _undo(
@@ -57,7 +71,7 @@ def _undo(
     margin: int,
 ) -> None:
     """Move the model as the map does, but for `lag`, which is left to be read as a delay."""
-    first, undelayed = found.pieces[0].line, found.shifted(0, -lag)
+    undelayed = found.shifted(0, -lag)
     end = undelayed.pieces[-1].line.place(len(scene.model[0]))
     models = [undelayed.apply(model, max(math.floor(end + 0.5), 1)) for model in scene.model]
     unmoved = [
@@ -72,9 +86,9 @@ def _undo(
         scene.natural_end = end
     away = found.away_from_joints(len(scene.observed[0]), margin)
     scene.model, scene.known = models, [known if k in unmoved else known & away for k, known in enumerate(scene.known)]
-    if first.ratio != 1:
-        scene.bandwidth = RESAMPLED_BANDWIDTH * min(1, 1 / first.ratio)
-        scene.interpolated, scene.stretch = True, first.ratio
+    if ratios := [piece.line.ratio for piece in found.pieces if piece.line.ratio != 1]:
+        scene.bandwidth = RESAMPLED_BANDWIDTH * min(1, 1 / max(ratios))
+        scene.interpolated, scene.stretch = True, ratios[0]
     scene.report(*findings)
 
 

@@ -79,6 +79,7 @@ def length(scene: Scene) -> None:
     frames = len(scene.observed[0])
     slack = 2 if scene.interpolated else 0
     if frames != scene.reference_length and abs(frames - scene.natural_end) > slack:
-        moved = [f.kind for f in scene.findings if f.kind in ("splice", "drift", "sample_rate")]
+        moved = [f.kind for f in scene.findings if f.kind in ("splice", "drift", "sample_rate", "pace")]
         cause = moved[0].replace("_", " ") if moved else "delay"
-        scene.report(length_finding(scene.reference_length, frames, round(scene.natural_end), scene.clock.sr, cause))
+        wanted, found, natural = (scene.skipped + n for n in (scene.reference_length, frames, round(scene.natural_end)))
+        scene.report(length_finding(wanted, found, natural, scene.clock.sr, cause))

@@ -55,15 +55,15 @@ def rebuilt_findings(pair: Pair, match: str) -> list[Finding]:
         pair.usable()
     sounding = [index for index, track in enumerate(pair.reference.tracks) if not track.silent]
     by_channel: list[list[Finding]] = [[] for _ in range(pair.channels)]
-    alignments = {}
+    alignments, part = {}, pair.from_first_sound()
     for index in sounding:
-        tracks = pair.reference.tracks[index], pair.processed.tracks[index]
-        by_channel[index], alignment = _channel_findings(*tracks, Clock(pair.sr, pair.origin), match)
+        tracks = part.reference.tracks[index], part.processed.tracks[index]
+        by_channel[index], alignment = _channel_findings(*tracks, Clock(pair.sr, part.origin), match)
         if alignment and match == "spectrum":
             alignments[index] = alignment
     late = {index: alignment for index, alignment in alignments.items() if abs(alignment.delay) > alignment.uncertainty}
     findings = merged(by_channel) + delay_findings(late, len(sounding), pair.channels)
-    if alignments:
+    if alignments or any(finding.kind == "pitch" for finding in findings):
         findings += length_findings(pair, [found.delay for found in alignments.values()], Policy(match="spectrum"))
     return by_precedence(findings)
 
@@ -91,7 +91,7 @@ def _beside_pitch(x: Track, y: Track, clock: Clock) -> list[Finding]:
     findings = [found for found in _glitches(x, y, clock, None, True) if found.kind in ("dropout", "clipping")]
     if abs(level_db := power_db(y.variance / x.variance)) >= CODEC_GAIN_DB:
         findings.append(finding_of.gain(round(level_db, 1)))
-    return findings + ([length_finding(len(x), len(y), len(x), clock.sr)] if len(x) != len(y) else [])
+    return findings
 
 
 def _spread_findings(x: Track, y: Track, sr: int | None, envelopes: BandEnvelopes, pairing: _Pairing) -> list[Finding]:

@@ -8,10 +8,12 @@ from __future__ import annotations
 import numpy as np
 
 from ... import finding_of, wording
-from ...alignment.findings import mismatch_finding
+from ...alignment.findings import fault_findings, mismatch_finding
 from ...alignment.fits import APART_SHARE, RIVAL_MISFIT, Misfits
 from ...alignment.identity import MIN_CORRELATION, NEAR_COPY, Mismatch, find_mismatch
 from ...alignment.spectrum import match_spectrum
+from ...alignment.survey import survey
+from ...alignment.time_map.model import TimeMap
 from ...alignment.warping import match_content
 from ...audio.track import Track, shared_part
 from ...dsp.decibels import power_db
@@ -72,8 +74,13 @@ def _judge(scene: Scene, index: int) -> Finding | None:
     if min(misfits.filtered, 1 - alignment.correlation) > UNRELATED_SHARE:
         whole = whole or unlike
     spectral, other_spectrum = match_spectrum(x, y, sr, scene.expected)
+    paces = _paces(other_spectrum, len(x), scene) if mismatch else []
+    if paces and (paces[0].start is not None or not whole):  # Another take has its own pace throughout.
+        return throughout(paces[0])
     if not other_spectrum:
-        if not whole and Misfits.of(x, y, spectral.delay, sr).rephased > RIVAL_MISFIT * misfits.filtered:
+        is_rephased = Misfits.of(x, y, spectral.delay, sr).rephased <= RIVAL_MISFIT * misfits.filtered
+        # An echo or a reverb leaves much that no short filter explains, but the waveform is still there under it.
+        if not whole and (not is_rephased or survey(x, y, sr, alignment.delay).segments.keeps_phase):
             return None
         scene.weaker_match = "spectrum"
         return throughout(finding_of.phase())
@@ -84,6 +91,15 @@ def _judge(scene: Scene, index: int) -> Finding | None:
     if whole:
         return throughout(mismatch_finding(whole, scene.clock))
     return _foreign_stretch(scene, index, mismatch) if mismatch else None
+
+
+def pace_findings(x: Track, y: Track, scene: Scene) -> list[Finding]:
+    """The changes of pace that the envelopes show. A time stretcher keeps no waveform that could show them."""
+    return _paces(match_spectrum(x, y, scene.clock.sr, scene.expected)[1], len(x), scene)
+
+
+def _paces(fault: Mismatch | TimeMap | None, length: int, scene: Scene) -> list[Finding]:
+    return [found for found in fault_findings(fault, scene.clock, length) if found.kind == "pace"] if fault else []
 
 
 def _cannot_tell(scene: Scene, index: int) -> bool:

@@ -152,8 +152,9 @@ def _is_stale(samples: Array, whitened: Whitened, repeat: Glitch, clock: Clock) 
     if min(np.median(np.abs(frame[-size:] - earlier[-size:])) for size in (end, len(earlier))) < UNLIKE_SHARE * level:
         return False
     # In a tone, one splice could as well be lost samples. A frame that stands in for another has two.
+    # Beside a click where its source starts, two ripples of rounding are no splices.
     splices = whitened.height_at(repeat.start), whitened.height_at(repeat.stop)
-    if min(splices) > SECOND_SPLICE_SHARE * max(splices):
+    if min(splices) > SECOND_SPLICE_SHARE * max(*splices, whitened.height_at(first)):
         return True
     reach = clock.samples(2 * SIDE_SECONDS)
     sides = samples[max(repeat.start - 2 * reach, 0) : repeat.start], samples[repeat.start :][: 2 * reach]

@@ -16,7 +16,7 @@ from ...dsp.frames import NOMINAL_RATE
 from ...findings import Finding, merged
 from ..scan import scan_blocks
 from .breaks import break_findings, find_breaks, is_explained
-from .context import echoes_of_start
+from .context import SHORTEST_SIDE_SECONDS, echoes_of_start
 from .grids import foreign_grid, lies_on
 from .levels import dc_offset, silence
 from .overload import clipped_tops, clipping, past_full_scale, wrap_around
@@ -41,12 +41,25 @@ def _findings(track: Track, clock: Clock) -> list[Finding]:
     return [finding, *_of_finite(Track(np.where(usable, samples, samples[usable].mean())), clock, runs(~usable))]
 
 
+def _lead(track: Track, clock: Clock) -> int:
+    """The digital silence before the sound, which is judged apart so that no other verdict depends on its length.
+
+    A blip with silence after it is not the sound's start, and may be a click.
+    """
+    lead, blip = track.leading_zeros, clock.samples(SHORTEST_SIDE_SECONDS)
+    after = track.cut(lead + blip, lead + 2 * blip)
+    return 0 if len(after) == 0 or after.silent else lead
+
+
 def _of_finite(track: Track, clock: Clock, holes: list[Span]) -> list[Finding]:
     """The `holes` were filled in, and are no faults of their own."""
     if len(track) == 0:
         return []
     if track.silent:
         return [*silence(track, clock), *dc_offset(track)]
+    lead = _lead(track, clock)
+    track, clock = track.cut(lead, len(track)), Clock(clock.sr, clock.origin + lead)
+    holes = [(start - lead, stop - lead) for start, stop in holes]
     echoes = echoes_of_start(track)
     flats, tops, breaks, grid = [], set[float](), [], None
     for block in scan_blocks(track.centred(), clock.sr or NOMINAL_RATE):
@@ -54,7 +67,7 @@ def _of_finite(track: Track, clock: Clock, holes: list[Span]) -> list[Finding]:
         tops |= clipped_tops(track, block)
         breaks += find_breaks(block, clock)
         grid = grid or foreign_grid(track, block, echoes, clock, is_clipped=bool(tops))
-    findings, rests = judge_rests(track, flats, holes, clock)
+    findings, rests = judge_rests(track, lead, flats, holes, clock)
     findings = [*silence(track, clock), *findings]
     if wrapped := wrap_around(track, clock):
         return [*findings, *wrapped]  # Its jumps would read as an offset, as clicks and as block edges.

@@ -30,6 +30,7 @@ TAIL_FALL_SHARE, DECAY_SECONDS = 0.5, 0.1  # A decay has fallen to this share of
 TOP_SHARE = 0.02  # A flat stretch this near the peak is clipping or saturation.
 MOVING_SHARE = 0.5  # An impulse, a square or sparse reflections move in fewer of their samples.
 LONGEST_PADDING_SECONDS, LONGEST_PADDING_SHARE = 0.5, 0.2  # Zeros may fill a last block, and latency is twice that.
+PRE_ROLL_SECONDS = 0.3  # This much silence may come before any sound, however short.
 SHORTEST_PAUSE_SECONDS, SHORTEST_PAUSE_SHARE = 0.02, 0.1  # The share is that of a burst's length.
 BURST_START_POWER = 0.25  # A burst has this share of its mean power at once, while speech comes in gently.
 BURST_SPREAD = 1.25  # The longest or loudest burst may be this many times the shortest or quietest.
@@ -66,10 +67,12 @@ def _end_of_flat(track: Track, start: int, ripple: float) -> int:
     return len(track)
 
 
-def judge_rests(track: Track, flats: list[Flat], holes: list[Span], clock: Clock) -> tuple[list[Finding], list[Span]]:
-    """The findings, and the stretches whose edges need no other name."""
-    flats = sorted({Flat(0, _end_of_flat(track, 0, 0.0)), *flats})
-    cuts = [flat for flat in flats if flat.stop >= SHORTEST_REST_SAMPLES and _cuts_sound(track, flat, clock)]
+def judge_rests(
+    track: Track, lead: int, flats: list[Flat], holes: list[Span], clock: Clock
+) -> tuple[list[Finding], list[Span]]:
+    """The findings, and the stretches whose edges need no other name. The track comes after `lead` zeros."""
+    flats = sorted({Flat(-lead, 0) if lead else Flat(0, _end_of_flat(track, 0, 0.0)), *flats})
+    cuts = [flat for flat in flats if lead + flat.stop >= SHORTEST_REST_SAMPLES and _cuts_sound(track, flat, clock)]
     exact = [cut.start for cut in cuts if not cut.ripple]
     rests = [(a, b) for a, b, ripple in cuts if not ripple or bisect_left(exact, a) == bisect_left(exact, b)]
     pause = clock.samples(SHORTEST_PAUSE_SECONDS)
@@ -78,9 +81,11 @@ def judge_rests(track: Track, flats: list[Flat], holes: list[Span], clock: Clock
         is_gated = any(starts_with_jump(track.read(flat.stop, flat.stop + pause)) for flat in flats if not flat.ripple)
         return [], [flat[:2] for flat in flats if is_gated]
     rests = [(start, stop) for start, stop in rests if not any(a < stop and start < b for a, b in holes)]
-    padding = min(clock.samples(LONGEST_PADDING_SECONDS), LONGEST_PADDING_SHARE * len(track))
+    longest = clock.samples(LONGEST_PADDING_SECONDS)
+    padding = min(longest, LONGEST_PADDING_SHARE * len(track))
+    latency = max(2 * min(longest, LONGEST_PADDING_SHARE * (lead + len(track))), clock.samples(PRE_ROLL_SECONDS))
     inner = [(start, stop) for start, stop in rests if start > 0 and stop < len(track)]
-    outer = [(a, b) for a, b in rests if (a == 0 and b > 2 * padding) or (b == len(track) and b - a > padding)]
+    outer = [(a, b) for a, b in rests if (a <= 0 and b - a > latency) or (b == len(track) and b - a > padding)]
     silences = [finding_of.silence(clock.place(*rest, len(track))) for rest in outer]
     return [*silences, *dropouts(inner, clock)], [*inner, *outer]
 
@@ -92,7 +97,7 @@ def _cuts_sound(track: Track, flat: Flat, clock: Clock) -> bool:
     edge, fade = clock.samples(BESIDE_SECONDS), clock.samples(SHORTEST_FADE_SECONDS)
     if 0 < start < fade:  # A filter's impulse response is over this soon, and its fade is as short.
         edge = max(start // 8, 2)
-    beside = (track.cut(start - fade, start).read()[::-1] if start else track.cut(stop, stop + fade).read()) - held
+    beside = (track.cut(start - fade, start).read()[::-1] if start > 0 else track.cut(stop, stop + fade).read()) - held
     is_top = held != 0 and min(abs(held - end) for end in track.extremes) < TOP_SHARE * abs(held)
     if len(beside) <= edge or is_top:
         return False
@@ -100,7 +105,7 @@ def _cuts_sound(track: Track, flat: Flat, clock: Clock) -> bool:
     level = max(rms_of(beside[:edge]), abs(beside[0]))
     if np.mean(moves > 0) < MOVING_SHARE or level < max(FAINT_STOP_SHARE * rms, UNFADED_SHARE * rms_of(beside)):
         return False
-    past = track.cut(start - clock.samples(DECAY_SECONDS), start).read()[::-1] - held if start else beside
+    past = track.cut(start - clock.samples(DECAY_SECONDS), start).read()[::-1] - held if start > 0 else beside
     if np.median(moves[:edge]) < OVER_RIPPLE * max(ripple, resolution_of(past)):
         return False
     levels = cell_means(past**2, 2 * fade) ** 0.5
