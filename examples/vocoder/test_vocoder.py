@@ -1,5 +1,7 @@
 """A mel vocoder. It keeps the spectrum and makes up the phase, another one at each run."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scipy import signal
@@ -38,5 +40,10 @@ def test_it_stays_intelligible(speech):
 
 @pytest.mark.kudio(mode="lossy")
 def test_golden(kudio_golden, speech):
-    """Change the seed, and it still passes. Add hiss or lose the treble, and it does not."""
-    kudio_golden.check(speech, vocoder(speech, seed=1), SR, match="spectrum", metrics=["lsd", "mcd", "stoi"])
+    """Change the seed, and it still passes. Add hiss, a tremolo or an echo, and it does not."""
+    seeds = itertools.count(1)
+
+    def run():
+        return vocoder(speech, next(seeds))
+
+    kudio_golden.check(speech, run(), SR, match="spectrum", metrics=["lsd", "mcd", "stoi"], reruns=run)
