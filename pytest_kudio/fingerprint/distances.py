@@ -105,8 +105,9 @@ def readings(channels: Sequence[Views]) -> Iterator[Reading]:
         yield Reading("pitch", abs(views.cents), index)
         if index:
             yield Reading("order", _crossed_db(channels[index - 1], views), index)
+        made = {make: make(views) for make in {distance.view for distance in DISTANCES.values()} if make}
         for name, distance in DISTANCES.items():
-            if distance.view and (view := distance.view(views)):
+            if distance.view and (view := made[distance.view]):
                 yield Reading(name, distance.size(view, views.old.rate), index, view)
 
 

@@ -11,7 +11,6 @@ from ..audio.rounding import PCM16_POWER
 from ..dsp.arrays import Array, Floats, moving_mean, rms_of
 from ..dsp.correlation import best_shift
 from ..dsp.decibels import power_db, powers_db, powers_of
-from ..dsp.frames import frames_of
 from ..measure.pitch import fine_frequencies, shift_cents
 from .envelope import LONGEST_LAG_CELLS, Contours
 from .record import FINE_STEP_DB, LEVEL_STEP_DB, WIDE_STEP_DB, Fingerprint
@@ -124,7 +123,7 @@ class Views:
 
     def _envelope_db(self, levels_db: Array) -> Floats:
         """Over 20 ms, which evens out the single periods of a low note."""
-        powers = np.convolve(np.pad(powers_of(levels_db), 1, "edge"), [0.25, 0.5, 0.25], "valid")
+        powers = np.convolve(powers_of(_with_ends_doubled(levels_db)), [0.25, 0.5, 0.25], "valid")
         return powers_db(powers + self._envelope_floor)
 
     @cached_property
@@ -154,7 +153,7 @@ class Views:
     def onsets(self) -> View:
         """The part of the envelope's change that follows its slope, as when sounds start or end later."""
         before_db, now_db = self._envelopes_db
-        slopes_db = np.convolve(np.pad(before_db + now_db, 1, "edge"), [0.25, 0, -0.25], "valid")
+        slopes_db = np.convolve(_with_ends_doubled(before_db + now_db), [0.25, 0, -0.25], "valid")
         weights = slopes_db / np.hypot(rms_of(slopes_db), STEADY_SLOPE_DB)
         return View(np.mean((now_db - before_db) * weights, keepdims=True)[None])
 
@@ -225,9 +224,16 @@ class Views:
         return View((now_db - before_db)[None], edges=self._wide_edges)
 
 
+def _with_ends_doubled(values: Array) -> Array:
+    return np.concatenate([values[:1], values, values[-1:]])
+
+
 def _loudest_near(powers: Floats, reach: int) -> Floats:
-    padded = np.pad(powers, [*[(0, 0)] * (powers.ndim - 1), (reach, reach)])
-    return frames_of(padded, 2 * reach + 1, 1).max(axis=-1)
+    loudest = powers.copy()
+    for step in range(1, reach + 1):
+        np.maximum(loudest[..., step:], powers[..., :-step], out=loudest[..., step:])
+        np.maximum(loudest[..., :-step], powers[..., step:], out=loudest[..., :-step])
+    return loudest
 
 
 def _change_db(before_db: Array, now_db: Array, floors: Array | float) -> Floats:

@@ -10,8 +10,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..audio.track import Track
-from ..dsp.arrays import TINY_FLOAT32, Array, Floats, moving_mean, squared
+from ..audio.track import FAINTEST_SAMPLE, Track
+from ..dsp.arrays import TINY_FLOAT32, Array, Floats, moving_mean, spans, squared
 from ..dsp.correlation import best_shift
 from ..dsp.decibels import powers_db, powers_of
 from ..dsp.frames import fade, fast_length, hann
@@ -22,9 +22,9 @@ POINTS_PER_OCTAVE = 72
 HOP_SECONDS, FRAME_HOPS = 0.1, 3
 HANN_POWER = 0.375  # This is the window's mean square.
 MOST_FRAMES = 128  # A longer clip is sampled evenly, since more frames add cost and no precision.
-SMOOTHING = (
-    0.8  # A point takes in this many bins and steps each way, so that a peak between two points keeps its shape.
-)
+# A point takes in this many bins and steps each way, so that a peak between two points keeps its shape.
+SMOOTHING = 0.8
+FRAMES_AT_ONCE = 8  # numpy transforms several frames in one call faster than one by one.
 PARTIAL_RANGE_DB = 45.0  # Further under the strongest partial, noise and rounding decide the levels.
 TREND_POINTS = 13  # A filter or a formant moves the spectrum over a sixth of an octave or more, and is taken out.
 LEAST_RIPPLE_DB = 0.3  # A smoother spectrum, such as that of a click or a sweep, has no pitch.
@@ -58,10 +58,12 @@ def fine_spectrum(track: Track, sr: int) -> Floats:
     hop = fast_length(max(round(HOP_SECONDS * sr), 2))
     size, frames = FRAME_HOPS * hop, -(-len(track) // hop) + FRAME_HOPS - 1
     stops = range(hop, (frames + 1) * hop, hop * -(-frames // MOST_FRAMES))
-    scale, (bins, weights, starts) = track.peak or 1.0, _smoothing(sr, size)
-    window, power = hann(size) / scale, np.zeros(size // 2 + 1)
-    for stop in stops:
-        power += squared(np.fft.rfft((track.read(stop - size, stop) * window).astype(np.float32), norm="ortho"))
+    scale, (bins, weights, starts) = max(track.peak, FAINTEST_SAMPLE), _smoothing(sr, size)
+    scaled = track.scaled(1 / scale)
+    window, power = hann(size).astype(np.float32), np.zeros(size // 2 + 1)
+    for first, last in spans(len(stops), FRAMES_AT_ONCE):
+        parts = np.array([scaled.read(stop - size, stop) for stop in stops[first:last]], np.float32)
+        power += squared(np.fft.rfft(parts * window, norm="ortho")).sum(axis=0)
     power *= 2 * scale**2 * frames / (HANN_POWER * FRAME_HOPS * len(track) * len(stops))
     return powers_db(np.add.reduceat(power[bins] * weights, starts) + TINY_FLOAT32)
 
