@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..alignment.findings import length_finding
+from ..alignment.fits import is_reversed
 from ..alignment.phase import Expected
 from ..audio.container import AudioLike
 from ..audio.pair import Pair
@@ -110,7 +111,7 @@ def advice(comparison: Comparison, where: str = "") -> tuple[str, ...]:
             verb = "is" if len(keywords) == 1 else "are"
             return (f"If this {' and '.join(keywords)} {verb} intended, pass {', '.join(keywords.values())}{where}.",)
     looser = MATCHES[MATCHES.index(comparison.policy.match) + 1 :]
-    if any(finding.has(Trait.GLITCH) for finding in comparison.findings):  # No match is meant to forgive a gap.
+    if _has_named_bug(comparison):  # A looser match may be blind to it, but is no remedy for it.
         looser = ()
     if looser and comparison.pair.processed.frames > MOST_TRIED_FRAMES:
         way_out = f"If only the {looser[0]} is meant to match, pass match={looser[0]!r}{where}."
@@ -120,6 +121,14 @@ def advice(comparison: Comparison, where: str = "") -> tuple[str, ...]:
             way_out = f"The pair has the same {match}. If that is all that is intended, pass match={match!r}{where}."
             return (*next_step(comparison.findings), way_out)
     return (*next_step(comparison.findings), WITHOUT_REFERENCE)
+
+
+def _has_named_bug(comparison: Comparison) -> bool:
+    """Audio that is merely unlike the reference may be rebuilt on purpose."""
+    if any(f.has(Trait.BUG) and f.kind != "different_recording" for f in comparison.findings):
+        return True
+    pair = comparison.pair
+    return any(is_reversed(pair.reference.tracks[k], pair.processed.tracks[k]) for k in comparison.alignments)
 
 
 def _keyword(finding: Finding, comparison: Comparison) -> tuple[str, str] | None:

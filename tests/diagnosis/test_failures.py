@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+import soxr
 
 import pytest_kudio as kudio
 from pytest_kudio.sink import collecting
+
+from ..support.recordings import excerpt, names
 
 SR = 8000
 CLEAN = kudio.Signals(SR).speech(2)
@@ -40,3 +43,16 @@ def test_a_corpus_keeps_its_rows_if_explaining_raises(broken_explanations):
     rows = kudio.evaluate(kudio.Corpus([CLEAN] * 3, sr=SR), outputs, jobs=1).rows
     assert [bool(row.problem) for row in rows] == [False, True, True]
     assert "same recording" in rows[1].problem and "NaN" in rows[2].problem
+
+
+@pytest.mark.parametrize("fault", ["backwards", "splice", "drift"])
+def test_a_looser_match_is_not_offered_for_a_named_bug(fault):
+    loop = excerpt(names("loops")[0], 16000, 3)
+    bugs = {
+        "backwards": loop[::-1],
+        "splice": np.delete(loop, slice(20000, 20064)),
+        "drift": soxr.resample(loop, 1, 1.0005),
+    }
+    with pytest.raises(kudio.AudioAssertionError) as refused:
+        kudio.assert_aligned(loop, bugs[fault], 16000)
+    assert "match=" not in str(refused.value)

@@ -37,6 +37,7 @@ STALE_DB = 25.0  # A low note's first cycle is nearly this like its second.
 FRAME_EDGE_SHARE = 0.1  # A repeated note starts from less than this share of its level, or ends in less.
 FAINTEST_FRAME = 0.001  # Under this share of the clip's RMS, one silence is like another.
 UNLIKE_SHARE = 0.01  # Unless the sound is periodic, a frame differs from the one before by this share of its level.
+JOINT_SAMPLES = 32  # Where this many samples before a frame repeat too, it does not start with a splice.
 TONE_LIKENESS = 0.98  # Every stretch of a sound that is this like itself repeats an earlier one.
 SECOND_SPLICE_SHARE = 0.02  # The lower of a frame's two splices reaches this share of the higher.
 
@@ -149,12 +150,12 @@ def _is_stale(samples: Array, whitened: Whitened, repeat: Glitch, clock: Clock) 
         return False
     if min(np.median(np.abs(edge)) for edge in (earlier[-end:], frame[:end], frame[-end:])) <= FRAME_EDGE_SHARE * level:
         return False
-    if min(np.median(np.abs(frame[-size:] - earlier[-size:])) for size in (end, len(earlier))) < UNLIKE_SHARE * level:
+    sizes = min(JOINT_SAMPLES, end), end, len(earlier)
+    if min(np.median(np.abs(frame[-size:] - earlier[-size:])) for size in sizes) < UNLIKE_SHARE * level:
         return False
     # In a tone, one splice could as well be lost samples. A frame that stands in for another has two.
-    # Beside a click where its source starts, two ripples of rounding are no splices.
     splices = whitened.height_at(repeat.start), whitened.height_at(repeat.stop)
-    if min(splices) > SECOND_SPLICE_SHARE * max(*splices, whitened.height_at(first)):
+    if min(splices) > SECOND_SPLICE_SHARE * max(splices):
         return True
     reach = clock.samples(2 * SIDE_SECONDS)
     sides = samples[max(repeat.start - 2 * reach, 0) : repeat.start], samples[repeat.start :][: 2 * reach]

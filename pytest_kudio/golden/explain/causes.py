@@ -28,6 +28,7 @@ from ..judge.scores import ChannelChange
 from ..record.kept import KeptOutputs
 from ..settings import Settings
 from .plots import band_plots, level_plots
+from .sizes import change_powers, largest_first
 from .sketch_fit import SketchFit, fit_sketches
 
 CHANGED = "your output changed since its golden was recorded"
@@ -95,7 +96,9 @@ def explain_against(
     # What decided the verdict stays in view, whatever its cause.
     unsaid = {"pitch", "distance", "sample"} - {finding.kind for finding in findings}
     if decisive := [finding for finding in failing if finding.kind in unsaid]:
-        findings = causes_first([*findings, *decisive])
+        kept = causes_first([*findings, *decisive])
+        ordered = sorted([*findings, *decisive], key=lambda finding: finding.kind != "pitch")
+        findings = tuple(finding for finding in ordered if finding in kept)
     evidence = replace(evidence, before=before, before_delay=explanation.delay if explanation else 0)
     return failed(CHANGED, evidence, findings, (*notes, *next_step(findings)), explanation=explanation)
 
@@ -187,27 +190,32 @@ def _from_sketches(
     processed = comparison.pair.processed
     fit = fit_sketches(old, new, processed, settings) if old.is_comparable(new) else SketchFit()
     faults = _new_faults(comparison, fit, facts, settings) if any(fit.spans.values()) and not other_reference else []
+    powers = change_powers(old, new, float(fit.errors.sum()) / old.output.frames)
     places = fit.places if settings.judges("waveform") else []
     if not settings.judges("waveform"):  # The output may differ anywhere, so only what failed can be blamed.
         faults = [fault for fault in faults if fault.kind in {f.kind for f in (*facts, *comparison.findings)}]
     elif faults or places or fit.causes:
         # The sketches' fit has found any plain gain. Otherwise the level only follows from the rest.
-        facts = [f for f in facts if f.kind not in ("gain", "waveform")]
-        facts = [
-            finding
-            for finding in facts
-            if finding.start is None or finding.kind == "sample" or fit.covers(finding, processed)
-        ]
+        has_own_level = fit.is_spread and powers.get("gain")
+        facts = [f for f in facts if f.kind != "waveform" and (f.kind != "gain" or has_own_level)]
+        facts = [f for f in facts if f.start is None or f.kind == "sample" or fit.covers(f, processed)]
+    facts = [finding for finding in facts if finding.kind != "dc_offset" or powers.get("dc_offset", True)]
+    if fit.is_local and any(finding.has(Trait.GLITCH) for finding in (*faults, *facts)):
+        # What the sketches show to be unchanged has its old spectrum, so the fault has moved that of the clip.
+        facts = [f for f in facts if f.start is not None or f.kind not in ("bands", "distance", "filter")]
     shape = [finding for finding in facts if finding.has(Trait.TIMING) and finding.kind != "polarity"]
     fitted = fit.causes if facts or settings.judges("waveform") else []
     causes: list[Finding] = []
     for group in (shape, fitted, faults, comparison.findings, list(map(_as_cutoff, facts)), places):
         said = {finding.kind for finding in causes}
         causes += [finding for finding in group if finding.kind not in said]
+    # Floats past full scale are still whole, so they account for none of the change.
+    overloads = [own for own in causes if own.kind == "clipping" and own.value > 1]
+    causes = [finding for finding in causes if finding not in overloads]
     if any(finding.has(Trait.GLITCH) for finding in causes):
         causes = [own for own in causes if not own.has(Trait.VAGUE) or own.kind == "distance"]
         causes = [finding for finding in causes if not _is_an_edge(finding, causes)]
-    findings = causes_first(causes)
+    findings = (*largest_first(causes_first(causes), powers), *overloads)
     verdict = failed(CHANGED, evidence_of(comparison), findings, next_step(findings))
     if not places:
         return verdict
@@ -232,7 +240,7 @@ def _new_faults(comparison: Comparison, fit: SketchFit, facts: list[Finding], se
         against_reference += _against_reference(comparison, *span)
         blind += blind_findings(processed.cut(*span), LOCAL_KINDS)
     bands = [band for finding in facts if finding.kind == "bands" for band in finding.value]
-    faults = [finding for finding in against_reference if _accounts_for(finding, bands)]
+    faults = [finding for finding in against_reference if not fit.is_local and _accounts_for(finding, bands)]
     for found in (against_reference, blind):
         named = {finding.kind for finding in faults}
         new = [f for f in found if f.has(Trait.GLITCH) and (fit.is_spread or not f.has(Trait.SPREAD))]

@@ -43,6 +43,10 @@ class SketchFit:
     def is_spread(self) -> bool:
         return sum(map(len, self.spans.values())) > MOST_PLACES or any(place.start is None for place in self.places)
 
+    @property
+    def is_local(self) -> bool:
+        return any(self.spans.values()) and not self.is_spread
+
     def covers(self, finding: Finding, audio: Audio) -> bool:
         """Whether the waveform changed where this finding lies."""
         spans = [span for index, found in self.spans.items() if finding.channel in (None, index) for span in found]
