@@ -13,6 +13,7 @@ from .parameters import Choices, Parameters, Range, Setting
 Fault = TypeVar("Fault")
 
 MOST_CORNER_SETTINGS = 24
+POINTS_BETWEEN = 16
 MOST_FOR_TRIPLES = 6  # With up to this many parameters, every three extremes meet in some setting. Else every two do.
 CANDIDATES = 30  # Each corner setting is the best of this many drawn ones.
 
@@ -34,16 +35,21 @@ def settings(parameters: Parameters, chance: random.Random) -> Iterator[Setting]
     """Corners, single extremes and points between, in turn, so that any first few hold some of each."""
     singles = [*singles_of(parameters, Choices), *singles_of(parameters, Range)]  # Each choice may run its own code.
     rows = corners(parameters, chance)
-    for single, first, second in itertools.zip_longest(singles, rows, rows):
-        yield from filter(None, (first, second, single, between(parameters, chance)))
+    for turn in itertools.zip_longest(rows, rows, singles, _between(parameters, chance)):
+        yield from filter(None, turn)
 
 
 def singles_of(parameters: Parameters, kind: type[Choices | Range]) -> list[Setting]:
     return [{name: value} for name, own in parameters.items() if isinstance(own, kind) for value in own.extremes]
 
 
-def between(parameters: Parameters, chance: random.Random) -> Setting:
-    return {name: values.drawn(chance) for name, values in parameters.items()}
+def _between(parameters: Parameters, chance: random.Random) -> Iterator[Setting]:
+    """A Latin hypercube: each parameter comes once into each of its equal parts."""
+    parts = {name: chance.sample(range(POINTS_BETWEEN), POINTS_BETWEEN) for name in parameters}
+    for index in range(POINTS_BETWEEN):
+        yield {
+            name: own.at((parts[name][index] + chance.random()) / POINTS_BETWEEN) for name, own in parameters.items()
+        }
 
 
 def corners(parameters: Parameters, chance: random.Random) -> Iterator[Setting]:

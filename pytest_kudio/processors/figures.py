@@ -70,6 +70,7 @@ CLEAR_STEPS = 3.0  # A figure that moved by this many times its precision may be
 PLAIN_SHARE = 0.45  # A figure for the whole, such as `decay`, stands for its bands if it moved this share as much.
 SHIFT_SHARE = 0.4  # A response has shifted if shifting the old one leaves at most this share of the change.
 SHIFT_RANGE_DB = 24.0  # Only gains this near to the highest show that, since a stopband has no shape.
+STEEP_OCTAVES = 0.5
 REVERB_BANDS = 4  # A reverb decays in at least this many octaves.
 EVEN_DB = 0.2  # A curve whose points all moved alike, to within this, has only another gain.
 
@@ -155,10 +156,14 @@ def _only_follows(move: FigureMove, old: Values, new: Values) -> bool:
     """Whether a figure moved with one of a higher rank, which is then the cause."""
     if move.figure.word == "corner":  # A bell's or a shelf's gain moves its -3 dB points too.
         if move.old and move.new:
-            return not (_keeps_pass_and_stop(old, new) or is_shifted(old, new, move.new / move.old))
+            return not (_keeps_pass_and_stop(old, new, move.key) or is_shifted(old, new, move.new / move.old))
         return all(abs(change) < -STOPBAND_DB for change in _changes(old, new, "gain"))
     if move.figure.word == "decay":  # A filter rings too, but only near its own frequency.
-        return not any(len(hz) >= REVERB_BANDS for side in (old, new) for hz, _ in curves_of(side, "decay").values())
+        return not _is_reverb(old) and not _is_reverb(new)
+    if move.name.startswith("echo"):  # A reverb's later reflections come and go with its decay.
+        first = FigureMove("echo time", FIGURES["echo time"], old.get("echo time"), new.get("echo time"))
+        decay = FigureMove("decay", FIGURES["decay"], old.get("decay"), new.get("decay"))
+        return _is_reverb(old) and _is_reverb(new) and first.steps <= CLEAR_STEPS <= decay.steps
     if move.figure.word == "curve":  # Without a release it is a waveshaper's, which is known by its distortion.
         changes = _changes(old, new, "curve")
         is_gain = bool(changes) and np.ptp(changes) < EVEN_DB
@@ -166,12 +171,21 @@ def _only_follows(move: FigureMove, old: Values, new: Values) -> bool:
     return False
 
 
-def _keeps_pass_and_stop(old: Values, new: Values) -> bool:
+def _is_reverb(values: Values) -> bool:
+    return any(len(hz) >= REVERB_BANDS for hz, _ in curves_of(values, "decay").values())
+
+
+def _keeps_pass_and_stop(old: Values, new: Values, key: str) -> bool:
     """Whether both are filters with one passband gain. A steep edge falls between the points, and shows no shift."""
-    sides = [curves_of(side, "gain").get("", (None, np.zeros(1)))[1] for side in (old, new)]
-    return (
-        all(np.ptp(gains_db) > SHIFT_RANGE_DB for gains_db in sides) and abs(sides[0].max() - sides[1].max()) < EVEN_DB
-    )
+    highest_db = []
+    for side in (old, new):
+        hz, gains_db = curves_of(side, "gain").get(_parts(key)["channels"] or "", (np.ones(1), np.zeros(1)))
+        # Past a very steep edge, the gains are lost in the noise and so absent.
+        ends_at_corner = min(abs(math.log2(end / side[key])) for end in (hz[0], hz[-1])) < STEEP_OCTAVES
+        if np.ptp(gains_db) < SHIFT_RANGE_DB and not ends_at_corner:
+            return False
+        highest_db.append(gains_db.max())
+    return bool(np.ptp(highest_db) < EVEN_DB)
 
 
 def _changes(old: Values, new: Values, name: str) -> list[float]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -37,16 +36,13 @@ class Range:
     def holds(self, value: float) -> bool:
         return self.low <= value <= self.high
 
-    def drawn(self, chance: random.Random) -> Any:
-        return self.at(chance.random())
-
 
 @dataclass(frozen=True)
 class Choices:
     extremes: tuple[Any, ...]
 
-    def drawn(self, chance: random.Random) -> Any:
-        return chance.choice(self.extremes)
+    def at(self, share: float) -> Any:
+        return self.extremes[int(share * len(self.extremes))]
 
 
 Parameters: TypeAlias = dict[str, Range | Choices]

@@ -184,12 +184,15 @@ def tail(processor: Processor, case: Case) -> str | None:
             return None  # It computes in float64.
         levels.append(rms_of(end.ravel() / amplitude))
         is_falling = levels[-1] < LEVEL_SHARE * levels[-2]
-        if (seconds > 1 and not end.any()) or (is_falling and seconds >= patience):
+        earlier, later = (rms_of(part.ravel() / amplitude) for part in np.array_split(end, 2))
+        if (seconds > 1 and not end.any()) or (is_falling and later < LEVEL_SHARE * earlier and seconds >= patience):
             return None
         if not is_falling and (amplitude < 1 or np.abs(end).max() < ENDED_PEAK or _is_idle(processor, sr, levels[-1])):
             return None
     if len(levels) < 3:
         raise AudioError("the processor returned no samples")
+    if is_falling:
+        return None
     how = "grows" if levels[-1] * LEVEL_SHARE > levels[-2] else "does not die away"
     return (
         f"the output {how} after the input stops: it is at {amplitude_db(np.abs(end).max()):.0f} dBFS after {seconds} s"

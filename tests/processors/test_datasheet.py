@@ -33,6 +33,8 @@ def test_what_lies_under_the_noise_is_absent():
     ("processor", "turned", "lead"),
     [
         (effects.Biquad.processor(), {"hz": 1200}, "corner 1000 Hz -> 1200 Hz"),
+        (effects.Biquad.processor(shape="high", hz=60), {"hz": 80}, "corner 60 Hz -> 80 Hz"),
+        (effects.Fir.processor(taps=255), {"hz": 2800}, "corner"),
         (effects.Biquad.processor(shape="bell"), {"gain_db": 9}, "gain at 1000 Hz 6.0 dB -> 9.0 dB"),
         (effects.Compressor.processor(), {"ratio": 2}, "curve at 0 dBFS -15.0 dBFS -> -10.0 dBFS"),
         (effects.Compressor.processor(), {"makeup_db": 2}, "gain"),
