@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from .. import finding_of, wording
@@ -22,6 +24,7 @@ UNDER_REFERENCE_DB, UNDER_GOLDEN_DB = 20.0, 15.0
 FEWEST_LOST_BANDS = 3
 LOWEST_LOST_HZ = 100.0  # A model may well remove the rumble of its reference.
 FAINTEST_LOST_DB = -65.0  # A narrow band further under the reference's level holds nothing to lose.
+INVERSION_LEFT_SHARE = 0.2
 FILTER_LEFT_SHARE = 0.6  # A filter is named only if undoing it leaves less than this share of the distance.
 
 
@@ -58,6 +61,14 @@ def lost_bands(views: Views, sr: int | None) -> list[Finding]:
     band = float(edges[first]), float(edges[last])
     what = f"the band {where(band, sr)} is lost: the reference has it, and it is {moved(now - before)} than it was"
     return [finding_of.filter(what, (_in_hertz(band, now - before, sr),))]
+
+
+def is_inverted(views: Views) -> bool:
+    """Whether the sum and the difference of two channels have changed places."""
+    if views.old.pair_db is None:
+        return False
+    plain, undone = views.width(), Views(replace(views.old, pair_db=views.old.pair_db[::-1]), views.new).width()
+    return plain is not None and undone is not None and rms_of(undone.db) < INVERSION_LEFT_SHARE * rms_of(plain.db)
 
 
 def spectral_causes(views: Views, sr: int | None) -> list[Finding]:

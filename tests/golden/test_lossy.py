@@ -103,6 +103,12 @@ def test_a_change_between_nearly_equal_channels_fails(tmp_path, how, check):
     assert golden.fails(*given, 0.9 * BETWEEN_CHANNELS[how](stereo), SR, **LOSSY, **keywords)
 
 
+@pytest.mark.parametrize(("how", "kind"), [("inverted", "polarity"), ("swapped", "channel_swap")])
+def test_a_change_between_channels_is_named_in_another_phase(tmp_path, how, kind):
+    stereo = np.stack([clip(), 0.8 * clip() + 0.1 * clip(MUSIC[2])], axis=1)
+    assert findings(tmp_path, stereo, BETWEEN_CHANNELS[how](rephased(stereo, 1)))[0].kind == kind
+
+
 def synthesizer(seed, hz=220.0, cents=0.0, vibrato_hz=5.0):
     turns = np.cumsum(hz * 2 ** ((cents + 30 * np.sin(2 * np.pi * vibrato_hz * TIMES)) / 1200)) / SR
     phases = np.random.default_rng(seed).random(12)

@@ -14,7 +14,7 @@ from ...findings import Finding, merged
 from ...fingerprint.distances import DISTANCES, Reading, readings, region_of, views_of
 from ...fingerprint.envelope import Contours
 from ...fingerprint.glitches import new_glitches
-from ...fingerprint.spectral_faults import lost_bands, moved, new_tones, spectral_causes, where
+from ...fingerprint.spectral_faults import is_inverted, lost_bands, moved, new_tones, spectral_causes, where
 from ...fingerprint.views import Views
 from ..settings import Settings
 
@@ -72,12 +72,15 @@ def _distance_changes(
         _causes(views, {reading.name for reading in passed if reading.channel == index}, new.sr)
         for index, views in enumerate(channels)
     ]
-    swaps = [finding_of.channel_swap((1, 0)) for own in passed if own.name == "order" and new.channels == 2]
+    routing = [finding_of.channel_swap((1, 0)) for own in passed if own.name == "order" and new.channels == 2]
+    for index in sorted({own.channel for own in passed if own.name in ("width", "worst_width")}):
+        if is_inverted(channels[index]):
+            routing.append(finding_of.polarity([index], new.channels).adding("or the channel beside it is"))
     furthest: dict[str, Reading] = {}
     for reading in sorted(passed, key=lambda own: (-own.axes, limits[own.name] / own.size)):
         furthest.setdefault(reading.name, reading)
     distances = [_finding(own, limits[own.name], own.name in old.limits, new) for own in furthest.values()]
-    return swaps + _merged(causes), distances
+    return routing + _merged(causes), distances
 
 
 def _lie_at(distances: list[Finding], faults: list[Finding]) -> bool:
