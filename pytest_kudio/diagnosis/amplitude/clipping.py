@@ -7,18 +7,18 @@ import numpy as np
 from ... import finding_of
 from ...dsp.arrays import TINY, Array, Floats, dot, least_squares, moving_mean, runs
 from ...findings import Finding
-from ..fitting.fit import Effect, Fit
+from ..fitting.fit import CLEAR_ODDS, Effect, Fit
 from ..spectral.response import through_filter
-from .envelope import GAIN_ERROR_SHARE, slow_gain
+from .envelope import gain_curve
 
 HIGHEST_SAMPLES = 12  # A flat top is looked for among this many samples, where the model is highest.
 STRAY_SHARE = 0.002  # This share of all samples may lie over a flat top, as clicks do.
 HELD_SAMPLES = 4  # A top this long at one value is evidence in itself, since a limiter only touches it.
 CUT_OVER_ERROR = 4.0  # What is cut off must have this many times the power of the error beside it.
-CLIPPED_ERROR_SHARE = 0.5  # A top that is not held must explain this share of the error.
 FEWEST_CLIPPED = 4  # Fewer samples that are not flat are clicks.
 LEVEL_SLACK = 0.15  # The clipped samples may scatter about their level by this share of it.
 CUT_SLACK = 0.3  # Clipping takes all that is over its level, while a compressor or a saturator takes only a part.
+WRAP_SLACK = 0.02  # Noise or rounding decides whether a sample this near to the level wraps.
 LEVELS_TRIED = 2048  # Newton's method refines the best of them.
 
 
@@ -40,7 +40,7 @@ def _flat_clipping(fit: Fit) -> Effect | None:
     if not _cuts_peaks(fit, clipped) or not (runs(clipped, shortest=HELD_SAMPLES) or _stands_alone(fit, adds)):
         return None
     level = float(np.mean([abs(fit.observed[top][0]) for top in tops]))
-    return Effect((_placed(fit, level, np.flatnonzero(clipped)),), adds, 2, ruins=clipped, least_share=0)
+    return Effect((_placed(fit, level, np.flatnonzero(clipped)),), adds, 2, ruins=clipped)
 
 
 def _flat_top(fit: Fit, sign: int) -> Array | None:
@@ -64,7 +64,7 @@ def _cuts_peaks(fit: Fit, clipped: Array) -> bool:
     """A limiter also holds the peaks at one level, but it lowers the samples between them as much."""
     x = fit.signal
     rest = x * ~clipped
-    error = fit.residual - slow_gain(fit, rest) * x
+    error = fit.residual - gain_curve(fit, rest, fit.residual) * x
     cut = -error[clipped] * np.sign(x[clipped])
     loud = np.abs(rest) >= min(np.abs(x[clipped]).min() / 2, np.abs(rest).max())
     is_cut = fit.beyond_rounding(cut.clip(min=0), x[clipped]).any()
@@ -75,7 +75,7 @@ def _cuts_peaks(fit: Fit, clipped: Array) -> bool:
 
 def _stands_alone(fit: Fit, adds: Floats) -> bool:
     """Whether clipping is most of the error, and no compressor is at work."""
-    return fit.share_explained(adds) > CLIPPED_ERROR_SHARE and not fit.added("gain", "distortion").any()
+    return fit.beats_healthy(adds, 1) and not fit.added("gain", "distortion").any()
 
 
 def blurred_clipping(fit: Fit) -> Effect | None:
@@ -102,7 +102,7 @@ def blurred_clipping(fit: Fit) -> Effect | None:
     ruins = moving_mean(cut**2 > fit.mean_power(left), 5) > 0
     if dot(cut, cut) < CUT_OVER_ERROR * dot(left * ruins, left) or not fit.beyond_rounding(cut, x).any():
         return None
-    return Effect((_placed(fit, level * (1 + gain), places),), adds, 2, ruins=ruins, least_share=CUT_OVER_ERROR)
+    return Effect((_placed(fit, level * (1 + gain), places),), adds, 2, ruins=ruins, odds=CLEAR_ODDS, provisional=True)
 
 
 def _likely_top(x: Floats, error: Floats) -> tuple[float, int] | None:
@@ -124,12 +124,24 @@ def _likely_top(x: Floats, error: Floats) -> tuple[float, int] | None:
 
 
 def _wrap_around(fit: Fit) -> Effect | None:
-    over = fit.trusted & (np.abs(fit.model) >= 1)
-    if not over.any():
+    """Samples past some level come back from the other side, so that the error is a whole number of equal jumps."""
+    x, y = fit.model[fit.trusted], (fit.observed - fit.added("tone"))[fit.trusted]
+    peak = np.abs(y).max(initial=0)
+    if np.abs(np.diff(y)).max(initial=0) <= peak or not np.ptp(x):
         return None
-    wrapped = over & (np.abs(fit.observed - fit.model + 2 * np.sign(fit.model)) < 0.01)
-    if np.count_nonzero(wrapped) < GAIN_ERROR_SHARE * np.count_nonzero(over):
+    # The jumps pull the fitted gain, but most steps from one sample to the next hold none.
+    steps = np.diff(x)
+    moving = np.abs(steps) >= np.abs(steps).mean()
+    gain = float(np.median(np.diff(y)[moving] / steps[moving]))
+    error = (fit.observed - gain * fit.model) * fit.trusted
+    turns = np.round(error / (2 * peak))
+    level = dot(error, turns) / (2 * dot(turns, turns) + TINY)
+    # Every sample that is past the level has to wrap, and no other.
+    is_due = fit.trusted & (np.abs(gain * fit.model) > level * (1 + WRAP_SLACK))
+    is_wrong = (is_due & (turns == 0)) | (turns * gain * fit.model > -level * (1 - WRAP_SLACK)) & (turns != 0)
+    if CLEAR_ODDS * np.count_nonzero(is_wrong) >= np.count_nonzero(turns) or np.abs(gain * x).max() < level * (1 - WRAP_SLACK):
         return None
-    first = int(np.argmax(wrapped))
-    finding = finding_of.overflow(fit.clock.place(first, first + 1))
-    return Effect((finding,), fit.residual * wrapped, 0, ruins=wrapped, least_share=0)
+    first = int(np.argmax(turns != 0))
+    finding = finding_of.overflow(fit.clock.place(first, first + 1), level)
+    adds = fit.residual - (error - 2 * level * turns)
+    return Effect((finding,), adds, 2, gain=gain, odds=CLEAR_ODDS)

@@ -7,10 +7,10 @@ import numpy as np
 from ... import finding_of
 from ...dsp.arrays import dot
 from ...dsp.decibels import amplitude_db, power_db
-from ..fitting.fit import Effect, Fit
+from ..fitting.fit import CLEAR_ODDS, Effect, Fit
 from .clipping import blurred_clipping
 from .curves import fit_curve
-from .envelope import GAIN_ERROR_SHARE, KNOT_PARAMETERS
+from .envelope import KNOT_PARAMETERS
 
 SHAPE_KNOTS = 48  # The curve has this many on each side of zero, closer together near it.
 CLEARLY_SMOOTH = 0.5  # Resampling rounds off clipping too, so a curve must leave less than this share of its error.
@@ -21,7 +21,7 @@ FEWEST_LEVELS = 512  # An output with fewer values than this, and than its input
 def waveshape(fit: Fit) -> Effect | None:
     """Distortion, or clipping whose top is no longer flat, unless the curve is clearly better than that."""
     hard, smooth = blurred_clipping(fit), _distortion(fit)
-    if hard and smooth:
+    if hard and smooth and fit.merit(smooth) > 0:
         lefts = [fit.mean_power(fit.residual - effect.adds * fit.trusted) for effect in (smooth, hard)]
         return smooth if lefts[0] < CLEARLY_SMOOTH * lefts[1] else hard
     return hard or smooth
@@ -33,16 +33,14 @@ def _distortion(fit: Fit) -> Effect | None:
         return None
     position = SHAPE_KNOTS * (1 + np.sign(x) * np.sqrt(np.abs(x) / np.abs(x).max()))
     curve = fit_curve(position, fit.trusted.astype(float), fit.residual) * fit.trusted
-    if fit.share_explained(curve) < GAIN_ERROR_SHARE or _is_staircase(fit):
-        return None
-    if dot(curve, curve) ** 2 < FEWEST_SHAPED * dot(curve**2, curve**2):
+    if _is_staircase(fit) or dot(curve, curve) ** 2 < FEWEST_SHAPED * dot(curve**2, curve**2):
         return None
     slope = 1 + dot(curve, x) / dot(x, x)
     below_db = power_db(slope**2 * dot(x, x) / len(x)) - power_db(float(np.var(x + curve - slope * x)))
     gain_db = amplitude_db(fit.gain * slope)
     finding = finding_of.distortion(below_db, f"a smooth nonlinearity, at a gain of {gain_db:+.1f} dB")
     return Effect(
-        (finding,), curve, 2 * SHAPE_KNOTS * KNOT_PARAMETERS, gain=fit.gain, includes_gain=True, approximate=True
+        (finding,), curve, 2 * SHAPE_KNOTS * KNOT_PARAMETERS, gain=fit.gain, includes_gain=True, approximate=True, odds=CLEAR_ODDS
     )
 
 

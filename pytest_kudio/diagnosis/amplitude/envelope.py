@@ -8,11 +8,11 @@ from ... import finding_of
 from ...dsp.arrays import TINY, Floats, best_stretch, cell_means, dot, moving_mean
 from ...dsp.decibels import amplitude_db
 from ...dsp.peaks import strongest_line
-from ..fitting.fit import Effect, Fit
+from ...findings import Finding
+from ..fitting.fit import CLEAR_ODDS, Effect, Fit
 from .curves import fit_curve
 
-GAIN_ERROR_SHARE = 0.8  # A filter or a reverb also looks like a changing gain, but for less of its error.
-STEP_ERROR_SHARE = 0.95  # A limiter that lets go halfway looks like a step, but not so exactly.
+STEP_ODDS = 20.0  # A limiter that lets go halfway looks like a step, but not so exactly.
 KNOT_SECONDS = 0.005  # A curve this fine follows a compressor, and not the waveform.
 KNOT_PARAMETERS = 0.2  # A knot's place is fixed, so it has less freedom than a parameter that is searched for.
 STEP_CELLS = 96  # They are enough to find a step, which is then placed to the sample.
@@ -22,9 +22,9 @@ SHORTEST_SWING = 16  # A gain with a period of fewer samples moves content to ot
 CYCLE_KNOTS = 32
 
 
-def slow_gain(fit: Fit, signal: Floats) -> Floats:
-    """By how much the gain on `signal` differs at each sample from the fitted one."""
-    return fit_curve(np.arange(len(signal)) / _knot_samples(fit), signal, fit.residual)
+def gain_curve(fit: Fit, signal: Floats, error: Floats) -> Floats:
+    """The slowly changing gain on `signal` that comes nearest to `error`."""
+    return fit_curve(np.arange(len(signal)) / _knot_samples(fit), signal, error)
 
 
 def _knot_samples(fit: Fit) -> float:
@@ -34,9 +34,9 @@ def _knot_samples(fit: Fit) -> float:
 
 def changing_level(fit: Fit) -> Effect | None:
     signal = fit.signal
-    change = slow_gain(fit, signal)
-    if fit.share_explained(adds := change * signal) < GAIN_ERROR_SHARE or fit.of_sweep:
+    if fit.of_sweep or not signal.any():
         return None
+    change = gain_curve(fit, signal, fit.residual)
     loud = np.flatnonzero(signal**2 > 0.01 * fit.mean_power(signal))
     levels = np.abs((1 + change[loud]) * fit.gain)
     if np.quantile(levels, MUTED_QUANTILE) < MUTED_GAIN * levels.max():
@@ -46,7 +46,11 @@ def changing_level(fit: Fit) -> Effect | None:
     start, stop = int(changed[0]), int(changed[-1]) + 1
     finding = finding_of.changing_gain(low, high, fit.clock.place(start, stop))
     parameters = KNOT_PARAMETERS * len(signal) / _knot_samples(fit)
-    return Effect((finding,), adds, 4 + parameters, gain=fit.gain, includes_gain=True, approximate=True)
+    return _curve_effect(fit, finding, change * signal, 4 + parameters)
+
+
+def _curve_effect(fit: Fit, finding: Finding, adds: Floats, parameters: float) -> Effect:
+    return Effect((finding,), adds, parameters, gain=fit.gain, includes_gain=True, approximate=True, odds=CLEAR_ODDS)
 
 
 def other_gain(x: Floats, y: Floats) -> tuple[int, int, float, float]:
@@ -75,14 +79,12 @@ def level_step(fit: Fit) -> Effect | None:
     signal = fit.signal
     start, stop, inside, outside = other_gain(signal, signal + fit.residual)
     adds = np.where(fit.covered([(start, stop)]), inside - 1, outside - 1) * signal
-    if not MUTED_GAIN < inside / (outside or 1) < 1 / MUTED_GAIN or fit.share_explained(adds) < STEP_ERROR_SHARE:
-        return None
-    if stop - start < 2 * _knot_samples(fit):
+    if not MUTED_GAIN < inside / (outside or 1) < 1 / MUTED_GAIN or stop - start < 2 * _knot_samples(fit):
         return None
     if start == 0 and abs(amplitude_db(inside * fit.gain)) < abs(amplitude_db(outside * fit.gain)):
         start, stop, inside, outside = stop, len(signal), outside, inside
     finding = finding_of.gain(amplitude_db(inside / outside), fit.clock.place(start, stop, len(signal)))
-    return Effect((finding,), adds, 3, gain=fit.gain * outside)
+    return Effect((finding,), adds, 3, gain=fit.gain * outside, odds=STEP_ODDS)
 
 
 def modulation(fit: Fit) -> Effect | None:
@@ -97,16 +99,16 @@ def modulation(fit: Fit) -> Effect | None:
     def fitted(period: float) -> tuple[float, float, Floats]:
         cycles = np.arange(length) / period
         curve = fit_curve((cycles - np.floor(cycles)) * min(CYCLE_KNOTS, period // 2), signal, fit.residual)
-        return fit.share_explained(curve * signal), period, curve
+        return fit.mean_power(curve * signal), period, curve
 
-    if (free := fitted(1 / frequency))[0] < GAIN_ERROR_SHARE:
-        return None
     cycles = cell_means(signal**2, int(1 / frequency))
     if cycles.sum() ** 2 < FEWEST_CYCLES / 2 * dot(cycles, cycles):
         return None  # One hit or one decay shows no period.
     # A hop is a whole number of samples.
-    whole = [fitted(period) for period in (int(1 / frequency), int(1 / frequency) + 1)]
-    _, period, curve = max(*whole, (free[0] - 0.01, *free[1:]), key=lambda found: found[0])
+    saved, period, curve = fitted(1 / frequency)
+    if fit.beats_healthy(curve * signal, CLEAR_ODDS):
+        whole = [fitted(period) for period in (int(period), int(period) + 1)]
+        _, period, curve = max(*whole, (0.99 * saved, period, curve), key=lambda found: found[0])
     low, high = (amplitude_db(max(abs(fit.gain * (1 + end)), 1e-3)) for end in (curve.min(), curve.max()))
     finding, parameters = finding_of.modulation(period, low, high, fit.clock.sr), 2 + KNOT_PARAMETERS * CYCLE_KNOTS
-    return Effect((finding,), curve * signal, parameters, gain=fit.gain, includes_gain=True, approximate=True)
+    return _curve_effect(fit, finding, curve * signal, parameters)

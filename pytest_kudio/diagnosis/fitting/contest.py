@@ -7,24 +7,27 @@ from dataclasses import dataclass
 import numpy as np
 
 from ... import finding_of
-from ...dsp.arrays import Floats, cell_means, dot
+from ...dsp.arrays import TINY, Floats, cell_means, dot
 from ...dsp.decibels import amplitude_db
 from ...findings import Finding
+from ..amplitude.envelope import changing_level, gain_curve
 from ..causes import LOCAL_CAUSES, SPREAD_CAUSES
-from ..local.clicks import clicks
+from ..local.clicks import QUIET_ERROR_SHARE, clicks
 from ..local.gaps import gaps
 from ..local.repeats import repeats
 from ..spectral.response import response
 from .evidence import merit
 from .fit import FIT_ERROR_SHARE, Cause, Effect, Fit
-from .remainder import remainder
+from .remainder import has_remainder, named_remainder, unexplained
 
 CONTEST_ROUNDS = 3
 SETTLED_SHARE = 0.8  # A round that leaves more of the error, and finds nothing new, is the last.
 FILTER_MISFIT_SHARE = 0.003  # A fitted filter misses this share of what it does, and a curve or an echo takes that up.
 SMALLEST_GAIN_DB = 0.005  # Scaling by 32767 in place of 32768 is 0.0003 dB.
 OFFSET_PARTS, OFFSET_SIGMAS = 8, 3.0  # Rumble has a mean too, but not the same one in every part of the clip.
-OFFSET_LEAST_SHARE = 0.02  # A steady offset is evidence in itself, so it may be this small beside an unnamed rest.
+SLIVER_SHARE = 0.01  # No fit is perfect, so a rest with less of the named causes' energy is not described.
+SLIVER_OF_BLOCKS = 0.5  # Block edges ring on, past the samples that are put down to them.
+OFFSET_ODDS = 0.02  # A steady offset is evidence in itself, so it may be this small beside an unnamed rest.
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,6 @@ class Attribution:
 
     finding: Finding
     error: Floats
-    least_share: float = 1.0
 
     @property
     def energy(self) -> float:
@@ -49,17 +51,43 @@ class _Offer:
 
 def name_causes(fit: Fit) -> list[Attribution]:
     _settle(fit)
-    named = [item for effect in fit.effects.values() if not _is_fit_error(fit, effect) for item in _shares(fit, effect)]
     if response in fit.effects:  # The cut ends ring differently in any two filters.
         fit.leave_out_ends(fit.effects[response].taps // 4)
-    explained = sum(item.energy for item in named)
-    rest = remainder(fit, explained, any(item.finding.kind == "block_edges" for item in named))
-    named += _gain_and_offset(fit)
-    leftover = [Attribution(rest, fit.residual)] if rest else []
-    if rest and rest.kind in ("unexplained", "aliasing"):
-        # The last rival is a processor's own work. A denoiser also tilts the spectrum a little, and that is no fault.
-        named = [item for item in named if item.energy >= item.least_share * leftover[0].energy]
-    return _with_aliasing_whole([*named, *leftover])
+    if not has_remainder(fit):
+        return _with_aliasing_whole(_attributions(fit, 0.0))
+    if (rest := named_remainder(fit)) is None:
+        return _with_aliasing_whole(_beside_healthy(fit))
+    return _with_aliasing_whole([*_attributions(fit, 0.0), Attribution(rest, fit.residual)])
+
+
+def _attributions(fit: Fit, healthy_energy: float) -> list[Attribution]:
+    named = [item for effect in fit.effects.values() if not _is_fit_error(fit, effect) for item in _shares(fit, effect)]
+    return named + _gain_and_offset(fit, healthy_energy)
+
+
+def _beside_healthy(fit: Fit) -> list[Attribution]:
+    """The rest is a healthy processor's work. It takes over each cause that does not beat it, and is described."""
+    if losers := [cause for cause, effect in fit.effects.items() if effect.findings and not _beats_healthy(fit, effect)]:
+        fit.forget(*losers, changing_level)
+        _compete(fit, (changing_level,))
+    energy = dot(fit.residual, fit.residual)
+    named = _attributions(fit, energy)
+    sliver = SLIVER_OF_BLOCKS if any(item.finding.kind == "block_edges" for item in named) else SLIVER_SHARE
+    is_misfit = not fit.is_exact and fit.mean_power(fit.residual) < 3 * fit.floor_power
+    if is_misfit or energy < sliver * sum(item.energy for item in named) or not has_remainder(fit):
+        return named
+    error = (fit.observed - fit.model - sum(item.error for item in named)) * fit.trusted
+    return [*named, Attribution(unexplained(fit, error), error)]
+
+
+def _beats_healthy(fit: Fit, effect: Effect) -> bool:
+    """Whether it explains enough that a gain along time could not. A denoiser or a compressor also tilts the spectrum."""
+    if not effect.provisional:
+        return True
+    own, left = effect.adds * fit.trusted, dot(fit.residual, fit.residual)
+    if effect.taps and (changing_level in fit.effects or fit.mean_power(fit.residual) > QUIET_ERROR_SHARE * fit.signal_power):
+        own = own - gain_curve(fit, fit.signal, own) * fit.signal
+    return dot(own, own) >= effect.odds * left
 
 
 def _is_fit_error(fit: Fit, effect: Effect) -> bool:
@@ -67,7 +95,7 @@ def _is_fit_error(fit: Fit, effect: Effect) -> bool:
     others = [fit.mean_power(other.adds) for other in fit.effects.values() if other.approximate and other is not effect]
     if not (effect.approximate and (others or fit.interpolated)):
         return False
-    slip = FILTER_MISFIT_SHARE * max(others, default=0) if effect.least_share == 1 else 0
+    slip = FILTER_MISFIT_SHARE * max(others, default=0) if not effect.provisional else 0
     return fit.mean_power(effect.adds) < FIT_ERROR_SHARE * fit.signal_power + slip
 
 
@@ -126,15 +154,17 @@ def _best_offer(fit: Fit, causes: tuple[Cause, ...]) -> _Offer | None:
     return max(offers.values(), key=lambda offer: offer.merit, default=None)
 
 
-def _gain_and_offset(fit: Fit) -> list[Attribution]:
-    named, error = [], (fit.gain - 1) * fit.model
+def _gain_and_offset(fit: Fit, healthy_energy: float) -> list[Attribution]:
+    # A processor that changes the waveform lowers the fitted gain, though it may keep the level.
+    gain = float(np.hypot(fit.gain, np.sqrt(healthy_energy / (dot(fit.model, fit.model * fit.trusted) + TINY))))
+    named, error = [], (np.copysign(gain, fit.gain) - 1) * fit.model
     if (
         not any(effect.includes_gain for effect in fit.effects.values())
-        and abs(amplitude_db(fit.gain)) > SMALLEST_GAIN_DB
-        and np.mean(error**2) > 3 * fit.rounding_power
+        and abs(amplitude_db(gain)) > SMALLEST_GAIN_DB
+        and dot(error, error) > max(3 * fit.rounding_power * len(error), healthy_energy)
         and merit(fit.residual + error * fit.trusted, fit.residual, fit.rounding_power, 1) > 0
     ):
-        named.append(Attribution(finding_of.gain(amplitude_db(fit.gain)), error))
+        named.append(Attribution(finding_of.gain(amplitude_db(gain)), error))
     cell = max(len(fit.residual) // OFFSET_PARTS, 1)
     shares = cell_means(fit.trusted, cell)[:OFFSET_PARTS]
     parts = cell_means(fit.residual, cell)[:OFFSET_PARTS][shares > 0.2] / shares[shares > 0.2]
@@ -142,9 +172,9 @@ def _gain_and_offset(fit: Fit) -> list[Attribution]:
     own = np.inf if fit.added("distortion").any() else 0.0
     if fit.added("filter").any():
         own = max(own, 1.2 * abs(fit.gain * fit.model.mean()))
-    if len(parts) and fit.offset**2 > max(2 * fit.floor_power, own**2, OFFSET_SIGMAS**2 * np.mean(parts**2)):
-        finding = finding_of.dc_offset(fit.offset)
-        named.append(Attribution(finding, np.full(len(fit.model), fit.offset), OFFSET_LEAST_SHARE))
+    least = max(2 * fit.floor_power, own**2, OFFSET_ODDS * healthy_energy / len(fit.model))
+    if len(parts) and fit.offset**2 > max(least, OFFSET_SIGMAS**2 * np.mean(parts**2)):
+        named.append(Attribution(finding_of.dc_offset(fit.offset), np.full(len(fit.model), fit.offset)))
     return named
 
 
@@ -161,5 +191,5 @@ def _shares(fit: Fit, effect: Effect) -> list[Attribution]:
         if finding.start is not None and finding.end is not None and fit.clock.sr:
             span = slice(*(round(time * fit.clock.sr) - fit.clock.origin for time in (finding.start, finding.end)))
             own[span], error[span] = error[span], 0
-        named.append(Attribution(finding, own, effect.least_share))
-    return [Attribution(finding, error, effect.least_share) for finding in effect.findings[:1]] + named
+        named.append(Attribution(finding, own))
+    return [Attribution(finding, error) for finding in effect.findings[:1]] + named

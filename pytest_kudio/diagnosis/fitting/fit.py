@@ -14,7 +14,7 @@ import numpy as np
 from ...audio.rounding import FLOAT16_SHARE, on_pcm16_grid, pcm16_power
 from ...audio.track import Track
 from ...clock import Clock
-from ...dsp.arrays import Array, Floats, Span, cell_means, covered, dot
+from ...dsp.arrays import Array, Floats, Span, cell_means, covered, dot, moving_mean
 from ...dsp.frames import is_sweep
 from ...findings import Finding
 from .evidence import ERROR_CELL_SAMPLES, ERROR_DEPTH, merit
@@ -24,8 +24,10 @@ FIT_ERROR_PEAK = 0.03  # At a transient it leaves this share of the signal's RMS
 ROUNDING_PEAK = 4.0  # Rounding with dither peaks at this many times its RMS.
 FLOAT16_PEAK = 1e-3  # float16 errs by this share of a sample's own size.
 ROUNDING_SCATTER = 1.6  # The power of rounding in one cell reaches this many times its mean.
+CLEAR_ODDS = 4.0  # A healthy processor's error also looks a little like a curve or a gain, but at lower odds.
 STEADY_QUANTILE = 0.15  # The error of the quietest cells is noise, which no cause has to explain.
 LOUDEST_NOISE = 0.05  # A steady error over this share of the signal's power may be a filter's, on a steady sound.
+WORST_SPAN_SAMPLES = 1 << 17  # Searching more samples adds time, and no certainty.
 STEADY_SCATTER = 1.1  # White noise has this many times the power of its quietest cells.
 
 
@@ -46,7 +48,8 @@ class Effect:
     offset: float = 0.0  # This part of `adds` only corrects the plain offset.
     includes_gain: bool = False  # If so, the plain gain is no finding beside it.
     approximate: bool = False  # If so, its fit leaves small errors of its own.
-    least_share: float = 1.0  # With less than this share of the energy of a rest with no name, it is part of that rest.
+    odds: float = 0.0  # It has to explain this many times as much as it leaves to a healthy processor.
+    provisional: bool = False  # If so, it is held to its odds only once the other causes have had their turn.
     state: object = None  # The same cause gets this back in the next round.
 
 
@@ -121,17 +124,19 @@ class Fit:
             and effect.ruins is None
         ):
             return 0.0
+        if effect.odds and not effect.provisional and not self.beats_healthy(effect.adds, effect.odds):
+            return 0.0
         return merit(self.residual, after, self.floor_power, effect.parameters, effect.taps)
 
-    def share_explained(self, adds: Floats) -> float:
-        """The share of the error that `adds` explains, leaving steady noise out of the count."""
+    def beats_healthy(self, adds: Floats, odds: float) -> bool:
+        """Whether `adds` explains `odds` times as much of the error as it leaves, apart from steady noise."""
         cell = max(min(self.clock.samples(0.04), len(adds) // 8), 1)
         before, after = (cell_means(z**2, cell) for z in (self.residual, self.residual - adds * self.trusted))
         shares = cell_means(self.trusted, cell)
         steady = np.quantile(after[shares > 0.5] / shares[shares > 0.5], STEADY_QUANTILE) if shares.max() > 0.5 else 0
         noise = min(float(steady), LOUDEST_NOISE * self.signal_power)
         saved, left = before.mean() - after.mean(), max(after.mean() - STEADY_SCATTER * noise * shares.mean(), 0)
-        return float(saved / (saved + left)) if saved > 0 else 0.0
+        return bool(saved > odds * left)
 
     def covered(self, stretches: Iterable[Span], margin: int = 0) -> Array:
         return covered(len(self.observed), stretches, margin)
@@ -162,6 +167,14 @@ class Fit:
             self.mean_power(self.residual) < ROUNDING_SCATTER * self.floor_power
             and not self.beyond_rounding(self.residual, self.expected).any()
         )
+
+    @property
+    def worst_span(self) -> slice:
+        """All of a short clip, and of a long one the part with the largest error."""
+        cell = WORST_SPAN_SAMPLES // 8
+        middle = int(np.argmax(moving_mean(cell_means(self.residual**2, cell), 8))) * cell
+        start = max(min(middle - 4 * cell, len(self.residual) - WORST_SPAN_SAMPLES), 0)
+        return slice(start, start + WORST_SPAN_SAMPLES)
 
     @cached_property
     def of_sweep(self) -> bool:

@@ -7,66 +7,75 @@ import numpy as np
 from ... import finding_of, wording
 from ...audio.rounding import FLOAT16_SHARE
 from ...audio.track import PCM16_STEP
-from ...dsp.arrays import TINY, Floats, best_stretch, cell_means, runs
+from ...clock import Place
+from ...dsp.arrays import Floats, best_stretch, cell_means, runs
 from ...dsp.decibels import power_db
 from ...findings import Finding
 from ..spectral.aliasing import folded_from_above
+from .description import described
 from .fit import ROUNDING_SCATTER, Fit
+from .healthy import RESIDUE_FRAME_SECONDS, is_added_noise
 
-REMAINDER_CELL_SECONDS = 0.04
-SLIVER_SHARE = 0.01  # No fit is perfect, so less of the named causes' energy counts only if it is plainly noise.
-SLIVER_OF_BLOCKS = 0.5  # Block edges ring on, past the samples that are put down to them.
 PLACED_SHARE = 0.7  # An error has a place if this share of it lies within half of the clip.
 
 
-def remainder(fit: Fit, explained_energy: float, after_blocks: bool) -> Finding | None:
-    cell = min(max(256, fit.clock.samples(REMAINDER_CELL_SECONDS)), max(len(fit.residual) // 4, 1))
-    shares = cell_means(fit.trusted, cell)
-    errors, levels = (
-        cell_means(x**2, cell) / np.maximum(shares, 1e-9) for x in (fit.residual, fit.expected * fit.trusted)
-    )
-    seen = shares > 0.1
-    if not (seen & (errors > ROUNDING_SCATTER * fit.rounding_power + 3 * FLOAT16_SHARE * levels)).any():
-        return None
+def has_remainder(fit: Fit) -> bool:
+    """Whether the error anywhere is more than rounding."""
+    shares, errors, levels = _cells(fit, fit.trusted, fit.residual**2, fit.expected**2 * fit.trusted)
+    return bool(((shares > 0.1) & (errors > ROUNDING_SCATTER * fit.rounding_power * shares + 3 * FLOAT16_SHARE * levels)).any())
+
+
+def named_remainder(fit: Fit) -> Finding | None:
+    """The causes that cannot be fitted sample by sample, and are known by what the error is like."""
     power = fit.mean_power(fit.residual)
     snr_db = power_db(fit.signal_power) - power_db(power)
     if bits := _bit_depth(fit, power):
         return finding_of.quantisation(bits, snr_db)
-    sliver = (
-        power * np.count_nonzero(fit.trusted) < (SLIVER_OF_BLOCKS if after_blocks else SLIVER_SHARE) * explained_energy
-    )
-    sliver |= not fit.is_exact and power < 3 * fit.floor_power
-    first, last = max(runs(errors >= 0.1 * errors.max(), bridge=3), key=lambda run: errors[run[0] : run[1]].sum())
-    is_local = errors[first:last].sum() > PLACED_SHARE * errors.sum() and last - first < len(errors) / 2
-    if (not sliver or fit.added("tone").any()) and (finding := folded_from_above(fit)):
+    if finding := folded_from_above(fit):
         return finding
-    steady, unrelated = _noise_evidence(errors[seen], levels[seen])
-    if power > fit.floor_power and (steady or (unrelated and not sliver)):
-        return finding_of.noise(snr_db) if fit.signal_power else finding_of.noise_in_silence(power_db(power), snr_db)
-    if sliver:
+    place = _place(fit)
+    span = slice(int(place.start), int(place.stop)) if place else fit.worst_span
+    if fit.mean_power(fit.residual) < fit.floor_power or not is_added_noise(fit, span):
         return None
-    what = f"a difference {wording.against_signal(snr_db) if fit.signal_power else f'at {power_db(power):.0f} dBFS'}"
-    if not is_local:
-        return finding_of.unexplained(f"{what}, all through the clip", -snr_db)
+    if not fit.signal_power:
+        return finding_of.noise_in_silence(power_db(power), snr_db)
+    return finding_of.noise(power_db(fit.signal_power / np.mean(fit.residual[span] ** 2)) if place else snr_db, place)
+
+
+def unexplained(fit: Fit, error: Floats) -> Finding:
+    """The description of `error`, which is all that the named causes leave."""
+    now = fit.observed * fit.trusted
+    power, signal_power = fit.mean_power(error), fit.mean_power(now - error)
+    below_db, place = power_db(signal_power) - power_db(power), _place(fit)
+    size = wording.against_signal(below_db) if fit.signal_power else f"at {power_db(power):.0f} dBFS"
+    span = slice(int(place.start), int(place.stop)) if place else slice(None)
+    where = f"mostly {place.during}" if place else "all through the clip"
+    clauses = described((now - error)[span], now[span], fit.clock) if fit.signal_power else []
+    return finding_of.unexplained("; ".join([f"a difference {size}, {where}", *clauses]), -below_db, place)
+
+
+def _cells(fit: Fit, *values: Floats) -> list[Floats]:
+    return [cell_means(each, _cell_samples(fit)) for each in values]
+
+
+def _cell_samples(fit: Fit) -> int:
+    return min(max(256, fit.clock.samples(RESIDUE_FRAME_SECONDS)), max(len(fit.residual) // 4, 1))
+
+
+def _place(fit: Fit) -> Place | None:
+    """Where the error lies, unless it is spread over the clip."""
+    shares, errors = _cells(fit, fit.trusted, fit.residual**2)
+    cell, errors = _cell_samples(fit), errors / np.maximum(shares, 1e-9)
+    first, last = max(runs(errors >= 0.1 * errors.max(), bridge=3), key=lambda run: errors[run[0] : run[1]].sum())
+    if errors[first:last].sum() <= PLACED_SHARE * errors.sum() or last - first >= len(errors) / 2:
+        return None
     # The place reaches as far as the error stays well over that of the rest.
-    rest = 10 * np.median(errors[seen]) + fit.floor_power
+    rest = 10 * np.median(errors[shares > 0.1]) + fit.floor_power
     fine = max(cell // 16, 1)
     start, stop = (fine * edge for edge in best_stretch(np.log(cell_means(fit.residual**2, fine) / rest + 0.1)))
     if start > (first + 1) * cell or stop < (last - 1) * cell or stop - start > len(fit.residual) / 2:
         start, stop = first * cell, last * cell
-    place = fit.clock.place(start, min(stop, len(fit.residual)))
-    return finding_of.unexplained(f"{what}, mostly {place.during}", -snr_db, place)
-
-
-def _noise_evidence(errors: Floats, levels: Floats) -> tuple[bool, bool]:
-    """Whether the error is steady; and whether it is always there, not rising and falling with the signal."""
-    low, middle, high = np.quantile(errors, [0.1, 0.5, 0.9])
-    steady = bool(high < 2.5 * low and errors.mean() < 2 * middle)
-    if len(errors) < 8 or low < 0.02 * middle or middle < 0.02 * errors.mean():
-        return steady, False
-    logs = [np.log(values + 1e-6 * values.mean() + TINY) for values in (errors, levels)]
-    a, b = (values - values.mean() for values in logs)
-    return steady, bool(a @ b < 0.3 * np.sqrt((a @ a) * (b @ b)))
+    return fit.clock.place(start, min(stop, len(fit.residual)))
 
 
 def _bit_depth(fit: Fit, power: float) -> float | None:

@@ -57,11 +57,11 @@ def _edges(fit: Fit, span: slice, spikes: Floats, ratio: float) -> Effect | None
     if _is_rhythm(fit.model[span][places], spikes[places], period, is_most):
         return None
     steps = np.diff(fit.residual)
-    over_hiss = dot(steps, steps) > power.sum() and fit.share_explained(adds) > EDGES_ERROR_SHARE
+    over_hiss = dot(steps, steps) > power.sum() and fit.beats_healthy(adds, 1)
     is_plain = (is_most or over_hiss) and (fit.is_exact or len(places) > 2 * FEWEST_BLOCKS * period)
     if not is_plain and not _shows_in_output(fit, span.start + places, period, phase):
         return None
-    return Effect((finding_of.block_edges(period, fit.clock.sr),), adds, 2, ruins=ruins, least_share=0)
+    return Effect((finding_of.block_edges(period, fit.clock.sr),), adds, 2, ruins=ruins)
 
 
 def _shows_in_output(fit: Fit, places: Array, period: int, phase: int) -> bool:

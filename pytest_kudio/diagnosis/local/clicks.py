@@ -56,7 +56,7 @@ def clicks(fit: Fit) -> Effect | None:
     findings += few_or_first(named, "largest")
     # A click may hold anything, so a long one costs more than a repeat or a dropout that says what it holds.
     parameters = sum(2.5 + (stop - start) / 16 for start, stop in found)
-    return Effect(tuple(findings), fit.residual * fit.covered(found), parameters, ruins=ruins, least_share=0)
+    return Effect(tuple(findings), fit.residual * fit.covered(found), parameters, ruins=ruins)
 
 
 def _click(fit: Fit, error: Floats, start: int, stop: int, steady: bool) -> tuple[int, int] | None:

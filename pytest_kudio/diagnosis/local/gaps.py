@@ -43,7 +43,7 @@ def gaps(fit: Fit) -> Effect | None:
         findings = [finding_of.silence(clock.place(start, length, length)), *dropouts(found[:-1], clock)]
     else:
         findings = dropouts(found, clock)
-    return Effect(tuple(findings), adds, parameters, ruins=ruins, least_share=0)
+    return Effect(tuple(findings), adds, parameters, ruins=ruins)
 
 
 def _flat(fit: Fit) -> Array:

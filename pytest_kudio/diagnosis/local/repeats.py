@@ -28,7 +28,7 @@ def repeats(fit: Fit) -> Effect | None:
     named = [finding_of.repeat(lag, fit.clock.place(start, stop)) for start, stop, lag in found]
     findings = few_or_first(named, "largest")
     ruins = fit.covered([repeat[:2] for repeat in found], 0 if fit.is_exact else fit.clock.samples(0.002))
-    return Effect(tuple(findings), fit.residual - error, 3 * len(found), ruins=ruins, least_share=0)
+    return Effect(tuple(findings), fit.residual - error, 3 * len(found), ruins=ruins)
 
 
 def _largest_repeat(fit: Fit, error: Floats) -> tuple[int, int, int] | None:

@@ -13,8 +13,8 @@ from ...dsp.decibels import power_db
 from ...dsp.frames import faded, power_of_two, spectral_matrix, stft
 from ...dsp.peaks import strongest_line
 from ...findings import Finding
-from ..amplitude.envelope import GAIN_ERROR_SHARE, SHORTEST_SWING
-from ..fitting.fit import Effect, Fit
+from ..amplitude.envelope import SHORTEST_SWING
+from ..fitting.fit import CLEAR_ODDS, Effect, Fit
 
 LEAST_ALIAS_SAMPLES = 2048  # A shorter clip has too few frames to tell aliasing from noise.
 SHIFT_PROMINENCE = 40.0  # A shift in frequency leaves a line in the error times the signal. Noise reaches 20 there.
@@ -40,7 +40,7 @@ def shifted_copies(fit: Fit) -> Effect | None:
         (squared(cross[:, 0]) / (inputs[:, 0, 0].real + ridge)).sum(),
         (filters.conj() * cross).real.sum(),
     )
-    if by_all - by_filter < GAIN_ERROR_SHARE * (total - by_filter):
+    if by_all - by_filter < CLEAR_ODDS * (total - by_all):
         return None
     plain, *moved = (convolve_centred(z, kernel_of(h)) for z, h in zip(copies, filters.T, strict=True))
     folded = moved[0] + moved[1]
@@ -84,8 +84,10 @@ def folded_from_above(fit: Fit) -> Finding | None:
     if np.median(added.sum(axis=1)) < 1e-3 * added.sum(axis=1).mean():
         return None  # The error lies in one place, so it is a local fault.
     # A proper resampler's filter falls away just under half the rate. An unfiltered output is stronger there.
-    edge = (error * x.conj()).real[:, -TOP_BINS:]
-    votes = np.sign(edge) * (np.abs(edge) > KEPT_SLACK * squared(x[:, -TOP_BINS:]))
+    # A healthy processor's gain is smooth, so it would be as much stronger in the bins below.
+    edge = (error * x.conj()).real[:, -4 * TOP_BINS :]
+    votes = np.sign(edge) * (np.abs(edge) > KEPT_SLACK * squared(x[:, -4 * TOP_BINS :]))
+    votes = votes[:, -TOP_BINS:] - max(votes[:, : 2 * TOP_BINS].mean(), 0)
     unfiltered = max(votes[:, first:].sum() / np.sqrt(2 * votes[:, first:].size) for first in (0, 4, 8)) > TOP_SIGMAS
     return _finding(fit, 0.5, float(np.var(difference))) if unfiltered else None
 

@@ -16,7 +16,6 @@ NEAREST_ECHO_SECONDS = 0.001  # A closer copy is heard as a filter.
 MOST_COPIES = 6  # A delay line with feedback makes several.
 ECHO_SIGMAS = 8.0  # Chance reaches 5 times the RMS over all lags.
 ECHO_OVER_RINGING = 0.7  # A peak under this share of the strength at the nearest lags is the ringing of a filter.
-ECHO_ERROR_SHARE = 0.5  # A reverb's first reflections are copies too, but explain less of its error.
 ECHO_WHITENING_FLOOR = 1e-4  # Bands under this share of the mean are not lifted to full weight.
 
 
@@ -50,12 +49,10 @@ def echo(fit: Fit) -> Effect | None:
     for copy, tap in zip(copies, taps, strict=False):
         copy *= delayed(source, tap, length)
     gains = least_squares(copies, fit.residual)
-    if fit.share_explained(adds := gains @ copies) < ECHO_ERROR_SHARE:
-        return None
     levels = np.abs(gains[1:-1].reshape(-1, 3).sum(axis=1) / (1 + gains[0]))
     lag, others = lags[int(np.argmax(levels))], int(np.count_nonzero(levels > 0.05 * levels.max())) - 1
     finding = finding_of.echo(lag, amplitude_db(levels.max()), fit.clock.sr)
     if others:
         finding = finding.adding(f"with {wording.count(others, 'weaker one')}")
     gain, offset = fit.gain * (1 + float(gains[0])), float(gains[-1])
-    return Effect((finding,), adds, len(taps), gain=gain, offset=offset, approximate=True, state=lags)
+    return Effect((finding,), gains @ copies, len(taps), gain=gain, offset=offset, approximate=True, odds=1, state=lags)

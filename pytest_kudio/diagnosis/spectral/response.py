@@ -13,7 +13,7 @@ from ...dsp.decibels import amplitude_db, amplitudes_db, powers_db
 from ...dsp.filter_shape import filter_shape
 from ...dsp.frames import NOMINAL_RATE, fade, power_of_two, spectral_matrix
 from ...findings import Finding
-from ..fitting.fit import Effect, Fit
+from ..fitting.fit import CLEAR_ODDS, Effect, Fit
 
 FLAT_DB = 0.1  # A response that stays this close to one level is only a gain.
 RIPPLE_DB = 0.5  # A passband with no flat stretch may lie this far from 0 dB by its own shape.
@@ -71,7 +71,7 @@ def response(fit: Fit) -> Effect | None:
     is_level = np.count_nonzero(np.abs(bands.level_db - passband_db) + bands.error_db < FLAT_DB / 2) >= 5
     gain = 10 ** (passband_db / 20) if abs(passband_db) > (FLAT_DB if is_level or not shaped else RIPPLE_DB) else 1.0
     return Effect(
-        tuple(findings), adds, 2, size, gain=gain, approximate=True, least_share=3, state=(spectrum, filtered)
+        tuple(findings), adds, 2, size, gain=gain, approximate=True, odds=CLEAR_ODDS, provisional=True, state=(spectrum, filtered)
     )
 
 

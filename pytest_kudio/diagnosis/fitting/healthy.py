@@ -1,0 +1,78 @@
+"""The rival of every cause: a healthy processor, whose error follows the signal.
+
+Such a processor puts a smooth gain on the signal, over time and over frequency. What else it leaves lies where the
+signal is, or rings on after it. So it cannot put a steady sound into the gaps between notes and between partials.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...dsp.arrays import TINY, Floats, cell_means, moving_mean, squared
+from ...dsp.frames import frame_spectra, frames_of, hann, power_of_two
+from .fit import Fit
+
+RESIDUE_FRAME_SECONDS = 0.032  # Frames this long show the gaps between partials, and those between syllables.
+TAIL_FRAMES = (4, 16)  # A small room's tail and a large one's fall to a third of their power in this many frames.
+SHORTEST_NOISE_SECONDS = 0.1
+SPLIT_ROUNDS = 30  # The shares have settled to a few percent by then.
+UNDECIDED_WEIGHT = 0.02  # A band in which the signal is steady too counts this much beside one that can tell.
+
+
+def is_added_noise(fit: Fit, span: slice) -> bool:
+    """Whether most of the error in `span` is steady, and has made the output louder.
+
+    In each band, the error's power is fitted as a sum of a constant and of shapes that follow the signal.
+    """
+    if span.stop - span.start < fit.clock.samples(SHORTEST_NOISE_SECONDS) and span != fit.worst_span:
+        return False  # Anything is steady for so short a time.
+    size = max(min(power_of_two(fit.clock.samples(RESIDUE_FRAME_SECONDS)), power_of_two(len(fit.model) / 16)), 4)
+    hop = size // 2
+    # What sounded before the span may ring on into it.
+    heard = slice(span.start - min(span.start // hop, 4 * max(TAIL_FRAMES)) * hop, span.stop)
+    seen = frames_of(fit.trusted[heard], size, hop).mean(axis=1)
+    seen[: (span.start - heard.start) // hop] = 0
+    if not seen.any():
+        return False
+    kept = seen >= 0.9 * np.median(seen[seen > 0])
+    own, errors = (frame_spectra(samples[heard], hann(size), hop) for samples in (fit.signal, fit.residual))
+    shapes, own, errors = _shapes(squared(own))[:, kept], own[kept], errors[kept]
+    powers, shares, votes = squared(errors), np.zeros(hop + 1), squared(errors).mean(axis=0)
+    edges = np.unique(np.r_[0, np.round(hop * 2.0 ** -np.arange(0.5, np.log2(hop / 4), 0.5)), hop + 1]).astype(int)
+    for band in map(slice, edges[:-1], edges[1:]):
+        shares[band], can_tell = _steady_share(shapes[..., band].reshape(len(shapes), -1), powers[:, band].ravel())
+        votes[band] *= 1 if can_tell else UNDECIDED_WEIGHT
+    # Only where the signal is weak does it show whether a sound came or went.
+    floors = shares * powers.mean(axis=0)
+    weights = floors**2 / (floors + shapes[1] + TINY)
+    louder = np.sum(weights * (powers + 2 * (errors * own.conj()).real))
+    return bool(2 * shares @ votes > votes.sum() and 2 * louder > np.sum(weights * powers))
+
+
+def _shapes(power: Floats) -> Floats:
+    """(shape, frame, bin): a constant, the signal, its tails, and its level spread over all bins by a nonlinearity."""
+    near = moving_mean(moving_mean(power, 3).T, 3).T
+    tails = np.stack([near] * len(TAIL_FRAMES))
+    falls = np.exp(-1 / np.array(TAIL_FRAMES))[:, None]
+    for frame in range(1, len(power)):
+        tails[:, frame] += falls * tails[:, frame - 1]
+    spread = np.broadcast_to(near.mean(axis=1, keepdims=True), near.shape)
+    return np.stack([np.ones(near.shape), near, *tails, spread]).clip(min=0)
+
+
+def _steady_share(shapes: Floats, power: Floats) -> tuple[float, bool]:
+    """The constant's share of `power`, and whether the band can tell. Beside a steady signal all shapes are alike."""
+    shapes, power = shapes / (shapes.mean(axis=1, keepdims=True) + TINY), power / (power.mean() + TINY)
+    weights, saved = _likeliest_mix(shapes, power)
+    if saved > (cost := len(shapes) * np.log(len(power)) / 2):
+        return float(weights[0] / (weights.sum() + TINY)), True
+    return 1.0, _likeliest_mix(shapes[1:], power)[1] < -cost
+
+
+def _likeliest_mix(shapes: Floats, power: Floats) -> tuple[Floats, float]:
+    """The weights, and the nats that they save over a constant. The updates are Itakura-Saito's (Févotte 2009)."""
+    weights = np.full(len(shapes), 1 / len(shapes))
+    for _ in range(SPLIT_ROUNDS):
+        inverse = 1 / (weights @ shapes + 1e-9)
+        weights *= shapes @ (power * inverse**2) / (shapes @ inverse + TINY)
+    return weights, float(np.sum(1 + np.log(inverse) - power * inverse))
