@@ -227,6 +227,22 @@ def aliasing(below_db: float, how: str) -> Finding:
     return _finding("aliasing", f"aliasing {wording.against_signal(below_db)}: {how}", below_db)
 
 
+def aliasing_gone(below_db: float, fold: str) -> Finding:
+    """The `aliasing` that the reference has, and processed lacks."""
+    return _finding(
+        "aliasing", f"aliasing is gone: it lay {wording.against_signal(below_db)}, folded about {fold}", below_db
+    )
+
+
+def moved_echo(old_lag: int, lag: int, sr: int | None) -> Finding:
+    old, new = (wording.samples_and_time(samples, sr) for samples in (old_lag, lag))
+    return _finding("echo", f"the echo moved from {old} to {new}", lag)
+
+
+def weaker_echo(lag: int, sr: int | None) -> Finding:
+    return _finding("echo", f"the echo at {wording.samples_and_time(lag, sr)} is weaker, or gone", lag)
+
+
 def echo(lag: int, level_db: float, sr: int | None) -> Finding:
     when = f"{wording.samples_and_time(abs(lag), sr)} {'late' if lag > 0 else 'early'}"
     return _finding("echo", f"a copy of the signal at {level_db:.1f} dB comes {when}", lag)

@@ -141,7 +141,7 @@ def diagnose(pair: Pair, metric: Metric, expected: Expected | None = None, by_de
             model, observed, Clock(pair.sr, pair.origin + origin), _scorer(metric, pair.sr), expected or Expected()
         )
         whole = len(observed[0]) == pair.processed.frames
-        explanation = _examine(scene, metric, ("unexplained", "noise") if by_design else ("unexplained",), whole)
+        explanation = _examine(scene, metric, ("unexplained", "noise") if by_design else (), whole)
     if not scene.weaker_match or scene.findings[:-1] or pair.processed.channels != pair.channels:
         return explanation
     # What was expected is no finding, and the first finding has said how the recording differs.

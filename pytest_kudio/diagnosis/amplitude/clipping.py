@@ -139,9 +139,12 @@ def _wrap_around(fit: Fit) -> Effect | None:
     # Every sample that is past the level has to wrap, and no other.
     is_due = fit.trusted & (np.abs(gain * fit.model) > level * (1 + WRAP_SLACK))
     is_wrong = (is_due & (turns == 0)) | (turns * gain * fit.model > -level * (1 - WRAP_SLACK)) & (turns != 0)
-    if CLEAR_ODDS * np.count_nonzero(is_wrong) >= np.count_nonzero(turns) or np.abs(gain * x).max() < level * (1 - WRAP_SLACK):
+    if CLEAR_ODDS * np.count_nonzero(is_wrong) >= np.count_nonzero(turns) or np.abs(gain * x).max() < level * (
+        1 - WRAP_SLACK
+    ):
         return None
     first = int(np.argmax(turns != 0))
     finding = finding_of.overflow(fit.clock.place(first, first + 1), level)
-    adds = fit.residual - (error - 2 * level * turns)
-    return Effect((finding,), adds, 2, gain=gain, odds=CLEAR_ODDS)
+    offset = float(np.mean((error - 2 * level * turns)[fit.trusted])) - fit.offset
+    adds = (gain - fit.gain) * fit.model + offset + 2 * level * turns
+    return Effect((finding,), adds, 2, gain=gain, offset=offset, odds=CLEAR_ODDS)

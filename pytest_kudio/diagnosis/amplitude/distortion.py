@@ -40,7 +40,13 @@ def _distortion(fit: Fit) -> Effect | None:
     gain_db = amplitude_db(fit.gain * slope)
     finding = finding_of.distortion(below_db, f"a smooth nonlinearity, at a gain of {gain_db:+.1f} dB")
     return Effect(
-        (finding,), curve, 2 * SHAPE_KNOTS * KNOT_PARAMETERS, gain=fit.gain, includes_gain=True, approximate=True, odds=CLEAR_ODDS
+        (finding,),
+        curve,
+        2 * SHAPE_KNOTS * KNOT_PARAMETERS,
+        gain=fit.gain,
+        includes_gain=True,
+        approximate=True,
+        odds=CLEAR_ODDS,
     )
 
 

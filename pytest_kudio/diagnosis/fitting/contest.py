@@ -12,7 +12,7 @@ from ...dsp.decibels import amplitude_db
 from ...findings import Finding
 from ..amplitude.envelope import changing_level, gain_curve
 from ..causes import LOCAL_CAUSES, SPREAD_CAUSES
-from ..local.clicks import QUIET_ERROR_SHARE, clicks
+from ..local.clicks import clicks
 from ..local.gaps import gaps
 from ..local.repeats import repeats
 from ..spectral.response import response
@@ -67,7 +67,9 @@ def _attributions(fit: Fit, healthy_energy: float) -> list[Attribution]:
 
 def _beside_healthy(fit: Fit) -> list[Attribution]:
     """The rest is a healthy processor's work. It takes over each cause that does not beat it, and is described."""
-    if losers := [cause for cause, effect in fit.effects.items() if effect.findings and not _beats_healthy(fit, effect)]:
+    if losers := [
+        cause for cause, effect in fit.effects.items() if effect.findings and not _beats_healthy(fit, effect)
+    ]:
         fit.forget(*losers, changing_level)
         _compete(fit, (changing_level,))
     energy = dot(fit.residual, fit.residual)
@@ -85,8 +87,10 @@ def _beats_healthy(fit: Fit, effect: Effect) -> bool:
     if not effect.provisional:
         return True
     own, left = effect.adds * fit.trusted, dot(fit.residual, fit.residual)
-    if effect.taps and (changing_level in fit.effects or fit.mean_power(fit.residual) > QUIET_ERROR_SHARE * fit.signal_power):
+    if effect.taps and changing_level in fit.effects:
         own = own - gain_curve(fit, fit.signal, own) * fit.signal
+    else:
+        left -= SLIVER_SHARE * sum(dot(other.adds, other.adds) for other in fit.effects.values())
     return dot(own, own) >= effect.odds * left
 
 
@@ -168,10 +172,10 @@ def _gain_and_offset(fit: Fit, healthy_energy: float) -> list[Attribution]:
     cell = max(len(fit.residual) // OFFSET_PARTS, 1)
     shares = cell_means(fit.trusted, cell)[:OFFSET_PARTS]
     parts = cell_means(fit.residual, cell)[:OFFSET_PARTS][shares > 0.2] / shares[shares > 0.2]
-    # A filter may scale the reference's own offset, and a distortion makes one.
+    # A processor may scale the reference's own offset, and a distortion makes one.
     own = np.inf if fit.added("distortion").any() else 0.0
-    if fit.added("filter").any():
-        own = max(own, 1.2 * abs(fit.gain * fit.model.mean()))
+    if healthy_energy or fit.added("filter", "gain").any():
+        own = max(own, 1.2 * max(abs(fit.gain), 1) * abs(fit.model.mean()))
     least = max(2 * fit.floor_power, own**2, OFFSET_ODDS * healthy_energy / len(fit.model))
     if len(parts) and fit.offset**2 > max(least, OFFSET_SIGMAS**2 * np.mean(parts**2)):
         named.append(Attribution(finding_of.dc_offset(fit.offset), np.full(len(fit.model), fit.offset)))

@@ -33,7 +33,7 @@ def _span(low: float, high: float, sr: int | None) -> str:
 
 
 def _moved_parts(before: Floats, now: Floats, clock: Clock) -> list[str]:
-    """The change of level in each kind of moment, with the largest first."""
+    """The two kinds of moment whose level changed most."""
     old, new = (cell_means(squared(side), clock.samples(PART_CELL_SECONDS)) for side in (before, now))
     floor = PAUSE_SHARE**2 * old.mean() + TINY
     # Both sides decide what a moment is. By one alone, chance would make its peaks fall and its dips rise.
@@ -41,7 +41,12 @@ def _moved_parts(before: Floats, now: Floats, clock: Clock) -> list[str]:
     is_pause = both < PAUSE_SHARE * both.mean()
     is_attack = ~is_pause & (both > ATTACK_RISE * _loudest_before(both, ATTACK_CELLS))
     is_tail = ~is_pause & ~is_attack & (both < TAIL_SHARE * _loudest_before(both, TAIL_CELLS))
-    parts = {"pauses": is_pause, "attacks": is_attack, "tails": is_tail, "held sounds": ~(is_pause | is_attack | is_tail)}
+    parts = {
+        "pauses": is_pause,
+        "attacks": is_attack,
+        "tails": is_tail,
+        "held sounds": ~(is_pause | is_attack | is_tail),
+    }
     changes_db = {
         name: power_db((new[cells].mean() + floor) / (old[cells].mean() + floor))
         for name, cells in parts.items()
@@ -49,7 +54,7 @@ def _moved_parts(before: Floats, now: Floats, clock: Clock) -> list[str]:
     }
     return [
         f"the {name} are {abs(change_db):.1f} dB {'louder' if change_db > 0 else 'quieter'}"
-        for name, change_db in sorted(changes_db.items(), key=lambda item: -abs(item[1]))
+        for name, change_db in sorted(changes_db.items(), key=lambda item: -abs(item[1]))[:2]
         if abs(change_db) >= NOTABLE_CHANGE_DB
     ]
 

@@ -8,15 +8,53 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...dsp.arrays import TINY, Floats, cell_means, moving_mean, squared
+from ...dsp.arrays import TINY, Floats, moving_mean, squared
 from ...dsp.frames import frame_spectra, frames_of, hann, power_of_two
 from .fit import Fit
 
 RESIDUE_FRAME_SECONDS = 0.032  # Frames this long show the gaps between partials, and those between syllables.
 TAIL_FRAMES = (4, 16)  # A small room's tail and a large one's fall to a third of their power in this many frames.
+FEWEST_TURNED_DOWN = 5  # A click may shrink fewer samples by chance.
+ONSET_RATIO = 2.0  # At an onset, the reference grows by this factor.
+QUIET_ERROR_SHARE = 1e-3  # An error over this share of the signal's power may be real noise, or a processor's.
+USUAL_QUANTILE = 0.7  # This leaves a burst out of the level around it, and the reference's own clicks too.
+OVER_OWN = 2.5  # A fault has to be this many times what the processor's residue may reach.
+SHOWN_SHARE = 0.4  # The output itself must bend by this share of the error's sharpest bend.
 SHORTEST_NOISE_SECONDS = 0.1
 SPLIT_ROUNDS = 30  # The shares have settled to a few percent by then.
 UNDECIDED_WEIGHT = 0.02  # A band in which the signal is steady too counts this much beside one that can tell.
+
+
+def explains_burst(fit: Fit, start: int, stop: int, reach: int) -> bool:
+    """Whether a healthy processor may leave this brief error, judged by what it does within `reach` samples."""
+    wrong = np.abs(fit.residual[start:stop]) > 0.1 * np.abs(fit.residual[start:stop]).max()
+    heard, own = fit.observed[start:stop][wrong], max(1, abs(fit.gain)) * fit.model[start:stop][wrong]
+    if len(own) >= FEWEST_TURNED_DOWN and np.all((heard * own > 0) & (np.abs(heard) <= np.abs(own))):
+        return True  # The gain of a gate or a limiter may move within a few samples, but it only turns them down.
+    # Its residue peaks where the signal bends most.
+    around = start - reach, stop + reach
+    bends, errors = _bends(max(1, abs(fit.gain)) * fit.model, *around), _bends(fit.residual, *around)
+    usual_bend, usual_error = (np.quantile(values, USUAL_QUANTILE) + fit.floor_power**0.5 for values in (bends, errors))
+    share = 1 if _has_no_past(fit, start, stop, reach) else min(usual_error / usual_bend, 1)
+    shown, error = (_bends(samples, start - 2, stop + 2).max() for samples in (fit.observed, fit.residual))
+    # A low-pass errs at the reference's own edges, where the output has none.
+    return bool(min(shown, error) < max(OVER_OWN * share * bends.max(), SHOWN_SHARE * error))
+
+
+def _has_no_past(fit: Fit, start: int, stop: int, reach: int) -> bool:
+    """At a cut, beside ruined samples or at an onset, what a processor did before says nothing of what it does."""
+    near = slice(start - reach // 5, stop + reach // 5)
+    if start < reach or stop > len(fit.model) - reach or not fit.trusted[near].all():
+        return True
+    earlier, now = (np.abs(fit.model[span]).max(initial=0) for span in (slice(start - reach, near.start), near))
+    is_copy = fit.is_exact and fit.mean_power(fit.residual) < QUIET_ERROR_SHARE * fit.signal_power
+    return bool(now > ONSET_RATIO * earlier and not is_copy)
+
+
+def _bends(samples: Floats, start: int, stop: int) -> Floats:
+    """The size of the second differences in a stretch, with silence beyond the clip's ends."""
+    part = np.pad(samples[max(start, 0) : stop], (2 * (start < 0), 2 * (stop > len(samples))))
+    return np.abs(np.diff(part, 2))
 
 
 def is_added_noise(fit: Fit, span: slice) -> bool:

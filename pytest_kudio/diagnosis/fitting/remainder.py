@@ -22,7 +22,9 @@ PLACED_SHARE = 0.7  # An error has a place if this share of it lies within half 
 def has_remainder(fit: Fit) -> bool:
     """Whether the error anywhere is more than rounding."""
     shares, errors, levels = _cells(fit, fit.trusted, fit.residual**2, fit.expected**2 * fit.trusted)
-    return bool(((shares > 0.1) & (errors > ROUNDING_SCATTER * fit.rounding_power * shares + 3 * FLOAT16_SHARE * levels)).any())
+    return bool(
+        ((shares > 0.1) & (errors > ROUNDING_SCATTER * fit.rounding_power * shares + 3 * FLOAT16_SHARE * levels)).any()
+    )
 
 
 def named_remainder(fit: Fit) -> Finding | None:

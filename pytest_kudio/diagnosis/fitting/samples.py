@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
+
 from ...dsp.arrays import Floats
-from ...findings import Finding
+from ...findings import Finding, Trait
 from ..scene import Scene
 from .contest import Attribution, name_causes
 from .fit import Fit
@@ -22,15 +24,25 @@ def sample_faults(scene: Scene, residue: tuple[str, ...]) -> list[Floats]:
     for index, sides in enumerate(zip(scene.model, scene.observed, scene.known, strict=True)):
         fit = Fit(*sides, scene.clock, scene.bandwidth, scene.interpolated, scene.stretch)
         for named in name_causes(fit):
-            alike = (g for g in groups if index not in g and _alike(g[min(g)].finding, named.finding))
+            alike = (g for g in groups if index not in g and _alike(_finding(g), named.finding))
             if (group := next(alike, None)) is None:
                 groups.append(group := {})
             group[index] = named
         residuals.append(fit.residual)
     scene.observed, gains = list(scene.observed), [1.0] * scene.channels
-    groups.sort(key=lambda group: (group[min(group)].finding.kind in residue, -sum(n.energy for n in group.values())))
+    # A bug is never put behind a description, which says nothing that can be acted on.
+    least_bug = min((_energy(group) for group in groups if _finding(group).has(Trait.BUG)), default=math.inf)
+    groups.sort(
+        key=lambda group: (
+            _finding(group).kind in residue,
+            -min(_energy(group), least_bug if _finding(group).has(Trait.VAGUE) else math.inf),
+            _finding(group).has(Trait.VAGUE),
+        )
+    )
     for group in groups:
         for index, named in group.items():
+            if named.finding.has(Trait.VAGUE):  # It cannot be undone, so the scores below it are real ones.
+                continue
             scene.observed[index] = scene.observed[index] - named.error / gains[index]
             if named.finding.kind == "gain" and named.finding.start is None:  # It has scaled the other faults too.
                 gains[index] = 10 ** (named.finding.value / 20)
@@ -40,6 +52,14 @@ def sample_faults(scene: Scene, residue: tuple[str, ...]) -> list[Floats]:
         else:
             scene.report(*(named.finding.on_channel(index, scene.channels) for index, named in group.items()))
     return residuals
+
+
+def _finding(group: Group) -> Finding:
+    return group[min(group)].finding
+
+
+def _energy(group: Group) -> float:
+    return sum(named.energy for named in group.values())
 
 
 def _alike(a: Finding, b: Finding) -> bool:

@@ -10,20 +10,15 @@ from ...dsp.decibels import amplitude_db
 from ...glitches.listing import few_or_first
 from ...glitches.periods import even_spacing
 from ..fitting.fit import LOUDEST_NOISE, Effect, Fit
+from ..fitting.healthy import QUIET_ERROR_SHARE, explains_burst
 
 LONGEST_CLICK_SECONDS = 0.006
 LONGEST_IN_NOISE_SECONDS = 0.0003  # A clink in real noise rings for longer.
-QUIET_ERROR_SHARE = 1e-3  # An error over this share of the signal's power may be real noise.
 BRIEF_CLICK_SAMPLES = 8  # No filter or sound rings for so short a time.
 SURROUND_SECONDS = 0.02
 CLICK_TOWER = 9.0  # A click peaks this many times over the RMS around it. Gaussian noise reaches 5.5 in an hour.
 TOWER_IN_NOISE = 14.0  # Real noise or a codec makes the error spiky anyway.
 STEADY_SPREAD = 6.0  # In a steady error, the loudest twentieth has less than this times the median power.
-OVER_OWN = 2.5  # A processor's error peaks where the reference does, so a click must exceed that by this factor.
-SHOWN_SHARE = 0.4  # The output itself must bend by this share of the error's sharpest bend.
-CUT_RINGING = 2.0  # At a cut, a filter or a compressor may err by this many times the signal's peak.
-RINGING_IN_COPY = 0.1  # A filter that leaves a tone as it is errs by less.
-ONSET_RATIO = 2.0  # At an onset, the reference's peak grows by this factor.
 MOST_CLICKS = 200
 
 
@@ -63,35 +58,8 @@ def _click(fit: Fit, error: Floats, start: int, stop: int, steady: bool) -> tupl
     peak, tower = error[start:stop].max(), CLICK_TOWER if steady else TOWER_IN_NOISE
     strong = start + np.flatnonzero(error[start:stop] > 0.15 * peak)
     start, stop = int(strong[0]), int(strong[-1]) + 1
-    is_long = stop - start > max(BRIEF_CLICK_SAMPLES, fit.clock.samples(0.002))
-    if is_long and not fit.is_exact and peak < np.abs(fit.expected).max():
-        return None
     guard = max(4, fit.clock.samples(0.001 if steady else LONGEST_IN_NOISE_SECONDS))
     reach = fit.clock.samples(SURROUND_SECONDS)
     before, after = error[: max(start - guard, 0)][::-1], error[stop + guard :]
     wide, close = (max(rms_of(side[:width]) for side in (before, after)) for width in (reach, reach // 8))
-    if peak < tower * max(wide, 0.7 * close):
-        return None
-    around = slice(max(start - reach, 0), stop + reach)
-    own, floor = max(1, abs(fit.gain)) * fit.model[around], fit.floor_power**0.5
-    for values in (np.abs(own), np.abs(np.diff(own, prepend=own[0]))):
-        usual = rms_of(np.sort(values)[: len(values) * 49 // 50])  # This leaves out the reference's own clicks.
-        if peak < OVER_OWN * values.max() * min((wide + floor) / (usual + floor), 1):
-            return None
-    # A low-pass errs at the reference's own edges, where the output has none.
-    bends = [np.abs(np.diff(z[max(start - 2, 0) : stop + 2], 2)).max(initial=0) for z in (fit.observed, fit.residual)]
-    if bends[0] < SHOWN_SHARE * bends[1]:
-        return None
-    return (start, stop) if peak > _ringing(fit, start, stop, guard, reach) else None
-
-
-def _ringing(fit: Fit, start: int, stop: int, guard: int, reach: int) -> float:
-    """How far a processor may err here: at a cut, at an onset, or beside what another cause ruins."""
-    near = slice(max(start - 4 * guard, 0), stop + 4 * guard)
-    model = np.abs(fit.model[max(start - reach, 0) : stop + reach])
-    at_cut = start < reach or stop > len(fit.model) - reach or not fit.trusted[near].all()
-    if fit.is_exact and abs(fit.gain - 1) < 1e-3 and stop - start <= BRIEF_CLICK_SAMPLES:
-        return RINGING_IN_COPY * model.max() if at_cut else 0.0
-    earlier = np.abs(fit.model[max(start - reach, 0) : near.start]).max(initial=0)
-    at_onset = not fit.is_exact and np.abs(fit.model[near]).max() > ONSET_RATIO * earlier
-    return float(max(1, abs(fit.gain)) * model.max() * (CUT_RINGING if at_cut else at_onset))
+    return None if peak < tower * max(wide, 0.7 * close) or explains_burst(fit, start, stop, reach) else (start, stop)

@@ -10,6 +10,7 @@ from ...glitches.gaps import flat_runs
 from ...glitches.listing import dropouts
 from ...glitches.periods import even_spacing
 from ..fitting.fit import LOUDEST_NOISE, Effect, Fit
+from ..fitting.healthy import ONSET_RATIO
 
 RINGING_STEP_SHARE = 1e-6  # A filter never quite reaches zero in a gap, but leaves this share of the mean step.
 SHORTEST_DROPOUT_SECONDS = 0.0005  # A shorter gap is heard as a click.
@@ -91,16 +92,17 @@ def _judged(fit: Fit, heard: Floats, flat: Array, suspect: Array, cell: int) -> 
     lost, left = _means(errors, starts, stops), _means(there, starts + (stops - starts) // 4, stops)
     cells = cell_means(errors * ~suspect, cell)[cell_means(suspect, cell) < 1]
     background = _background(cells) + fit.floor_power
-    least = GATED_SHARE * fit.signal_power if background > PROCESSED_SHARE * fit.signal_power or not fit.is_exact else 0
     steps = np.abs(np.diff(fit.observed[: 1 << 16]))
     resolution = steps.min(where=steps > 0, initial=steps.max(initial=0)) if flat.any() else 0
     moves = _means(fit.model**2, starts, stops) - _means(fit.model, starts, stops) ** 2
     is_empty = left < EMPTY_GAP_SHARE * lost
     chance = OVER_NOISE * np.where(is_empty, fit.floor_power, background)
-    beyond_chance = (lost > np.maximum(chance, max(least, resolution**2))) & (fit.gain**2 * moves > 1e-3 * lost)
-
     sides = np.array([starts - 8 * cell, stops + cell]), np.array([starts - cell, stops + 8 * cell])
     wrong, right, kept = (_means(z * ~suspect, *sides) for z in (errors, due, there))
+    # A quiet gap is a fault only if it cuts into a sound of a copy. A gate opens where the sound rises.
+    is_cut = (background <= PROCESSED_SHARE * fit.signal_power and fit.is_exact) & (right[1] < ONSET_RATIO * lost)
+    least = np.maximum(np.where(is_cut, 0, GATED_SHARE * fit.signal_power), resolution**2)
+    beyond_chance = (lost > np.maximum(chance, least)) & (fit.gain**2 * moves > 1e-3 * lost)
     abrupt = (kept >= KEPT_BESIDE_SHARE * right).all(axis=0) & (right.max(axis=0) > INTACT_SHARE * lost)
     intact = (wrong <= INTACT_SHARE * np.maximum(right, lost) + 3 * background).all(axis=0)
     alone = (np.quantile(cells, 0.97) if len(cells) else 0) < ALONE_SHARE * lost

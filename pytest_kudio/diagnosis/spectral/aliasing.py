@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from ... import finding_of, wording
-from ...dsp.arrays import TINY, dot, squared
+from ...dsp.arrays import TINY, Floats, dot, squared
 from ...dsp.correlation import convolve_centred, kernel_of
 from ...dsp.decibels import power_db
 from ...dsp.frames import faded, power_of_two, spectral_matrix, stft
@@ -21,6 +21,8 @@ SHIFT_PROMINENCE = 40.0  # A shift in frequency leaves a line in the error times
 FILTERED_SHARE = 0.4  # If a fitted filter leaves less than this share of the difference, the cause is that filter.
 ALIAS_BANDS = 16
 KEPT_SLACK = 0.15  # Aliases are added to the signal, whose gain stays this near to 1. A codec replaces the signal.
+MIRRORED_SHARE = 0.5  # The phases of a mirror image agree this well, and those of unrelated bins near 0.
+LEVEL_TOP_SHARE = 0.05  # With no filter, the highest bins keep this share of their neighbours' power.
 TOP_BINS, TOP_SIGMAS = 12, 5.0  # In this many top bins, the output has to be this surely stronger than the reference.
 
 
@@ -63,35 +65,62 @@ def _likely_shift(fit: Fit) -> float | None:
 
 
 def folded_from_above(fit: Fit) -> Finding | None:
-    """Decimation with no filter. The reference lacks what folded down, so only its highest band shows it."""
+    """Decimation with no filter, on either side. The other side lacks what folded down, so it cannot be fitted."""
     if len(fit.model) < LEAST_ALIAS_SAMPLES or not fit.signal_power or fit.interpolated:
         return None
-    plain = fit.gain * fit.model * fit.trusted
-    difference = fit.observed * fit.trusted - plain
-    if fit.mean_power(fit.residual + fit.added("tone") * fit.trusted) < FILTERED_SHARE * fit.mean_power(difference):
+    span = fit.worst_span
+    plain, heard = (side[span] * fit.trusted[span] for side in (fit.gain * fit.model, fit.observed))
+    power = float(np.var(heard - plain))
+    if np.var((fit.residual + fit.added("tone") * fit.trusted)[span]) < FILTERED_SHARE * power:
         return None
-    x, error = (stft(faded(z, 256), 16 * ALIAS_BANDS)[:, 1:] for z in (plain, difference))
+    for clean, folded in ((plain, heard), (heard, plain)):
+        if _is_folded(clean, folded, fold := _lowest_half_rate(folded, fit.clock.sr)):
+            return _finding(fit, fold, power, is_gone=folded is plain)
+    return None
+
+
+def _lowest_half_rate(samples: Floats, sr: int | None) -> float:
+    """In cycles per sample. Audio that was raised from a lower rate has a mirror image just over half of that rate."""
+    if sr is None:
+        return 0.5
+    seconds = 2 * -(-len(samples) // (2 * sr))  # Each whole half of a hertz then has a bin.
+    spectrum = np.fft.rfft(faded(samples, len(samples) / 8), seconds * sr)
+    for rate in (rate for rate in finding_of.COMMON_RATES if 1.1 * rate < sr):
+        middle = rate * seconds // 2
+        offsets = np.arange(1, middle // 50)
+        below, above = spectrum[middle - offsets], spectrum[middle + offsets]
+        if abs(np.sum(np.exp(1j * np.angle(below * above)))) > MIRRORED_SHARE * len(offsets):
+            return rate / sr / 2
+    return 0.5
+
+
+def _is_folded(clean: Floats, folded: Floats, fold: float) -> bool:
+    bins = 8 * ALIAS_BANDS
+    size = 2 * round(bins / fold / 2)
+    x, error = (stft(faded(z, size), size)[:, 1 : bins + 1] for z in (clean, folded - clean))
+    edge = (error * x.conj()).real
     signal, added, cross = (
-        values.reshape(len(x), ALIAS_BANDS, -1).sum(axis=2)
-        for values in (squared(x), squared(error), (error * x.conj()).real)
+        values.reshape(len(x), ALIAS_BANDS, -1).sum(axis=2) for values in (squared(x), squared(error), edge)
     )
-    gains = cross.sum(axis=0) / (signal.sum(axis=0) + TINY)
-    if (
-        np.median(np.abs(gains[ALIAS_BANDS // 2 : -2])) > KEPT_SLACK
-        or np.median(np.abs(gains[: ALIAS_BANDS // 2])) > KEPT_SLACK / 3
-    ):
-        return None
-    if np.median(added.sum(axis=1)) < 1e-3 * added.sum(axis=1).mean():
-        return None  # The error lies in one place, so it is a local fault.
-    # A proper resampler's filter falls away just under half the rate. An unfiltered output is stronger there.
-    # A healthy processor's gain is smooth, so it would be as much stronger in the bins below.
-    edge = (error * x.conj()).real[:, -4 * TOP_BINS :]
-    votes = np.sign(edge) * (np.abs(edge) > KEPT_SLACK * squared(x[:, -4 * TOP_BINS :]))
-    votes = votes[:, -TOP_BINS:] - max(votes[:, : 2 * TOP_BINS].mean(), 0)
-    unfiltered = max(votes[:, first:].sum() / np.sqrt(2 * votes[:, first:].size) for first in (0, 4, 8)) > TOP_SIGMAS
-    return _finding(fit, 0.5, float(np.var(difference))) if unfiltered else None
+    gains = np.abs(cross.sum(axis=0) / (signal.sum(axis=0) + TINY))
+    is_kept = max(np.median(gains[ALIAS_BANDS // 2 : -2]), 3 * np.median(gains[: ALIAS_BANDS // 2])) < KEPT_SLACK
+    is_spread = np.median(added.sum(axis=1)) > 1e-3 * added.sum(axis=1).mean()
+    # A proper resampler's filter falls away just under half the rate, where unfiltered audio keeps its level.
+    top, below = slice(-TOP_BINS, None), slice(-4 * TOP_BINS, -2 * TOP_BINS)
+    levels = squared(x + error).mean(axis=0)
+    is_level = levels[-TOP_BINS // 3 :].mean() > LEVEL_TOP_SHARE * levels[-2 * TOP_BINS : -TOP_BINS].mean()
+    # A healthy processor's gain is smooth, so its output would be as much stronger in the bins below.
+    votes = np.sign(edge) * (np.abs(edge) > KEPT_SLACK * squared(x))
+    votes = votes[:, top] - max(votes[:, below].mean(), 0)
+    sigmas = max(votes[:, first:].sum() / np.sqrt(2 * votes[:, first:].size) for first in (0, 4, 8))
+    return bool(is_kept and is_spread and is_level and sigmas > TOP_SIGMAS)
 
 
-def _finding(fit: Fit, fold: float, power: float) -> Finding:
+def _finding(fit: Fit, fold: float, power: float, is_gone: bool = False) -> Finding:
     below_db = power_db(fit.signal_power) - power_db(power)
-    return finding_of.aliasing(below_db, f"content is folded about {wording.frequency(fold, fit.clock.sr)}")
+    about = wording.frequency(fold, fit.clock.sr)
+    return (
+        finding_of.aliasing_gone(below_db, about)
+        if is_gone
+        else finding_of.aliasing(below_db, f"content is folded about {about}")
+    )

@@ -71,7 +71,15 @@ def response(fit: Fit) -> Effect | None:
     is_level = np.count_nonzero(np.abs(bands.level_db - passband_db) + bands.error_db < FLAT_DB / 2) >= 5
     gain = 10 ** (passband_db / 20) if abs(passband_db) > (FLAT_DB if is_level or not shaped else RIPPLE_DB) else 1.0
     return Effect(
-        tuple(findings), adds, 2, size, gain=gain, approximate=True, odds=CLEAR_ODDS, provisional=True, state=(spectrum, filtered)
+        tuple(findings),
+        adds,
+        2,
+        size,
+        gain=gain,
+        approximate=True,
+        odds=CLEAR_ODDS,
+        provisional=True,
+        state=(spectrum, filtered),
     )
 
 
