@@ -115,10 +115,8 @@ KINDS = {
     "click": Kind("look for uninitialised state, an unsmoothed parameter or an index off by one", _GLITCH),
     "clipping": Kind("leave headroom before a clamp or an integer conversion", _GLITCH),
     "modulation": Kind("divide an inverse STFT by its window's overlap sum, and check the hop", Trait.SPREAD),
-    "aliasing": Kind(
-        "check the low-pass before the rate is lowered, and the oversampling of a nonlinearity", Trait.SPREAD
-    ),
-    "echo": Kind("look for a leak of the dry signal, or a path whose latency is not compensated", Trait.SPREAD),
+    "aliasing": Kind("check the low-pass before a lower rate, and oversampling around a nonlinearity", Trait.SPREAD),
+    "echo": Kind("check delay times, and look for a leak of the dry signal or uncompensated latency", Trait.SPREAD),
     "distortion": Kind("look for saturation, or too much level into a nonlinearity", Trait.SPREAD),
     "tone": Kind("look for aliasing, a limit cycle or a DC step in each frame", Trait.SPREAD, "bands waveform"),
     "filter": Kind(

@@ -136,14 +136,14 @@ def _wrap_around(fit: Fit) -> Effect | None:
     error = (fit.observed - gain * fit.model) * fit.trusted
     turns = np.round(error / (2 * peak))
     level = dot(error, turns) / (2 * dot(turns, turns) + TINY)
-    # Every sample that is past the level has to wrap, and no other.
-    is_due = fit.trusted & (np.abs(gain * fit.model) > level * (1 + WRAP_SLACK))
-    is_wrong = (is_due & (turns == 0)) | (turns * gain * fit.model > -level * (1 - WRAP_SLACK)) & (turns != 0)
-    if CLEAR_ODDS * np.count_nonzero(is_wrong) >= np.count_nonzero(turns) or np.abs(gain * x).max() < level * (
-        1 - WRAP_SLACK
-    ):
+    # The samples that wrap have to be those that reach the level.
+    due, is_wrapped = gain * fit.model * fit.trusted, turns != 0
+    is_wrong = np.where(
+        is_wrapped, -np.sign(turns) * due < level * (1 - WRAP_SLACK), np.abs(due) > level * (1 + WRAP_SLACK)
+    )
+    if CLEAR_ODDS * np.count_nonzero(is_wrong) >= np.count_nonzero(is_wrapped):
         return None
-    first = int(np.argmax(turns != 0))
+    first = int(np.argmax(is_wrapped))
     finding = finding_of.overflow(fit.clock.place(first, first + 1), level)
     offset = float(np.mean((error - 2 * level * turns)[fit.trusted])) - fit.offset
     adds = (gain - fit.gain) * fit.model + offset + 2 * level * turns

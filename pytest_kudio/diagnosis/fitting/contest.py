@@ -83,7 +83,7 @@ def _beside_healthy(fit: Fit) -> list[Attribution]:
 
 
 def _beats_healthy(fit: Fit, effect: Effect) -> bool:
-    """Whether it explains enough that a gain along time could not. A denoiser or a compressor also tilts the spectrum."""
+    """Whether it has its odds against the rest. A compressor tilts the spectrum too, so its gain goes first."""
     if not effect.provisional:
         return True
     own, left = effect.adds * fit.trusted, dot(fit.residual, fit.residual)

@@ -168,13 +168,12 @@ class Fit:
             and not self.beyond_rounding(self.residual, self.expected).any()
         )
 
-    @property
-    def worst_span(self) -> slice:
+    def worst_span(self, most_samples: int = WORST_SPAN_SAMPLES) -> slice:
         """All of a short clip, and of a long one the part with the largest error."""
-        cell = WORST_SPAN_SAMPLES // 8
+        cell = most_samples // 8
         middle = int(np.argmax(moving_mean(cell_means(self.residual**2, cell), 8))) * cell
-        start = max(min(middle - 4 * cell, len(self.residual) - WORST_SPAN_SAMPLES), 0)
-        return slice(start, start + WORST_SPAN_SAMPLES)
+        start = max(min(middle - 4 * cell, len(self.residual) - most_samples), 0)
+        return slice(start, start + most_samples)
 
     @cached_property
     def of_sweep(self) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...dsp.arrays import TINY, Floats, moving_mean, squared
 from ...dsp.frames import frame_spectra, frames_of, hann, power_of_two
-from .fit import Fit
+from .fit import WORST_SPAN_SAMPLES, Fit
 
 RESIDUE_FRAME_SECONDS = 0.032  # Frames this long show the gaps between partials, and those between syllables.
 TAIL_FRAMES = (4, 16)  # A small room's tail and a large one's fall to a third of their power in this many frames.
@@ -62,14 +62,15 @@ def is_added_noise(fit: Fit, span: slice) -> bool:
 
     In each band, the error's power is fitted as a sum of a constant and of shapes that follow the signal.
     """
-    if span.stop - span.start < fit.clock.samples(SHORTEST_NOISE_SECONDS) and span != fit.worst_span:
+    if span.stop - span.start < fit.clock.samples(SHORTEST_NOISE_SECONDS):
         return False  # Anything is steady for so short a time.
     size = max(min(power_of_two(fit.clock.samples(RESIDUE_FRAME_SECONDS)), power_of_two(len(fit.model) / 16)), 4)
     hop = size // 2
     # What sounded before the span may ring on into it.
-    heard = slice(span.start - min(span.start // hop, 4 * max(TAIL_FRAMES)) * hop, span.stop)
+    first = span.start - min(span.start // hop, 4 * max(TAIL_FRAMES)) * hop
+    heard = slice(first, min(span.stop, span.start + WORST_SPAN_SAMPLES))
     seen = frames_of(fit.trusted[heard], size, hop).mean(axis=1)
-    seen[: (span.start - heard.start) // hop] = 0
+    seen[: (span.start - first) // hop] = 0
     if not seen.any():
         return False
     kept = seen >= 0.9 * np.median(seen[seen > 0])

@@ -22,9 +22,8 @@ PLACED_SHARE = 0.7  # An error has a place if this share of it lies within half 
 def has_remainder(fit: Fit) -> bool:
     """Whether the error anywhere is more than rounding."""
     shares, errors, levels = _cells(fit, fit.trusted, fit.residual**2, fit.expected**2 * fit.trusted)
-    return bool(
-        ((shares > 0.1) & (errors > ROUNDING_SCATTER * fit.rounding_power * shares + 3 * FLOAT16_SHARE * levels)).any()
-    )
+    rounding = ROUNDING_SCATTER * fit.rounding_power * shares + 3 * FLOAT16_SHARE * levels
+    return bool(np.any((shares > 0.1) & (errors > rounding)))
 
 
 def named_remainder(fit: Fit) -> Finding | None:
@@ -36,8 +35,8 @@ def named_remainder(fit: Fit) -> Finding | None:
     if finding := folded_from_above(fit):
         return finding
     place = _place(fit)
-    span = slice(int(place.start), int(place.stop)) if place else fit.worst_span
-    if fit.mean_power(fit.residual) < fit.floor_power or not is_added_noise(fit, span):
+    span = slice(int(place.start), int(place.stop)) if place else fit.worst_span()
+    if power < fit.floor_power or not is_added_noise(fit, span):
         return None
     if not fit.signal_power:
         return finding_of.noise_in_silence(power_db(power), snr_db)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ... import finding_of
-from ...dsp.arrays import TINY, Array, Floats, cell_means, dot, moving_mean, runs
+from ...dsp.arrays import TINY, Array, Floats, dot, moving_mean, runs
 from ...dsp.correlation import autocorrelation
 from ...dsp.frames import fast_length, frames_of
 from ...glitches.periods import (
@@ -29,15 +29,9 @@ def block_edges(fit: Fit) -> Effect | None:
     # Gaps that recur have been named already, and masking them would itself be periodic.
     if any(f.kind == "block_edges" for effect in fit.effects.values() for f in effect.findings):
         return None
-    spikes = spikiness(fit.residual[span := _examined(fit.residual)], fit.rounding_power / 30)
+    spikes = spikiness(fit.residual[span := fit.worst_span(EXAMINED_SAMPLES)], fit.rounding_power / 30)
     # Blocks that were cut before a change of speed are whole samples long only at the reference's speed.
     return next(filter(None, (_edges(fit, span, spikes, ratio) for ratio in dict.fromkeys([1.0, fit.stretch]))), None)
-
-
-def _examined(residual: Floats) -> slice:
-    cell = EXAMINED_SAMPLES // 8
-    start = max(int(np.argmax(moving_mean(cell_means(residual**2, cell), 8))) - 4, 0) * cell
-    return slice(start, start + EXAMINED_SAMPLES)
 
 
 def _edges(fit: Fit, span: slice, spikes: Floats, ratio: float) -> Effect | None:

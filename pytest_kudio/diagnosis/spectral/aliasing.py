@@ -68,7 +68,7 @@ def folded_from_above(fit: Fit) -> Finding | None:
     """Decimation with no filter, on either side. The other side lacks what folded down, so it cannot be fitted."""
     if len(fit.model) < LEAST_ALIAS_SAMPLES or not fit.signal_power or fit.interpolated:
         return None
-    span = fit.worst_span
+    span = fit.worst_span()
     plain, heard = (side[span] * fit.trusted[span] for side in (fit.gain * fit.model, fit.observed))
     power = float(np.var(heard - plain))
     if np.var((fit.residual + fit.added("tone") * fit.trusted)[span]) < FILTERED_SHARE * power:

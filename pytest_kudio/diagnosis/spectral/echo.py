@@ -42,10 +42,11 @@ def echo(fit: Fit) -> Effect | None:
     if not lags:
         return None
     had, has = (_cepstrum(side * fit.trusted, size)[np.abs(lags)] for side in (source, source + fit.residual))
-    is_lost = (np.abs(had) > np.abs(has) + np.abs(has - had) / 2) & (np.array(lags) > 0)
-    if len(lags) > 1 and is_lost[0] != is_lost[1] and min(lags[:2]) > 0:
-        old, new = lags[:2] if is_lost[0] else lags[1::-1]
-        if moved := _moved(fit, source, old, new, lags):
+    is_lost = (np.abs(has) < np.abs(had) / 2) & (np.array(lags) > 0)
+    for old, new in ((0, 1), (1, 0)) if len(lags) > 1 and min(lags[:2]) > 0 else ():
+        # A moved echo keeps its level, and leaves nothing behind.
+        is_moved = max(abs(has[new] - had[old]), abs(has[old]), abs(had[new])) < abs(had[old]) / 2
+        if is_moved and (moved := _moved(fit, source, lags[old], lags[new], lags)):
             return moved
     # Feedback brings the strongest copy back at multiples of its lag.
     multiples = range(2 * lags[0], min(MOST_COPIES * lags[0] + 1, length), lags[0]) if lags[0] > 0 else ()
