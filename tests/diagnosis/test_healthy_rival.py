@@ -11,6 +11,7 @@ from scipy import signal
 
 import pytest_kudio as kudio
 
+from ..support.goldens import Recorder
 from ..support.models import MODELS, noisy_speech
 from ..support.needs import needs
 from ..support.processors import codec, delayed, effect
@@ -75,7 +76,8 @@ def test_a_larger_room_is_described_by_its_pauses_and_tails(speech):
 
 
 def test_a_description_gives_the_band_that_moved_and_by_how_much():
-    spectrum = np.fft.rfft(before := white(3 * SR, 0.1))
+    swell = np.sin(np.linspace(0, 8 * np.pi, 3 * SR)) ** 2
+    spectrum = np.fft.rfft(before := white(3 * SR, 0.1) * swell)
     band = slice(3 * 2000, 3 * 4000)
     spectrum[band] = np.fft.rfft(before[::-1])[band] / 2
     finding = found(before, np.fft.irfft(spectrum))[0]
@@ -84,13 +86,26 @@ def test_a_description_gives_the_band_that_moved_and_by_how_much():
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_noise_is_named_on_any_signal_and_its_removal_is_not(guitar, speech, seed):
+def test_noise_is_named_on_any_signal(guitar, speech, seed):
     rng = np.random.default_rng(seed)
     clean = [guitar, speech, kudio.Signals().sine(440), kudio.Signals().sweep(2)][seed % 4]
     snr_db = rng.uniform(15, 45)
     noisy = clean + rng.standard_normal(len(clean)) * clean.std() * 10 ** (-snr_db / 20)
     assert [(f.kind, f.value) for f in found(clean, noisy)] == [("noise", pytest.approx(snr_db, abs=0.3))]
-    assert "noise" not in kinds(noisy, clean)
+
+
+def test_noise_that_is_taken_away_is_described_by_the_pauses(speech):
+    padded = np.pad(speech, (0, SR))
+    (finding,) = found(padded + white(len(padded), 0.003), padded)
+    assert finding.kind == "unexplained"
+    assert re.search(r"the pauses are [\d.]+ dB quieter", finding.message)
+
+
+@pytest.mark.parametrize(("size", "words"), [(0.3, "nearer to"), (0.8, "further from")])
+def test_a_golden_says_which_way_a_change_with_no_cause_went(tmp_path, speech, size, words):
+    golden, before, now = Recorder(tmp_path, "check"), *(effect(pedalboard.Reverb, room_size=s) for s in (0.55, size))
+    golden.record(speech, before(speech, SR), SR, metrics="si_sdr")
+    assert f"is {words} the reference" in str(golden.failure(speech, now(speech, SR), SR, metrics="si_sdr"))
 
 
 def test_more_of_the_same_noise_is_noise():

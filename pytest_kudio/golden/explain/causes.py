@@ -161,6 +161,8 @@ def explain_change(
     else:
         headline = "the way of scoring changed" if setup else "your scores changed"
         headline += " since the golden was recorded"
+    if not setup and any(finding.has(Trait.VAGUE) for finding in causes):
+        notes = (*_direction(moved), *notes)
     if comparison.findings:
         notes += (f"An update will not record this. {advice(comparison)[-1]}",)
     if before is None and not setup:
@@ -168,6 +170,15 @@ def explain_change(
     findings = (*setup, *causes, *score_findings(moved))
     result = replace(verdict.result, headline=headline, findings=findings, notes=notes, scores=scores)
     return replace(verdict, result=result).showing(band_plots(old, new))
+
+
+def _direction(moved: Sequence[ChannelChange]) -> tuple[str, ...]:
+    """Where no cause is known, whether the change went towards the reference, if the scores agree on that."""
+    changes = [change for change in moved if change.metric.needs != "nothing" and change.direction]
+    if len(ways := {change.gain > 0 for change in changes}) != 1:
+        return ()
+    titles = wording.listed(list(dict.fromkeys(change.metric.title for change in changes)))
+    return (f"By {titles}, the output is {'nearer to' if ways.pop() else 'further from'} the reference than before.",)
 
 
 def to_the_sample(changes: Sequence[Finding], old: Snapshot, before: Audio, now: Audio) -> list[Finding]:
