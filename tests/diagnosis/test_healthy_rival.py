@@ -79,10 +79,10 @@ def test_a_description_gives_the_band_that_moved_and_by_how_much():
     swell = np.sin(np.linspace(0, 8 * np.pi, 3 * SR)) ** 2
     spectrum = np.fft.rfft(before := white(3 * SR, 0.1) * swell)
     band = slice(3 * 2000, 3 * 4000)
-    spectrum[band] = np.fft.rfft(before[::-1])[band] / 2
-    finding = found(before, np.fft.irfft(spectrum))[0]
+    spectrum[band] = np.fft.rfft(before[::-1])[band] * 2
+    (finding,) = found(before, np.fft.irfft(spectrum))
     assert finding.kind == "unexplained"
-    assert re.search(r"up to -(5\.[89]|6\.[012]) dB at 2 kHz to 4 kHz", finding.message)
+    assert re.search(r"up to \+(5\.[89]|6\.[012]) dB at 2 kHz to 4 kHz", finding.message)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -171,7 +171,7 @@ def test_a_description_leads_what_explains_less_but_never_a_bug(speech):
     small, large = (effect(pedalboard.Reverb, room_size=size)(speech, SR) for size in (0.4, 0.8))
     hum = 0.6 * np.std(large - small) * np.sin(2 * np.pi * 6000 / SR * np.arange(len(large)))
     assert kinds(small, large + hum) == ["unexplained", "tone"]
-    large[20000] = 0.9
+    large[16000] = 0.9
     assert kinds(small, large) == ["click", "unexplained"]
 
 
