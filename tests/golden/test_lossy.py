@@ -196,6 +196,12 @@ def test_a_fault_in_a_long_clip_is_found_and_recorded_as_in_a_fresh_recording(tm
     assert not golden.failure(None, new + 0.002 * noise(0, new), SR, **LOSSY)
 
 
+def test_a_dc_offset_is_named_when_it_alone_fails_and_reruns_can_allow_it(tmp_path):
+    hiss = [0.1 * np.random.default_rng(seed).standard_normal(3 * SR) for seed in range(3)]
+    assert kinds(findings(tmp_path, hiss[0], hiss[1] + 0.005)) == ["dc_offset"]
+    assert findings(tmp_path, hiss[0], hiss[1] + 0.005, reruns=[hiss[2] - 0.005]) == ()
+
+
 # Reruns
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ... import finding_of, wording
 from ...audio.container import Audio, AudioLike
-from ...audio.facts import SILENT_DB, Outline
+from ...audio.facts import SILENT_DB, Outline, dc_offset
 from ...audio.pair import Pair
 from ...audio.sketch import CELL_SECONDS, WIDE_CELL_SECONDS
 from ...compare.comparison import Comparison, compare, usable
@@ -119,7 +119,7 @@ def _rerun(rerun: AudioLike, output: Snapshot, comparison: Comparison, metrics: 
     """It is scored at the delay of the output, as a later run will be."""
     audio = rerun_audio(rerun, comparison.pair.processed)
     own = comparison.over(replace(comparison.pair, processed=audio)).scored(metrics)
-    return replace(output, scores=scores_of(own)).with_fingerprints(audio, own)
+    return replace(output, scores=scores_of(own), dc=tuple(map(dc_offset, audio.tracks))).with_fingerprints(audio, own)
 
 
 def _cell_seconds(old: Snapshot | None, audio: Audio) -> float:

@@ -210,7 +210,9 @@ def _from_sketches(
         has_own_level = fit.is_spread and powers.get("gain")
         facts = [f for f in facts if f.kind != "waveform" and (f.kind != "gain" or has_own_level)]
         facts = [f for f in facts if f.start is None or f.kind == "sample" or fit.covers(f, processed)]
-    facts = [finding for finding in facts if finding.kind != "dc_offset" or powers.get("dc_offset", True)]
+    major = [finding for finding in facts if finding.kind != "dc_offset" or powers.get("dc_offset", True)]
+    # Where the waveform is free, even a minor DC offset may be all that failed.
+    facts = major if major or settings.judges("waveform") else facts
     if fit.is_local and any(finding.has(Trait.GLITCH) for finding in (*faults, *facts)):
         # What the sketches show to be unchanged has its old spectrum, so the fault has moved that of the clip.
         facts = [f for f in facts if f.start is not None or f.kind not in ("bands", "distance", "filter")]

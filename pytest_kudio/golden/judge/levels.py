@@ -14,7 +14,7 @@ from .allowance import Allowance
 # A band may gain or lose these shares of the waveform tolerance. Noise can fill an empty band, but not empty one.
 RISE_SHARE, FALL_SHARE = 0.1, 0.01
 FLICKER_SHARE = 1e-5  # A codec drops and restores, at random, bands that hold this share of the power.
-RERUN_DC_SHARE = 0.04  # Griffin-Lim turns rumble into a DC offset of this share of the RMS.
+RERUN_DC_SHARE = 0.04  # Griffin-Lim turns rumble into a DC offset of this share of the RMS, and more in under 1 s.
 MOST_BANDS = 4
 
 
@@ -30,7 +30,8 @@ def level_changes(old: Snapshot, new: Snapshot, settings: Settings) -> list[Find
             if settings.mode.reruns_differ:
                 # A rebuilt phase scrambles the DC that the golden has, and a denoiser passes a varying part of it.
                 change = max(abs(new.dc[index]) - 2 * abs(old.dc[index]), 0)
-                allowed = RERUN_DC_SHARE * allowance.power**0.5
+                shortness = max((new.sr or NOMINAL_RATE) / new.output.frames, 1)
+                allowed = max(RERUN_DC_SHARE * (shortness * allowance.power) ** 0.5, old.limits.get("dc", 0))
             else:
                 change = abs(new.dc[index] - old.dc[index] * 10 ** (gain_db / 20))
                 allowed = (allowance.share * allowance.power) ** 0.5

@@ -122,7 +122,7 @@ def _finding(reading: Reading, limit: float, is_from_reruns: bool, new: Snapshot
         region, frames = region_of(reading.view, new.sr or NOMINAL_RATE), new.output.frames
         if region.span:
             place = Clock(new.sr, new.origin).place(max(region.span[0], 0), min(region.span[1], frames), frames)
-        parts = [moved(region.change_db), region.band and where(region.band, new.sr), place and place.during]
+        parts = [moved(region.change_db), region.band and where(region.band, new.sr), place.during if place else None]
         most = " ".join(filter(None, parts))
     found = finding_of.distance(distance.title, reading.size, limit, distance.unit, is_from_reruns, place)
     found = found.adding(f"and is {most}") if most else found

@@ -95,6 +95,7 @@ def _limits_from(golden: Snapshot, reruns: Sequence[Snapshot]) -> Limits:
     limits = {
         name: factor * size + MARGIN_SHARE * DISTANCES[name].limit for name, size in _furthest(stored, reruns).items()
     }
+    limits["dc"] = factor * max(abs(now - was) for own in reruns for was, now in zip(golden.dc, own.dc, strict=True))
     for name, scores in golden.scores.items():
         pairs = (pair for rerun in reruns for pair in zip(scores, rerun.scores.get(name, ()), strict=False))
         moves = (abs(now - before) for before, now in pairs if before is not None and now is not None)
