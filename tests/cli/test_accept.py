@@ -183,7 +183,8 @@ def test_a_waveform_is_held_once_until_it_is_written(project):
 
         def test_it(kudio_golden):
             kudio_golden.check_audio(OUT, SR, name="imports")
-            audio = np.tile(OUT.astype("f4"), 250)
+            # Many short channels, so that the sketch's cached signs are those of the first check.
+            audio = np.tile(OUT.astype("f4")[:, None], (32, 8))
             tracemalloc.start()
             kudio_golden.check_audio(audio, SR)
             tracemalloc.reset_peak()
