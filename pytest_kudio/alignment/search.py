@@ -34,6 +34,7 @@ TAPER_SAMPLES = 128  # The ends are faded, because a cut is a click that would l
 WHITENING_FLOOR = 1e-4  # Bands under this share of the mean cross-spectrum are empty, and are not lifted.
 OFFSET_SHARE = 0.01  # Removing a mean with less than this share of the power would turn silence into signal.
 ECHO_HEIGHT = 0.3  # A lag with this share of the highest peak may be the dry sound under an echo.
+CLEARER_TIMES = 10.0  # A lag whose phase fits this many times better may correlate less, and still be the true one.
 WINDOW_SLIP = 1 / 256  # The window blurs the phase unless both frames hold the same sound, to this share of a frame.
 PERIODIC_SIMILARITY = 0.97  # A voiced sound or a bar of music matches its next round less well than this.
 NEAR_SAMPLES, SHORTEST_PERIOD = 256, 16  # Closer lags lead to one reading, in other sound and in periodic sound.
@@ -224,7 +225,10 @@ def _strongest(readings: list[Reading], expected: Expected, correlations: list[f
     strengths = [r.fit * abs(c) for r, c in zip(readings, correlations or [1.0] * len(readings), strict=True)]
     best = readings[int(np.argmax(strengths))]
     for reading, strength in zip(readings, strengths, strict=True):
-        if expected.distance(reading.lag) <= reading.uncertainty + 0.5 and strength >= RIVAL_HEIGHT * max(strengths):
+        # A filter turns the phase of a low hit, which then correlates better at a lag that its phase does not bear out.
+        is_clearer = reading.fit > CLEAR_FIT and CLEARER_TIMES * (1 - reading.fit) < 1 - best.fit
+        is_rival = is_clearer or strength >= RIVAL_HEIGHT * max(strengths)
+        if expected.distance(reading.lag) <= reading.uncertainty + 0.5 and is_rival:
             return replace(reading, ambiguous=reading.ambiguous or abs(reading.lag - best.lag) > 1)
     return best
 

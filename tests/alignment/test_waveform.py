@@ -452,3 +452,9 @@ HARD_CASES = {
 @pytest.mark.parametrize("name", HARD_CASES)
 def test_a_hard_case(name):
     assert HARD_CASES[name]()
+
+
+@pytest.mark.parametrize("sr", [16000, 44100, 48000])
+def test_a_bass_drum_through_a_rumble_filter_is_on_time(sr):
+    hit = excerpt("lmms/samples/drums/bassdrum_acoustic01.ogg", sr)
+    kudio.assert_aligned(hit, FILTERS["rumble filter"](hit, sr), sr)

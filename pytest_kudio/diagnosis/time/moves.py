@@ -44,9 +44,9 @@ def moved_samples(scene: Scene) -> None:
                 scene.natural_end = len(y) - lag  # The last block may have its jump or not.
                 return
             if (found := sampled_map(x, y, direct)) and not _has_rival(scene, x, y, found):
-                findings, first = map_findings(found, scene.clock, scene.reference_length), found.pieces[0].line
+                findings, line = map_findings(found, scene.clock, scene.reference_length), found.pieces[0].line
                 # A speed that also held in the skipped silence has moved the first sound, and that is no delay.
-                lag = min(first.lag, first.lag - (first.ratio - 1) * scene.skipped, key=abs)
+                lag = min(line.lag, line.lag - (line.ratio - 1) * scene.skipped, key=abs)
                 _undo(scene, found, lag, output, misfits, findings, scene.clock.samples(RINGING_SECONDS))
                 return
 
