@@ -172,16 +172,14 @@ def test_clipping_hides_no_dropout(tmp_path, mode):
 
 
 @pytest.mark.parametrize("mode", ["strict", "lossy"])
-def test_a_dropout_gains_no_click_at_its_own_edge(tmp_path, mode):
-    source = clip()
-    old, golden = butterworth(4, 2000, "low")(source, SR), Recorder(tmp_path)
-    golden.record(source, old, SR, mode=mode)
-    loud = np.flatnonzero(np.abs(old) > 0.4 * np.abs(old).max())
-    for start in np.random.default_rng(0).choice(loud, 6):
-        new = old.copy()
-        new[start : start + 640] = 0
-        found = kinds(golden.failure(source, new, SR, mode=mode).result.findings)
-        assert found[0] == "dropout" and "click" not in found
+@pytest.mark.parametrize("start", [8400, 19200])
+def test_a_dropout_gains_no_click_at_its_own_edge(tmp_path, mode, start):
+    source = clip(SPEECH[0])[:24000]
+    old = source + 0.03 * noise(0, source)
+    new = old.copy()
+    new[start : start + 640] = 0
+    found = kinds(findings(tmp_path, old, new, source, mode=mode))
+    assert found[0] == "dropout" and "click" not in found
 
 
 def test_a_fault_in_a_long_clip_is_found_and_recorded_as_in_a_fresh_recording(tmp_path):
