@@ -55,7 +55,8 @@ def padded_frames(samples: Array, size: int, hop: int) -> Array:
 
 def frame_spectra(samples: Array, window: Array, hop: int) -> Array:
     """(frames, bins) of every whole frame under `window`. float32 samples need a float32 window to stay float32."""
-    return np.fft.rfft(frames_of(samples, len(window), hop) * window)
+    # With its default norm numpy transforms float32 in double precision, which takes twice as long.
+    return np.fft.rfft(frames_of(samples, len(window), hop) * (window * len(window)), norm="forward")
 
 
 def stft(samples: Array, size: int) -> Array:
