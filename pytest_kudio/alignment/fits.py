@@ -24,8 +24,10 @@ MOST_ROUTED_CHANNELS = 16  # The search for each channel's source grows with the
 ROUTING_MARGIN = 0.12  # Another source has to lower the logarithm of a channel's unexplained share by this much.
 APART_SHARE = 0.4  # Where a filter leaves more than this share of the output, the phases may be new.
 RIVAL_MISFIT = 0.2  # An account wins if it leaves this share of what a filter does. Magnitudes leave 0.3 of a reverb.
+EXACT_CORRELATION = 1 - 1e-8  # A pair that correlates this well is a copy.
+WORTHWHILE_SHARE = 0.95  # Undoing a splice or a fraction of a sample has to leave less than this share of the error.
 ECHO_SECONDS = 0.005  # Two lags that are closer than this share one peak where the sound is low.
-ECHO_HEIGHT = 0.4  # A lag whose peak has this share of another's height is heard beside it. Ringing has less.
+SECOND_LAG_HEIGHT = 0.4  # A lag whose peak has this share of another's height is heard beside it. Ringing has less.
 NEARLY_ALL = 0.9  # A lag that correlates this well leaves no room for a second copy of its size.
 LAG_WHITENING_FLOOR = 0.01  # Bins under this share of the mean hold noise, and are not lifted to full weight.
 
@@ -63,7 +65,7 @@ def is_heard_too(x: Floats, y: Floats, lag: int, other: int, sr: int | None) -> 
     size = fast_length(len(x) + len(y))
     heights = np.abs(np.fft.irfft(whitened(cross_spectrum(x, y, size), LAG_WHITENING_FLOOR), size))
     own, rival = (heights.take(range(at - 1, at + 2), mode="wrap").max() for at in (lag, other))
-    return bool(rival > ECHO_HEIGHT * own)
+    return bool(rival > SECOND_LAG_HEIGHT * own)
 
 
 def channel_order(misfits: Floats) -> list[int]:

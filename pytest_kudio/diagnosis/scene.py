@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..alignment.delay import Alignment, measure_alignment
-from ..alignment.fits import is_heard_too
+from ..alignment.fits import EXACT_CORRELATION, WORTHWHILE_SHARE, is_heard_too
 from ..alignment.phase import Expected
 from ..audio.resampling import delayed
 from ..audio.track import Track, correlation, shared_part, shared_silence
@@ -20,10 +20,8 @@ from ..clock import Clock
 from ..dsp.arrays import Array, Floats
 from ..findings import Finding
 
-EXACT = 1 - 1e-9  # A copy correlates at least this well.
 NEARLY_AS_GOOD = 0.8  # A tone correlates this well with itself, a tenth of a cycle on.
 UNRELATED_CORRELATION = 0.05  # Unrelated audio reaches this at some lag.
-WORTHWHILE_SHARE = 0.9  # Undoing a fraction of a sample has to leave less than this share of the error.
 
 SceneScorer = Callable[[list[Floats], list[Floats]], "float | None"]
 
@@ -85,7 +83,7 @@ class Scene:
         change of a filter reads as a fraction of a sample, whose undoing gains nothing.
         """
         lag = round(self.expected.nearest(found.delay))
-        if found.correlation > EXACT or found.measured_delay == lag:
+        if found.correlation > EXACT_CORRELATION or found.measured_delay == lag:
             return found
         rival = correlation(*shared_part(x, y, lag)) * (-1 if self.expected.inverted else 1)
         if rival < NEARLY_AS_GOOD * found.correlation - UNRELATED_CORRELATION:

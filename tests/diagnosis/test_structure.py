@@ -143,3 +143,9 @@ def test_a_click_in_the_silence_before_the_sound_is_not_taken_for_its_start():
 def test_what_is_done_to_both_sides_alike_changes_nothing(seed):
     name, plain, changed = outcomes(seed, partial(recorded_clip, half="tune", rates=[8000], seconds=(1.5, 2)))
     assert changed == dict.fromkeys(changed, plain), name
+
+
+def test_a_tone_that_lost_its_noise_still_has_its_waveform():
+    tone = kudio.Signals(SR).sine(440, 1)
+    noisy = tone + kudio.Signals(SR).white_noise(1, rms=tone.std() / 14)
+    assert not {"phase", "noise", "different_recording"} & {*kinds(kudio.explain(noisy, tone, SR).findings)}

@@ -58,7 +58,7 @@ def test_before_is_written_and_has_a_player_whatever_became_of_the_output(projec
 
 
 @pytest.mark.parametrize("keep", [True, False], ids=["kept", "not kept"])
-@pytest.mark.parametrize("seed", [0, 5, 9, 16])
+@pytest.mark.parametrize("seed", [0, 5, 16, 108])
 def test_a_dropout_in_low_passed_speech_is_all_that_is_listed(tmp_path, seed, keep):
     rng, golden = np.random.default_rng(seed), Recorder(tmp_path, keep=keep)
     speech = excerpt(str(rng.choice(names("speech"))), 16000, 3, rng)

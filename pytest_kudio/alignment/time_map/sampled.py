@@ -12,18 +12,17 @@ from ...dsp.arrays import TINY, Array, Floats, cell_means, dot, moving_mean, squ
 from ...dsp.correlation import convolve_centred, cross_correlation, kernel_of
 from ...dsp.frames import NOMINAL_RATE, fade, faded, fast_length, hann, is_sweep, power_of_two, spectral_matrix
 from ..delay import Alignment, measure_alignment
-from ..fits import is_heard_too, unexplained_share
+from ..fits import EXACT_CORRELATION, WORTHWHILE_SHARE, is_heard_too, unexplained_share
 from .bends import with_bend
 from .model import Run, TimeMap, cheapest_cut, cheapest_runs, stretched
 from .speed import find_ratio
 
 STEP_SAMPLES = 256  # Each lag is scored in steps of this length.
 FEWEST_STEPS = 16  # A shorter clip holds too little to follow a lag through.
-EXACT_CORRELATION = 1 - 1e-8  # A pair that correlates this well is a copy.
 STEP_JOINT_COST = 8.0  # A new lag has to lower the logarithms of the steps' errors by this much in all.
 MOST_SEARCHES, LAGS_PER_SEARCH = 8, 3  # Music that repeats has several good lags.
 MOST_RUNS = 12  # More runs than this, many of them doubtful, are the marks of an effect.
-SPLICED_SHARE = 0.95  # Splices have to leave less than this share of what one delay leaves unexplained.
+ECHOED_SHARE = 0.2  # A shorter part of the clip may show a second lag by chance.
 LONGEST_REPEAT_SECONDS = 0.5  # A longer repeat leaves the pair out of line, and counts as two splices.
 CODEC_JUMP = 4  # Opus moves by up to this many samples when it changes its mode, so such a jump has to fit well.
 
@@ -112,15 +111,17 @@ def _fits_better(x: Floats, y: Floats, spliced: TimeMap, delay: int) -> bool:
         span *= 1 - fade(len(span), JOINT_FADE_SHARE * STEP_SAMPLES)
     models = spliced.apply(x - x.mean(), len(y)), delayed(x - x.mean(), delay, len(y))
     new, old = (unexplained_share(model * weights, (y - y.mean()) * weights, 0) for model in models)
-    return new <= SPLICED_SHARE * old
+    return new <= WORTHWHILE_SHARE * old
 
 
 def _is_echo(x: Floats, y: Floats, lags: list[int], cuts: list[int], sr: int) -> bool:
-    """Whether the longest stretch has all the other lags too, as a delay line's output does."""
-    edges = [0, *cuts, len(y)]
-    longest = int(np.argmax(np.diff(edges)))
-    lag, start, stop = lags[longest], edges[longest], edges[longest + 1]
-    return all(is_heard_too(x, y[start:stop], lag - start, other - start, sr) for other in set(lags) - {lag})
+    """Whether much of the clip has all the lags at once, as a delay line's output does."""
+    echoed = sum(
+        stop - start
+        for lag, (start, stop) in zip(lags, itertools.pairwise([0, *cuts, len(y)]), strict=True)
+        if all(is_heard_too(x, y[start:stop], lag - start, other - start, sr) for other in set(lags) - {lag})
+    )
+    return echoed > ECHOED_SHARE * len(y)
 
 
 def _matched(x: Floats, y: Floats, lag: int, examined: int, parts: int) -> tuple[Floats, Floats] | None:

@@ -10,7 +10,7 @@ import numpy as np
 from ... import finding_of, wording
 from ...alignment.findings import fault_findings, mismatch_finding
 from ...alignment.fits import APART_SHARE, RIVAL_MISFIT, Misfits
-from ...alignment.identity import MIN_CORRELATION, NEAR_COPY, Mismatch, find_mismatch
+from ...alignment.identity import CLOSE_CORRELATION, MIN_CORRELATION, NEAR_COPY, Mismatch, find_mismatch
 from ...alignment.spectrum import match_spectrum
 from ...alignment.survey import survey
 from ...alignment.time_map.model import TimeMap
@@ -103,11 +103,11 @@ def _paces(fault: Mismatch | TimeMap | None, length: int, scene: Scene) -> list[
 
 
 def _cannot_tell(scene: Scene, index: int) -> bool:
-    """A note or a hit holds too little to prove that it is the same. That does not make it another."""
+    """A note, a hit or a steady tone holds too little to prove that it is the same. That does not make it another."""
     alignment = scene.alignment(index, index)
     is_short = len(scene.model[index]) < scene.clock.samples(PROVABLE_SECONDS)
     on_time = scene.expected.distance(alignment.delay) < scene.clock.samples(0.001)
-    return is_short and on_time and alignment.correlation > MIN_CORRELATION
+    return on_time and alignment.correlation > (MIN_CORRELATION if is_short else CLOSE_CORRELATION)
 
 
 def _is_local(scene: Scene, index: int, mismatch: Mismatch) -> bool:

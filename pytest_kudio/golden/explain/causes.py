@@ -201,6 +201,7 @@ def _from_sketches(
     processed = comparison.pair.processed
     fit = fit_sketches(old, new, processed, settings) if old.is_comparable(new) else SketchFit()
     faults = _new_faults(comparison, fit, facts, settings) if any(fit.spans.values()) and not other_reference else []
+    facts = [finding for finding in facts if finding.kind != "delay" or (finding.channel or 0) not in fit.unmoved]
     powers = change_powers(old, new, float(fit.errors.sum()) / old.output.frames)
     places = fit.places if settings.judges("waveform") else []
     if not settings.judges("waveform"):  # The output may differ anywhere, so only what failed can be blamed.

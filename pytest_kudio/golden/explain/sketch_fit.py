@@ -25,7 +25,7 @@ from ..settings import Settings
 
 # A change is all through the clip if it has this share of the cells, and comes this near to both ends.
 SPREAD_CELL_SHARE, NEAR_END_SHARE = 0.25, 0.15
-MIX_ERROR_SHARE = 0.01  # A mix of channels is named only if it cuts the error to this share.
+BETTER_FIT_SHARE = 0.01  # A mix of channels, or the old delay, is believed if it cuts the error to this share.
 LEAST_MIX_SHARE = 0.002  # A channel with less weight than this, against the largest, is no part of a mix.
 LEAST_FITTED_GAIN_DB = 0.01
 FIT_SHARES = (0.7, 0.7, 0.8, 1.0)  # After each round of a fit, this share of the cells that fit best is kept.
@@ -37,6 +37,7 @@ class SketchFit:
     causes: list[Finding] = field(default_factory=list)  # These are the gain, the polarity and the channel order.
     places: list[Finding] = field(default_factory=list)  # These say where the rest of the change lies.
     spans: dict[int, list[Span]] = field(default_factory=dict)  # So do these, by channel and in new samples.
+    unmoved: set[int] = field(default_factory=set)  # The delay of these channels only seems to have changed.
     errors: Floats = field(default_factory=lambda: np.zeros(1))
 
     @property
@@ -65,6 +66,9 @@ def fit_sketches(old: Snapshot, new: Snapshot, processed: Audio, settings: Setti
     for index, track in enumerate(processed.tracks):
         before, after = old.delays[index], new.delays[index]
         shift = 0 if before is None or after is None else round(after - before)
+        if shift and _is_in_place(sketches[index].sums, *(signed_sums(track, cell, frames, by) for by in (0, shift))):
+            shift = 0
+            change.unmoved.add(index)
         starts = np.arange(len(constant)) * cell + shift
         covered = (starts >= 0) & (np.minimum(starts + cell, frames + shift) <= len(track))
         sums = signed_sums(track, cell, frames, shift)
@@ -85,6 +89,12 @@ def fit_sketches(old: Snapshot, new: Snapshot, processed: Audio, settings: Setti
     return change
 
 
+def _is_in_place(old: Floats, unshifted: Floats, shifted: Floats) -> bool:
+    """A fault can disturb the reading of a filtered output's delay, while most cells lie where they did."""
+    in_place, moved = (np.median(((sums - old) ** 2).sum(axis=1)) for sums in (unshifted, shifted))
+    return bool(in_place < BETTER_FIT_SHARE * moved)
+
+
 def _fit(sums: Floats, olds: list[Floats], constant: Floats, own: int, covered: Array) -> tuple[Floats, Floats]:
     """How much of each old channel is in the new one, and what that leaves. Too few cells allow no fit."""
     mix, plain = np.eye(len(olds))[own], sums - olds[own]
@@ -93,7 +103,7 @@ def _fit(sums: Floats, olds: list[Floats], constant: Floats, own: int, covered: 
     (gain, offset), left, error = _robust_fit(sums, [olds[own], constant], covered)
     if len(olds) > 1:
         weights, mixed_left, mixed_error = _robust_fit(sums, [*olds, constant], covered)
-        if mixed_error < MIX_ERROR_SHARE * error and error > 1e-6 * np.mean(sums**2):
+        if mixed_error < BETTER_FIT_SHARE * error and error > 1e-6 * np.mean(sums**2):
             sizes = np.abs(weights[:-1])
             return np.where(sizes > LEAST_MIX_SHARE * sizes.max(), weights[:-1], 0), mixed_left
     # Any large change also shifts the fitted gain a little. It is a cause only if it outweighs the rest.
