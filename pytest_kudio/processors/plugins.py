@@ -146,6 +146,7 @@ class Host:
             raise AudioError(f"{self._source} cannot be loaded: {error}") from None
         if not plugin.is_effect:
             raise AudioError(f"{self._source} is an instrument, and takes no audio: play it in a Processor of your own")
+        plugin.reset()  # Until its first reset, pedalboard does not take the plugin's latency out.
         return plugin
 
 

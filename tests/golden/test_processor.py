@@ -44,6 +44,13 @@ def test_a_probe_that_a_gate_mutes_may_not_come_through(project):
     project.run_here(GATE=0.005).stdout.fnmatch_lines(["*differs for * quiet*"])
 
 
+def test_a_muted_channel_is_held_too(project):
+    write(project, 'kudio.Processor(lambda sr: lambda x: np.outer(x, np.eye(knob("OUTPUTS", 2))[knob("SIDE", 0)]))')
+    project.run_here().assert_outcomes(passed=1)
+    project.run_here(SIDE=1).stdout.fnmatch_lines(["E * the processor changed*"])
+    project.run_here(OUTPUTS=3).stdout.fnmatch_lines(["E * the processor changed*"])
+
+
 def test_bad_output_is_never_recorded(project):
     project.write(SOURCE.format('kudio.Processor(lambda sr: lambda x: x * knob("BY", 0.0))', ""))
     project.run_here(UPDATE).stdout.fnmatch_lines(["E * silent for every probe*"])

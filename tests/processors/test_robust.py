@@ -97,6 +97,12 @@ def test_the_command_finds_zamdelays_nan_and_repeats_it(capsys):
     assert tuple(CHECKS) == ROBUST_CHECKS
 
 
+@needs_zam
+def test_a_plugins_latency_is_the_same_in_blocks_and_after_a_reset():
+    limiter = kudio.Processor.from_plugin(ZAM_DELAY.replace("ZamDelay", "ZaMaximX2"))
+    kudio.assert_robust(limiter, case={"check": "state", "sr": 8000})
+
+
 @needs("sox")
 def test_the_command_prints_a_programs_datasheet(capsys):
     sox = shlex.split("sox -t f32 -r {sr} -c 1 - -t f32 - highpass {hz}")

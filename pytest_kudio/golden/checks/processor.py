@@ -7,9 +7,10 @@ from dataclasses import replace
 from functools import cache, partial
 
 from ... import wording
-from ...audio.container import Audio
+from ...audio.container import Audio, stacked
 from ...audio.pair import Pair, require_usable
 from ...compare.policy import Policy
+from ...dsp.arrays import Floats
 from ...errors import AudioError
 from ...findings import Finding
 from ...processors.datasheet import datasheet
@@ -27,7 +28,7 @@ from ..store.format import Entry
 from ..store.ledger import Update
 from .pair import check_scores
 
-SILENT_PEAK = 1e-9  # A gate may mute a probe, and such an output is stored as absent.
+SILENT_PEAK = 1e-9  # A channel that stays under this has no sound.
 MOST_NAMED = 3  # The summary of an update has room for this many figures.
 SUMMED_UP = ("gain", "latency", "corner", "decay", "echo time", "release", "modulation rate", "pitch")
 # A figure that has a curve gets a chart, with this title and these axes.
@@ -47,22 +48,30 @@ def check_processor(
 ) -> Judgement:
     old, old_figures = (probe_snapshots(entry), entry["figures"]) if entry else ({}, {})
     outputs, judgements = dict[str, Audio](), dict[str, Judgement]()
+    sounding, muted = dict[str, Entry](), list[str]()
     for name, signal in probe_signals(sr, processor.channels).items():
-        play = partial(processor.run, signal, sr)
-        outputs[name] = output = Audio(play(), sr, time_axis=0)
-        require_usable(output, f"the output for the {name} probe")
-        if max(track.peak for track in output.tracks) > SILENT_PEAK:
-            own = replace(reruns, given=play) if reruns.given else reruns
-            judgements[name] = check_scores(old.get(name), Pair.of(None, output, sr), (), Policy(), settings, kept, own)
+        whole = Audio(processor.run(signal, sr), sr, time_axis=0)
+        require_usable(whole, f"the output for the {name} probe")
+        # A gate or a panner may mute a channel. The golden then holds which channels have sound.
+        indices = [index for index, track in enumerate(whole.tracks) if not track.silent and track.peak > SILENT_PEAK]
+        sounding[name] = {"outputs": indices, "output_count": whole.channels}
+        outputs[name] = _part(whole, indices) if indices else whole
+        if name in old and entry and not sounding[name].items() <= entry["probes"][name].items():
+            del old[name]
+            muted.append(name)
+        if indices:
+            own = replace(reruns, given=partial(_rerun, processor, signal, sr, indices)) if reruns.given else reruns
+            pair = Pair.of(None, outputs[name], sr)
+            judgements[name] = check_scores(old.get(name), pair, (), Policy(), settings, kept, own)
     if not judgements:
         raise AudioError("the output is silent for every probe: check that the processor returns its result")
-    changed = [name for name in outputs if (judgements[name].failure if name in judgements else name in old)]
+    changed = [name for name in outputs if name in muted or (name in judgements and judgements[name].failure)]
     figures = cache(lambda: dict(datasheet(processor, sr)))
 
     def update() -> Update:
         probes = dict(entry["probes"]) if entry else {}
         for name, own in judgements.items():
-            probes[name] = _as_probe(own.update().entry) if own.update else probes[name]
+            probes[name] = _as_probe(own.update().entry) | sounding[name] if own.update else probes[name]
         new = {"kind": "processor", "figures": figures(), "probes": {name: probes[name] for name in judgements}}
         moved = figure_findings(old_figures, figures())[:MOST_NAMED] if entry and changed else []
         what = "; ".join(map(str, moved)) or _changed(changed) if entry else _summed_up(figures())
@@ -96,6 +105,14 @@ def check_processor(
         return Judgement((), failed(f"the processor changed: {_changed(changed)}", None), explain, update)
     remarks = tuple(dict.fromkeys(remark for own in judgements.values() for remark in own.remarks))
     return Judgement(update=update if any(own.update for own in judgements.values()) else None, remarks=remarks)
+
+
+def _part(audio: Audio, indices: list[int]) -> Audio:
+    return Audio(stacked([audio.tracks[index] for index in indices]), audio.sr, time_axis=0)
+
+
+def _rerun(processor: Processor, signal: Floats, sr: int, indices: list[int]) -> Audio:
+    return _part(Audio(processor.run(signal, sr), sr, time_axis=0), indices)
 
 
 def _as_probe(entry: Entry) -> Entry:

@@ -144,7 +144,7 @@ _SHAPES: dict[str, Any] = {
     "scores": {**_SCORED, "metrics": _METRICS},
     "values": {"scores": {str: [float]}, "better?": {str: _DIRECTIONS}},
     "audio": {"sr": _RATE, "frames": _COUNT, "channels": _COUNT, "file": str, "limits?": {str: float}},
-    "processor": {"figures": {str: float}, "probes": {str: _SCORED}},
+    "processor": {"figures": {str: float}, "probes": {str: _SCORED | {"outputs": [int], "output_count": _COUNT}}},
     "corpus": {"metrics?": _METRICS, "references?": {str: _OUTLINE}, "methods": {str: {str: _SCORED}}},
 }
 
