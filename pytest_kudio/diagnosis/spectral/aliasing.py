@@ -105,6 +105,8 @@ def _is_folded(clean: Floats, folded: Floats, fold: float) -> bool:
     gains = np.abs(cross.sum(axis=0) / (signal.sum(axis=0) + TINY))
     is_kept = max(np.median(gains[ALIAS_BANDS // 2 : -2]), 3 * np.median(gains[: ALIAS_BANDS // 2])) < KEPT_SLACK
     is_spread = np.median(added.sum(axis=1)) > 1e-3 * added.sum(axis=1).mean()
+    # What folds comes mostly from just over half the rate, so the highest band cannot be empty of it.
+    is_spread &= added[:, -1].mean() > 0.01 * added.mean()
     # A proper resampler's filter falls away just under half the rate, where unfiltered audio keeps its level.
     top, below = slice(-TOP_BINS, None), slice(-4 * TOP_BINS, -2 * TOP_BINS)
     levels = squared(x + error).mean(axis=0)
