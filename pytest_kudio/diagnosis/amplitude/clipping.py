@@ -14,11 +14,9 @@ from .envelope import gain_curve
 HIGHEST_SAMPLES = 12  # A flat top is looked for among this many samples, where the model is highest.
 STRAY_SHARE = 0.002  # This share of all samples may lie over a flat top, as clicks do.
 HELD_SAMPLES = 4  # A top this long at one value is evidence in itself, since a limiter only touches it.
-CUT_OVER_ERROR = 4.0  # What is cut off must have this many times the power of the error beside it.
 FEWEST_CLIPPED = 4  # Fewer samples that are not flat are clicks.
 LEVEL_SLACK = 0.15  # The clipped samples may scatter about their level by this share of it.
 CUT_SLACK = 0.3  # Clipping takes all that is over its level, while a compressor or a saturator takes only a part.
-WRAP_SLACK = 0.02  # Noise or rounding decides whether a sample this near to the level wraps.
 LEVELS_TRIED = 2048  # Newton's method refines the best of them.
 
 
@@ -70,7 +68,7 @@ def _cuts_peaks(fit: Fit, clipped: Array) -> bool:
     is_cut = fit.beyond_rounding(cut.clip(min=0), x[clipped]).any()
     if fit.added("gain").any():  # It also trims what little overshoots.
         is_cut &= cut.max() > LEVEL_SLACK * np.abs(fit.observed[clipped]).max()
-    return bool(is_cut and np.mean(cut * np.abs(cut)) > CUT_OVER_ERROR * np.mean(error[loud] ** 2))
+    return bool(is_cut and np.mean(cut * np.abs(cut)) > CLEAR_ODDS * np.mean(error[loud] ** 2))
 
 
 def _stands_alone(fit: Fit, adds: Floats) -> bool:
@@ -100,7 +98,7 @@ def blurred_clipping(fit: Fit) -> Effect | None:
     if np.sqrt(np.mean(left[places] ** 2)) > LEVEL_SLACK * level:
         return None
     ruins = moving_mean(cut**2 > fit.mean_power(left), 5) > 0
-    if dot(cut, cut) < CUT_OVER_ERROR * dot(left * ruins, left) or not fit.beyond_rounding(cut, x).any():
+    if dot(cut, cut) < CLEAR_ODDS * dot(left * ruins, left) or not fit.beyond_rounding(cut, x).any():
         return None
     return Effect((_placed(fit, level * (1 + gain), places),), adds, 2, ruins=ruins, odds=CLEAR_ODDS, provisional=True)
 
@@ -120,7 +118,7 @@ def _likely_top(x: Floats, error: Floats) -> tuple[float, int] | None:
     saved = (weighted - levels * plain).clip(min=0) ** 2 / (spread + 1e-12 * energy)
     saved[(count < FEWEST_CLIPPED) | (levels < 0.1 * peak)] = 0
     side, level = np.unravel_index(saved.argmax(), saved.shape)
-    return (float(levels[level]), (0, 1, -1)[side]) if saved.max() > CUT_OVER_ERROR**2 * np.mean(error**2) else None
+    return (float(levels[level]), (0, 1, -1)[side]) if saved.max() > CLEAR_ODDS**2 * np.mean(error**2) else None
 
 
 def _wrap_around(fit: Fit) -> Effect | None:
@@ -139,7 +137,7 @@ def _wrap_around(fit: Fit) -> Effect | None:
     # The samples that wrap have to be those that reach the level.
     due, is_wrapped = gain * fit.model * fit.trusted, turns != 0
     is_wrong = np.where(
-        is_wrapped, -np.sign(turns) * due < level * (1 - WRAP_SLACK), np.abs(due) > level * (1 + WRAP_SLACK)
+        is_wrapped, -np.sign(turns) * due < level * (1 - LEVEL_SLACK), np.abs(due) > level * (1 + LEVEL_SLACK)
     )
     if CLEAR_ODDS * np.count_nonzero(is_wrong) >= np.count_nonzero(is_wrapped):
         return None

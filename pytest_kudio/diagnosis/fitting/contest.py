@@ -17,17 +17,15 @@ from ..local.gaps import gaps
 from ..local.repeats import repeats
 from ..spectral.response import response
 from .evidence import merit
-from .fit import FIT_ERROR_SHARE, Cause, Effect, Fit
+from .fit import FIT_ERROR_SHARE, STEADY_ODDS, Cause, Effect, Fit
 from .remainder import has_remainder, named_remainder, unexplained
 
 CONTEST_ROUNDS = 3
 SETTLED_SHARE = 0.8  # A round that leaves more of the error, and finds nothing new, is the last.
-FILTER_MISFIT_SHARE = 0.003  # A fitted filter misses this share of what it does, and a curve or an echo takes that up.
 SMALLEST_GAIN_DB = 0.005  # Scaling by 32767 in place of 32768 is 0.0003 dB.
 OFFSET_PARTS, OFFSET_SIGMAS = 8, 3.0  # Rumble has a mean too, but not the same one in every part of the clip.
 SLIVER_SHARE = 0.01  # No fit is perfect, so a rest with less of the named causes' energy is not described.
 SLIVER_OF_BLOCKS = 0.5  # Block edges ring on, past the samples that are put down to them.
-OFFSET_ODDS = 0.02  # A steady offset is evidence in itself, so it may be this small beside an unnamed rest.
 
 
 @dataclass(frozen=True)
@@ -99,7 +97,7 @@ def _is_fit_error(fit: Fit, effect: Effect) -> bool:
     others = [fit.mean_power(other.adds) for other in fit.effects.values() if other.approximate and other is not effect]
     if not (effect.approximate and (others or fit.interpolated)):
         return False
-    slip = FILTER_MISFIT_SHARE * max(others, default=0) if not effect.provisional else 0
+    slip = SLIVER_SHARE * max(others, default=0) if not effect.provisional else 0
     return fit.mean_power(effect.adds) < FIT_ERROR_SHARE * fit.signal_power + slip
 
 
@@ -176,7 +174,7 @@ def _gain_and_offset(fit: Fit, healthy_energy: float) -> list[Attribution]:
     own = np.inf if fit.added("distortion").any() else 0.0
     if healthy_energy or fit.added("filter", "gain").any():
         own = max(own, 1.2 * max(abs(fit.gain), 1) * abs(fit.model.mean()))
-    least = max(2 * fit.floor_power, own**2, OFFSET_ODDS * healthy_energy / len(fit.model))
+    least = max(2 * fit.floor_power, own**2, STEADY_ODDS * healthy_energy / len(fit.model))
     if len(parts) and fit.offset**2 > max(least, OFFSET_SIGMAS**2 * np.mean(parts**2)):
         named.append(Attribution(finding_of.dc_offset(fit.offset), np.full(len(fit.model), fit.offset)))
     return named

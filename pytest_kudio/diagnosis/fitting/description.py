@@ -9,12 +9,12 @@ from ...clock import Clock
 from ...dsp.arrays import TINY, Array, Floats, cell_means, runs, squared
 from ...dsp.decibels import power_db, powers_db
 from ...dsp.frames import frames_of, power_of_two, spectral_matrix
+from .healthy import ONSET_RATIO, PAUSE_SHARE
 
 NOTABLE_CHANGE_DB = 0.5  # A smaller change of level is hardly heard.
 PART_CELL_SECONDS = 0.01  # Cells this short part an attack from what follows it.
-ATTACK_CELLS, ATTACK_RISE = 3, 4.0  # An attack has this many times the power of the cells just before it.
+ATTACK_CELLS = 3  # An attack is an onset against this many cells before it.
 TAIL_CELLS, TAIL_SHARE = 20, 0.1  # A tail has fallen to this share of the loudest of so many cells before it.
-PAUSE_SHARE = 0.005  # A pause has less than this share of the mean power, and so has an empty band, squared.
 
 
 def described(before: Floats, now: Floats, clock: Clock) -> list[str]:
@@ -39,7 +39,7 @@ def _moved_parts(before: Floats, now: Floats, clock: Clock) -> list[str]:
     # Both sides decide what a moment is. By one alone, chance would make its peaks fall and its dips rise.
     both = (old + new) / 2
     is_pause = both < PAUSE_SHARE * both.mean()
-    is_attack = ~is_pause & (both > ATTACK_RISE * _loudest_before(both, ATTACK_CELLS))
+    is_attack = ~is_pause & (both > ONSET_RATIO**2 * _loudest_before(both, ATTACK_CELLS))
     is_tail = ~is_pause & ~is_attack & (both < TAIL_SHARE * _loudest_before(both, TAIL_CELLS))
     parts = {
         "pauses": is_pause,

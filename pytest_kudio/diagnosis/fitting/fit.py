@@ -25,6 +25,7 @@ ROUNDING_PEAK = 4.0  # Rounding with dither peaks at this many times its RMS.
 FLOAT16_PEAK = 1e-3  # float16 errs by this share of a sample's own size.
 ROUNDING_SCATTER = 1.6  # The power of rounding in one cell reaches this many times its mean.
 CLEAR_ODDS = 4.0  # A healthy processor's error also looks a little like a curve or a gain, but at lower odds.
+STEADY_ODDS = 0.04  # A steady line or offset is evidence in itself, so it may be a small share of the error.
 STEADY_QUANTILE = 0.15  # The error of the quietest cells is noise, which no cause has to explain.
 LOUDEST_NOISE = 0.05  # A steady error over this share of the signal's power may be a filter's, on a steady sound.
 WORST_SPAN_SAMPLES = 1 << 17  # Searching more samples adds time, and no certainty.

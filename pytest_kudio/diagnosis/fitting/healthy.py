@@ -15,6 +15,7 @@ from .fit import WORST_SPAN_SAMPLES, Fit
 RESIDUE_FRAME_SECONDS = 0.032  # Frames this long show the gaps between partials, and those between syllables.
 TAIL_FRAMES = (4, 16)  # A small room's tail and a large one's fall to a third of their power in this many frames.
 FEWEST_TURNED_DOWN = 5  # A click may shrink fewer samples by chance.
+PAUSE_SHARE = 10 ** (-22 / 10)  # What lies this far under the clip's level is a pause, which a processor may empty.
 ONSET_RATIO = 2.0  # At an onset, the reference grows by this factor.
 OPENING_RATIO = 10.0  # It grows by this factor where a gate opens, which may change nothing else.
 QUIET_ERROR_SHARE = 1e-3  # An error over this share of the signal's power may be real noise, or a processor's.
@@ -24,6 +25,11 @@ SHOWN_SHARE = 0.4  # The output itself must bend by this share of the error's sh
 SHORTEST_NOISE_SECONDS = 0.1
 SPLIT_ROUNDS = 30  # The shares have settled to a few percent by then.
 UNDECIDED_WEIGHT = 0.02  # A band in which the signal is steady too counts this much beside one that can tell.
+
+
+def is_copy(fit: Fit, error_power: float) -> bool:
+    """Whether no processor is at work, given the error's power apart from the faults."""
+    return fit.is_exact and error_power < QUIET_ERROR_SHARE * fit.signal_power
 
 
 def explains_burst(fit: Fit, start: int, stop: int, reach: int) -> bool:
@@ -48,8 +54,7 @@ def _has_no_past(fit: Fit, start: int, stop: int, reach: int) -> bool:
     if start < reach or stop > len(fit.model) - reach or not fit.trusted[near].all():
         return True
     earlier, now = (np.abs(fit.model[span]).max(initial=0) for span in (slice(start - reach, near.start), near))
-    is_copy = fit.is_exact and fit.mean_power(fit.residual) < QUIET_ERROR_SHARE * fit.signal_power
-    return bool(now > (OPENING_RATIO if is_copy else ONSET_RATIO) * earlier)
+    return bool(now > (OPENING_RATIO if is_copy(fit, fit.mean_power(fit.residual)) else ONSET_RATIO) * earlier)
 
 
 def _bends(samples: Floats, start: int, stop: int) -> Floats:
@@ -75,18 +80,16 @@ def is_added_noise(fit: Fit, span: slice) -> bool:
     if not seen.any():
         return False
     kept = seen >= 0.9 * np.median(seen[seen > 0])
-    source, own, errors = (frame_spectra(z[heard], hann(size), hop) for z in (fit.model, fit.signal, fit.residual))
-    shapes, own, errors = _shapes(squared(source))[:, kept], own[kept], errors[kept]
+    own, errors = (frame_spectra(samples[heard], hann(size), hop) for samples in (fit.signal, fit.residual))
+    shapes, own, errors = _shapes(squared(own))[:, kept], own[kept], errors[kept]
     powers, shares, votes = squared(errors), np.zeros(hop + 1), squared(errors).mean(axis=0)
     edges = np.unique(np.r_[0, np.round(hop * 2.0 ** -np.arange(0.5, np.log2(hop / 4), 0.5)), hop + 1]).astype(int)
     for band in map(slice, edges[:-1], edges[1:]):
-        share = _steady_share(shapes[..., band].reshape(len(shapes), -1), powers[:, band].ravel())
-        # Beside a steady signal all shapes are alike. Noise is then the simpler account.
-        shares[band] = 1 if share is None else share
-        votes[band] *= UNDECIDED_WEIGHT if share is None else 1
+        shares[band], can_tell = _steady_share(shapes[..., band].reshape(len(shapes), -1), powers[:, band].ravel())
+        votes[band] *= 1 if can_tell else UNDECIDED_WEIGHT
     # Only where the signal is weak does it show whether a sound came or went.
     floors = shares * powers.mean(axis=0)
-    weights = floors**2 / (floors + moving_mean(squared(own), 3) + TINY)
+    weights = floors**2 / (floors + shapes[1] + TINY)
     louder = np.sum(weights * (powers + 2 * (errors * own.conj()).real))
     return bool(2 * shares @ votes > votes.sum() and 2 * louder > np.sum(weights * powers))
 
@@ -102,14 +105,13 @@ def _shapes(power: Floats) -> Floats:
     return np.stack([np.ones(near.shape), near, *tails, spread]).clip(min=0)
 
 
-def _steady_share(shapes: Floats, power: Floats) -> float | None:
-    """The constant's share of `power`, if a healthy processor cannot do without it. None if either alone would do."""
+def _steady_share(shapes: Floats, power: Floats) -> tuple[float, bool]:
+    """The constant's share of `power`, and whether the band can tell. Beside a steady signal all shapes are alike."""
     shapes, power = shapes / (shapes.mean(axis=1, keepdims=True) + TINY), power / (power.mean() + TINY)
-    (weights, by_all), (_, by_healthy) = _likeliest_mix(shapes, power), _likeliest_mix(shapes[1:], power)
-    cost = len(shapes) * np.log(len(power)) / 2
-    if by_all - by_healthy > cost:
-        return float(weights[0] / (weights.sum() + TINY))
-    return 0.0 if by_all > cost else None
+    weights, saved = _likeliest_mix(shapes, power)
+    if saved > (cost := len(shapes) * np.log(len(power)) / 2):
+        return float(weights[0] / (weights.sum() + TINY)), True
+    return 1.0, _likeliest_mix(shapes[1:], power)[1] < -cost
 
 
 def _likeliest_mix(shapes: Floats, power: Floats) -> tuple[Floats, float]:

@@ -10,14 +10,12 @@ from ...glitches.gaps import flat_runs
 from ...glitches.listing import dropouts
 from ...glitches.periods import even_spacing
 from ..fitting.fit import LOUDEST_NOISE, Effect, Fit
-from ..fitting.healthy import ONSET_RATIO
+from ..fitting.healthy import ONSET_RATIO, PAUSE_SHARE, is_copy
 
 RINGING_STEP_SHARE = 1e-6  # A filter never quite reaches zero in a gap, but leaves this share of the mean step.
 SHORTEST_DROPOUT_SECONDS = 0.0005  # A shorter gap is heard as a click.
 GAP_OUTPUT_SHARE = 0.15  # Where the sound is gone, the output has less than this share of the error's power.
 OVER_NOISE = 15.0  # The lost power must be this many times the usual error's.
-GATED_SHARE = 10 ** (-22 / 10)  # A processor may empty what lies this far under the clip's level.
-PROCESSED_SHARE = 1e-4  # With an error over this share of the signal's power, the output is no copy.
 EMPTY_GAP_SHARE = 3e-4  # A gap holds less of the lost power, unless noise or a filter came after it.
 GAP_RINGING_SHARE, RINGING_CELLS = 0.15, 30  # A filter leaves this share in a gap, for this many milliseconds.
 KEPT_BESIDE_SHARE = 0.3  # This share of the signal is still there beside a gap, while a denoiser or a codec fades.
@@ -100,8 +98,8 @@ def _judged(fit: Fit, heard: Floats, flat: Array, suspect: Array, cell: int) -> 
     sides = np.array([starts - 8 * cell, stops + cell]), np.array([starts - cell, stops + 8 * cell])
     wrong, right, kept = (_means(z * ~suspect, *sides) for z in (errors, due, there))
     # A quiet gap is a fault only if it cuts into a sound of a copy. A gate opens where the sound rises.
-    is_cut = (background <= PROCESSED_SHARE * fit.signal_power and fit.is_exact) & (right[1] < ONSET_RATIO * lost)
-    least = np.maximum(np.where(is_cut, 0, GATED_SHARE * fit.signal_power), resolution**2)
+    is_cut = is_copy(fit, background) & (right[1] < ONSET_RATIO * lost)
+    least = np.maximum(np.where(is_cut, 0, PAUSE_SHARE * fit.signal_power), resolution**2)
     beyond_chance = (lost > np.maximum(chance, least)) & (fit.gain**2 * moves > 1e-3 * lost)
     abrupt = (kept >= KEPT_BESIDE_SHARE * right).all(axis=0) & (right.max(axis=0) > INTACT_SHARE * lost)
     intact = (wrong <= INTACT_SHARE * np.maximum(right, lost) + 3 * background).all(axis=0)

@@ -18,13 +18,12 @@ from ...dsp.decibels import power_db
 from ...dsp.frames import NOMINAL_RATE, fast_length, frames_of, power_of_two
 from ...dsp.peaks import prominence
 from ...findings import Finding
-from ..fitting.fit import Effect, Fit
+from ..fitting.fit import STEADY_ODDS, Effect, Fit
 
 MOST_TONES = 4
 RESIDUAL_PROMINENCE = 60.0  # In one long spectrum, noise reaches 25.
 QUIET_PROMINENCE = 20.0  # In the quiet spectrum of a few frames, noise reaches 8.
 TONE_PARTS = 8  # A steady tone has one level and one phase in each of this many parts of the clip.
-TONE_ODDS = 0.05  # A steady line is evidence in itself, so it may be a small share of the error.
 TONE_FRAME_SECONDS = 0.25  # Frames this long tell 50 Hz from 60.
 MOST_TONE_FRAMES = 128
 NEW_PROMINENCE_TIMES = 10.0  # A reverb makes a partial of the reference stand out by less than this.
@@ -67,7 +66,7 @@ def tones(fit: Fit) -> Effect | None:
     if not found:
         return None
     findings = tuple(tone_findings(found, fit.clock.sr))
-    return Effect(findings, adds, 3 * len(found), approximate=True, odds=TONE_ODDS, provisional=True)
+    return Effect(findings, adds, 3 * len(found), approximate=True, odds=STEADY_ODDS, provisional=True)
 
 
 def _carrier(frequency: float, length: int) -> Array:
