@@ -10,7 +10,7 @@ import numpy as np
 
 from ...dsp.arrays import TINY, Floats, moving_mean, squared
 from ...dsp.frames import frame_spectra, frames_of, hann, power_of_two
-from .fit import WORST_SPAN_SAMPLES, Fit
+from .fit import STEADY_QUANTILE, WORST_SPAN_SAMPLES, Fit
 
 RESIDUE_FRAME_SECONDS = 0.032  # Frames this long show the gaps between partials, and those between syllables.
 TAIL_FRAMES = (4, 16)  # A small room's tail and a large one's fall to a third of their power in this many frames.
@@ -22,7 +22,7 @@ QUIET_ERROR_SHARE = 1e-3  # An error over this share of the signal's power may b
 USUAL_QUANTILE = 0.7  # This leaves a burst out of the level around it, and the reference's own clicks too.
 OVER_OWN = 2.5  # A fault has to be this many times what the processor's residue may reach.
 SHOWN_SHARE = 0.4  # The output itself must bend by this share of the error's sharpest bend.
-SHORTEST_NOISE_SECONDS = 0.1
+SHORTEST_NOISE_SECONDS = 0.1  # Anything is steady for a shorter time.
 SPLIT_ROUNDS = 30  # The shares have settled to a few percent by then.
 UNDECIDED_WEIGHT = 0.02  # A band in which the signal is steady too counts this much beside one that can tell.
 
@@ -36,13 +36,14 @@ def explains_burst(fit: Fit, start: int, stop: int, reach: int) -> bool:
     """Whether a healthy processor may leave this brief error, judged by what it does within `reach` samples."""
     wrong = np.abs(fit.residual[start:stop]) > 0.1 * np.abs(fit.residual[start:stop]).max()
     heard, own = fit.observed[start:stop][wrong], max(1, abs(fit.gain)) * fit.model[start:stop][wrong]
-    if len(own) >= FEWEST_TURNED_DOWN and np.all((heard * own > 0) & (np.abs(heard) <= np.abs(own))):
+    is_sudden = _has_no_past(fit, start, stop, reach)
+    if (is_sudden or len(own) >= FEWEST_TURNED_DOWN) and np.all((heard * own > 0) & (np.abs(heard) <= np.abs(own))):
         return True  # The gain of a gate or a limiter may move within a few samples, but it only turns them down.
     # Its residue peaks where the signal bends most.
     around = start - reach, stop + reach
     bends, errors = _bends(max(1, abs(fit.gain)) * fit.model, *around), _bends(fit.residual, *around)
     usual_bend, usual_error = (np.quantile(values, USUAL_QUANTILE) + fit.floor_power**0.5 for values in (bends, errors))
-    share = 1 if _has_no_past(fit, start, stop, reach) else min(usual_error / usual_bend, 1)
+    share = 1 if is_sudden else min(usual_error / usual_bend, 1)
     shown, error = (_bends(samples, start - 2, stop + 2).max() for samples in (fit.observed, fit.residual))
     # A low-pass errs at the reference's own edges, where the output has none.
     return bool(min(shown, error) < max(OVER_OWN * share * bends.max(), SHOWN_SHARE * error))
@@ -69,7 +70,7 @@ def is_added_noise(fit: Fit, span: slice) -> bool:
     In each band, the error's power is fitted as a sum of a constant and of shapes that follow the signal.
     """
     if span.stop - span.start < fit.clock.samples(SHORTEST_NOISE_SECONDS):
-        return False  # Anything is steady for so short a time.
+        return False
     size = max(min(power_of_two(fit.clock.samples(RESIDUE_FRAME_SECONDS)), power_of_two(len(fit.model) / 16)), 4)
     hop = size // 2
     # What sounded before the span may ring on into it.
@@ -87,6 +88,8 @@ def is_added_noise(fit: Fit, span: slice) -> bool:
     for band in map(slice, edges[:-1], edges[1:]):
         shares[band], can_tell = _steady_share(shapes[..., band].reshape(len(shapes), -1), powers[:, band].ravel())
         votes[band] *= 1 if can_tell else UNDECIDED_WEIGHT
+    if fit.added("gain").any():  # A moving gain leaves a steady ripple too, but it stays under the signal.
+        shares *= powers.mean(axis=0) > np.quantile(shapes[1], STEADY_QUANTILE, axis=0)
     # Only where the signal is weak does it show whether a sound came or went.
     floors = shares * powers.mean(axis=0)
     weights = floors**2 / (floors + shapes[1] + TINY)
