@@ -129,7 +129,7 @@ def _wrap_around(fit: Fit) -> Effect | None:
         return None
     # The jumps pull the fitted gain, but most steps from one sample to the next hold none.
     steps = np.diff(x)
-    moving = np.abs(steps) >= np.abs(steps).mean()
+    moving = np.abs(steps) > np.abs(steps).mean() / 2
     gain = float(np.median(np.diff(y)[moving] / steps[moving]))
     error = (fit.observed - gain * fit.model) * fit.trusted
     turns = np.round(error / (2 * peak))

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...dsp.arrays import TINY, Floats, moving_mean, squared
 from ...dsp.frames import frame_spectra, frames_of, hann, power_of_two
-from .fit import STEADY_QUANTILE, WORST_SPAN_SAMPLES, Fit
+from .fit import CLEAR_ODDS, STEADY_QUANTILE, WORST_SPAN_SAMPLES, Fit
 
 RESIDUE_FRAME_SECONDS = 0.032  # Frames this long show the gaps between partials, and those between syllables.
 TAIL_FRAMES = (4, 16)  # A small room's tail and a large one's fall to a third of their power in this many frames.
@@ -81,12 +81,16 @@ def is_added_noise(fit: Fit, span: slice) -> bool:
     if not seen.any():
         return False
     kept = seen >= 0.9 * np.median(seen[seen > 0])
-    own, errors = (frame_spectra(samples[heard], hann(size), hop) for samples in (fit.signal, fit.residual))
+    sides = fit.model * fit.trusted, fit.signal, fit.residual
+    source, own, errors = (frame_spectra(samples[heard], hann(size), hop) for samples in sides)
     shapes, own, errors = _shapes(squared(own))[:, kept], own[kept], errors[kept]
     powers, shares, votes = squared(errors), np.zeros(hop + 1), squared(errors).mean(axis=0)
+    before, now = squared(source[kept]).mean(axis=0), squared(own + errors).mean(axis=0)
     edges = np.unique(np.r_[0, np.round(hop * 2.0 ** -np.arange(0.5, np.log2(hop / 4), 0.5)), hop + 1]).astype(int)
     for band in map(slice, edges[:-1], edges[1:]):
         shares[band], can_tell = _steady_share(shapes[..., band].reshape(len(shapes), -1), powers[:, band].ravel())
+        if votes[band].sum() > max(2 * abs((now - before)[band].sum()), before[band].sum() / CLEAR_ODDS):
+            shares[band] = 0  # So loud an error would raise the band's level, unless it took the place of the signal.
         votes[band] *= 1 if can_tell else UNDECIDED_WEIGHT
     if fit.added("gain").any():  # A moving gain leaves a steady ripple too, but it stays under the signal.
         shares *= powers.mean(axis=0) > np.quantile(shapes[1], STEADY_QUANTILE, axis=0)
