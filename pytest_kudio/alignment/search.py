@@ -110,7 +110,8 @@ def _read_whole(reference: Track, processed: Track, expected: Expected) -> Readi
             is_crest = height > CREST_SHARE * abs(plain[loud_lag])
             if ringing := _read_ringing(reference, processed, reading, wanted, is_crest, expected):
                 return ringing
-    reading = _undistorted(reading, x, y, [wanted, loud_lag])
+    if not (expected.holds(reading) and reading.fit > CLEAR_FIT):  # A steady tone traces a curve at other lags too.
+        reading = _undistorted(reading, x, y, [wanted, loud_lag])
     if not (expected.allows(reading) or reading.ambiguous or reading.fit > EXACT_FIT):
         between = plain.take(np.arange(*sorted((round(reading.lag), loud_lag))), mode="wrap")
         if np.all(between * plain[loud_lag] > 0):  # Both lags lie on one lobe of the correlation.
