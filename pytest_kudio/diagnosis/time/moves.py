@@ -46,8 +46,8 @@ def moved_samples(scene: Scene) -> None:
             if (found := sampled_map(x, y, direct)) and not _has_rival(scene, x, y, found):
                 findings, line = map_findings(found, scene.clock, scene.reference_length), found.pieces[0].line
                 # A speed that also held in the skipped silence has moved the first sound, and that is no delay.
-                lag = min(line.lag, line.lag - (line.ratio - 1) * scene.skipped, key=abs)
-                _undo(scene, found, lag, output, misfits, findings, scene.clock.samples(RINGING_SECONDS))
+                first_lag = min(line.lag, line.lag - (line.ratio - 1) * scene.skipped, key=abs)
+                _undo(scene, found, first_lag, output, misfits, findings, scene.clock.samples(RINGING_SECONDS))
                 return
 
 
