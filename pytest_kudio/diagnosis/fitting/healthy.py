@@ -50,9 +50,9 @@ def explains_burst(fit: Fit, start: int, stop: int, reach: int) -> bool:
 
 
 def _has_no_past(fit: Fit, start: int, stop: int, reach: int) -> bool:
-    """At a cut, beside ruined samples or at an onset, what a processor did before says nothing of what it does."""
+    """At a cut or an onset, and where a filter rings beside ruined samples, the error before is no guide."""
     near = slice(start - reach // 5, stop + reach // 5)
-    if start < reach or stop > len(fit.model) - reach or not fit.trusted[near].all():
+    if start < reach or stop > len(fit.model) - reach or not (fit.is_exact or fit.trusted[near].all()):
         return True
     earlier, now = (np.abs(fit.model[span]).max(initial=0) for span in (slice(start - reach, near.start), near))
     return bool(now > (OPENING_RATIO if is_copy(fit, fit.mean_power(fit.residual)) else ONSET_RATIO) * earlier)
