@@ -66,3 +66,8 @@ def test_a_fault_is_named_alone_and_a_healthy_processor_is_not_accused(make, nam
         assert {finding.kind for finding in trial.findings} == set(trial.kinds), trial
     else:
         assert not trial.accusations, trial
+
+
+@pytest.mark.real_audio
+def test_one_splice_in_a_filtered_and_clipped_loop_is_no_time_stretch():
+    assert trials.three_faults(142010, partial(recorded_clip, half="report")).all_named

@@ -55,7 +55,7 @@ def _has_rival(scene: Scene, x: Floats, y: Floats, found: TimeMap) -> bool:
     """A new pitch passes for a speed, and the grains of a time stretcher for a row of splices."""
     if is_retuned(x, y, found.pieces[0].line.ratio, scene.clock.sr):
         return True
-    if not any(jump for _, jump in found.joints()):
+    if sum(jump != 0 for _, jump in found.joints()) <= 1:  # A single jump is no row.
         return False
     is_exact = correlation(Track(found.apply(x, len(y))), Track(y)) > CLOSE_CORRELATION
     return not is_exact and bool(pace_findings(Track(x), Track(y), scene))
