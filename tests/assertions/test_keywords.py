@@ -37,6 +37,8 @@ CALLS = [
     partial(kudio.assert_dynamics, compressor(SR, 10, 100), sr=SR, curve=CURVE, tolerance_db=1, attack_ms=10),
     partial(kudio.assert_dynamics, compressor(SR, 10, 100), SR, CURVE, release_ms=100),
     partial(kudio.assert_frequency_response, HALVE, sr=SR, expected={100: 0}, tolerance_db=1, output_sr=SR // 2),
+    partial(kudio.assert_frequency_response, np.copy, SR, phase_degrees={100: 0}, group_delay_ms={100: (-1, 1)}),
+    partial(kudio.assert_frequency_response, np.copy, SR, {100: 0}, inputs=(1, 0), mix=(1, 1)),
     partial(kudio.assert_resampler, HALVE, sr=SR, output_sr=SR // 2, passband=(1500, 1), stopband_db=80, min_snr=80),
     partial(
         kudio.assert_resampler, HALVE, SR, SR // 2, stopband_db=80, latency=0, length_tolerance=1, stopband_hz=2500
@@ -48,6 +50,7 @@ CALLS = [
     partial(kudio.assert_separation, SOURCES, SOURCES + NOISE, minimum=10, sr=SR, permute=True, scaling=True),
     partial(kudio.assert_separation, SOURCES, NOISE - SOURCES, 10, metric="si_sdr", mixture=None, any_polarity=True),
     partial(kudio.frequency_response, HALVE, sr=SR, frequencies=[100], output_sr=SR // 2),
+    partial(kudio.frequency_response, np.copy, SR, [100], figure="gain_db", inputs=(1, 0), mix=(1, 1)),
     partial(kudio.dynamics, np.tanh, sr=SR, levels=[-20]),
     partial(kudio.decay_time, TAIL, sr=SR, band=2000),
     *(partial(measure, SINE, sr=SR) for measure in (kudio.tone, kudio.level, kudio.loudness, kudio.true_peak)),
