@@ -9,7 +9,7 @@ from unittest.mock import patch
 import numpy as np
 
 import pytest_kudio as kudio
-from pytest_kudio.golden.judge import diff
+from pytest_kudio.golden.judge import sound
 from tests.support import planted
 from tests.support.goldens import Recorder
 from tests.support.model_trials import RESETS, ModelTrial
@@ -40,7 +40,7 @@ class Gate:
 
     def judge(self, outputs, *modes):
         """For each mode, whether it fails, and in how many files it finds a local fault."""
-        arguments, verdicts, new_glitches = self.arguments(outputs), {}, diff.new_glitches
+        arguments, verdicts, new_glitches = self.arguments(outputs), {}, sound.new_glitches
 
         def counting(*given, **keywords):
             found.append(new_glitches(*given, **keywords))
@@ -48,7 +48,7 @@ class Gate:
 
         for mode in modes:
             found = []
-            with patch.object(diff, "new_glitches", counting):
+            with patch.object(sound, "new_glitches", counting):
                 verdicts[mode] = self.recorder.fails(*arguments, mode=mode, **self.keywords), sum(map(bool, found))
         return verdicts
 

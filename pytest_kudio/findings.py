@@ -75,6 +75,7 @@ class Kind:
 _BROKEN = Trait.BUG | Trait.BREAKS_PAIR
 _GLITCH = Trait.BUG | Trait.GLITCH
 _MOVED = "delay polarity length gain bands waveform different_recording"
+_OTHER_SPEED = f"{_MOVED} pitch"  # Audio that plays at another speed has another pitch too.
 
 # In order of precedence: a cause stands above what it may bring about.
 KINDS = {
@@ -87,11 +88,13 @@ KINDS = {
     "fault": Kind("", Trait.BUG),
     "non_finite": Kind("look for a division by zero, log(0) or an unstable filter", _BROKEN),
     "encoding": Kind(
-        "check the sample format, the byte order and the header where bytes become samples", _BROKEN, _MOVED
+        "check the sample format, the byte order and the header where bytes become samples", _BROKEN, _OTHER_SPEED
     ),
     "channel_count": Kind("look for a mono default in a loader or an encoder", _BROKEN),
-    "sample_rate": Kind("check the rate that is passed along, and whether a resampler is skipped", _BROKEN, _MOVED),
-    "drift": Kind("check the resampling ratio, and rounding of each block's length", _BROKEN, _MOVED),
+    "sample_rate": Kind(
+        "check the rate that is passed along, and whether a resampler is skipped", _BROKEN, _OTHER_SPEED
+    ),
+    "drift": Kind("check the resampling ratio, and rounding of each block's length", _BROKEN, _OTHER_SPEED),
     "pace": Kind("check the stretch ratio, and the hop on both sides of the model", Trait.BREAKS_PAIR, _MOVED),
     "pitch": Kind(
         "check the tuning, the ratio of a pitch shifter, and the rate that an oscillator assumes",

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import soxr
 
 import pytest_kudio as kudio
 
@@ -87,3 +88,10 @@ def test_faults_far_apart_in_a_long_clip_keep_their_times(tmp_path, mode, keep):
     findings = golden.failure(clean, faulty, SR, mode=mode).result.findings
     starts = {finding.kind: finding.start for finding in findings if finding.kind != "score"}
     assert starts == pytest.approx({"dropout": gap / SR, "click": 0.5}, abs=0.005)
+
+
+def test_a_wrong_rate_is_not_called_a_pitch(tmp_path):
+    golden = Recorder(tmp_path, keep=True)
+    golden.record(None, OUTPUT, SR)
+    kinds = [found.kind for found in golden.failure(None, soxr.resample(OUTPUT, 44100, 48000), SR).result.findings]
+    assert kinds[0] == "sample_rate" and "pitch" not in kinds

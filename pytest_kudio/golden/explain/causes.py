@@ -97,7 +97,9 @@ def explain_against(
     unsaid = {"pitch", "distance", "sample"} - {finding.kind for finding in findings}
     if decisive := [finding for finding in failing if finding.kind in unsaid]:
         kept = causes_first([*findings, *decisive])
-        ordered = sorted([*findings, *decisive], key=lambda finding: finding.kind != "pitch")
+        # A new pitch makes every sample differ, so it leads unless a bug is proven.
+        has_bug = any(finding.has(Trait.BUG) for finding in findings)
+        ordered = sorted([*findings, *decisive], key=lambda finding: has_bug or finding.kind != "pitch")
         findings = tuple(finding for finding in ordered if finding in kept)
     evidence = replace(evidence, before=before, before_delay=explanation.delay if explanation else 0)
     return failed(CHANGED, evidence, findings, (*notes, *next_step(findings)), explanation=explanation)
