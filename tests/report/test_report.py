@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import soundfile
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import pytest_kudio as kudio
@@ -253,6 +253,7 @@ NUMBERS = st.floats(-1e9, 1e9) | st.sampled_from([np.nan, -np.inf])
 
 
 @given(st.lists(st.tuples(NUMBERS, NUMBERS), max_size=20), st.booleans(), st.text())
+@example([(1.0, 0.0), (1e-299, 0.0), (5e-324, 0.0)], True, "")
 def test_any_plot_is_a_picture_with_its_points_inside(points, log_x, text):
     curve = Curve(text, tuple(x for x, _ in points), tuple(y for _, y in points))
     plot = Plot(text, text, text, (curve,), ((0, 5, None, 1),), ((1, 2, text),), log_x)

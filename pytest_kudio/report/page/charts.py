@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ...dsp.arrays import TINY
 from ...results import Curve, Plot
 from . import render
 
@@ -31,7 +32,7 @@ class Axis:
         scaled = [
             math.log10(v) if is_log else v
             for v in values
-            if v is not None and math.isfinite(v) and (v > 0 or not is_log)
+            if v is not None and math.isfinite(v) and (v > TINY or not is_log)
         ]
         low, high = min(scaled, default=0), max(scaled, default=0)
         span = max(high - low, least_span, 1e-9 * abs(high)) if high > low else max(least_span, abs(high), 1)
@@ -42,7 +43,8 @@ class Axis:
         """The value's place along the axis, from 0 to 100. What lies outside is put on the edge."""
         value = min(max(value, self.low), self.high)
         if self.is_log:
-            return round(100 * math.log(value / self.low) / math.log(self.high / self.low), 2)
+            low, high = math.log(self.low), math.log(self.high)  # The ratio of the two ends could overflow.
+            return round(100 * (math.log(value) - low) / (high - low), 2)
         return round(100 * (value - self.low) / (self.high - self.low), 2)
 
     def ticks(self) -> list[tuple[float, str]]:
