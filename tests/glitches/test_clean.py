@@ -148,6 +148,7 @@ FAULTY = {
         ),
         "click",
     ),
+    "a decay that starts late and dies": (lambda: np.pad((sine() * np.exp(-TIME))[9:8009], (3000, 8000)), "silence"),
     "a note with no release": (lambda: np.pad(sine()[:4009], (3000, 8000)), "click"),
     "notes with an attack and no release": (
         lambda: np.tile(np.pad((sine() * np.minimum(TIME / 0.005, 1))[:2009], (0, 2000)), 4),

@@ -16,7 +16,7 @@ from ...findings import Finding
 from ..gaps import find_gaps, flat_runs
 from ..listing import dropouts
 from ..scan import ScanBlock
-from .context import KEENNESS, resolution_of, starts_with_jump
+from .context import KEENNESS, SAME_LEVEL_RATIO, dies_away, quarters, resolution_of, starts_with_jump
 
 SHORTEST_REST_SECONDS, SHORTEST_REST_SAMPLES = 0.001, 8  # The peak of a coarsely rounded wave is flat for less.
 RIPPLE_SHARE = 0.003  # A DC blocker leaves this share of the mean step between samples in a gap.
@@ -112,6 +112,11 @@ def _cuts_sound(track: Track, flat: Flat, clock: Clock) -> bool:
     return bool(levels[0] > min(QUIET_TAIL_SHARE * rms, TAIL_FALL_SHARE * levels.max()))
 
 
+def _is_steady(burst: Track) -> bool:
+    levels = [part.power**0.5 for part in quarters(burst)]
+    return max(levels) < SAME_LEVEL_RATIO * min(levels) and not dies_away(burst)
+
+
 def _are_pauses(track: Track, flats: list[Flat], rests: list[Span], pause: int) -> bool:
     """Whether the audio is a gated burst, or several that are alike. The clip's ends may cut one short."""
     pauses = [(start, stop) for start, stop, ripple in flats if stop - start >= pause and not ripple]
@@ -119,6 +124,8 @@ def _are_pauses(track: Track, flats: list[Flat], rests: list[Span], pause: int) 
         return False
     bursts = [track.cut(before[1], after[0]) for before, after in itertools.pairwise(pauses)]
     if not all(len(burst) and burst.cut(0, pause).power > BURST_START_POWER * burst.power for burst in bursts):
+        return False
+    if len(bursts) == 1 and not _is_steady(bursts[0]):  # Any output that starts late and dies lies between two pauses.
         return False
     lengths, levels = [len(burst) for burst in bursts], [burst.power**0.5 for burst in bursts]
     inner = [stop - start for start, stop in pauses if start > 0 and stop < len(track)]
