@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING
 
 from .. import wording
 from ..audio.container import AudioLike
-from ..audio.pair import Pair, as_audio, require_usable
-from ..audio.resampling import resampled
+from ..audio.pair import Pair, as_audio
 from ..audio.track import Track, correlation, shared_part
-from ..compare.baseline import compare_baseline
+from ..compare.baseline import as_baseline, compare_baseline
 from ..compare.comparison import Comparison, compare
 from ..compare.policy import ScoreKeywords, read_keywords
+from ..compare.sources import in_order
 from ..diagnosis.failures import evidence_of, judge_pair, score_failure
-from ..errors import AudioError
 from ..metrics.registry import MetricLike
 from ..verdict import Verdict, conclude, failed, passed
 from .limits import Limit
@@ -43,23 +42,17 @@ def assert_improves(
     by = checked_threshold(by, "by")
 
     def judge(pair: Pair) -> Verdict:
-        given = as_audio(noisy)
+        pair, given = in_order(pair, policy), as_audio(noisy)
         if not (policy.resample and given.sr):
             given = as_audio(given, pair.resampled_from or pair.sr, "noisy")
         # Noisy is scored at the output's rate, or dropping the noise of the top octaves would count as a gain.
-        if pair.sr and given.sr != pair.sr:
-            require_usable(given, "noisy")
-            given = resampled(given, pair.sr)
+        given = as_baseline(given, (pair.given_reference or pair.processed).channels, pair.sr, policy.permute)
         source = Pair.of(pair.given_reference, given, None)
         pair = pair if pair.sr else Pair.of(pair.given_reference, pair.processed, source.sr)
         settled, channels = unsettled.at_rate(pair.sr), pair.processed.channels
         source = replace(source, resampled_from=pair.resampled_from)
         output = compare(pair, policy, settled.needs == "nothing")
         baseline = compare_baseline(source, policy, settled.needs == "nothing")
-        if source.processed.channels != channels:
-            raise AudioError(
-                f"noisy has {wording.count(source.processed.channels, 'channel')} and processed {channels}"
-            )
         baseline, spanned = _over_one_span(baseline, output)
         before, after = (side.scored([unsettled]).measurements[0].whole() for side in (baseline, spanned))
         gains = {i: settled.gain(value, before.values[i]) for i, value in after.measured().items()}

@@ -12,6 +12,7 @@ from ..audio.container import AudioLike
 from ..audio.pair import Pair
 from ..compare.comparison import compare
 from ..compare.policy import ScoreKeywords, read_keywords
+from ..compare.sources import in_order
 from ..diagnosis.failures import judge_pair, refusal, score_failure
 from ..errors import AudioError
 from ..keywords import checked_number
@@ -121,7 +122,7 @@ def _assert(
 
     def judge(pair: Pair) -> Verdict:
         metric = unsettled.at_rate(pair.sr)
-        comparison = compare(pair, policy, metric.needs == "nothing")
+        comparison = compare(in_order(pair, policy), policy, metric.needs == "nothing")
         try:
             found = comparison.scored([metric]).measurements[0].whole()
         except AudioError:

@@ -8,20 +8,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .. import wording
-from ..alignment.delay import measure_alignment
-from ..audio.container import Audio, AudioLike
+from ..audio.container import AudioLike
 from ..audio.pair import Pair
-from ..audio.resampling import delayed
-from ..audio.track import Track
 from ..compare.comparison import Comparison, compare
 from ..compare.policy import Policy, TimingKeywords
+from ..compare.sources import pairing, shared_blocks
 from ..diagnosis.failures import score_failure
-from ..dsp.arrays import Floats
 from ..errors import AudioError
-from ..findings import Finding
 from ..keywords import check_keywords, checked_flag
 from ..metrics.registry import BUILTIN
-from ..metrics.separation import Sources, as_sources, best_permutation, block, score_sources
+from ..metrics.separation import Sources, as_sources, score_sources
 from ..verdict import Verdict, conclude, judged, passed
 from .limits import Limit
 from .scores import checked_threshold
@@ -31,8 +27,6 @@ if TYPE_CHECKING:
 
 __tracebackhide__ = True
 
-SOURCE_PAUSE_SHARE = 0.25  # Where a source has less than this share of its power, the others may outweigh it.
-DROWNED_CORRELATION = 0.2  # A source keeps this correlation even 14 dB under the others.
 SEPARATION_LABELS = {
     "si_sdr": "SI-SDR",
     "si_sir": "SI-SIR",
@@ -77,12 +71,13 @@ def assert_separation(
 
     def judge() -> Verdict:
         sides = as_sources(references, estimates, mixture, sr)
-        delay, order = _pairing(sides, timing, permute)
+        delay, best = pairing(sides, timing)
+        order = best if permute else tuple(range(len(best)))
         for at, estimate in enumerate(sides[1]):
             if all(track.silent for track in estimate.tracks):
                 raise AudioError(f"estimate {at} is silent: check that the output is written")
         pairs = [_compared(Pair(sides[0][j], sides[1][k]), timing, delay, any_polarity) for j, k in enumerate(order)]
-        first, second, mixed = _blocks(sides, delay, next(iter(pairs[0].delays.values())) - delay)
+        first, second, mixed = shared_blocks(sides, delay, next(iter(pairs[0].delays.values())) - delay)
         bss_eval = not metric.startswith("si_")
         scores, problems = score_sources(first, -second if timing.inverted else second, mixed, order, scaling, bss_eval)
         if problems:
@@ -117,56 +112,8 @@ def assert_separation(
 
 
 def _compared(pair: Pair, timing: Policy, delay: int, any_polarity: bool) -> Comparison:
-    policy = replace(timing, inverted=None) if any_polarity else timing
+    policy = replace(timing, inverted=None if any_polarity else timing.inverted, may_leak=True)
     comparison = compare(pair, policy)
-    if comparison.findings and all(_is_leak(finding, pair) for finding in comparison.findings):
-        comparison = compare(pair, policy := replace(policy, throughout=False))
     if timing.delays is None and not comparison.findings and abs(comparison.delay - delay) > 1:
         return compare(pair, replace(policy, delays=(delay, delay)))  # All sources must share one latency.
     return comparison
-
-
-def _is_leak(finding: Finding, pair: Pair) -> bool:
-    """Whether other sources only drown this one or fill its pauses, which is for the score to judge."""
-    if finding.kind != "different_recording":
-        return False
-    if finding.start is None or finding.end is None or pair.sr is None:
-        return True
-    source = pair.reference.tracks[finding.channel or 0]
-    part = source.cut(*(round(time * pair.sr) - pair.processed.origin for time in (finding.start, finding.end)))
-    return len(part) == 0 or part.power < SOURCE_PAUSE_SHARE * source.power or finding.value > DROWNED_CORRELATION
-
-
-def _blocks(sides: list[list[Audio]], delay: int, fraction: float = 0.0) -> list[Floats]:
-    """The references, the estimates and the mixture, over what they share once the estimates' delay is undone."""
-    if 0 < abs(fraction) < 1:
-        sides = [side if at == 1 else [_later(audio, fraction) for audio in side] for at, side in enumerate(sides)]
-    shifts = (0, delay, 0)
-    start, stop = (
-        max(-delay, 0),
-        min(audio.frames - shift for side, shift in zip(sides, shifts, strict=True) for audio in side),
-    )
-    if stop - start <= len(sides[0]):
-        raise AudioError("the references and the estimates share too few samples: check their lengths and delay=")
-    return [block(side, start + shift, stop + shift) for side, shift in zip(sides, shifts, strict=True)]
-
-
-def _later(audio: Audio, fraction: float) -> Audio:
-    return Audio(
-        np.stack([delayed(track.read(), fraction, len(track)) for track in audio.tracks]), audio.sr, time_axis=1
-    )
-
-
-def _pairing(sides: list[list[Audio]], timing: Policy, permute: bool) -> tuple[int, tuple[int, ...]]:
-    """The delay to score at, and the permutation, which is found at the true delay even if that is not allowed."""
-    first, second, _ = _blocks(sides, 0)
-    channel = int(np.argmax((first**2).sum(axis=(0, 2))))
-    loudest = second[int(np.argmax((second[:, channel] ** 2).sum(axis=-1))), channel]
-    measured = measure_alignment(Track(first[:, channel].sum(axis=0)), Track(loudest), None, timing.expecting(0)).delay
-    likely = {
-        round(timing.expecting(0).nearest(0)),
-        *([measured] if 2 * abs(measured) < len(loudest) else []),
-    }
-    found = {delay: best_permutation(*_blocks(sides, delay)[:2]) for delay in likely}
-    delay = max(found, key=lambda delay: found[delay][1])
-    return round(timing.expecting(delay).nearest(delay)), found[delay][0] if permute else tuple(range(len(first)))

@@ -30,10 +30,12 @@ def evaluate(arguments: Namespace) -> int:
         or not Path(arguments.csv).parent.is_dir()
     ):
         raise ValueError(f"--csv {arguments.csv} must be in a folder that exists, and must not be the manifest")
-    keywords = given(arguments, ("metrics", "jobs", "inverted", "length_tolerance", "match"))
+    keywords = given(arguments, ("metrics", "jobs", "inverted", "length_tolerance", "match", "permute"))
     keywords |= metric_keywords(arguments, arguments.metrics or ())  # No flag changes a metric that is a default.
     if arguments.delay:
         keywords["delay"] = _delays(arguments.delay, methods)
+    if arguments.no_baseline:
+        keywords["baseline"] = None
     evaluation = evaluate_corpus(corpus, methods, **keywords)
     if arguments.csv:
         evaluation.to_csv(arguments.csv)

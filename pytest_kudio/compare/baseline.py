@@ -4,26 +4,38 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..audio.pair import Pair
+from ..audio.container import Audio
+from ..audio.pair import Pair, require_usable
+from ..audio.resampling import resampled
 from ..errors import AudioError
 from ..metrics.registry import BUILTIN
 from .comparison import Comparison, compare
 from .policy import Policy
+from .sources import with_tracks
 
 NOTABLE_DB = 0.5  # Lining up has to gain this much before a guessed timing counts.
 
 
-def compare_baseline(pair: Pair, policy: Policy, reference_may_be_silent: bool = False) -> Comparison:
+def as_baseline(noisy: Audio, channels: int, sr: int | None, are_sources: bool = False) -> Audio:
+    """The input in the output's shape. Where its channels are not the output's, the first one stands for each."""
+    require_usable(noisy, "noisy")
+    if are_sources or noisy.channels != channels:
+        noisy = with_tracks(noisy, noisy.tracks[:1] * channels)
+    return resampled(noisy, sr) if sr and noisy.sr and noisy.sr != sr else noisy
+
+
+def compare_baseline(
+    pair: Pair, policy: Policy, reference_may_be_silent: bool = False, way_out: str = ""
+) -> Comparison:
     """Of the declared timing, only the length tolerance is about the input too."""
     try:
-        comparison = compare(
-            pair, Policy(length_tolerance=policy.length_tolerance, throughout=False), reference_may_be_silent
-        )
+        timing = Policy(length_tolerance=policy.length_tolerance, throughout=False)
+        comparison = compare(pair, timing, reference_may_be_silent)
         for finding in comparison.findings:
             if finding.kind not in ("delay", "polarity") or _gains_by_lining_up(comparison):
                 raise AudioError(f"{finding}, so it is no baseline: pass the input as it lies against the reference")
     except AudioError as error:
-        raise AudioError(str(error).replace("processed", "noisy")) from None
+        raise AudioError(str(error).replace("processed", "noisy") + way_out) from None
     return replace(comparison, findings=())
 
 

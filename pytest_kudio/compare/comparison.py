@@ -21,6 +21,9 @@ from .policy import Policy
 from .structure import structure_findings
 from .timing import LOSS_SECONDS, align_channels, declared_delays, length_findings, timing_findings
 
+SOURCE_PAUSE_SHARE = 0.25  # Where a source has less than this share of its power, the others may outweigh it.
+DROWNED_CORRELATION = 0.2  # A source keeps this correlation even 14 dB under the others.
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -104,6 +107,8 @@ def compare(pair: Pair, policy: Policy, reference_may_be_silent: bool = False) -
         raise UnusableError(str(error), pair=pair) from None
     if policy.throughout and policy.match == "waveform":
         findings = structure_findings(sounding, alignments, policy) or findings
+    if policy.may_leak and policy.throughout and findings and all(_is_leak(finding, pair) for finding in findings):
+        return compare(pair, replace(policy, throughout=False))
     if not findings:
         for found in alignments.values():
             refuse_past_bound(found, policy.max_seconds)
@@ -121,6 +126,17 @@ def usable(pair: Pair) -> Pair:
     except AudioError as error:
         raise UnusableError(str(error), pair=None if pair.given_reference is None else pair) from None
     return pair
+
+
+def _is_leak(finding: Finding, pair: Pair) -> bool:
+    """Whether other sounds only drown the reference or fill its pauses."""
+    if finding.kind != "different_recording":
+        return False
+    if finding.start is None or finding.end is None or pair.sr is None:
+        return True
+    source = pair.reference.tracks[finding.channel or 0]
+    part = source.cut(*(round(time * pair.sr) - pair.processed.origin for time in (finding.start, finding.end)))
+    return len(part) == 0 or part.power < SOURCE_PAUSE_SHARE * source.power or finding.value > DROWNED_CORRELATION
 
 
 def _is_silence(pair: Pair) -> bool:

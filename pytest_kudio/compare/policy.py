@@ -34,7 +34,7 @@ class TimingKeywords(TypedDict, total=False):
 
 
 class ScoreKeywords(TimingKeywords, MetricKeywords, total=False):
-    pass
+    permute: bool
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,8 @@ class Policy:
     any_padding: bool = False
     # Input under heavy noise is not judged throughout, but only as a whole, and only where its timing is in doubt.
     throughout: bool = True
+    permute: bool = False  # The channels are sources in any order. `in_order` settles it before `compare`.
+    may_leak: bool = False  # Other sounds of the input may be left in the output, which is for a score to judge.
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Policy:
@@ -70,8 +72,19 @@ class Policy:
             length_tolerance = checked_tolerance(length_tolerance, "length_tolerance")
         if match == "spectrum" and max_seconds is not None and 0 <= max_seconds < FINEST_SECONDS:
             raise ValueError(f"match='spectrum' cannot tell a delay of under {FINEST_SECONDS:g} s: raise max_seconds")
-        inverted, resample = (checked_flag(keywords.get(name, False), name) for name in ("inverted", "resample"))
-        return cls(_delays(keywords.get("delay", 0)), inverted, length_tolerance, max_seconds, match, resample)
+        flags = {name: checked_flag(keywords.get(name, False), name) for name in ("inverted", "resample", "permute")}
+        if flags["permute"] and match == "content":
+            raise ValueError("permute=True cannot tell sources apart under match='content': leave one of them out")
+        return cls(
+            _delays(keywords.get("delay", 0)),
+            flags["inverted"],
+            length_tolerance,
+            max_seconds,
+            match,
+            flags["resample"],
+            permute=flags["permute"],
+            may_leak=flags["permute"],
+        )
 
     def expecting(self, likely: float) -> Expected:
         low, high = self.delays or (likely, likely)
@@ -85,6 +98,8 @@ def read_policy(function: str, keywords: Mapping[str, Any], has_reference: bool)
         policy.match != "waveform" or policy.delays is None or _asked_for(keywords, TIMING_KEYWORDS)
     ):
         raise ValueError("timing and match cannot be judged without a reference: leave those keywords out")
+    if policy.permute and not has_reference:
+        raise ValueError("permute=True orders the channels by their references: pass those, or leave it out")
     return policy
 
 

@@ -58,6 +58,7 @@ class Snapshot:
     limits: Mapping[str, float] = field(default_factory=dict)  # These come from reruns.
     delays: ByChannel = ()  # It was scored at these delays.
     measured_delays: ByChannel = ()
+    correlations: ByChannel = ()  # These are with the reference, where the waveforms match.
     inverted: bool = False
     match: Match = "waveform"
     resampled_from: int | None = None
@@ -90,6 +91,9 @@ class Snapshot:
                 round(float(alignments[i].measured_delay), 2) + 0.0 if i in alignments else comparison.delays.get(i)
                 for i in channels
             ),
+            correlations=tuple(round(alignments[i].correlation, 3) if i in alignments else None for i in channels)
+            if alignments and comparison.policy.match == "waveform"
+            else (),
             inverted=bool(comparison.policy.inverted),
             match=comparison.policy.match,
             resampled_from=comparison.pair.resampled_from,

@@ -25,7 +25,8 @@ CODEC_CORRELATION = 0.99  # At the bit rates where it does so, it correlates les
 
 def structure_findings(pair: Pair, alignments: dict[int, Alignment], policy: Policy) -> list[Finding]:
     """A wrong channel order, or a delay that moves further than the policy allows."""
-    if (order := _order(pair, next(iter(alignments.values())).delay)) != sorted(order):
+    order = [] if policy.permute else _order(pair, next(iter(alignments.values())).delay)
+    if order != sorted(order):
         return [finding_of.channel_swap(order)]
     low, high = policy.delays or (0, 0)
     if math.isinf(least := 2 * policy.delay_tolerance + high - low):

@@ -6,12 +6,13 @@ import numbers
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from .. import wording
 from ..compare.policy import Policy, ScoreKeywords, read_keywords, read_policy
 from ..errors import CorpusError
 from ..metrics import hookspec
+from ..metrics.energy import SUPPRESSION
 from ..metrics.record import Metric
 from ..metrics.registry import MetricLike
 from .clip import Source
@@ -33,6 +34,7 @@ def evaluate(
     methods: Mapping[str, Method],
     *,
     metrics: MetricLike | Iterable[MetricLike] | None = None,
+    baseline: Function | Literal["input"] | None = "input",
     jobs: int | None = None,
     executor: Executor | None = None,
     **keywords: Unpack[ScoreKeywords],
@@ -42,6 +44,9 @@ def evaluate(
     A method is a folder, a list of files, or a function `(samples, sr) -> samples` of the noisy input (of the
     reference, in a corpus without one). Your functions run in this process, in order, unless there is an `executor`.
     `jobs` processes do the scoring: all cores by default. A pair that does not line up gets a `problem`, not a score.
+
+    Where the input has other channels than the reference, its first one is the baseline of each. `baseline` may also
+    be a function like a method's, or None for no baseline. A silent reference is scored by `suppression`.
     """
     from tqdm import tqdm
 
@@ -51,6 +56,10 @@ def evaluate(
         raise ValueError(f"jobs must be 1 or more, or None for all cores, not {jobs!r}")
     if executor is not None and not hasattr(executor, "submit"):
         raise TypeError(f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}")
+    if not (baseline is None or callable(baseline) or (isinstance(baseline, str) and baseline == "input")):
+        raise TypeError(f"baseline is a function (samples, sr) of the input, or None for no baseline, not {baseline!r}")
+    if callable(baseline) and not (corpus and corpus[0].noisy_source is not None):
+        raise TypeError("baseline= is a function of the noisy input, and this corpus has none: leave it out")
     if corpus is None:
         if any(map(callable, methods.values())):
             raise TypeError("a function needs inputs: pass Corpus(None, noisy), or the method's files")
@@ -58,14 +67,14 @@ def evaluate(
         corpus = Corpus.of_outputs([files for files in methods.values() if not callable(files)])
     if len(corpus) == 0:
         raise CorpusError("the corpus is empty")
-    outputs, shared = _outputs(corpus, methods), {name: value for name, value in keywords.items() if name != "delay"}
+    outputs = _outputs(corpus, methods, baseline is not None)
+    shared = {name: value for name, value in keywords.items() if name != "delay"}
     has_reference = corpus[0].reference_source is not None
     records, _ = read_keywords("evaluate", metrics, shared, has_reference)
-    functions = {name: method for name, method in methods.items() if callable(method)}
+    functions = {name: method for name, method in {BASELINE: baseline, **methods}.items() if callable(method)}
     scorer = ClipScorer(
         records,
         _policies(outputs, keywords, has_reference),
-        any(metric.needs == "nothing" for metric in records),
         functions,
         new_spool() if hookspec.runs and functions else None,  # Only goldens read it, and they need a pytest run.
     )
@@ -77,12 +86,13 @@ def evaluate(
         by_clip = list(tqdm(results, total=len(tasks), unit="clip", leave=False, disable=None))
     rows = tuple(row for of_method in zip(*by_clip, strict=True) for row in of_method)
     columns = {clip.name: clip.columns for clip in corpus}
-    return Evaluation(rows, _settled(records, rows), list(outputs), columns, Outputs(tasks, scorer.spool))
+    records += [SUPPRESSION] * any(SUPPRESSION.name in row.scores for row in rows)
+    return Evaluation(rows, _settled(records, rows), list(outputs), columns, Outputs(tasks, scorer))
 
 
-def _outputs(corpus: Corpus, methods: Mapping[str, Method]) -> dict[str, list[Source | None]]:
+def _outputs(corpus: Corpus, methods: Mapping[str, Method], has_baseline: bool) -> dict[str, list[Source | None]]:
     nothing: list[Source | None] = [None] * len(corpus)
-    outputs = {} if corpus[0].noisy_source is None else {BASELINE: nothing}
+    outputs = {BASELINE: nothing} if has_baseline and corpus[0].noisy_source is not None else {}
     for name, method in methods.items():
         if not isinstance(name, str) or name == BASELINE:
             raise ValueError(

@@ -13,21 +13,24 @@ from ..audio.cache import AudioCache
 from ..audio.container import Audio, AudioLike, needed_rate, stacked
 from ..audio.facts import Outline
 from ..audio.pair import Pair, as_audio, require_usable
-from ..audio.resampling import resampled
 from ..audio.sketch import WIDE_CELL_SECONDS
-from ..compare.baseline import compare_baseline
+from ..compare.baseline import as_baseline, compare_baseline
 from ..compare.comparison import Comparison, UnusableError, compare
 from ..compare.policy import Policy
 from ..compare.snapshot import Scores, Snapshot, scores_of
+from ..compare.sources import in_order
 from ..diagnosis.failures import error_failure, refusal
 from ..dsp.arrays import Floats
 from ..errors import AudioError, DependencyError
 from ..findings import Finding
 from ..metrics.measurement import Measurement
-from ..metrics.record import BlockwiseMetric, Metric
+from ..metrics.record import MATCHES, BlockwiseMetric, Metric
 from .clip import Source
+from .rates import RETURN_AUDIO, allowing_rounding, require_one_rate, with_rate
+from .suppression import compare_with_input
 
 BASELINE = "baseline"
+OTHER_BASELINES = ". Or give evaluate() a function of the input as baseline=, or baseline=None for no baseline."
 
 Function: TypeAlias = Callable[[Floats, int], AudioLike]
 
@@ -67,7 +70,6 @@ class Task:
 class ClipScorer:
     metrics: list[Metric]
     policies: Mapping[str, Policy]
-    reference_may_be_silent: bool
     functions: Mapping[str, Function] = field(default_factory=dict)
     spool: AudioCache | None = None
 
@@ -108,37 +110,73 @@ class ClipScorer:
         if not isinstance(comparisons, list):
             comparisons = [self._compared(task, method)]
             if (whole := {i: round(delay) for i, delay in comparisons[0].delays.items()}) != comparisons[0].delays:
-                comparisons.append(comparisons[0].at(whole))
+                comparisons.append(replace(comparisons[0].at(whole), measurements=comparisons[0].measurements))
         for metric in metrics:
-            comparisons = [_with_score(comparison, metric) for comparison in comparisons]
+            if comparisons[0].alignments or metric.needs not in MATCHES:  # Silence has nothing to match.
+                comparisons = [_with_score(comparison, metric) for comparison in comparisons]
         return comparisons
 
     def _compared(self, task: Task, method: str) -> Comparison:
-        output, policy = task.noisy if method == BASELINE else task.outputs[method], self.policies[method]
-        if output is None:
-            raise AudioError("its output file is missing from the method's folder")
-        reference, output = None if task.reference is None else as_audio(task.reference), as_audio(output)
-        if method == BASELINE and policy.resample and (sr := _output_rate(task)) and sr != output.sr:
-            output = resampled(output, sr)  # Otherwise a method would gain by merely dropping the top octaves.
-        rate = None if output.sr else as_audio(task.noisy if reference is None else reference).sr
-        pair = Pair.of(reference, output, rate, policy.resample, warn=False)
-        comparison = (compare_baseline if method == BASELINE else compare)(pair, policy, self.reference_may_be_silent)
-        if comparison.findings:
-            refused = refusal("", comparison, " to evaluate()").result
-            raise UnusableError(f"{'; '.join(map(str, refused.findings))}. {refused.notes[-1]}", refused.findings)
-        return comparison
+        policy = self.policies[method]
+        pair = _baseline_pair(task, policy) if method == BASELINE else _output_pair(task, method, policy)
+        given = task.outputs[BASELINE] or task.noisy if method == BASELINE else task.noisy
+        policy = allowing_rounding(policy, given if isinstance(given, Audio) else None, pair)
+        policy = replace(policy, may_leak=policy.may_leak or task.noisy is not None)
+
+        def lined_up(pair: Pair) -> Comparison:
+            if method == BASELINE:
+                return compare_baseline(pair, policy, True, OTHER_BASELINES)
+            if (comparison := compare(pair, policy, True)).findings:
+                refused = refusal("", comparison, " to evaluate()").result
+                hint = f" {RETURN_AUDIO}" * any(finding.kind == "sample_rate" for finding in refused.findings)
+                problem = f"{'; '.join(map(str, refused.findings))}. {refused.notes[-1]}{hint}"
+                raise UnusableError(problem, refused.findings)
+            return comparison
+
+        return compare_with_input(in_order(pair, policy), _input_of(task, pair, policy), lined_up)
+
+
+def _output_pair(task: Task, method: str, policy: Policy) -> Pair:
+    if task.outputs[method] is None:
+        raise AudioError("its output file is missing from the method's folder")
+    reference, output = None if task.reference is None else as_audio(task.reference), as_audio(task.outputs[method])
+    require_one_rate(reference, output, policy)
+    rate = None if output.sr else as_audio(task.noisy if reference is None else reference).sr
+    return Pair.of(reference, output, rate, policy.resample, warn=False)
+
+
+def _baseline_pair(task: Task, policy: Policy) -> Pair:
+    """The baseline has the shape of the reference, or else of the first output."""
+    reference, own = None if task.reference is None else as_audio(task.reference), task.outputs[BASELINE]
+    given = as_audio(task.noisy if own is None else own)
+    # It takes the rate of the outputs, or a method would gain by merely dropping the top octaves.
+    output = _first_output(task) if policy.resample or reference is None else None
+    sr = (policy.resample and output and output.sr) or (reference or given).sr
+    baseline = as_baseline(given, (reference or output or given).channels, sr, policy.permute and own is None)
+    return Pair.of(reference, baseline, None, policy.resample, warn=False)
+
+
+def _input_of(task: Task, pair: Pair, policy: Policy) -> Audio | None:
+    """The noisy input in the shape of a pair. A silent reference cannot be scored without it, and any other can."""
+    channels = (pair.given_reference or pair.processed).channels
+    try:
+        return None if task.noisy is None else as_baseline(as_audio(task.noisy), channels, pair.sr, policy.permute)
+    except AudioError:
+        if pair.given_reference and all(track.silent for track in pair.reference.tracks):
+            raise
+        return None
 
 
 def _unfinished(outputs: Mapping[str, object]) -> list[str]:
     return [method for method, output in outputs.items() if not isinstance(output, Row)]
 
 
-def _output_rate(task: Task) -> int | None:
-    """The rate of the first output that can be read."""
-    for output in task.outputs.values():
-        if isinstance(output, Audio | Path):
+def _first_output(task: Task) -> Audio | None:
+    """The first output of a method that can be read."""
+    for method, output in task.outputs.items():
+        if method != BASELINE and isinstance(output, Audio | Path):
             with suppress(AudioError):
-                return as_audio(output).sr
+                return as_audio(output)
     return None
 
 
@@ -163,7 +201,7 @@ def _output_of(function: Function, task: Task) -> Audio:
     source = as_audio(task.reference if task.noisy is None else task.noisy)
     sr = needed_rate(source.sr, "a corpus")
     output = copy.deepcopy(as_audio(function(stacked(source.tracks), sr)))  # The function may reuse its buffer.
-    return output if output.sr else as_audio(output, sr)
+    return with_rate(output, source.frames, sr)
 
 
 @contextmanager
@@ -195,8 +233,9 @@ def _with_score(comparison: Comparison, metric: Metric) -> Comparison:
 def _row(task: Task, method: str, scored: list[Comparison], reference: Outline | None) -> Row:
     comparison, audio = scored[0], scored[0].pair.processed
     coarse = Outline.of(audio)
-    snapshot, source = Snapshot(audio.sr, coarse), task.noisy if isinstance(task.noisy, Audio) else None
+    snapshot = Snapshot(audio.sr, coarse)
     if method != BASELINE:
+        source = _input_of(task, comparison.pair, comparison.policy)
         snapshot = Snapshot.of_audio(audio, WIDE_CELL_SECONDS).with_fingerprints(audio, comparison, source)
         snapshot = snapshot.with_checksums(audio).with_bands_of(comparison.pair.given_reference)
     problem = "; ".join(found.problems[0] for found in comparison.measurements if found.problems)

@@ -14,6 +14,7 @@ from ..compare.policy import ScoreKeywords, read_keywords
 from ..diagnosis.failures import judge_pair
 from ..errors import AudioError, GoldenError
 from ..keywords import checked_count, picked
+from ..metrics.energy import SUPPRESSION
 from ..metrics.record import Metric
 from ..metrics.registry import MetricKeywords, MetricLike, known_names
 from ..verdict import Verdict, failed, judge_audio
@@ -211,7 +212,7 @@ class Golden:
         known = [*dict.fromkeys([*(key.partition(".")[0] for key in numbers), *numbers])]
         for key in {*(tolerance or ()), *(better or ())} - {*known}:
             raise ValueError(wording.unknown("value", key, known))
-        settings.check_tolerances([*known_names(), *known])
+        settings.check_tolerances([*known_names(), SUPPRESSION.name, *known])
         for direction in (better or {}).values():
             if direction not in ("higher", "lower"):
                 raise ValueError(f"better maps a name to 'higher' or 'lower', not to {direction!r}")
@@ -224,7 +225,7 @@ class Golden:
         """A marker or the configuration may name any metric. The call itself may name only its own."""
         settings, own = self._settings.overridden(mode, tolerance), [metric.name for metric in metrics or ()]
         if settings.tolerance:
-            settings.check_tolerances([*known_names(), *own])
+            settings.check_tolerances([*known_names(), SUPPRESSION.name, *own])
         for key in (tolerance or {}).keys() - {*own, *FACTS}:
             raise ValueError(f"this check does not measure {key}, so it has no use for that tolerance")
         if settings.mode.is_exact and (facts := [key for key in tolerance or () if key in FACTS]):

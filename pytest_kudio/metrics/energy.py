@@ -8,7 +8,7 @@ from ..audio.track import covariance
 from ..dsp.arrays import BLOCK_SAMPLES, dot, spans
 from ..dsp.decibels import powers_db
 from ..dsp.frames import frames_of
-from .record import Channel, Unmeasurable, decibels
+from .record import PERFECT_DB, BlockwiseMetric, Channel, Unmeasurable, decibels
 
 SEGMENT_RANGE_DB = (-10.0, 35.0)
 EMPTY_FRAME_SHARE = 1e-10  # A frame 100 dB below the reference's RMS is left out.
@@ -52,6 +52,16 @@ def si_sdr(channel: Channel) -> float:
     gain = covariance(reference, processed) / reference.variance
     error = _error_power(channel, gain, processed.mean - gain * reference.mean)
     return decibels(gain**2 * reference.variance, error)
+
+
+def suppression(channel: Channel) -> float:
+    """The channel's `reference` is the input here. Where that is silent too, full scale takes its place."""
+    given = 1.0 if channel.reference.silent else channel.reference.power
+    return min(decibels(given, channel.processed.power), PERFECT_DB)
+
+
+# It takes the input, which only a corpus has, so it is not among the metrics that are asked for by name.
+SUPPRESSION = BlockwiseMetric("suppression", suppression, "dB", tolerance=0.05)
 
 
 def segmental_snr(channel: Channel, frame_length: int, hop_length: int) -> float:

@@ -241,4 +241,4 @@ def test_a_clip_of_noise_alone_is_scored_where_no_reference_is_needed(tmp_path):
     golden = Recorder(tmp_path, "check_corpus")
     golden.record(evaluation)
     assert not golden.fails(evaluation)
-    assert problems(evaluate(corpus, {}, metrics=[LEVEL, "snr"])) == [("baseline", "1")]
+    assert problems(evaluate(corpus, {}, metrics=[LEVEL, "snr"])) == []

@@ -20,6 +20,7 @@ from ...results import Score, channel_mean
 from ...verdict import Verdict, failed
 from ..explain.corpus_files import Key, explain_file, grouped, worst_files
 from ..judge.diff import Diff, diff
+from ..judge.improvements import explains_level
 from ..judge.scores import backend_notes, dropped_metrics, rescored_metrics, with_scores_of_golden
 from ..judge.trends import trends_of, usual_levels
 from ..record.entries import Snapshots, corpus_entry
@@ -73,7 +74,9 @@ class _CorpusCheck:
         self.trends = trends_of(self.diffs, settings)
         self.failing = [trend for trend in self.trends if trend.fails]
         self.lacks_fingerprints = any(old[key].lacks_fingerprint for key in self.diffs if key[0] != BASELINE)
-        self.definitions = [(old[key].metrics, new[key].metrics) for key in self.diffs][:1]
+        self.definitions = [
+            {name: own for key in self.diffs for name, own in side[key].metrics.items()} for side in (old, new)
+        ]
         self.by_file = _file_changes(old, new, self.diffs, settings) | self.problems
         for key in old.keys() - rows:
             self.by_file[key] = [finding_of.vanished("in the golden, but missing from this run")]
@@ -92,8 +95,7 @@ class _CorpusCheck:
         if self.problems:
             headline = f"{len(self.problems)} of {len(self.rows)} outputs cannot be scored"
             notes.append("An update records a corpus only when every file can be scored.")
-        for pair in self.definitions:
-            notes += backend_notes(*pair, [trend.metric.name for trend in self.failing])
+        notes += backend_notes(self.definitions[0], self.definitions[1], [trend.metric.name for trend in self.failing])
         findings = (*changes, *(trend.finding() for trend in self.failing))
         return failed(headline, None, findings, tuple(notes), self.scores)
 
@@ -115,7 +117,11 @@ class _CorpusCheck:
 
     def first_update(self) -> Update:
         metrics = self.evaluation.metrics * len(self.evaluation.methods)
-        means = (f"{s.label} {m.format(s.values[0] or 0)}" for s, m in zip(self.scores, metrics, strict=True))
+        means = (
+            f"{s.label} {m.format(mean)}"
+            for s, m in zip(self.scores, metrics, strict=True)
+            if (mean := s.values[0]) is not None
+        )
         change = f"{wording.count(len(self.evaluation.columns), 'file')}: {', '.join(means)}".removesuffix(": ")
         self.keep(self.new)
         return Update(corpus_entry(self.new, self.settings), "; ".join([change, *self._new_limits()]))
@@ -127,7 +133,7 @@ class _CorpusCheck:
     def update(self) -> Update:
         moved = [trend for trend in self.trends if trend.is_notable or trend.has_moved_files]
         parts = [*map(str, [*grouped(self.by_file), *(trend.finding() for trend in moved)])]
-        parts += [self.rescored, *(dropped_metrics(*pair) for pair in self.definitions)]
+        parts += [self.rescored, dropped_metrics(*self.definitions)]
         held = _scored_clips(self.old)
         gives_up = self.settings.mode.has_bar and bool(held) and held.isdisjoint(_scored_clips(self.new))
         lowers_bar = gives_up or any(trend.lowers_bar for trend in self.trends)
@@ -178,11 +184,17 @@ def _file_changes(
 ) -> dict[Key, list[Finding]]:
     by_file = {key: list(causes_first(found.changes)) for key, found in diffs.items()}
     for method in {method for method, _ in diffs if method != BASELINE} if settings.mode.by_mean else ():
-        keys = [key for key in diffs if key[0] == method]
-        levels_db = {key[1]: max(new[key].output.levels_db) - max(old[key].output.levels_db) for key in keys}
-        for clip in usual_levels(levels_db, settings.of_fact("level")):
+        keys = [key for key in diffs if key[0] == method and old[key].is_comparable(new[key])]
+        levels_db = {key[1]: _level_change_db(old[key], new[key], settings) for key in keys}
+        for clip in usual_levels(levels_db, settings.of_fact("level")) if levels_db else ():
             by_file[method, clip] = [f for f in by_file[method, clip] if f.kind != "gain" or f.channel is not None]
     return by_file
+
+
+def _level_change_db(old: Snapshot, new: Snapshot, settings: Settings) -> float:
+    if all(explains_level(old, new, index, settings) for index in range(new.channels)):
+        return 0.0
+    return max(new.output.levels_db) - max(old.output.levels_db)
 
 
 def _problem(row: Row) -> Finding:

@@ -13,6 +13,7 @@ from ...audio.sketch import CELL_SECONDS, WIDE_CELL_SECONDS
 from ...compare.comparison import Comparison, compare, usable
 from ...compare.policy import Policy
 from ...compare.snapshot import Snapshot, scores_of
+from ...compare.sources import in_order
 from ...diagnosis.failures import evidence_of, refusal
 from ...dsp.frames import NOMINAL_RATE
 from ...errors import DependencyError
@@ -55,7 +56,7 @@ def check_scores(
     kept: KeptOutputs,
     reruns: Reruns,
 ) -> Judgement:
-    pair = replace(pair, processed=reruns.safe(pair.processed))
+    pair = in_order(replace(pair, processed=reruns.safe(pair.processed)), policy)
     metrics = [metric.at_rate(pair.sr) for metric in metrics]
     settings = settings.with_fingerprint() if old is None or old.fingerprints else settings
     output = Snapshot.of_audio(usable(pair).processed, _cell_seconds(old, pair.processed))
@@ -117,8 +118,9 @@ def _earlier(old: Snapshot, new: Snapshot) -> list[Earlier]:
 
 def _rerun(rerun: AudioLike, output: Snapshot, comparison: Comparison, metrics: Sequence[Metric]) -> Snapshot:
     """It is scored at the delay of the output, as a later run will be."""
-    audio = rerun_audio(rerun, comparison.pair.processed)
-    own = comparison.over(replace(comparison.pair, processed=audio)).scored(metrics)
+    pair = replace(comparison.pair, processed=rerun_audio(rerun, comparison.pair.processed))
+    own = comparison.over(in_order(pair, comparison.policy)).scored(metrics)
+    audio = own.pair.processed
     return replace(output, scores=scores_of(own), dc=tuple(map(dc_offset, audio.tracks))).with_fingerprints(audio, own)
 
 

@@ -14,6 +14,7 @@ from ...metrics.record import Metric
 from ..settings import Settings
 from .allowance import changed_cells, changed_spans
 from .exact import sample_changes
+from .improvements import clicks_in_leftovers, without_leftovers
 from .levels import level_changes
 from .scores import ChannelChange, channel_changes, definition_changes
 from .sound import sound_changes
@@ -42,7 +43,8 @@ def diff(old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Sett
         # Equal waveforms have one delay, even where a near tie between two lags was settled differently.
         changes += _delay_changes(old, new, settings) if setup or not same else []
         if old.fingerprints and new.fingerprints and (not same or "waveform" in settings.tolerance):
-            found = sound_changes(old, new, settings, timed, in_step=not changes)
+            found = sound_changes(old, without_leftovers(old, new, settings), settings, timed, in_step=not changes)
+            found += clicks_in_leftovers(old, new, settings)
             # A delay that was measured against the reference is the more exact one.
             said = {finding.kind for finding in changes}
             changes += [finding for finding in found if finding.kind not in said]

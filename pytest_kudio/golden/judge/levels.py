@@ -10,6 +10,7 @@ from ...dsp.frames import NOMINAL_RATE
 from ...findings import Finding, merged
 from ..settings import Settings
 from .allowance import Allowance
+from .improvements import explains_level
 
 # A band may gain or lose these shares of the waveform tolerance. Noise can fill an empty band, but not empty one.
 RISE_SHARE, FALL_SHARE = 0.1, 0.01
@@ -23,7 +24,8 @@ def level_changes(old: Snapshot, new: Snapshot, settings: Settings) -> list[Find
     by_channel = []
     for index, (before, after) in enumerate(zip(old.output.levels_db, new.output.levels_db, strict=True)):
         allowance, findings = Allowance.of(old.output, new.output, index, settings), []
-        if moved := _moved(before, after, settings.of_fact("level"), allowance.slack("level")):
+        moved = _moved(before, after, settings.of_fact("level"), allowance.slack("level"))
+        if moved and not explains_level(old, new, index, settings):
             findings.append(_level_finding(before, after, new))
         gain_db = after - before if moved and before > SILENT_DB else 0.0
         if old.dc and not settings.mode.has_bar:

@@ -61,6 +61,7 @@ def sketch_seconds(golden: Snapshot) -> float:
 def _fields(snapshot: Snapshot, settings: Settings) -> Entry:
     optional = {
         "dc": list(snapshot.dc),
+        "correlation": list(snapshot.correlations),
         "octaves_db": [list(levels) for levels in snapshot.octaves_db],
         "fingerprint": list(map(str, snapshot.fingerprints)),
         "checksums": settings.mode.is_exact and list(snapshot.checksums),
@@ -93,6 +94,7 @@ def _snapshot(fields: Entry, reference: Entry | None, metrics: Mapping[str, Entr
         limits=fields.get("limits", {}),
         delays=tuple(fields["delay"]),
         measured_delays=tuple(fields.get("fractional_delay") or fields["delay"]),
+        correlations=tuple(fields.get("correlation", ())),
         inverted=fields["inverted"],
         match=fields.get("match", "waveform"),
         resampled_from=fields.get("resampled_from"),
