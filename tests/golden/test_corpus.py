@@ -152,7 +152,7 @@ def test_means_are_a_plain_loops_wherever_they_are_computed(folders):
     ("trouble", "problem"),
     [
         (lambda x: 1 / 0, "ZeroDivisionError"),
-        (lambda x: kudio.Audio(x, 16000), "8000 Hz and processed at 16000 Hz"),
+        (lambda x: kudio.Audio(x, 16000), "8000 Hz and the output at 16000 Hz"),
         (lambda x: delayed(x, 5), "lags by 5 samples"),
         (lambda x: -x, "inverted"),
         (lambda x: x[:-9], "tail of 9 samples"),
