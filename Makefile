@@ -10,8 +10,12 @@ demo: $(VENV)/.demo
 	$(BIN)/pytest examples/denoiser/planted_bugs.py -q --tb=short -rN --kudio-report=kudio-report; test $$? -eq 1
 
 # One worker runs on each core, so threads inside a worker would only compete.
-test: $(VENV)/.dev
-	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadfile -q -rsfE
+test: $(VENV)/.dev .recordings
+	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadfile -q -rfE
+
+# Without apt or a network the tests still run, and their last line says what was skipped.
+.recordings:
+	-.ci/recordings $@
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

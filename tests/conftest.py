@@ -6,10 +6,12 @@ from hypothesis import settings
 
 from pytest_kudio import Signals
 
+from .support.needs import skipped_line
 from .support.project import Project
-from .support.recordings import MUSIC, PACKAGES, names, path_of
+from .support.recordings import DEBIAN, MUSIC, names, path_of
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # onnxruntime reports home by default
+os.environ["RECORDINGS"] = str(DEBIAN)  # The examples read it.
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -18,7 +20,12 @@ def pytest_runtest_setup(item):
     if item.get_closest_marker("real_audio") and not all(path_of(name).exists() for name in names("speech") + MUSIC):
         # CI sets this, so that a missing package cannot pass as a skip.
         stop = pytest.fail if os.environ.get("KUDIO_REQUIRE_ALL") else pytest.skip
-        stop(f"needs Debian's recordings: apt-get install {PACKAGES}")
+        stop("needs recordings")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if reasons := [report.longrepr[2] for report in terminalreporter.stats.get("skipped", [])]:
+        terminalreporter.write_line(skipped_line(reasons))
 
 
 @pytest.fixture(scope="session")

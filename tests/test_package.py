@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest_kudio
 
+from .support.needs import skipped_line
+
 PACKAGE = Path(pytest_kudio.__file__).parent
 LAYERS = [
     "errors",
@@ -94,3 +96,9 @@ def test_a_users_code_passes_strict_mypy(tmp_path):
     )
     assert result.returncode == 0, result.stdout
     assert all(getattr(pytest_kudio, name) for name in pytest_kudio.__all__)
+
+
+def test_the_line_on_skipped_tests_says_how_to_run_them():
+    line = skipped_line(["Skipped: needs sox, c2enc", "Skipped: could not import 'torch'", "Skipped: reads /proc"])
+    assert line.startswith("Skipped: 3. To run them, run `sudo apt-get install codec2 sox libsox-fmt-all`; run `.venv")
+    assert "To run them" not in skipped_line(["Skipped: reads /proc"])

@@ -36,7 +36,7 @@ def test_a_filter_in_python(kudio_golden):
     kudio_golden.check_processor(low_pass, SR)
 
 
-@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs cc")
 def test_a_c_function(tmp_path, kudio_golden):
     source, library = Path(__file__).with_name("echo.c"), tmp_path / "echo.so"
     subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-o", library, source], check=True)
@@ -67,7 +67,7 @@ def test_a_program():
     assert kudio.datasheet(high_pass.at(hz=120), SR)["corner"] == pytest.approx(120, rel=0.01)
 
 
-@pytest.mark.skipif(not (ZAM_DELAY.exists() and importlib.util.find_spec("pedalboard")), reason="needs the plugin")
+@pytest.mark.skipif(not (ZAM_DELAY.exists() and importlib.util.find_spec("pedalboard")), reason="needs zam-plugins")
 def test_a_vst3_plugin(kudio_golden):
     delay = kudio.Processor.from_plugin(ZAM_DELAY)
     kudio_golden.check_processor(delay.at(feedback=0.4), SR)

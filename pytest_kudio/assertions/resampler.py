@@ -26,6 +26,7 @@ LATENCY_TOLERANCE = 0.49  # A latency may be rounded to whole samples, but half 
 MOST_PITCH_ERROR = 2e-5  # This is one sample a second at 48 kHz.
 OTHER_RATE_SHARE = 0.05  # With a length this far off, the tones cannot be found in the output.
 UNFILTERED_DB = -1.0  # An alias that is stronger than this has met no filter at all.
+ANY_FILTER_DB = 3  # Even the gentlest low-pass is this far down beyond its corner.
 CRUDE_METHODS = (
     "there is no low-pass filter, as with x[::n] or linear interpolation",
     "the response is that of repeating the nearest sample",
@@ -58,7 +59,7 @@ def assert_resampler(
     output_sr: float,
     *,
     passband: tuple[float, float] | None = None,
-    stopband_db: float | None = None,
+    stopband_db: float | None = ANY_FILTER_DB,
     min_snr: float | None = None,
     latency: LimitLike = 0,
     length_tolerance: float = 0,

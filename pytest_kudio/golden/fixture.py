@@ -21,6 +21,7 @@ from ..verdict import Verdict, failed, judge_audio
 from .checks.audio import check_audio, stored_audio
 from .checks.pair import check_scores
 from .checks.values import Better, by_value, check_values, named_numbers
+from .explain import advice
 from .modes import FACTS, MODES, STRICT
 from .record.bars import at_bar, with_bar
 from .record.entries import corpus_snapshots, pair_snapshot
@@ -242,7 +243,7 @@ class Golden:
         judge: Callable[[Entry | None], Judgement | Verdict],
         record: Mapping[str, Any] | None = None,
     ) -> None:
-        ledger, stored, update = self._ledger, None, None
+        ledger, stored, own, update = self._ledger, None, None, None
         ledger.claim(name)
         try:
             stored = ledger.stored(name)
@@ -257,6 +258,10 @@ class Golden:
             else:
                 verdict, update = verdict.decide(ledger.updating, ledger.allow_worse)
         verdict = replace(verdict, result=replace(verdict.result, **record or {}))
+        if not verdict.result.passed and own and update:
+            verdict = verdict.noting(*advice.for_change(verdict.result, kind, settings.mode))
+        elif kind == "scores" and not stored:
+            verdict = verdict.noting(*advice.for_refused_pair(verdict.result))
         if update:
             entry = with_bar(update.entry, update.bar or update.entry) if settings.mode.has_bar else update.entry
             update = replace(update, entry=entry, bar=None, mode=settings.mode.name, tolerance={**settings.tolerance})

@@ -52,6 +52,8 @@ SHORTEST_DECAY_SECONDS = 0.05  # A shorter decay is the ringing of a filter.
 LISTED_ECHOES = 3
 WIDEST_DECAY_STEP_SECONDS = 0.1  # Echoes that lie further apart are heard one by one, and not as a decay.
 LEAST_CENTS = 2.0
+# A pitch shifter's output holds no copy of its input, so these figures would only read its grains.
+WAVEFORM_FIGURES = ("latency", "polarity", "echo", "pre-delay", "group delay")
 # A latency counts if the noise comes out this much alike, or if the impulse response peaks this soon after it.
 NOISE_CORRELATION, RISE_SECONDS = 0.05, 0.01
 
@@ -98,7 +100,9 @@ class Bench:
         self._wobble_hz = sr / round(sr / TONE_HZ)  # Its aliases land on its harmonics, and so cannot beat with it.
 
     def read(self, sections: Iterable[Section]) -> dict[str, float]:
-        return {key: float(f"{value:.6g}") + 0.0 for section in sections for key, value in section(self)}
+        figures = {key: float(f"{value:.6g}") + 0.0 for section in sections for key, value in section(self)}
+        absent = WAVEFORM_FIGURES if "pitch" in figures else ()
+        return {key: value for key, value in figures.items() if not key.startswith(absent)}
 
     def broadband(self) -> Readings:
         """Each input gets a noise of its own."""

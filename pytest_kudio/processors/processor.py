@@ -24,6 +24,7 @@ Make: TypeAlias = Callable[..., Callable[[Any], Any]]
 
 RATES = (8000, 22050, 44100, 48000, 96000, 192000)
 MOST_CHANNELS = 64  # A wider output has its axes swapped.
+HOW_TO_MAKE = ". For a function of the samples and the rate, pass Processor(lambda sr: lambda block: f(block, sr))"
 
 
 class Processor:
@@ -99,10 +100,11 @@ class Processor:
         """A fresh instance."""
         rate = _rate(sr)
         arguments = ", ".join([str(rate), *(f"{name}={value!r}" for name, value in self.defaults.items())])
-        with _blaming(f"make({arguments})"):
+        with _blaming(f"make({arguments})", after_type_error=HOW_TO_MAKE):
             function = self.make(rate, **self.defaults)
         if not callable(function):
-            raise AudioError(f"make({arguments}) must return a function of one block, not {type(function).__name__}")
+            found = type(function).__name__
+            raise AudioError(f"make({arguments}) must return a function of one block, not {found}{HOW_TO_MAKE}")
         return Instance(function, rate, self.channels)
 
     def run(self, samples: Any, sr: float) -> Floats:
@@ -205,10 +207,11 @@ def _rate(sr: object) -> int:
 
 
 @contextmanager
-def _blaming(what: str) -> Iterator[None]:
+def _blaming(what: str, after_type_error: str = "") -> Iterator[None]:
     try:
         yield
     except (AudioError, DependencyError):
         raise
     except Exception as error:
-        raise AudioError(f"{what} raised {type(error).__name__}: {error}") from error
+        remedy = after_type_error if isinstance(error, TypeError) else ""
+        raise AudioError(f"{what} raised {type(error).__name__}: {error}{remedy}") from error

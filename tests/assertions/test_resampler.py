@@ -123,6 +123,25 @@ def test_what_proves_nothing_does_not_pass():
         (lambda x: kudio.Audio(x, 16000), "at 16000 Hz"),
     ):
         assert words in failure(kudio.assert_resampler, process, 16000, 8000, stopband_db=60)[1]
-    for limits in ({"passband": (4000, 1)}, {"passband": 3000}, {"min_snr": -3}, {"stopband_hz": 5000}):
+    for limits in (
+        {"passband": (4000, 1)},
+        {"passband": 3000},
+        {"min_snr": -3},
+        {"stopband_hz": 5000, "stopband_db": None},
+    ):
         with pytest.raises(ValueError, match=next(iter(limits))):
             kudio.assert_resampler(np.copy, 16000, 8000, **limits)
+
+
+@pytest.mark.parametrize(("sr", "output_sr"), [(48000, 16000), (48000, 44100), (16000, 48000)])
+def test_with_no_limit_any_filter_passes(sr, output_sr):
+    for process in (
+        lambda x: soxr.resample(x, sr, output_sr, "LQ"),
+        lambda x: signal.resample_poly(x, output_sr // 100, sr // 100),
+    ):
+        kudio.assert_resampler(process, sr, output_sr)
+
+
+def test_with_no_limit_a_missing_filter_fails():
+    assert "no low-pass filter" in failure(kudio.assert_resampler, lambda x: x[::3], 48000, 16000)[1]
+    kudio.assert_resampler(lambda x: x[::3], 48000, 16000, stopband_db=None)

@@ -5,6 +5,7 @@ import pytest_kudio as kudio
 from pytest_kudio.processors.figures import figure_findings
 from tests.support import effects
 from tests.support.formulas import known_figures, relative_error, whole
+from tests.support.needs import needs
 
 SR = 16000
 
@@ -47,3 +48,12 @@ def test_what_lies_under_the_noise_is_absent():
 def test_the_turned_knob_leads(processor, turned, lead):
     moves = figure_findings(kudio.datasheet(processor, SR), kudio.datasheet(processor.at(**turned), SR))
     assert str(moves[0]).startswith(lead)
+
+
+@needs("pedalboard")
+def test_a_pitch_shifter_has_no_echo_or_polarity():
+    import pedalboard
+
+    sheet = kudio.datasheet(kudio.Processor.from_plugin(pedalboard.PitchShift(3.3), channels=1), SR)
+    assert sheet["pitch"] == pytest.approx(330, abs=5)
+    assert not [key for key in sheet if key.startswith(("echo", "polarity", "latency"))]

@@ -13,13 +13,13 @@ SR = 16000
 NOISE = kudio.Signals(SR).white_noise(0.2)
 ZAM_DELAY = "/usr/lib/vst3/ZamDelay.vst3"
 SOX = ["sox", "-R", "-D", "-t", "s16", "-r", "{sr}", "-c", "{channels}", "-", "-t", "s16", "-"]
-needs_zam = needs("pedalboard", *([] if Path(ZAM_DELAY).exists() else ["zam_plugins"]))
+needs_zam = needs("pedalboard", *([] if Path(ZAM_DELAY).exists() else ["zam-plugins"]))
 
 
 def test_the_measurements_take_a_processor():
     kudio.assert_frequency_response(effects.Biquad.processor(hz=2000), SR, {2000: -3.01}, tolerance_db=0.01)
     kudio.assert_dynamics(effects.Compressor.processor(), SR, {-40: -40, 0: -15}, attack_ms=50)
-    kudio.assert_resampler(kudio.Processor(lambda sr: lambda block: block[::2]), SR, SR // 2)
+    kudio.assert_resampler(kudio.Processor(lambda sr: lambda block: block[::2]), SR, SR // 2, stopband_db=None)
     kudio.assert_block_invariant(effects.Widener.processor(), NOISE, SR)
     with pytest.raises(AssertionError, match="at block size 512"):
         kudio.assert_block_invariant(effects.Biquad.processor("state lost between blocks"), NOISE, SR)
@@ -140,3 +140,9 @@ def test_a_loaded_plugin_keeps_its_settings():
     assert kudio.datasheet(delay.at(time_ms=200), 48000)["echo time"] == pytest.approx(200, abs=1)
     assert loaded.time_ms == before
     assert kudio.datasheet(delay, 48000)["echo time"] == pytest.approx(before, abs=0.1)
+
+
+@pytest.mark.parametrize("function", [np.tanh, lambda samples, sr: samples])
+def test_a_plain_function_is_shown_how_to_become_a_processor(function):
+    with pytest.raises(kudio.AudioError, match="lambda sr: lambda block"):
+        kudio.Processor(function).run(np.ones(100), SR)

@@ -4,6 +4,7 @@ Each family is split into a half to tune thresholds on and a half to report figu
 rest by file.
 """
 
+import os
 import zlib
 from functools import cache, lru_cache
 from pathlib import Path
@@ -14,9 +15,9 @@ import soxr
 
 from pytest_kudio.audio.formats.pyav import ignoring_bad_tags
 
-DEBIAN = Path("/usr/share")
+_FETCHED = Path(__file__).resolve().parents[2] / ".recordings"  # `make test` unpacks the packages there.
+DEBIAN = Path(os.environ.get("RECORDINGS") or (_FETCHED if _FETCHED.exists() else "/usr/share"))
 SHARED = Path(__file__).resolve().parents[3] / "shared"
-PACKAGES = "lmms-common codec2-examples pocketsphinx-testdata lincity-ng-data asterisk-core-sounds-{en,fr,it,ru}-g722"
 RATES = [8000, 16000, 22050, 44100, 48000]
 
 _PROMPTS = [
