@@ -1,4 +1,4 @@
-"""Checksums of a waveform, which tell whether any sample differs, and about where. docs/golden-format.md has them."""
+"""Checksums of a waveform, which tell whether and about where it differs. See docs/internals/golden-format.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A few sums that stand in for a waveform. docs/golden-format.md specifies them.
+"""A few sums that stand in for a waveform. docs/internals/golden-format.md specifies them.
 
 Each sample gets a fixed sign, and each cell is summed. The squared difference of two sketches then
 estimates the energy of the waveforms' difference, cell by cell (Alon, Matias and Szegedy 1996).

@@ -1,4 +1,4 @@
-"""The one table of distances between two outputs. docs/fingerprint.md lists it. No distance depends on the phase."""
+"""The one table of distances between two outputs, all free of the phase. docs/internals/fingerprint.md lists it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The cells, frames and bands of a fingerprint, and the powers in them. docs/fingerprint.md specifies both."""
+"""The cells, frames and bands of a fingerprint, and their powers. docs/internals/fingerprint.md specifies them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The fingerprint of one channel, and its text. docs/fingerprint.md specifies it."""
+"""The fingerprint of one channel, and its text. docs/internals/fingerprint.md specifies it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A shift of pitch between two clips, from their fine long-term spectra. docs/fingerprint.md specifies the spectrum.
+"""A shift of pitch between two clips, from the fine spectra that docs/internals/fingerprint.md specifies.
 
 On a scale of cents a shift moves every partial by the same amount, so it needs no pitch tracker, and works for chords.
 """

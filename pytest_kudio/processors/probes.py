@@ -1,4 +1,4 @@
-"""The signals whose outputs a processor's golden holds. docs/golden-format.md specifies them, so they never change."""
+"""The signals whose outputs a processor's golden holds. They are fixed by docs/internals/golden-format.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Snapshots as JSON, and back. docs/golden-format.md specifies the fields."""
+"""Snapshots as JSON, and back. docs/internals/golden-format.md specifies the fields."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A golden's file: its JSON, and what makes it valid. docs/golden-format.md specifies it."""
+"""A golden's file: its JSON, and what makes it valid. docs/internals/golden-format.md specifies it."""
 
 from __future__ import annotations
 
