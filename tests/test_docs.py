@@ -1,32 +1,24 @@
 import inspect
 import re
 from functools import reduce
-from pathlib import Path
 
 import pytest
 
 import pytest_kudio
 from pytest_kudio.findings import KINDS
 
+from .support.manual import ROOT, blocks, play
 from .support.needs import needs
-from .support.project import UPDATE
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-SAMPLES = [
-    pytest.param(code, id=f"{page.stem}-{number}", marks=[needs("torch")] * ("import torch" in code))
-    for page in PAGES
-    for number, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
-]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+NEEDS = {"metrics": ["torch"], "processors": ["sox"], "README": ["espeak-ng"]}
 
 
-@pytest.mark.parametrize("code", SAMPLES)
-def test_a_code_sample_runs(project, code):
-    (project.path / "test_sample.py").write_text(
-        code + "\n\ndef test_imported():\n    assert __name__ == 'test_sample'\n"
-    )
-    assert project.run(UPDATE).ret == 0
-    assert project.run().ret == 0
+@pytest.mark.parametrize(
+    "page", [pytest.param(page, id=page.stem, marks=needs(*NEEDS.get(page.stem, ()))) for page in PAGES if blocks(page)]
+)
+def test_the_samples_of_a_page_run_and_print_what_it_shows(project, page):
+    play(project, page)
 
 
 def test_every_public_name_and_cause_is_documented():
