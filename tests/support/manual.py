@@ -1,10 +1,8 @@
 """Plays a page of the manual as a reader would, in a project that has what the samples take for granted.
 
-| Block | What is done with it |
-|---|---|
-| `python` | It is recorded and checked as a test module. If its first line is `# name.py`, it is only saved, for later commands |
-| `console` | Each `$` line runs. The lines under it must be in its output, with `...` for any text |
-| `toml` | It becomes pyproject.toml, and a check runs under it |
+A `python` block is recorded and checked as a test module. If its first line is `# name.py`, it is only saved, for the
+commands that follow. Each `$` line of a `console` block runs, and the lines under it must be in its output, with `...`
+for any text. A `toml` block becomes pyproject.toml, and a check runs under it.
 """
 
 import re
