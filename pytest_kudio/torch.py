@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .audio.container import checked_rate, needed_rate
 from .errors import UnmeasurableWarning, require
 from .metrics.arrays import ArrayLibrary
-from .metrics.stoi import SHORTEST_STOI_SECONDS, TOO_SHORT_FOR_STOI, estoi_sum, segments, stoi_sum
+from .metrics.stoi import SHORTEST_STOI_SECONDS, TOO_SHORT_FOR_STOI, BandSegments, mean_correlation, segments
 
 if TYPE_CHECKING:
     import torch
@@ -59,14 +59,15 @@ class NegSTOILoss(torch.nn.Module):
             return pair.sum() * torch.nan
         pair = pair / torch.where(peaks > 1e-12, peaks, 1.0)
 
-        def read(start: int, stop: int) -> torch.Tensor:
-            inside = pair[:, max(start, 0) : stop]
-            return torch.nn.functional.pad(inside, (max(-start, 0), stop - max(start, 0) - inside.shape[-1]))
+        def segments_of(side: torch.Tensor, clean: BandSegments | None = None) -> BandSegments:
+            def read(start: int, stop: int) -> torch.Tensor:
+                inside = side[max(start, 0) : stop]
+                return torch.nn.functional.pad(inside, (max(-start, 0), stop - max(start, 0) - len(inside)))
 
-        blocks = list(segments(read, length, self.sample_rate, library, self.use_vad, self.do_resample))
-        if not blocks:
+            return segments(read, length, self.sample_rate, library, self.use_vad, self.do_resample, clean)
+
+        if not (clean := segments_of(pair[0])).blocks:
             if peaks[0] > 0:
                 warnings.warn(f"an item scores 0, because {TOO_SHORT_FOR_STOI}", UnmeasurableWarning, stacklevel=2)
             return pair.sum() * 0
-        total: Any = sum((estoi_sum if self.extended else stoi_sum)(block, library) for block in blocks)
-        return total / sum(block.shape[-1] for block in blocks)
+        return mean_correlation(clean, segments_of(pair[1], clean), self.extended, library)

@@ -115,15 +115,20 @@ def _survey(x: Track, y: Track, sr: int) -> Survey:
 
 def _spectra(x: Track, y: Track, starts: Array, size: int) -> list[Array]:
     """For each row of frames and each bin: both powers, the cross-spectrum, and the power that this has by chance."""
-    first, stop = int(starts[0, 0]), int(starts[-1, -1]) + size
-    samples = np.empty((2, stop - first), np.float32)
-    for row, track in zip(samples, (x, y), strict=True):
-        np.multiply(track.read(first, stop) - track.mean, track.variance**-0.5, out=row, casting="same_kind")
-    frames = frames_of(samples, size, 1)[:, starts - first]
-    frames *= hann(size).astype(np.float32) ** 2
-    a, b = np.fft.rfft(frames, norm="ortho")
-    xx, yy = np.abs(a) ** 2, np.abs(b) ** 2
+    places = tuple(map(tuple, starts.tolist()))
+    (a, xx), (b, yy) = x.derived(_side_spectra, places, size), _side_spectra(y, places, size)
     return [values.sum(axis=1) for values in (xx, yy, b * a.conj(), xx * yy)]
+
+
+def _side_spectra(track: Track, starts: tuple[tuple[int, ...], ...], size: int) -> tuple[Array, Array]:
+    """The spectra of the frames at unit variance, and their powers."""
+    first, stop = starts[0][0], starts[-1][-1] + size
+    samples = np.empty(stop - first, np.float32)
+    np.multiply(track.read(first, stop) - track.mean, track.variance**-0.5, out=samples, casting="same_kind")
+    frames = frames_of(samples, size, 1)[np.array(starts) - first]
+    frames *= hann(size).astype(np.float32) ** 2
+    spectra = np.fft.rfft(frames, norm="ortho")
+    return spectra, np.abs(spectra) ** 2
 
 
 def _without_hum(power: Array) -> Array:

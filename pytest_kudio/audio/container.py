@@ -18,6 +18,7 @@ from ..errors import AudioError
 from .track import Track
 
 MOST_LOADED_SAMPLES = 10**9
+MOST_HELD_SAMPLES = 1 << 20  # With all that is derived from them, they take about 40 MB.
 MIN_RATE = 100  # A lower `sr` is in kHz, or is a threshold in the wrong position.
 _PCM_STEP_AND_ZERO = {"i2": (2.0**-15, 0.0), "i4": (2.0**-31, 0.0), "u1": (2.0**-7, 128.0)}
 
@@ -75,10 +76,10 @@ def _longest_axis(array: Array) -> int:
 
 def _frames_by_channels(array: Array, time_axis: int) -> Array:
     shape = array.shape
-    array = np.moveaxis(array, time_axis, 0)
+    array = np.moveaxis(array, time_axis, 0) if time_axis else array
     if sum(size > 1 for size in array.shape[1:]) > 1:
         raise ValueError(f"audio has shape {shape}, but only time and channels fit: pass one item of the batch")
-    return array.reshape(len(array), int(np.prod(array.shape[1:])))
+    return array.reshape(len(array), math.prod(array.shape[1:]))
 
 
 class Audio:
@@ -153,6 +154,14 @@ class Audio:
         part.tracks = tuple(track.cut(start, stop) for track in self.tracks)
         part.frames, part.origin = len(part.tracks[0]), self.origin + start
         return part
+
+    def held(self) -> Audio:
+        """For audio that many measurements read: see `Track.held`. A long clip stays as it is, to bound memory."""
+        if self.frames * self.channels > MOST_HELD_SAMPLES:
+            return self
+        held = copy.copy(self)
+        held.tracks = tuple(track.held() for track in self.tracks)
+        return held
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return self.samples.astype(dtype or np.float64, copy=bool(copy))

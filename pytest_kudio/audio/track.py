@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,12 +16,15 @@ FAINTEST_SAMPLE = 1e-60  # Smaller samples count as zero, since products of thei
 LEAD_BLOCK_SAMPLES = 4096  # Most clips sound at once, so the search for the first sound reads little at a time.
 FLOAT64_WOBBLE = 1e-12  # A constant that went through float64 arithmetic may vary by this share of itself.
 
+Derived = TypeVar("Derived")
+
 
 class Track:
     """A 1-D array of any sample type, seen as `(raw - zero) * scale` in float64."""
 
     def __init__(self, raw: Array, scale: float = 1.0, zero: float = 0.0) -> None:
         self._raw, self._scale, self._zero = raw, scale, zero
+        self._derived: dict[object, Any] | None = None
 
     def __len__(self) -> int:
         return len(self._raw)
@@ -35,6 +39,22 @@ class Track:
 
     def centred(self) -> Track:
         return Track(self._raw, self._scale, self._zero + self.mean / self._scale)
+
+    def held(self) -> Track:
+        """A copy in float64, which is quick to read. Nobody can change its samples, so it keeps what is `derived`."""
+        if self._derived is not None:
+            return self
+        copy = Track(self.read().copy())
+        copy._derived = {}
+        return copy
+
+    def derived(self, function: Callable[..., Derived], *arguments: object) -> Derived:
+        """`function(self, *arguments)`, which a `held` track works out only once. Do not change the result."""
+        if self._derived is None:
+            return function(self, *arguments)
+        if (key := (function, *arguments)) not in self._derived:
+            self._derived[key] = function(self, *arguments)
+        return self._derived[key]
 
     def read(self, start: int = 0, stop: int | None = None) -> Floats:
         """Read-only samples, with zeros outside the track."""

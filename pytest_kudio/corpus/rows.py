@@ -93,7 +93,7 @@ class ClipScorer:
         return replace(task, outputs=outputs)
 
     def finish(self, task: Task) -> list[Row]:
-        task, built_in = _loaded(task), self.without_user_code().metrics
+        task, built_in = _held(_loaded(task)), self.without_user_code().metrics
         outputs, outlines = dict(task.outputs), {}
         for method in _unfinished(outputs):
             with _problems(outputs, task, method):
@@ -195,6 +195,12 @@ def _loaded(task: Task) -> Task:
     with suppress(AudioError):  # Each row that needs the noisy file reports the error itself.
         task = replace(task, noisy=None if task.noisy is None else as_audio(task.noisy))
     return task
+
+
+def _held(task: Task) -> Task:
+    """All rows of a clip then share what is derived from its inputs."""
+    reference, noisy = (side.held() if isinstance(side, Audio) else side for side in (task.reference, task.noisy))
+    return replace(task, reference=reference, noisy=noisy)
 
 
 def _output_of(function: Function, task: Task) -> Audio:

@@ -136,9 +136,7 @@ class Fingerprint:
     def with_bands_of(self, reference: Track) -> Fingerprint:
         if reference.silent:
             return self
-        narrow = self.grid.narrow_powers(reference) / reference.power
-        mean = narrow.sum(axis=0) * self.grid.hop / len(reference)
-        return replace(self, reference_bands_db=stored_db(np.stack([mean, quiet_powers(narrow)])))
+        return replace(self, reference_bands_db=reference.derived(_relative_bands_db, self.rate))
 
     def beside(self, neighbour: Fingerprint, tracks: Sequence[Track]) -> Fingerprint:
         """With its relation to the channel before it. `tracks` are that channel and its own."""
@@ -165,6 +163,12 @@ class Fingerprint:
         """The middle of each 10 ms in seconds, and its RMS level in dBFS."""
         times = (np.arange(len(self.cells_db)) + 0.5) * self.grid.level_cell / self.rate
         return times, self.cells_db.astype(np.float64)
+
+
+def _relative_bands_db(reference: Track, rate: int) -> Array:
+    grid = grid_at(rate)
+    narrow = grid.narrow_powers(reference) / reference.power
+    return stored_db(np.stack([narrow.sum(axis=0) * grid.hop / len(reference), quiet_powers(narrow)]))
 
 
 def _relative_cells_db(reference: Track, grid: FingerprintGrid, length: int, delay: int) -> Array:

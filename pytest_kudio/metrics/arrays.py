@@ -11,7 +11,7 @@ import numpy as np
 from ..dsp.arrays import Floats
 from ..dsp.frames import frames_of
 
-# A reader gives the samples from `start` to `stop` of both signals as (2, time), with zeros past their ends.
+# A reader gives the samples from `start` to `stop` of one signal, with zeros past its ends.
 Reader = Callable[[int, int], Any]
 
 

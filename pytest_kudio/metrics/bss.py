@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import warnings
+from contextlib import suppress
 
 import numpy as np
 
+from ..audio.track import Track
 from ..dsp.arrays import Array, Floats, dot, spans
 from ..dsp.correlation import convolve_centred
 from ..dsp.frames import frames_of
@@ -13,21 +15,24 @@ from ..errors import require
 from .record import CEILING_DB, Channel, decibels
 
 _FILTER_TAPS = 512
-FEWEST_BSS_SAMPLES = (
-    5 * _FILTER_TAPS
-)  # The filter fits part of anything: unrelated noise of this length still scores -7 dB.
+# The filter fits part of anything: unrelated noise of this length still scores -7 dB.
+FEWEST_BSS_SAMPLES = 5 * _FILTER_TAPS
 _BLOCK_SIZE = 4096
+_HOP = _BLOCK_SIZE - _FILTER_TAPS
 _BLOCKS_AT_ONCE = 16
 _LEAST_EXACT_SHARE = 1e-5  # Above 50 dB, subtracting the target from the whole energy leaves too few digits.
 
 
 def sdr(channel: Channel) -> float:
     _require_measurable(channel)
-    auto, cross = _correlations(channel)
-    taps = _solve_toeplitz(auto, cross)
-    energy, target = channel.processed.power * len(channel), dot(taps, cross)
-    if energy - target > _LEAST_EXACT_SHARE * energy:
-        return decibels(target, energy - target)
+    systems, energy = _halves(*_correlations(channel)), channel.processed.power * len(channel)
+    with suppress(np.linalg.LinAlgError):  # Rounding can spoil the system of a reference with an empty band.
+        target = sum(_explained_energy(*system, energy) for system in systems) / 2
+        if energy - target > _LEAST_EXACT_SHARE * energy:
+            return decibels(target, energy - target)
+    even, odd = (_solve(*system) for system in systems)
+    taps = np.concatenate([even + odd, (even - odd)[::-1]]) / 2
+    target = (dot(even, systems[0][1]) + dot(odd, systems[1][1])) / 2
     return decibels(target, _residual_energy(channel, taps))
 
 
@@ -54,28 +59,41 @@ def _require_measurable(channel: Channel) -> None:
 
 def _correlations(channel: Channel) -> tuple[Floats, Floats]:
     """The correlations of the reference with itself and with processed, at the lags of the filter."""
-    hop = _BLOCK_SIZE - _FILTER_TAPS
     spectra = np.zeros((2, _BLOCK_SIZE // 2 + 1), dtype=complex)
-    for start, stop in spans(len(channel), _BLOCKS_AT_ONCE * hop):
-        end = start + -(-(stop - start) // hop) * hop + _FILTER_TAPS
-        frames = [
-            frames_of(track.read(start, end), _BLOCK_SIZE, hop) for track in (channel.reference, channel.processed)
-        ]
-        heads = np.fft.rfft(frames[0][:, :hop], _BLOCK_SIZE).conj()  # Both correlations share this transform.
-        for spectrum, whole in zip(spectra, frames, strict=True):
-            spectrum += (heads * np.fft.rfft(whole)).sum(axis=0)
+    for span in spans(len(channel), _BLOCKS_AT_ONCE * _HOP):
+        heads, own = channel.reference.derived(_reference_spectra, *span)
+        spectra += own, (heads * np.fft.rfft(_blocks(channel.processed, *span))).sum(axis=0)
     auto, cross = np.fft.irfft(spectra)[:, :_FILTER_TAPS]
     return auto, cross
 
 
-def _solve_toeplitz(column: Floats, target: Floats) -> Floats:
-    """A symmetric Toeplitz system splits into two of half the size, for the even and the odd part."""
+def _blocks(track: Track, start: int, stop: int) -> Floats:
+    return frames_of(track.read(start, start + -(-(stop - start) // _HOP) * _HOP + _FILTER_TAPS), _BLOCK_SIZE, _HOP)
+
+
+def _reference_spectra(reference: Track, start: int, stop: int) -> tuple[Array, Array]:
+    """The conjugate spectrum of each block's first hop, and the sum of its products with the whole blocks' spectra."""
+    blocks = _blocks(reference, start, stop)
+    heads = np.fft.rfft(blocks[:, :_HOP], _BLOCK_SIZE).conj()
+    return heads, (heads * np.fft.rfft(blocks)).sum(axis=0)
+
+
+def _halves(column: Floats, target: Floats) -> list[tuple[Floats, Floats]]:
+    """A symmetric Toeplitz system splits into two of half the size, for the even and the odd part of the filter."""
     half = len(column) // 2
     toeplitz = frames_of(np.concatenate([column[half - 1 : 0 : -1], column[:half]]), half, 1)[::-1]
     hankel = frames_of(column[:0:-1], half, 1)
     front, back = target[:half], target[: half - 1 : -1]
-    even, odd = _solve(toeplitz + hankel, front + back), _solve(toeplitz - hankel, front - back)
-    return np.concatenate([even + odd, (even - odd)[::-1]]) / 2
+    return [(toeplitz + hankel, front + back), (toeplitz - hankel, front - back)]
+
+
+def _explained_energy(matrix: Floats, target: Floats, energy: float) -> float:
+    """`target @ solve(matrix, target)` in half the time, from the Cholesky factor of the matrix with a border."""
+    bordered = np.empty((len(target) + 1,) * 2)
+    bordered[:-1, :-1] = matrix
+    bordered[-1] = bordered[:, -1] = np.append(target, 4 * energy)  # Any corner above the result will do.
+    border = np.linalg.cholesky(bordered.T)[-1, :-1]  # LAPACK copies a transposed matrix faster.
+    return dot(border, border)
 
 
 def _solve(matrix: Array, target: Array) -> Array:

@@ -49,10 +49,10 @@ class Resampler:
         parts = []
         for at, matrix in self.matrices:
             # BLAS cannot take rows that overlap in memory. Strips no wider than the step need no copy.
-            strips = (rows[..., at + a : at + b] @ library.constant(matrix[a:b]) for a, b in spans(len(matrix), step))
+            strips = (rows[:, at + a : at + b] @ library.constant(matrix[a:b]) for a, b in spans(len(matrix), step))
             parts.append(reduce(operator.add, strips))
-        resampled = library.xp.concatenate(parts, axis=-1).reshape(len(samples), -1)
-        return resampled[:, start - first * self.outputs_per_row :][:, : stop - start]
+        resampled = library.xp.concatenate(parts, axis=-1).reshape(-1)
+        return resampled[start - first * self.outputs_per_row :][: stop - start]
 
 
 resampler = lru_cache(maxsize=4)(Resampler)

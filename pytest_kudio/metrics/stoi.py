@@ -10,12 +10,14 @@ from __future__ import annotations
 import threading
 import warnings
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from ..audio.container import needed_rate
+from ..audio.track import Track
 from ..dsp.arrays import Floats, spans
 from .arrays import NUMPY, ArrayLibrary, Reader
 from .polyphase import resampler
@@ -33,30 +35,34 @@ _CLIP_FACTOR = 1 + 10 ** (15 / 20)  # It holds each cell's signal-to-distortion 
 SHORTEST_STOI_SECONDS = 0.39  # A shorter clip cannot hold a segment, and can crash pystoi.
 TOO_SHORT_FOR_STOI = "the clip is too short: pass at least 0.41 s of speech, not counting pauses"
 _MOST_KEPT_FRAMES = 1 << 13  # Finding the pauses takes a pass of its own. A longer clip is resampled twice for that.
-_LONGEST_SHARED_SECONDS = 4000  # Up to here STOI and ESTOI share their envelopes, which take 23 kB a second.
 _global_random_state = threading.Lock()
 
 
+@dataclass(frozen=True)
+class BandSegments:
+    """One side's band envelopes, in blocks of (frames of a segment, bands, segments). They take 11 kB a second."""
+
+    blocks: list[Any]
+    has_speech: list[Any] | None  # These mark the frames that were kept. With None, all were.
+
+
 def stoi(channel: Channel, extended: bool, use_vad: bool = True, do_resample: bool = True) -> float:
-    sr = needed_rate(channel.sr, "STOI")
+    options = needed_rate(channel.sr, "STOI"), use_vad, do_resample
     channel.require_sound()
-    # Both sides are brought to unit power, so that the floor under which an energy counts as zero suits any level.
-    tracks = [track.scaled(track.power**-0.5) for track in (channel.reference, channel.processed)]
-
-    def read(start: int, stop: int) -> Floats:
-        return np.stack([track.read(start, stop) for track in tracks])
-
-    key = ("stoi envelopes", use_vad, do_resample)
-    blocks = channel.memo.get(key) or segments(read, len(channel), sr, NUMPY, use_vad, do_resample)
-    if len(channel) < _LONGEST_SHARED_SECONDS * sr:
-        blocks = channel.memo[key] = list(blocks)
-    total, count = 0.0, 0
-    for block in blocks:
-        total += (estoi_sum if extended else stoi_sum)(block, NUMPY)
-        count += block.shape[-1]
-    if count == 0:
+    if (key := ("stoi", *options)) not in channel.memo:  # STOI and ESTOI share both sides.
+        clean = channel.reference.derived(_segments_of, *options)
+        channel.memo[key] = clean, _segments_of(channel.processed, *options, clean)
+    clean, degraded = channel.memo[key]
+    if not clean.blocks:
         raise Unmeasurable(TOO_SHORT_FOR_STOI)
-    return float(total / count)
+    return float(mean_correlation(clean, degraded, extended, NUMPY))
+
+
+def _segments_of(
+    track: Track, sr: int, use_vad: bool, do_resample: bool, clean: BandSegments | None = None
+) -> BandSegments:
+    # At unit power, the floor under which an energy counts as zero suits any level.
+    return segments(track.scaled(track.power**-0.5).read, len(track), sr, NUMPY, use_vad, do_resample, clean)
 
 
 def reference_stoi(channel: Channel, extended: bool) -> float:
@@ -80,9 +86,15 @@ def reference_stoi(channel: Channel, extended: bool) -> float:
 
 
 def segments(
-    read: Reader, length: int, sr: int, library: ArrayLibrary, use_vad: bool, do_resample: bool
-) -> Iterator[Any]:
-    """Band envelopes as (2, frames of a segment, bands, segments), a block at a time."""
+    read: Reader,
+    length: int,
+    sr: int,
+    library: ArrayLibrary,
+    use_vad: bool,
+    do_resample: bool,
+    clean: BandSegments | None = None,
+) -> BandSegments:
+    """The reference finds its own pauses. The degraded side is given the reference's result as `clean`."""
     if do_resample and sr != _STOI_RATE:
         source, converter = read, resampler(sr, _STOI_RATE)
         length, sr = converter.length(length), _STOI_RATE
@@ -99,21 +111,23 @@ def segments(
         return (read(first * hop, (last + 1) * hop) for first, last in spans(frames, library.frames_at_once))
 
     audio: Iterable[Any] = stretches()
-    if use_vad and frames:
+    has_speech = clean.has_speech if clean else None
+    if use_vad and frames and not clean:
         kept = list(audio) if frames <= _MOST_KEPT_FRAMES else None
-        energies = [_frame_energies(stretch[0], window) for stretch in kept or audio]
+        energies = [_frame_energies(stretch, window) for stretch in kept or audio]
         least = max(own.max() for own in energies) * 10 ** (-_SPEECH_RANGE_DB / 10)
-        audio = _without_pauses(kept or stretches(), [own > least for own in energies], window, xp)
-    history = None
-    for stretch in audio:
+        audio, has_speech = kept or stretches(), [own > least for own in energies]
+    blocks, history = [], None
+    for stretch in _without_pauses(audio, has_speech, window, xp) if has_speech else audio:
         spectrum = xp.fft.rfft(library.windows(stretch, 2 * hop, hop) * window, 4 * hop)
-        squares = library.interleaved(spectrum)[..., : len(bands)] ** 2
-        envelopes = library.root(bands.T @ squares.swapaxes(1, 2))  # With time last in memory, later sums are faster.
+        squares = library.interleaved(spectrum)[:, : len(bands)] ** 2
+        envelopes = library.root(bands.T @ squares.T)  # With time last in memory, later sums are faster.
         history = envelopes if history is None else xp.concatenate([history, envelopes], axis=-1)
         count = history.shape[-1] - _SEGMENT_FRAMES + 1
         if count > 0:
-            yield library.windows(history, count, 1).swapaxes(1, 2)
-            history = history[..., count:]
+            blocks.append(library.windows(history, count, 1).swapaxes(0, 1))
+            history = history[:, count:]
+    return BandSegments(blocks, has_speech)
 
 
 def _frame_energies(samples: Any, window: Any) -> Any:
@@ -129,15 +143,15 @@ def _without_pauses(stretches: Iterable[Any], has_speech: list[Any], window: Any
     for stretch, is_kept in zip(stretches, has_speech, strict=True):
         if not is_kept.any():
             continue
-        hops = stretch.reshape(2, -1, hop)
-        joined, tails = hops[:, :-1][:, is_kept] * window[:hop], hops[:, 1:][:, is_kept] * window[hop:]
-        joined[:, 1:] += tails[:, :-1]
+        hops = stretch.reshape(-1, hop)
+        joined, tails = hops[:-1][is_kept] * window[:hop], hops[1:][is_kept] * window[hop:]
+        joined[1:] += tails[:-1]
         if tail is not None:
-            joined[:, 0] += tail
-            joined = xp.concatenate([last_hop, joined], axis=1)
-        tail, last_hop = tails[:, -1], joined[:, -1:]
-        if joined.shape[1] > 1:
-            yield joined.reshape(2, -1)
+            joined[0] += tail
+            joined = xp.concatenate([last_hop, joined])
+        tail, last_hop = tails[-1], joined[-1:]
+        if len(joined) > 1:
+            yield joined.reshape(-1)
 
 
 @lru_cache(maxsize=8)
@@ -149,10 +163,16 @@ def _tables(sr: int, hop: int) -> tuple[Floats, Floats]:
     return np.hanning(2 * hop + 2)[1:-1], ((bins >= edges[:-1]) & (bins < edges[1:])).astype(float)
 
 
-def stoi_sum(block: Any, library: ArrayLibrary) -> Any:
+def mean_correlation(clean: BandSegments, degraded: BandSegments, extended: bool, library: ArrayLibrary) -> Any:
+    """STOI, or ESTOI if `extended`. There must be a block."""
+    sum_of = _estoi_sum if extended else _stoi_sum
+    total = sum(sum_of(*blocks, library) for blocks in zip(clean.blocks, degraded.blocks, strict=True))
+    return total / sum(block.shape[-1] for block in clean.blocks)
+
+
+def _stoi_sum(clean: Any, degraded: Any, library: ArrayLibrary) -> Any:
     """The sum over a block's segments of their mean correlation."""
     xp = library.xp
-    clean, degraded = block[0], block[1]
     scale = library.root(_sum_of_products(clean, clean, xp)) * library.root(
         _sum_of_products(degraded, degraded, xp), inverse=True
     )
@@ -160,9 +180,9 @@ def stoi_sum(block: Any, library: ArrayLibrary) -> Any:
     return _correlations(_centred(clean, xp), _centred(clipped, xp), library).sum() / _THIRD_OCTAVES
 
 
-def estoi_sum(block: Any, library: ArrayLibrary) -> Any:
+def _estoi_sum(clean: Any, degraded: Any, library: ArrayLibrary) -> Any:
     sides = []
-    for side in (block[0], block[1]):
+    for side in (clean, degraded):
         rows = _centred(side, library.xp)
         rows = (rows * library.root(_sum_of_products(rows, rows, library.xp), inverse=True)).swapaxes(0, 1)
         sides.append(_centred(rows, library.xp))
