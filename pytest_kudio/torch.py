@@ -16,6 +16,10 @@ else:
     torch = require("torch", "NegSTOILoss")
 
 
+def _power_parts(frames: torch.Tensor, window: torch.Tensor, count: int) -> torch.Tensor:
+    return torch.view_as_real(torch.fft.rfft(frames * window, 2 * len(window))).flatten(-2)[:, :count] ** 2
+
+
 class NegSTOILoss(torch.nn.Module):
     """The negated STOI, or ESTOI if `extended`, of each item, with gradients.
 
@@ -43,7 +47,7 @@ class NegSTOILoss(torch.nn.Module):
             xp=torch,
             constant=lambda table: torch.as_tensor(table, dtype=dtype, device=estimates.device),
             windows=lambda values, size, hop: values.unfold(-1, size, hop),
-            interleaved=lambda values: torch.view_as_real(values).flatten(-2),
+            power_parts=_power_parts,
             tiny=1e-60 if dtype == torch.float64 else 1e-20,
             frames_at_once=1 << 12,
         )

@@ -171,7 +171,8 @@ def _agreement(votes: Array, earlier: Array) -> tuple[list[Array], Array]:
 def _best_lags(votes: Array) -> tuple[Array, Array, Array, Array]:
     """For each row of cross-spectra: the agreement at lag 0, the best lag, the agreement there, and its doubt."""
     size = 4 * (votes.shape[1] - 1)  # The curves have a point at every half sample, so that a parabola fits a peak.
-    curves, lags = np.fft.irfft(votes, size) * (size / 2 / _chance(votes))[:, None], signed_lags(size) / 2
+    padded = np.concatenate([votes, np.zeros_like(votes[:, 1:])], axis=1)  # numpy is slower where it pads by itself.
+    curves, lags = np.fft.irfft(padded) * (size / 2 / _chance(votes))[:, None], signed_lags(size) / 2
     best = (curves * np.where(np.abs(lags) > NEAR_LAG, RIVAL_HEIGHT, 1).astype(np.float32)).argmax(axis=1)
     steps = np.arange(-2 * NEAR_LAG, 2 * NEAR_LAG + 1)
     around = np.take_along_axis(curves, (best[:, None] + steps) % size, axis=1)

@@ -40,7 +40,8 @@ class Outline:
         cell, tracks = cell_size(audio.frames, cell_seconds * (audio.sr or NOMINAL_RATE), most_cells), audio.tracks
         sketches = tuple(Sketch.of(track, cell) for track in tracks)
         peak = max(track.peak for track in tracks)
-        return cls(audio.frames, tuple(map(level_db, tracks)), tuple(map(grid_of, tracks)), sketches, peak)
+        grids = tuple(track.derived(grid_of) for track in tracks)
+        return cls(audio.frames, tuple(map(level_db, tracks)), grids, sketches, peak)
 
     def has_shape_of(self, other: Outline) -> bool:
         cells = [[sketch.cell for sketch in outline.sketches] for outline in (self, other)]

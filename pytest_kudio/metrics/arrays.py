@@ -20,7 +20,9 @@ class ArrayLibrary:
     xp: Any  # This is the numpy or the torch module.
     constant: Callable[[Floats], Any]  # It brings a table to the signals' type and device.
     windows: Callable[[Any, int, int], Any]  # Given (values, size, hop), it cuts the last axis into frames.
-    interleaved: Callable[[Any], Any]  # It views complex values as their real and imaginary parts in turn.
+    # Given (frames, window, count), it transforms each frame at twice its length. It returns the squares of the first
+    # `count` numbers of each spectrum, where a bin's real and imaginary parts come in turn.
+    power_parts: Callable[[Any, Any, int], Any]
     tiny: float  # Smaller energies count as zero.
     frames_at_once: int
 
@@ -31,11 +33,17 @@ class ArrayLibrary:
         return positive / root if inverse else root * positive
 
 
+def _power_parts(frames: Floats, window: Floats, count: int) -> Floats:
+    padded = np.zeros((len(frames), 2 * len(window)))  # numpy is slower where it has to pad the frames itself.
+    np.multiply(frames, window, out=padded[:, : len(window)])
+    return np.ascontiguousarray(np.fft.rfft(padded)).view(np.float64)[:, :count] ** 2
+
+
 NUMPY = ArrayLibrary(
     xp=np,
     constant=lambda table: table,
     windows=frames_of,
-    interleaved=lambda values: np.ascontiguousarray(values).view(np.float64),
+    power_parts=_power_parts,
     tiny=1e-60,
     frames_at_once=256,  # This many fit into the processor's cache.
 )

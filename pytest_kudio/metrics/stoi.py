@@ -119,8 +119,7 @@ def segments(
         audio, has_speech = kept or stretches(), [own > least for own in energies]
     blocks, history = [], None
     for stretch in _without_pauses(audio, has_speech, window, xp) if has_speech else audio:
-        spectrum = xp.fft.rfft(library.windows(stretch, 2 * hop, hop) * window, 4 * hop)
-        squares = library.interleaved(spectrum)[:, : len(bands)] ** 2
+        squares = library.power_parts(library.windows(stretch, 2 * hop, hop), window, len(bands))
         envelopes = library.root(bands.T @ squares.T)  # With time last in memory, later sums are faster.
         history = envelopes if history is None else xp.concatenate([history, envelopes], axis=-1)
         count = history.shape[-1] - _SEGMENT_FRAMES + 1
