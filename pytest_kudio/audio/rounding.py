@@ -19,7 +19,7 @@ def on_pcm16_grid(track: Track) -> bool:
         steps = (block * scale for block in track.blocks(1 << 14))
         return all(np.abs(values - np.rint(values)).max() < _GRID_SLACK_STEPS for values in steps)
 
-    return track.peak > PCM16_STEP / 2 and (fits(32768) or fits(32767))
+    return track.peak > PCM16_STEP / 2 and (track.is_pcm16 or fits(32768) or fits(32767))
 
 
 def grid_of(track: Track) -> str:

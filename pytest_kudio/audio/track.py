@@ -25,6 +25,7 @@ class Track:
     def __init__(self, raw: Array, scale: float = 1.0, zero: float = 0.0) -> None:
         self._raw, self._scale, self._zero = raw, scale, zero
         self._derived: dict[object, Any] | None = None
+        self.is_pcm16 = raw.dtype == np.int16 and (scale, zero) == (PCM16_STEP, 0)  # Known from the type alone.
 
     def __len__(self) -> int:
         return len(self._raw)
@@ -45,7 +46,7 @@ class Track:
         if self._derived is not None:
             return self
         copy = Track(self.read().copy())
-        copy._derived = {}
+        copy._derived, copy.is_pcm16 = {}, self.is_pcm16
         return copy
 
     def derived(self, function: Callable[..., Derived], *arguments: object) -> Derived:

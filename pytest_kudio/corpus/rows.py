@@ -19,7 +19,6 @@ from ..compare.comparison import Comparison, UnusableError, compare
 from ..compare.policy import Policy
 from ..compare.snapshot import Scores, Snapshot, scores_of
 from ..compare.sources import in_order
-from ..diagnosis.failures import error_failure, refusal
 from ..dsp.arrays import Floats
 from ..errors import AudioError, DependencyError
 from ..findings import Finding
@@ -127,6 +126,8 @@ class ClipScorer:
             if method == BASELINE:
                 return compare_baseline(pair, policy, True, OTHER_BASELINES)
             if (comparison := compare(pair, policy, True)).findings:
+                from ..diagnosis.failures import refusal  # Diagnosis would add a quarter to each worker's start.
+
                 refused = refusal("", comparison, " to evaluate()").result
                 hint = f" {RETURN_AUDIO}" * any(finding.kind == "sample_rate" for finding in refused.findings)
                 problem = f"{'; '.join(map(str, refused.findings))}. {refused.notes[-1]}{hint}"
@@ -139,7 +140,8 @@ class ClipScorer:
 def _output_pair(task: Task, method: str, policy: Policy) -> Pair:
     if task.outputs[method] is None:
         raise AudioError("its output file is missing from the method's folder")
-    reference, output = None if task.reference is None else as_audio(task.reference), as_audio(task.outputs[method])
+    reference = None if task.reference is None else as_audio(task.reference)
+    output = as_audio(task.outputs[method]).held()
     require_one_rate(reference, output, policy)
     rate = None if output.sr else as_audio(task.noisy if reference is None else reference).sr
     return Pair.of(reference, output, rate, policy.resample, warn=False)
@@ -217,6 +219,8 @@ def _problems(outputs: dict[str, Source | list[Comparison] | Row | None], task: 
     except DependencyError:
         raise
     except (Exception, SystemExit) as error:  # A method may raise anything.
+        from ..diagnosis.failures import error_failure
+
         findings = error_failure(error).result.findings
         outputs[method] = Row(method, task.name, _described(error), findings)
 

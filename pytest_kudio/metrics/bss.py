@@ -20,20 +20,18 @@ FEWEST_BSS_SAMPLES = 5 * _FILTER_TAPS
 _BLOCK_SIZE = 4096
 _HOP = _BLOCK_SIZE - _FILTER_TAPS
 _BLOCKS_AT_ONCE = 16
+_LEAST_PIVOT_SHARE = 1e-9  # A reference with an empty band gives a smaller one, and rounding then spoils the factor.
 _LEAST_EXACT_SHARE = 1e-5  # Above 50 dB, subtracting the target from the whole energy leaves too few digits.
 
 
 def sdr(channel: Channel) -> float:
     _require_measurable(channel)
     systems, energy = _halves(*_correlations(channel)), channel.processed.power * len(channel)
-    with suppress(np.linalg.LinAlgError):  # Rounding can spoil the system of a reference with an empty band.
-        target = sum(_explained_energy(*system, energy) for system in systems) / 2
-        if energy - target > _LEAST_EXACT_SHARE * energy:
-            return decibels(target, energy - target)
+    target = sum(_explained_energy(*system, energy) for system in systems) / 2
+    if energy - target > _LEAST_EXACT_SHARE * energy:
+        return decibels(target, energy - target)
     even, odd = (_solve(*system) for system in systems)
-    taps = np.concatenate([even + odd, (even - odd)[::-1]]) / 2
-    target = (dot(even, systems[0][1]) + dot(odd, systems[1][1])) / 2
-    return decibels(target, _residual_energy(channel, taps))
+    return decibels(target, _residual_energy(channel, np.concatenate([even + odd, (even - odd)[::-1]]) / 2))
 
 
 def reference_sdr(channel: Channel) -> float:
@@ -88,12 +86,15 @@ def _halves(column: Floats, target: Floats) -> list[tuple[Floats, Floats]]:
 
 
 def _explained_energy(matrix: Floats, target: Floats, energy: float) -> float:
-    """`target @ solve(matrix, target)` in half the time, from the Cholesky factor of the matrix with a border."""
+    """`target @ solve(matrix, target)`. Where it is precise, a bordered Cholesky factor gives it in half the time."""
     bordered = np.empty((len(target) + 1,) * 2)
     bordered[:-1, :-1] = matrix
     bordered[-1] = bordered[:, -1] = np.append(target, 4 * energy)  # Any corner above the result will do.
-    border = np.linalg.cholesky(bordered.T)[-1, :-1]  # LAPACK copies a transposed matrix faster.
-    return dot(border, border)
+    with suppress(np.linalg.LinAlgError):
+        factor = np.linalg.cholesky(bordered.T)  # LAPACK copies a transposed matrix faster.
+        if factor.diagonal()[:-1].min() ** 2 > _LEAST_PIVOT_SHARE * matrix[0, 0]:
+            return dot(factor[-1, :-1], factor[-1, :-1])
+    return dot(_solve(matrix, target), target)
 
 
 def _solve(matrix: Array, target: Array) -> Array:
