@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from .findings import Finding
+
+# What a limit allows on a plot: from x, to x, the lowest y and the highest y, with None for open.
+Box: TypeAlias = tuple[float, float, float | None, float | None]
+# A curve is this run's, the golden's, or context: what a figure was read from, to which no limit applies.
+CurveRole: TypeAlias = Literal["now", "before", "context"]
 
 
 @dataclass(frozen=True)
@@ -29,19 +35,58 @@ class Curve:
     label: str
     x: tuple[float, ...]
     y: tuple[float, ...]
+    role: CurveRole = "now"
+
+
+@dataclass(frozen=True)
+class Breach:
+    """A figure that failed, as a point of a plot, with the limit that it was held to."""
+
+    x: float
+    y: float
+    label: str
+    limit: Box
+
+    @property
+    def nearest_allowed(self) -> tuple[float, float]:
+        start, stop, low, high = self.limit
+        y = self.y if low is None else max(self.y, low)
+        return min(max(self.x, start), stop), y if high is None else min(y, high)
+
+    @property
+    def is_along_x(self) -> bool:
+        """Whether its x is the figure, as a decay time is."""
+        return self.nearest_allowed[0] != self.x
+
+    @property
+    def excess(self) -> float:
+        return math.dist((self.x, self.y), self.nearest_allowed)
 
 
 @dataclass(frozen=True)
 class Plot:
-    """Curves against what is allowed. A limit is (from x, to x, lowest y, highest y), with None for open."""
+    """Curves against what is allowed. Breaches are added by `marking`, so that none comes without its limit."""
 
     title: str
     x_label: str
     y_label: str
     curves: tuple[Curve, ...]
-    limits: tuple[tuple[float, float, float | None, float | None], ...] = ()
-    breaches: tuple[tuple[float, float, str], ...] = ()  # x, y, and the culprit's name
+    limits: tuple[Box, ...] = ()
+    breaches: tuple[tuple[float, float, str], ...] = ()  # x, y and a label, the worst first
     log_x: bool = False
+    missed: tuple[Box, ...] = ()  # the limit of each breach
+    allowed: str = ""  # the limit in words, where one holds for the whole plot
+
+    def marking(self, breaches: Iterable[Breach]) -> tuple[Plot, ...]:
+        """The plot with these breaches and their limits. If there are none, there is nothing to show."""
+        if not (ranked := sorted(breaches, key=lambda breach: -breach.excess)):
+            return ()
+        missed, points = tuple(own.limit for own in ranked), tuple((own.x, own.y, own.label) for own in ranked)
+        return (replace(self, limits=tuple(dict.fromkeys(self.limits + missed)), breaches=points, missed=missed),)
+
+    @property
+    def marked(self) -> list[Breach]:
+        return [Breach(*point, limit) for point, limit in zip(self.breaches, self.missed, strict=True)]
 
 
 @dataclass(frozen=True)

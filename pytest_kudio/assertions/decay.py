@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,15 +9,17 @@ import numpy as np
 from .. import wording
 from ..audio.container import Audio, AudioLike, needed_rate
 from ..measure.decay import BandLike, Decay, band_edges, read_decays
-from ..results import Curve, Plot
+from ..results import Plot
 from ..verdict import Evidence, Verdict, conclude, judge_audio
 from .limits import Limit, LimitLike, Miss, each_channel, hz_text, verdict_on
+from .plots import missed_time, thinned_curve
 
 __tracebackhide__ = True
 
 DECAY_ADVICE = "Next: check the feedback gain and the damping, and that delay lengths follow the sample rate."
 LONGEST_DECAY_SECONDS = 1000  # This is beyond any reverb and below any sample rate, so swapped arguments show.
 PLOTTED_DB = 70
+OPEN_END_TIMES = 1.5  # A limit with no upper end is drawn to this many times the longest time.
 
 
 def assert_decay(
@@ -48,25 +49,21 @@ def assert_decay(
         )
         note = f"It is the slope from {first} to {last}. The direct sound and the rest of the tail were left out."
         scores = [limit.score("decay_time", figure, [decay.seconds for decay in decays])]
-        return verdict_on(misses, scores, _plots(decays, worst, limit, audio.origin, rate), note, Evidence(None, audio))
+        return verdict_on(misses, scores, _plots(decays, limit, rate), note, Evidence(None, audio))
 
     conclude("assert_decay", judge_audio(impulse_response, sr, judge))
 
 
-def _plots(decays: list[Decay], worst: Decay, limit: Limit, origin: int, sr: int) -> Iterator[Plot]:
-    curves, breaches = [], []
+def _plots(decays: list[Decay], limit: Limit, sr: int) -> Iterator[Plot]:
+    """Both axes count from the start of the fit, so each line reaches -60 dB at its decay time."""
+    tails, lines, breaches = [], [], []
+    latest = OPEN_END_TIMES * max(limit.low, *(decay.seconds for decay in decays))
     for channel, decay in each_channel(decays):
-        seconds, shown = (origin + decay.start + np.arange(len(decay.curve_db))) / sr, decay.curve_db > -PLOTTED_DB
-        curves.append(channel.curve("energy to come", seconds[shown], decay.curve_db[shown]))
+        tail_db = decay.curve_db[decay.first :] - decay.curve_db[decay.first]
+        shown = np.flatnonzero(tail_db > -PLOTTED_DB)
+        tails.append(thinned_curve(f"energy to come{channel.on}", shown / sr, tail_db[shown], role="context"))
+        lines.append(thinned_curve(f"fitted slope{channel.on}", (0, decay.seconds), (0, -60)))
         if limit.excess(decay.seconds) > 0:
-            end = decay.last
-            breaches.append((float(seconds[end]), float(decay.curve_db[end]), f"{decay.seconds:.3g} s{channel.on}"))
-    # The allowed slopes are drawn from where the fit starts, and the curve has to end between them.
-    start, top_db = (origin + worst.start + worst.first) / sr, float(worst.curve_db[worst.first])
-    end_db = float(worst.curve_db[worst.last])
-    earliest, latest = (start + max(time, 0) * (top_db - end_db) / 60 for time in (limit.low, limit.high))
-    for label, time in (("fastest allowed", earliest), ("slowest allowed", latest)):
-        if start < time < math.inf:
-            curves.append(Curve(label, (start, time), (top_db, end_db)))
-    box = Limit(end_db - 1, end_db + 1, "dB").over(earliest, latest if latest < math.inf else 2 * earliest - start)
-    yield Plot("Decay curve", "s", "dB", tuple(curves), (box,), tuple(breaches))
+            breaches.append(missed_time(limit, decay.seconds, -60.0, channel.on, latest))
+    plot = Plot("Decay time", "s from the start of the fit", "dB", (*tails, *lines), allowed=f"-60 dB in {limit}")
+    yield from plot.marking(breaches)

@@ -13,10 +13,11 @@ from ..audio.rounding import grid_of
 from ..audio.track import PCM16_STEP, Track
 from ..dsp.arrays import Floats, spans
 from ..errors import AudioError
-from ..measure.figures import floored_db
+from ..measure.figures import FLOOR_DB, floored_db
 from ..results import Plot
 from ..verdict import Evidence, Verdict, conclude, judged, passed
-from .limits import PLOTTED_POINTS, Miss, NamedChannel, each_channel, verdict_on
+from .limits import Limit, Miss, NamedChannel, each_channel, verdict_on
+from .plots import PLOTTED_POINTS, thinned_curve
 
 __tracebackhide__ = True
 
@@ -84,10 +85,11 @@ def _precision(audio: Audio, track: Track) -> tuple[float, float]:
 
 def _plots(pair: Pair, changes: list[tuple[NamedChannel, tuple[Floats, Floats]]]) -> Iterator[Plot]:
     curves = tuple(
-        channel.curve("largest change", (pair.origin + places) / (pair.sr or 1), floored_db(sizes**2))
+        thinned_curve(f"largest change{channel.on}", (pair.origin + places) / (pair.sr or 1), floored_db(sizes**2))
         for channel, (places, sizes) in changes
     )
-    size, place = max((y, x) for curve in curves for x, y in zip(curve.x, curve.y, strict=True))
-    limit = (curves[0].x[0], curves[0].x[-1], 0.0, None)
-    x_label = "s" if pair.sr else "samples"
-    yield Plot("Change along the clip", x_label, "dB over rounding", curves, (limit,), ((place, size, "the largest"),))
+    size, place = max((y, x) for own in curves for x, y in zip(own.x, own.y, strict=True))
+    label = "at most {}" if size > FLOOR_DB else "no change at all"
+    breach = Limit(0, unit="dB").missed_at(place, size, (curves[0].x[0], curves[0].x[-1]), label)
+    x_label, allowed = "s" if pair.sr else "samples", "over 0 dB at some place"
+    yield from Plot("Change along the clip", x_label, "dB over rounding", curves, allowed=allowed).marking([breach])

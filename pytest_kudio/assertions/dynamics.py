@@ -14,6 +14,7 @@ from ..measure.probe import Process
 from ..results import Plot
 from ..verdict import Verdict, conclude, judged
 from .limits import LEVEL_TOLERANCE_DB, Limit, LimitLike, Miss, NamedChannel, each_channel, level_tolerance, verdict_on
+from .plots import missed_time, thinned_curve
 
 __tracebackhide__ = True
 
@@ -22,6 +23,7 @@ TIME_ADVICE = (
     "Next: check the smoothing coefficient against the sample rate. The time is that in which the gain in dB covers "
     "63% of its change, which is not what every processor's knob states."
 )
+PLOTTED_TIMES = 4  # By this many times its time, a gain has all but settled.
 SAME_GAIN_DB = 0.1  # Errors that are this alike at every level are one wrong gain.
 
 
@@ -109,30 +111,28 @@ def _curve_plot(
     outputs: dict[float, Floats], limits: dict[float, Limit], channels: list[NamedChannel]
 ) -> Iterator[Plot]:
     inputs, levels = list(outputs), np.array(list(outputs.values()))
-    reach = max((inputs[-1] - inputs[0]) / 100, 0.1)
-    breaches = tuple(
-        (at, float(outputs[at][channel.index]), f"{outputs[at][channel.index]:.1f} dBFS{channel.on}")
+    breaches = [
+        limit.missed_at(at, output, (at, at), f"{{}} for {at:g}{channel.on}")
         for at, limit in limits.items()
-        for channel in channels
-        if limit.excess(outputs[at][channel.index]) > 0
-    )
-    curves = tuple(channel.curve("output", inputs, levels[:, channel.index]) for channel in channels)
-    allowed = tuple(limit.over(at - reach, at + reach) for at, limit in limits.items())
-    if breaches:
-        yield Plot("Static curve", "input, dBFS", "output, dBFS", curves, allowed, breaches)
+        for channel, output in zip(channels, outputs[at], strict=True)
+        if limit.excess(output) > 0
+    ]
+    curves = tuple(thinned_curve(f"output{channel.on}", inputs, levels[:, channel.index]) for channel in channels)
+    allowed = tuple(limit.over(at, at) for at, limit in limits.items())
+    yield from Plot("Static curve", "input, dBFS", "output, dBFS", curves, allowed).marking(breaches)
 
 
 def _time_plot(name: str, moves: tuple[GainMove, ...], limit: Limit) -> Iterator[Plot]:
     timed = [(channel, move, ms) for channel, move in each_channel(moves) if (ms := move.ms) is not None]
-    breaches = tuple(
-        (ms, move.mark_db, f"63% at {ms:.4g} ms{channel.on}") for channel, move, ms in timed if limit.excess(ms) > 0
+    end_ms = PLOTTED_TIMES * max(1, limit.low, *(ms for _, _, ms in timed))
+    ms_axis = np.arange(len(moves[0].gain_db)) * 1000 / moves[0].sr
+    shown = ms_axis < end_ms
+    curves = tuple(
+        thinned_curve(f"gain{channel.on}", ms_axis[shown], move.gain_db[shown]) for channel, move, _ in timed
     )
-    if breaches:
-        end_ms = 4 * max(1, *(ms for _, _, ms in timed), limit.high if np.isfinite(limit.high) else limit.low)
-        ms_axis = np.arange(len(moves[0].gain_db)) * 1000 / moves[0].sr
-        shown = ms_axis < end_ms
-        curves = tuple(channel.curve("gain", ms_axis[shown], move.gain_db[shown]) for channel, move, _ in timed)
-        # The gain has to pass through this box.
-        mark_db, reach_db = timed[0][1].mark_db, abs(timed[0][1].to_db - timed[0][1].from_db) / 50
-        box = Limit(mark_db - reach_db, mark_db + reach_db, "dB").over(max(limit.low, 0), min(limit.high, end_ms))
-        yield Plot(f"Gain during the {name}", "ms after the step", "dB", curves, (box,), breaches)
+    plot = Plot(f"Gain during the {name}", "ms after the step", "dB", curves, allowed=f"63% of the change in {limit}")
+    yield from plot.marking(
+        missed_time(limit, ms, float(move.mark_db), channel.on, end_ms)
+        for channel, move, ms in timed
+        if limit.excess(ms) > 0
+    )

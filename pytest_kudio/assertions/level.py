@@ -17,11 +17,10 @@ from ..errors import AudioError
 from ..keywords import checked_number
 from ..measure.figures import FLOOR_DB, floored_db
 from ..measure.level import RMS_CELL_SECONDS, peak_db, rms_db, steady_part, true_peak_db
-from ..results import Curve, Plot
+from ..results import Plot
 from ..verdict import Evidence, Verdict, conclude, failed, judge_audio, passed
 from .limits import (
     LEVEL_TOLERANCE_DB,
-    PLOTTED_POINTS,
     Limit,
     LimitLike,
     Miss,
@@ -31,6 +30,7 @@ from .limits import (
     level_tolerance,
     verdict_on,
 )
+from .plots import PLOTTED_POINTS, thinned_curve, titled, whole_figure
 
 __tracebackhide__ = True
 
@@ -82,7 +82,8 @@ def assert_level(
         ]
         misses = [_miss(name, channel, figure, limits[name], audio) for name, channel, figure in missed]
         scores = [limit.score(name, LEVEL_LABELS[name], figures[name]) for name, limit in limits.items()]
-        plots = (_plot(name, limits[name], missed, audio) for name in dict.fromkeys(name for name, _, _ in missed))
+        failing = dict.fromkeys(name for name, _, _ in missed)
+        plots = (plot for name in failing for plot in _plots(name, limits[name], figures[name], audio))
         return verdict_on(misses, scores, plots, note, Evidence(None, audio))
 
     conclude("assert_level", judge_audio(audio, sr, judge))
@@ -140,33 +141,21 @@ def _miss(name: str, channel: NamedChannel, figure: float, limit: Limit, audio: 
     return Miss(text, channel.finding("gain", message, excess_db, clock.place(over[0], over[-1] + 1)), advice)
 
 
-def _plot(name: str, limit: Limit, missed: list[tuple[str, NamedChannel, float]], audio: Audio) -> Plot:
+def _plots(name: str, limit: Limit, figures: list[float], audio: Audio) -> tuple[Plot, ...]:
     rate = audio.sr or 1
     size = max(-(-audio.frames // PLOTTED_POINTS), round(RMS_CELL_SECONDS * rate) if name == "rms" else 1)
-    starts = np.arange(0, audio.frames, size)
-
-    def curve(channel: NamedChannel, track: Track) -> Curve:
-        times = (audio.origin + starts) / rate
+    starts, curves, places = np.arange(0, audio.frames, size), [], []
+    for channel, track in each_channel(audio.tracks):
         if name == "rms":
             power = 2 * track.cell_energies(size) / np.diff(starts, append=audio.frames)
-            return channel.curve("RMS", times, floored_db(power))
-        return channel.curve("peak", times, floored_db(np.maximum.reduceat(np.abs(track.read()), starts) ** 2))
-
-    def place(channel: NamedChannel) -> float:
-        return (audio.origin + (audio.frames / 2 if name == "rms" else _loudest(audio.tracks[channel.index]))) / rate
-
-    return Plot(
-        "Level along the clip",
-        "s" if audio.sr else "samples",
-        "dBFS",
-        tuple(curve(*item) for item in each_channel(audio.tracks)),
-        (limit.over(audio.origin / rate, (audio.origin + audio.frames) / rate),),
-        tuple(
-            (place(channel), figure, LEVEL_LABELS[name] + channel.on)
-            for which, channel, figure in missed
-            if which == name
-        ),
-    )
+        else:
+            power = np.maximum.reduceat(np.abs(track.read()), starts) ** 2
+        label = f"{'moment by moment' if name == 'rms' else 'the samples'}{channel.on}"
+        curves.append(thinned_curve(label, (audio.origin + starts) / rate, floored_db(power), role="context"))
+        places.append((audio.origin + (audio.frames / 2 if name == "rms" else _loudest(track))) / rate)
+    plot = Plot(titled(LEVEL_LABELS[name]), "s" if audio.sr else "samples", "dBFS", tuple(curves))
+    span = audio.origin / rate, (audio.origin + audio.frames) / rate
+    return whole_figure(plot, LEVEL_LABELS[name], limit, figures, places, span)
 
 
 def assert_silent(audio: AudioLike, sr: float | None = None, *, below_db: float = SILENCE_PEAK_DB) -> None:

@@ -1,4 +1,4 @@
-"""What the assertions on a measured figure share: limits, misses and plots."""
+"""What the assertions on a measured figure share: limits and misses."""
 
 from __future__ import annotations
 
@@ -11,18 +11,17 @@ import numpy as np
 
 from .. import finding_of, wording
 from ..clock import Place
-from ..dsp.arrays import Floats
 from ..findings import Finding, causes_first, next_step
 from ..keywords import checked_number, checked_tolerance
 from ..measure.settling import MOST_SETTLING_SECONDS, MOST_SETTLING_SHARE
-from ..results import Curve, Plot, Score
+from ..results import Box, Breach, Plot, Score
 from ..verdict import Evidence, Verdict, failed, passed
 
 # A limit is stated as a number, which has a tolerance, or as (low, high) with None for an open end.
 LimitLike: TypeAlias = float | tuple[float | None, float | None]
 OfChannel = TypeVar("OfChannel")
 
-PLOTTED_POINTS = 400
+MOST_DECIMALS = 9
 MOST_MISSES = 3  # A headline has room for this many.
 LEVEL_TOLERANCE_DB = 0.5  # A level or a gain may differ by this much from a single number.
 TIME_TOLERANCE = 0.1  # An attack, a release or a decay may differ by this share from a single number.
@@ -63,10 +62,20 @@ class Limit:
         """How far a value lies outside the limit. It is negative inside."""
         return np.maximum(self.low - value, value - self.high)
 
-    def over(self, start: float, stop: float) -> tuple[float, float, float | None, float | None]:
+    def over(self, start: float, stop: float) -> Box:
         """The limit as a plot draws it, from `start` to `stop` on the x axis."""
         low, high = (float(end) if math.isfinite(end) else None for end in (self.low, self.high))
         return float(start), float(stop), low, high
+
+    def missed_at(self, x: float, value: float, span: tuple[float, float], label: str) -> Breach:
+        """A value outside the limit, which holds over `span` of the x axis. It takes the place of {} in the label."""
+        return Breach(float(x), float(value), label.format(self.spelt(value)), self.over(*span))
+
+    def spelt(self, value: float) -> str:
+        """A value outside the limit, with enough decimals to show by how much."""
+        excess = min(max(self.excess(value), 10.0**-MOST_DECIMALS), 1)
+        decimals = 1 - math.floor(math.log10(excess))
+        return f"{round(value, decimals) + 0.0:.{decimals}f} {self.unit}".rstrip()
 
     def breach(self, value: float) -> str:
         """Which end a value outside the limit has passed."""
@@ -122,21 +131,10 @@ class NamedChannel:
     def outside(self, figure: str, value: float, limit: Limit, digits: str = ".2f") -> str:
         return f"{figure} is {value:{digits}} {limit.unit}{self.on}, and should be {limit}"
 
-    def curve(self, label: str, x: Any, y: Any) -> Curve:
-        """A curve of a few hundred points, each the highest of its neighbours, so that no narrow peak is lost."""
-        x, y = np.asarray(x, float), np.asarray(y, float)
-        edges = np.unique(np.linspace(0, len(x), PLOTTED_POINTS + 1).astype(int))
-        kept = [start + np.argmax(part) for start, part in zip(edges, np.split(y, edges[1:-1]), strict=False)]
-        return Curve(label + self.on, _plain(x[kept], 6), _plain(y[kept], 4))
-
 
 def each_channel(items: Sequence[OfChannel]) -> list[tuple[NamedChannel, OfChannel]]:
     """Each channel with its own item."""
     return [(NamedChannel(index, len(items)), item) for index, item in enumerate(items)]
-
-
-def _plain(values: Floats, decimals: int) -> tuple[float, ...]:
-    return tuple(values.round(decimals).tolist())
 
 
 def hz_text(hz: float) -> str:

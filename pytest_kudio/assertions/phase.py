@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +12,9 @@ import numpy as np
 from ..dsp.arrays import Floats
 from ..findings import Finding
 from ..measure.response import ChannelResponse
-from ..results import Plot
-from .limits import TIME_TOLERANCE, Limit, NamedChannel
+from ..results import Breach, Plot
+from .limits import TIME_TOLERANCE, Limit, NamedChannel, hz_text
+from .plots import thinned_curve, titled
 
 PHASE_TOLERANCE_DEGREES = 2.0  # A phase may differ by this much from a single number.
 LEAST_DELAY_TOLERANCE_MS = 0.005  # A share of a group delay of 0 would leave no room for rounding.
@@ -79,7 +81,21 @@ class PhaseReading:
         return self.channel.finding("noise", what)
 
     @property
-    def plot(self) -> Plot:
-        curve, band = self.channel.curve(self.figure, self.hz, self.values), self.limit.over(self.hz[0], self.hz[-1])
-        mark = float(self.hz[self._worst]), float(self.values[self._worst]), self.figure
-        return Plot(self.figure.capitalize(), "Hz", self.limit.unit, (curve,), (band,), (mark,))
+    def span(self) -> tuple[float, float]:
+        return float(self.hz[0]), float(self.hz[-1])
+
+    @property
+    def breach(self) -> Breach:
+        hz, value = self.hz[self._worst], self.values[self._worst]
+        label = f"{'{}' if self.is_broken else 'too noisy to tell'} at {hz_text(hz)}{self.channel.on}"
+        return self.limit.missed_at(hz, value, self.span, label)
+
+
+def phase_plots(readings: list[PhaseReading]) -> Iterator[Plot]:
+    """One for each figure and channel that has a miss, with all of its bands."""
+    for figure, channel in dict.fromkeys((own.figure, own.channel) for own in readings):
+        bands = [own for own in readings if (own.figure, own.channel) == (figure, channel)]
+        curves = tuple(thinned_curve(figure, own.hz, own.values, own.limit) for own in bands)
+        limits = tuple(own.limit.over(*own.span) for own in bands)
+        plot = Plot(titled(figure) + channel.on, "Hz", bands[0].limit.unit, curves, limits)
+        yield from plot.marking(own.breach for own in bands if not own.is_kept)

@@ -18,11 +18,13 @@ from ..results import Plot, Score
 from ..verdict import Verdict, conclude, judged
 from .length import length_miss
 from .limits import Limit, LimitLike, Miss, NamedChannel, each_channel, hz_text, verdict_on
+from .plots import thinned_curve, titled
 
 __tracebackhide__ = True
 
 USUAL_PASSBAND_SHARE = 0.8  # Unless it is stated, the passband ends at this share of the lower half rate.
 LATENCY_TOLERANCE = 0.49  # A latency may be rounded to whole samples, but half a sample is a fault.
+LATENCY_DECIMALS = 4  # The further ones are the measurement's own rounding.
 MOST_PITCH_ERROR = 2e-5  # This is one sample a second at 48 kHz.
 OTHER_RATE_SHARE = 0.05  # With a length this far off, the tones cannot be found in the output.
 UNFILTERED_DB = -1.0  # An alias that is stronger than this has met no filter at all.
@@ -99,7 +101,8 @@ def assert_resampler(
             misses += _timing_misses(*pulse, passing[channel.index], late, channel)
         if misses and (size := probe.block_size()):
             misses = _blamed_on_blocks(misses, size)
-        scores = [late.score("latency", "latency", latencies), *(_score(*item) for item in tones.items())]
+        shown = [round(measured, LATENCY_DECIMALS) + 0.0 for measured in latencies]
+        scores = [late.score("latency", "latency", shown), *(_score(*item) for item in tones.items())]
         free = f"Tones from {hz_text(pass_hz)} to {hz_text(stop_hz)} were not judged."
         return verdict_on(misses, scores, _plots(tones), free if figures else "Only length and timing were judged.")
 
@@ -214,12 +217,12 @@ def _blamed_on_blocks(misses: list[Miss], size: int) -> list[Miss]:
 
 def _plots(tones: dict[_Figure, list[list[ToneReply]]]) -> Iterator[Plot]:
     for figure, channels in tones.items():
-        curves, breaches, hz = [], [], [reply.hz for reply in channels[0]]
+        curves, breaches, limit, hz = [], [], figure.limit, [reply.hz for reply in channels[0]]
         for channel, replies in each_channel(channels):
-            curves.append(channel.curve("each tone", hz, [figure.read(reply) for reply in replies]))
-            if figure.limit.excess(figure.read(worst := figure.worst(replies))) > 0:
-                breaches.append((worst.hz, figure.read(worst), _culprit(figure, worst, channel).message))
-        if breaches:
-            allowed = (figure.limit.over(hz[0], hz[-1]),)
-            title = figure.label[0].upper() + figure.label[1:]
-            yield Plot(title, "input tone, Hz", "dB", tuple(curves), allowed, tuple(breaches))
+            curves.append(thinned_curve(f"each tone{channel.on}", hz, [figure.read(reply) for reply in replies], limit))
+            if limit.excess(figure.read(worst := figure.worst(replies))) > 0:
+                label = f"{{}} for {hz_text(worst.hz)}{channel.on}"
+                breaches.append(limit.missed_at(worst.hz, figure.read(worst), (min(hz), max(hz)), label))
+        yield from Plot(titled(figure.label), "input tone, Hz", "dB", tuple(curves), allowed=str(limit)).marking(
+            breaches
+        )

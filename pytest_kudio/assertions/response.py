@@ -18,10 +18,11 @@ from ..findings import Finding
 from ..measure.figures import FLOOR_POWER
 from ..measure.probe import Process
 from ..measure.response import ChannelResponse, Gains, SweepProbe, gain_db
-from ..results import Curve, Plot
+from ..results import Breach, Curve, Plot
 from ..verdict import Verdict, conclude, failed, judged, passed
-from .limits import LEVEL_TOLERANCE_DB, PLOTTED_POINTS, Limit, NamedChannel, each_channel, level_tolerance
-from .phase import PhaseReading, delay_limit, phase_limit
+from .limits import LEVEL_TOLERANCE_DB, Limit, NamedChannel, each_channel, hz_text, level_tolerance
+from .phase import PhaseReading, delay_limit, phase_limit, phase_plots
+from .plots import PLOTTED_POINTS, telling_points
 
 __tracebackhide__ = True
 
@@ -31,8 +32,6 @@ Expectation: TypeAlias = Mapping[Any, Any] | Sequence[Mapping[Any, Any] | None]
 
 MAPS_FREQUENCIES = "maps frequencies to gains or other limits, as in {1000: -3, (0, 200): (None, -40)}"
 LOWEST_PLOTTED_HZ = 10.0
-PLOTTED_DEPTH_DB = 40  # The plot ends this far under the lowest limit, so that a null does not flatten the rest.
-PLOTTED_WIDENING = 1.02  # A limit at one frequency is drawn this much wider, or it would not show.
 # A ceiling this low over a band this wide is no filter's stopband. It asks for quiet, as a limit on crosstalk does.
 QUIET_GAIN_DB, QUIET_BAND_HZ = -40.0, (100, 3400)
 
@@ -47,6 +46,9 @@ class _BandLimit:
     def holds_for(self, index: int) -> bool:
         return self.output in (None, index)
 
+    def span(self, lowest_hz: float) -> tuple[float, float]:
+        return max(self.low_hz, lowest_hz), max(self.high_hz, lowest_hz)
+
     @property
     def asks_for_quiet(self) -> bool:
         is_wide = self.low_hz <= QUIET_BAND_HZ[0] and self.high_hz >= QUIET_BAND_HZ[1]
@@ -59,9 +61,30 @@ class _Breach:
 
     channel: NamedChannel
     band: _BandLimit
-    hz: float
-    gain_db: float
+    gains: Gains
+    worst: int
     noise_db: float | None = None  # It is given where the noise leaves open whether the limit is kept.
+
+    @property
+    def hz(self) -> float:
+        return float(self.gains.hz[self.worst])
+
+    @property
+    def gain_db(self) -> float:
+        return float(self.gains.db[self.worst])
+
+    def judged_points(self, count: int) -> dict[float, float]:
+        """The gains that keep the limit least well. A notch or a ripple may lie between the points of the record."""
+        kept = [*telling_points(self.band.limit.excess(self.gains.db), max(count, 1)), self.worst]
+        return dict(zip(self.gains.hz[kept].tolist(), self.gains.db[kept].tolist(), strict=True))
+
+    def mark(self, lowest_hz: float) -> Breach:
+        """Where the noise leaves the verdict open, the mark is at the gain that it could hide."""
+        limit, value, label = self.band.limit, self.gain_db, f"{{}} at {hz_text(self.hz)}{self.channel.on}"
+        if self.noise_db is not None:
+            lowest, highest = (ends[self.worst] for ends in self.gains.range_db)
+            value, label = highest if highest > limit.high else lowest, f"noise may hide {label}"
+        return limit.missed_at(max(self.hz, lowest_hz), value, self.band.span(lowest_hz), label)
 
     @property
     def finding(self) -> Finding:
@@ -126,10 +149,9 @@ def assert_frequency_response(
                 break
         _require_sound(responses, [*bands, *turns])
         breaches = [breach for reading in readings for breach in _breaches(*reading)]
-        missed = [own for own in phases if not own.is_kept]
-        if not breaches and not missed:
+        if not breaches and all(own.is_kept for own in phases):
             return passed(f"the response keeps its {wording.count(len(bands) + len(turns), 'limit')}")
-        return _failure(breaches, missed, bands, responses, probe)
+        return _failure(breaches, phases, bands, responses, probe)
 
     conclude("assert_frequency_response", judged(judge))
 
@@ -197,11 +219,11 @@ def _breaches(channel: NamedChannel, band: _BandLimit, gains: Gains) -> Iterator
     excess = band.limit.excess(gains.db)
     if (sure := _sure_excess(gains, band.limit) > 0).any():
         worst = int(np.argmax(np.where(sure, excess, 0)))
-        yield _Breach(channel, band, float(gains.hz[worst]), float(gains.db[worst]))
+        yield _Breach(channel, band, gains, worst)
     elif (unsure := (excess > 0) | _is_too_noisy(gains, band.limit)).any():
         worst = int(np.argmax(np.where(unsure, gains.margin, -1)))
         noise_db = float(gain_db(gains.margin)[worst])
-        yield _Breach(channel, band, float(gains.hz[worst]), float(gains.db[worst]), noise_db)
+        yield _Breach(channel, band, gains, worst, noise_db)
 
 
 def _failure(
@@ -218,11 +240,11 @@ def _failure(
         note = "Next: return floats, and turn off dither, noise and modulation. Or loosen the limit."
     if not math.isclose(probe.length_ratio, 1, rel_tol=0.05):
         note = f"The output is {probe.length_ratio:.3g} times the input's length. If resampled, pass output_sr=."
-    findings = (*(breach.finding for breach in breaches), *(own.finding for own in phases))
+    breaches = sorted(breaches, key=lambda breach: -breach.band.limit.excess(breach.gain_db))
+    findings = (*(breach.finding for breach in breaches), *(own.finding for own in phases if not own.is_kept))
     verdict, record = failed(headline, None, findings, (note,)), _record(responses, bands, probe.top_hz)
-    plots = [_plot(record, bands, breaches)] if breaches else []
-    plots += [own.plot for own in phases if own.hz[0] < own.hz[-1]]
-    return replace(verdict, result=replace(verdict.result, response=record, plots=tuple(plots)))
+    plots = (*_plots(record, bands, breaches), *phase_plots(phases))
+    return replace(verdict, result=replace(verdict.result, response=record, plots=plots))
 
 
 def _record(responses: list[ChannelResponse], bands: list[_BandLimit], top_hz: float) -> dict[str, Any]:
@@ -237,20 +259,19 @@ def _record(responses: list[ChannelResponse], bands: list[_BandLimit], top_hz: f
     }
 
 
-def _plot(record: dict[str, Any], bands: list[_BandLimit], breaches: list[_Breach]) -> Plot:
-    lowest_hz, curves = record["hz"][0], []  # A logarithmic axis has no 0 Hz.
-    ends_db = [end for band in bands for end in (band.limit.low, band.limit.high) if math.isfinite(end)]
-    lowest_db = min(*ends_db, *(breach.gain_db for breach in breaches)) - PLOTTED_DEPTH_DB
-    for channel, gains in each_channel(record["gain_db"]):
-        # The breaches are added, because one may lie in a notch between two of the points.
-        points = dict(zip(record["hz"], gains, strict=True)) | {
-            b.hz: b.gain_db for b in breaches if b.channel == channel
-        }
-        hz = tuple(sorted(at for at in points if at >= lowest_hz))
-        curves.append(Curve(f"gain{channel.on}", hz, tuple(max(points[at], lowest_db) for at in hz)))
-    limits = tuple(
-        band.limit.over(max(band.low_hz, lowest_hz), max(band.high_hz, PLOTTED_WIDENING * max(band.low_hz, lowest_hz)))
-        for band in bands
-    )
-    marks = tuple((max(breach.hz, lowest_hz), breach.gain_db, str(breach)) for breach in breaches)
-    return Plot("Frequency response", "Hz", "dB", tuple(curves), limits, marks, log_x=True)
+def _plots(record: dict[str, Any], bands: list[_BandLimit], breaches: list[_Breach]) -> Iterator[Plot]:
+    """Outputs share a plot unless they have limits of their own."""
+    lowest_hz, outputs = record["hz"][0], each_channel(record["gain_db"])  # A logarithmic axis has no 0 Hz.
+    are_alike = all(band.output is None for band in bands)
+    for group in [outputs] if are_alike else [[output] for output in outputs]:
+        first, curves, marks = group[0][0], [], []
+        for channel, gains_db in group:
+            points, own = dict(zip(record["hz"], gains_db, strict=True)), [b for b in breaches if b.channel == channel]
+            for breach in own:
+                points |= breach.judged_points(PLOTTED_POINTS // len(own))
+                marks.append(breach.mark(lowest_hz))
+            hz = tuple(sorted(at for at in points if at >= lowest_hz))
+            curves.append(Curve(f"gain{channel.on}", hz, tuple(points[at] for at in hz)))
+        limits = tuple(band.limit.over(*band.span(lowest_hz)) for band in bands if band.holds_for(first.index))
+        title = f"Frequency response{'' if are_alike else first.on}"
+        yield from Plot(title, "Hz", "dB", tuple(curves), limits, log_x=True).marking(marks)

@@ -15,14 +15,16 @@ from ..keywords import checked_number, checked_tolerance
 from ..measure.figures import FLOOR_DB, floored_db
 from ..measure.sine import folded
 from ..measure.tone import ToneReading, read_tones
-from ..results import Plot
+from ..results import Curve, Plot
 from ..verdict import Evidence, Verdict, conclude, judge_audio
 from .limits import Limit, Miss, NamedChannel, each_channel, hz_text, left_out, verdict_on
+from .plots import thinned_curve, titled, whole_figure
 
 __tracebackhide__ = True
 
 ORDINALS = dict(enumerate("second third fourth fifth sixth seventh eighth ninth tenth".split(), 2))  # noqa: SIM905
 PURITY_LABELS = {"thd_db": "THD", "thd_n_db": "THD+N", "alias_db": "the strongest inharmonic component"}
+RELATIVE_DB = "dB relative to the tone"
 CULPRIT_SHARE = 0.25  # What holds less than this share of the error is not the culprit.
 LEAST_EVEN_BREAKS = 4
 MOST_LONE_BREAKS = 20  # More breaks than this, at no one period, are heard as noise.
@@ -152,31 +154,34 @@ def _breaks(reading: ToneReading, channel: NamedChannel, clock: Clock) -> Findin
 
 
 def _plots(readings: list[ToneReading], pitch: Limit, limits: dict[str, Limit], clock: Clock) -> Iterator[Plot]:
-    spectra, errors, peaks, places, sr = [], [], [], [], readings[0].sine.sr
-    for channel, reading in each_channel(readings):
-        spectrum, cells, hz = reading.spectrum, reading.cells, reading.sine.hz
-        levels_db = floored_db(spectrum.power)
-        levels_db[np.argmin(np.abs(spectrum.hz - hz))] = 0
-        spectra.append(channel.curve("spectrum", spectrum.hz, levels_db))
-        seconds = (clock.origin + reading.start + cells.edges[:-1]) / sr
-        errors_db = floored_db(2 * cells.means(reading.rest**2))
-        errors.append(channel.curve("THD+N", seconds, errors_db))
-        if pitch.excess(round(hz, 6)) > 0:
-            peaks.append((hz, 0.0, f"the tone is at {hz:.2f} Hz"))
-        missed = [name for name, limit in limits.items() if limit.excess(_figure(name, reading)) > 0]
-        for name in missed:
-            culprit = _culprit(name, reading, channel, clock)
-            at_hz, power = spectrum.strongest() if culprit.kind == "distortion" else reading.inharmonic
-            peaks.append((at_hz, float(floored_db(power)), f"{culprit.kind} at {hz_text(at_hz)}{channel.on}"))
-        if "thd_n_db" in missed or reading.lost():
-            places.append(
-                (float(seconds[np.argmax(errors_db)]), float(errors_db.max()), f"the worst place{channel.on}")
-            )
-    clear_hz = readings[0].sine.hz + np.array([-1, 1]) * sr / 200
-    sides = ((0, max(clear_hz[0], 0)), (min(clear_hz[1], sr / 2), sr / 2))
-    allowed = tuple(limit.over(*side) for limit in sorted(limits.values(), key=lambda x: x.high)[:1] for side in sides)
-    if peaks:
-        yield Plot("Spectrum", "Hz", "dB relative to the tone", tuple(spectra), allowed, tuple(dict.fromkeys(peaks)))
-    if places:
-        allowed = (limits["thd_n_db"].over(errors[0].x[0], errors[0].x[-1]),) if "thd_n_db" in limits else ()
-        yield Plot("THD+N along the clip", "s", "dB relative to the tone", tuple(errors), allowed, tuple(places))
+    sr, channels = readings[0].sine.sr, each_channel(readings)
+    steady = (clock.origin + min(r.start for r in readings)) / sr, (clock.origin + max(r.stop for r in readings)) / sr
+    tones_hz, middles = [round(reading.sine.hz, 6) for reading in readings], [sum(steady) / 2] * len(readings)
+    yield from whole_figure(Plot("Frequency of the tone", "s", "Hz", ()), "frequency", pitch, tones_hz, middles, steady)
+    spectra = tuple(_spectrum(*item) for item in channels)
+    for name, limit in limits.items():
+        label, figures = PURITY_LABELS[name], [_figure(name, reading) for reading in readings]
+        plot = Plot(f"{titled(label)}, and the spectrum", "Hz", RELATIVE_DB, spectra)
+        yield from whole_figure(plot, label, limit, figures, [_culprit_hz(name, r) for r in readings], (0, sr / 2))
+        if name == "thd_n_db":
+            errors = tuple(_error_along_clip(*item, clock) for item in channels)
+            plot, worst = Plot("THD+N along the clip", "s", RELATIVE_DB, errors), [e.x[np.argmax(e.y)] for e in errors]
+            yield from whole_figure(plot, label, limit, figures, worst, steady)
+
+
+def _spectrum(channel: NamedChannel, reading: ToneReading) -> Curve:
+    levels_db = floored_db(reading.spectrum.power)
+    levels_db[np.argmin(np.abs(reading.spectrum.hz - reading.sine.hz))] = 0  # The tone was taken out of it.
+    return thinned_curve(f"spectrum{channel.on}", reading.spectrum.hz, levels_db, role="context")
+
+
+def _culprit_hz(name: str, reading: ToneReading) -> float:
+    if name == "thd_db" and reading.harmonics:
+        return reading.sine.hz * max(reading.harmonics, key=reading.harmonics.__getitem__)
+    return (reading.inharmonic if name == "alias_db" else reading.spectrum.strongest())[0]
+
+
+def _error_along_clip(channel: NamedChannel, reading: ToneReading, clock: Clock) -> Curve:
+    seconds = (clock.origin + reading.start + reading.cells.edges[:-1]) / reading.sine.sr
+    errors_db = floored_db(2 * reading.cells.means(reading.rest**2))
+    return thinned_curve(f"moment by moment{channel.on}", seconds, errors_db, role="context")

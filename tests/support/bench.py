@@ -9,6 +9,7 @@ import pytest
 from scipy import signal
 
 from pytest_kudio import AudioAssertionError
+from pytest_kudio.report.page.charts import charts_of
 
 
 def formula_tone(hz, sr, seconds, harmonics_db, noise_db=None, seed=0):
@@ -83,14 +84,17 @@ def in_chunks(process, size):
 
 
 def failure(assertion, *arguments, **keywords):
-    """The failed check's record and text. Any plot must be fit to draw."""
+    """The failed check's record and text. Any plot must show each breach apart from its limit."""
     with pytest.raises(AudioAssertionError) as caught:
         assertion(*arguments, **keywords)
     result = caught.value.result
     for plot in result.plots:
         assert plot.breaches and plot.curves
-        assert all(0 < len(curve.x) == len(curve.y) <= 500 for curve in plot.curves)
+        assert all(0 < len(curve.x) == len(curve.y) <= 1000 for curve in plot.curves)
         json.dumps(asdict(plot), allow_nan=False)
+        for breach in plot.marked:
+            assert breach.limit in plot.limits
+            assert "too noisy" in breach.label or any(chart.shows(breach) for chart in charts_of(plot)), breach
     return result, str(caught.value)
 
 

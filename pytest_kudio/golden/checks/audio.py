@@ -68,7 +68,8 @@ def check_audio(
     evidence = Evidence(None, audio, before=stored)
 
     def explain() -> Verdict:
-        return explain_against(stored, evidence, found.changes, found.spans, settings).showing(band_plots(old, new))
+        verdict = explain_against(stored, evidence, found.changes, found.spans, settings)
+        return verdict.showing(band_plots(old, new, settings))
 
     summary = "; ".join(map(str, found.changes))
     return Judgement((), plain_failure(evidence, found.changes), explain, partial(update, summary), remarks=remarks)

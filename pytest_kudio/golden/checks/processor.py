@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
 
@@ -12,13 +11,12 @@ from ...audio.pair import Pair, require_usable
 from ...compare.policy import Policy
 from ...dsp.arrays import Floats
 from ...errors import AudioError
-from ...findings import Finding
 from ...processors.datasheet import datasheet
-from ...processors.figures import Values, curves_of, figure_findings, text_of
+from ...processors.figures import Values, figure_findings, text_of
 from ...processors.probes import probe_signals
 from ...processors.processor import Processor
-from ...results import Curve, Plot
 from ...verdict import Evidence, Verdict, failed
+from ..explain.plots import datasheet_plots
 from ..record.entries import probe_snapshots
 from ..record.judgement import Judgement
 from ..record.kept import KeptOutputs
@@ -31,15 +29,6 @@ from .pair import check_scores
 SILENT_PEAK = 1e-9  # A channel that stays under this has no sound.
 MOST_NAMED = 3  # The summary of an update has room for this many figures.
 SUMMED_UP = ("gain", "latency", "corner", "decay", "echo time", "release", "modulation rate", "pitch")
-# A figure that has a curve gets a chart, with this title and these axes.
-CHARTS = {
-    "gain": ("Gain", "Hz", "dB"),
-    "curve": ("Static curve", "input, dBFS", "dBFS"),
-    "decay": ("Decay time", "Hz", "s"),
-    "THD": ("THD", "input, dBFS", "dB"),
-    "group delay": ("Group delay", "Hz", "ms"),
-}
-MOST_CHARTED_PATHS = 2
 HOW_TO_GIVE_COUNT = "If the processor differs that much by itself, pass reruns=8, and record the golden again."
 
 
@@ -94,13 +83,13 @@ def check_processor(
         failures = [own.failure.result for own in judgements.values() if own.failure]
         if advice(finding for failure in failures for finding in failure.findings):
             verdict = verdict.noting(HOW_TO_GIVE_COUNT)
-        return replace(verdict, evidence=heard(changed)).showing(tuple(_charts(old_figures, figures(), moved)))
+        return replace(verdict, evidence=heard(changed)).showing(tuple(datasheet_plots(old_figures, figures())))
 
     if entry is None:
         missing = Judgement.missing(update(), ())
         assert missing.failure
         failure = replace(missing.failure, evidence=heard(list(judgements)))
-        return replace(missing, failure=failure.showing(tuple(_charts({}, figures(), ()))))
+        return replace(missing, failure=failure.showing(tuple(datasheet_plots({}, figures()))))
     if changed:
         return Judgement((), failed(f"the processor changed: {_changed(changed)}", None), explain, update)
     remarks = tuple(dict.fromkeys(remark for own in judgements.values() for remark in own.remarks))
@@ -125,18 +114,3 @@ def _changed(names: list[str]) -> str:
 
 def _summed_up(figures: Values) -> str:
     return ", ".join(f"{key} {text_of(key, figures[key])}" for key in SUMMED_UP if key in figures)
-
-
-def _charts(old: Values, new: Values, moved: tuple[Finding, ...]) -> Iterator[Plot]:
-    """Old and new on one chart, for each figure that moved. Without an old datasheet, all are drawn."""
-    names = [name for finding in moved for name in CHARTS if finding.value.startswith(name)] if old else CHARTS
-    for name in names:
-        title, x_label, y_label = CHARTS[name]
-        sides = {"Before": curves_of(old, name), "Now": curves_of(new, name)}
-        paths = [*{**sides["Now"], **sides["Before"]}]
-        named = [path for path in paths if path and any(finding.value.endswith(path) for finding in moved)]
-        for path in list(dict.fromkeys([*paths[:1], *named]))[:MOST_CHARTED_PATHS]:
-            curves = [
-                Curve(side, *(tuple(axis.tolist()) for axis in own[path])) for side, own in sides.items() if path in own
-            ]
-            yield Plot(title + path, x_label, y_label, tuple(curves), log_x=x_label == "Hz")

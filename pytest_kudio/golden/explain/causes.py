@@ -171,7 +171,7 @@ def explain_change(
         notes += (kept.absence,)
     findings = (*setup, *causes, *score_findings(moved))
     result = replace(verdict.result, headline=headline, findings=findings, notes=notes, scores=scores)
-    return replace(verdict, result=result).showing(band_plots(old, new))
+    return replace(verdict, result=result).showing(band_plots(old, new, settings))
 
 
 def _direction(moved: Sequence[ChannelChange]) -> tuple[str, ...]:

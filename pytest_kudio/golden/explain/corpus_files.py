@@ -52,7 +52,7 @@ def explain_file(
         evidence = replace(verdict.evidence[0], findings=faults if row.problem else verdict.result.findings)
     if old and new:
         levels = () if evidence.before else level_plots(old, new, evidence.findings)
-        evidence = replace(evidence, plots=(*levels, *band_plots(old, new)))
+        evidence = replace(evidence, plots=(*levels, *band_plots(old, new, settings)))
     return evidence
 
 

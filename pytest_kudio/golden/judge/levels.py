@@ -58,12 +58,17 @@ def _level_finding(before_db: float, after_db: float, new: Snapshot) -> Finding:
     return finding_of.silence(whole, "silent, and had sound" if after_db < before_db else "no longer silent")
 
 
+def band_slack(allowance: Allowance, is_rise: bool) -> float:
+    """The amplitude by which an octave band may rise or fall, on top of its tolerance."""
+    share = allowance.share * (RISE_SHARE if is_rise else FALL_SHARE)
+    share = max(share, FLICKER_SHARE) if allowance.settings.mode.reruns_differ else share
+    return float((share * allowance.power + allowance.slack("bands") ** 2) ** 0.5)
+
+
 def _band_changes(old: Snapshot, new: Snapshot, index: int, allowance: Allowance, gain_db: float) -> list[Finding]:
     sr, changes = new.sr or NOMINAL_RATE, {}
     for centre, before, after in zip(octave_centres(sr), old.octaves_db[index], new.octaves_db[index], strict=False):
-        share = allowance.share * (RISE_SHARE if after > before else FALL_SHARE)
-        share = max(share, FLICKER_SHARE) if allowance.settings.mode.reruns_differ else share
-        slack = (share * allowance.power + allowance.slack("bands") ** 2) ** 0.5
+        slack = band_slack(allowance, after > before)
         # A band that only follows the level is no second change, and neither is one that stayed put.
         if all(_moved(before, level, allowance.settings.of_fact("bands"), slack) for level in (after, after - gain_db)):
             changes[centre] = after - before

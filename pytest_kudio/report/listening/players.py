@@ -24,7 +24,7 @@ SILENT_OUTLINE_DB = -200  # Without this floor, silence would be scaled up to fi
 SIGNAL_LABELS = {"reference": "Reference", "before": "Before", "processed": "Now", "difference": "Difference"}
 SIGNAL_MEANINGS = {
     "reference": "what the test compares with",
-    "before": "the output that the golden was recorded from",
+    "before": "the old output, from a run that matched the old golden",
     "processed": "this run's output",
 }
 

@@ -1,24 +1,35 @@
-"""A `Plot` as an SVG picture that fills any width. Places are percentages of its frame."""
+"""A `Plot` as SVG pictures of any width, at scales that show its breaches. Places are percentages of the frame."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from ...dsp.arrays import TINY
-from ...results import Curve, Plot
+from ...results import Box, Breach, Curve, Plot
 from . import render
 
-# The first two are the colours of Before and Now, as in the player.
-COLOURS = ("#3b82d6", "#d9822b", "#9b6ddb", "#14a3a3", "#c2559c", "#8a9a2b", "#a1765a", "#7d8590")
+BEFORE_COLOUR = "#3b82d6"  # It is the player's, and so is the first of the others, for Now.
+COLOURS = ("#d9822b", "#9b6ddb", "#14a3a3", "#c2559c", "#8a9a2b", "#a1765a", "#7d8590")
 MOST_TICKS = 6
-MOST_LABELLED = 12  # The values of this many points fit side by side.
-MOST_NAMED_BREACHES = 4
-LEAST_AXIS_DB = 2  # On a shorter axis, a hundredth of a decibel would look like a change.
-BELOW_LIMITS_DB = 40  # The axis ends this far under the limits, or a deep stopband would flatten all the rest.
-AXIS_MARGIN_SHARE = 0.12
-LINE_HEIGHT = 8
+MOST_DOTTED = 12  # A curve of so few points shows each.
+LEAST_AXIS_DB = 2  # Where nothing failed, a hundredth of a decibel would look like a change on a shorter axis.
+BELOW_LIMITS_DB = 60  # The axis ends this far under the limits, or a null would flatten all the rest.
+X_MARGIN_SHARE, Y_MARGIN_SHARE = 0.03, 0.18
+
+VISIBLE_GAP = 5  # A breach can be seen if it lies this far from its limit, which is about the width of its mark.
+WHOLE_LIMIT_TIMES = 10  # A close-up holds both ends of a limit that is at most this many times as wide as the breach.
+CLOSE_UP_TIMES = 4  # Otherwise it reaches this many times the breach to each side of the end that was passed.
+CLOSE_UP_REACH = 5  # Along its other axis, it reaches this far around the limit.
+MOST_CLOSE_UPS = 10  # This bounds the size of a failure with hundreds of limits.
+
+THINNEST_BOX = 3  # A limit at one place is drawn this thick, or it would not show.
+HAIRLINE = 0.2
+FAR_OUTSIDE = 1e5  # A close-up cuts its curves off. Browsers draw lines to places further away wrongly.
+MOST_LABELS = 4
+# A label's room is judged for a phone, where it takes the largest share of the frame.
+LETTER_WIDTH, LINE_HEIGHT = 2.2, 9
 
 
 @dataclass(frozen=True)
@@ -39,13 +50,29 @@ class Axis:
         low, high = ((low + high) / 2 + side * span * (0.5 + margin) for side in (-1, 1))
         return cls(10**low, 10**high, True) if is_log else cls(low, high)
 
-    def place(self, value: float) -> float:
-        """The value's place along the axis, from 0 to 100. What lies outside is put on the edge."""
-        value = min(max(value, self.low), self.high)
-        if self.is_log:
-            low, high = math.log(self.low), math.log(self.high)  # The ratio of the two ends could overflow.
-            return round(100 * (math.log(value) - low) / (high - low), 2)
-        return round(100 * (value - self.low) / (self.high - self.low), 2)
+    def place(self, value: float, beyond: float = 0) -> float:
+        """The value's place along the axis, from 0 to 100. It lies no further outside than `beyond`."""
+        low, high, at = (math.log(max(v, TINY)) if self.is_log else v for v in (self.low, self.high, value))
+        return round(min(max(100 * (at - low) / (high - low), -beyond), 100 + beyond), 2)
+
+    def holds(self, value: float) -> bool:
+        return self.low <= value <= self.high
+
+    def part(self, values: Iterable[float]) -> Axis:
+        """The stretch that holds these values and a little more."""
+        places = [self.place(value) for value in values]
+        shares = max(min(places) - CLOSE_UP_REACH, 0) / 100, min(max(places) + CLOSE_UP_REACH, 100) / 100
+        low, high = (math.log(end) if self.is_log else end for end in (self.low, self.high))
+        start, stop = (low + share * (high - low) for share in shares)
+        return Axis(math.exp(start), math.exp(stop), True) if self.is_log else Axis(start, stop)
+
+    @classmethod
+    def across(cls, value: float, passed: float, ends: Iterable[float | None], is_log: bool) -> Axis:
+        """An axis on which a value lies well apart from the end of its limit that it has passed."""
+        gap, known = abs(value - passed), [end for end in ends if end is not None]
+        if not 0 < max(known) - min(known) <= WHOLE_LIMIT_TIMES * gap:
+            known = [passed - CLOSE_UP_TIMES * gap, passed + CLOSE_UP_TIMES * gap]
+        return cls.around([value, *known], is_log, Y_MARGIN_SHARE)
 
     def ticks(self) -> list[tuple[float, str]]:
         values: list[float] = []
@@ -61,7 +88,30 @@ class Axis:
             least = (self.high - self.low) / MOST_TICKS
             step = next(s for digit in (1, 2, 5, 10) if (s := digit * 10.0 ** math.floor(math.log10(least))) >= least)
             values = [step * count for count in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
-        return [(self.place(v), f"{v / 1000:g}k" if abs(v) >= 1000 else f"{v:g}".replace("-", "−")) for v in values]
+        in_thousands = not any(v % 100 for v in values if abs(v) >= 1000)
+        labels = (f"{v / 1000:g}k" if in_thousands and abs(v) >= 1000 else f"{v:.10g}" for v in values)
+        return [(self.place(v), label.replace("-", "−")) for v, label in zip(values, labels, strict=True)]
+
+
+@dataclass(frozen=True)
+class Label:
+    text: str
+    left: float  # This is the place of its mark.
+    down: float
+
+    @property
+    def anchor(self) -> str:
+        return "start" if self.left < 35 else "end" if self.left > 65 else "middle"
+
+    def overlaps(self, other: Label) -> bool:
+        (start, stop), (other_start, other_stop) = self._span, other._span
+        return abs(self.down - other.down) < LINE_HEIGHT - 1 and start < other_stop and other_start < stop
+
+    @property
+    def _span(self) -> tuple[float, float]:
+        width = LETTER_WIDTH * len(self.text)
+        start = self.left - width * {"start": 0, "middle": 0.5, "end": 1}[self.anchor]
+        return start, start + width
 
 
 @dataclass(frozen=True)
@@ -69,42 +119,107 @@ class Chart:
     plot: Plot
     x: Axis
     y: Axis
+    close_up: int = 0  # Close-ups are numbered from 1.
 
     @classmethod
     def of(cls, plot: Plot) -> Chart:
-        xs = [*(x for curve in plot.curves for x in curve.x), *(x for x, _, _ in plot.breaches)]
-        judged = [*(y for limit in plot.limits for y in limit[2:] if y is not None), *(y for _, y, _ in plot.breaches)]
-        floor = min(judged) - BELOW_LIMITS_DB if judged and "dB" in plot.y_label else -math.inf
-        ys = [*judged, *(max(y, floor) for curve in plot.curves for y in curve.y)]
-        is_sparse = all(len(curve.x) <= MOST_LABELLED for curve in plot.curves)
+        """The whole plot. What lies too far below the limits is put on the lower edge."""
+        xs = [x for curve in plot.curves for x in curve.x]
+        xs += [x for breach in plot.marked for x in (breach.x, *breach.limit[:2])]
+        ys = [y for curve in plot.curves for y in curve.y]
+        ys += [y for breach in plot.marked for y in (breach.y, *breach.limit[2:]) if y is not None]
+        in_db, ends = "dB" in plot.y_label, [y for box in plot.limits for y in box[2:] if y is not None]
+        if in_db and ends:
+            ys = [max(y, min(ends) - BELOW_LIMITS_DB) for y in ys]
         return cls(
             plot,
-            Axis.around(xs, plot.log_x, 0.06 if is_sparse else 0.01),
-            Axis.around(ys, False, AXIS_MARGIN_SHARE, LEAST_AXIS_DB if "dB" in plot.y_label else 0),
+            Axis.around(xs, plot.log_x, X_MARGIN_SHARE),
+            Axis.around(ys, False, Y_MARGIN_SHARE, LEAST_AXIS_DB if in_db and not plot.breaches else 0),
         )
 
+    def shows(self, breach: Breach) -> bool:
+        x, y = breach.nearest_allowed
+        gap = max(abs(self.x.place(breach.x) - self.x.place(x)), abs(self.y.place(breach.y) - self.y.place(y)))
+        return self._holds(breach) and gap >= VISIBLE_GAP
+
+    def close_ups(self) -> Iterator[Chart]:
+        """As many as it takes to show each breach that lies too near to its limit here, the worst first."""
+        unseen = [breach for breach in self.plot.marked if breach.excess and not self.shows(breach)]
+        plot = replace(self.plot, title=f"{self.plot.title}, close up")
+        for number in range(1, MOST_CLOSE_UPS + 1):
+            if not unseen:
+                return
+            worst, (x, y) = unseen[0], unseen[0].nearest_allowed
+            if worst.is_along_x:
+                chart = Chart(plot, Axis.across(worst.x, x, worst.limit[:2], plot.log_x), self.y.part([y]), number)
+            else:
+                alike = [end for own in unseen if own.limit[2:] == worst.limit[2:] for end in own.limit[:2]]
+                chart = Chart(plot, self.x.part(alike), Axis.across(worst.y, y, worst.limit[2:], False), number)
+            unseen = [breach for breach in unseen[1:] if not chart.shows(breach)]
+            yield chart
+
     @property
-    def curves(self) -> list[tuple[Curve, str]]:
-        """The curves with their colours. A single curve is this run's, so it gets the colour of Now."""
-        first = 1 if len(self.plot.curves) == 1 else 0
-        return [(curve, COLOURS[at % len(COLOURS)]) for at, curve in enumerate(self.plot.curves, first)]
+    def legend(self) -> dict[tuple[str, str], str]:
+        """The colour of each role and label. A channel's context has the colour of its figure."""
+        colours: dict[tuple[str, str], str] = {}
+        for curve in self.plot.curves:
+            earlier = sum(role == curve.role for role, _ in colours)
+            colour = BEFORE_COLOUR if curve.role == "before" else COLOURS[earlier % len(COLOURS)]
+            colours.setdefault((curve.role, curve.label), colour)
+        return colours
 
-    def points(self, curve: Curve) -> list[tuple[float, float, float]]:
-        """Each one's place from the left and from the top, and its value."""
-        pairs = zip(curve.x, curve.y, strict=True)
-        return [(self.x.place(x), self.down(y), y) for x, y in pairs if not (math.isnan(x) or math.isnan(y))]
+    def points(self, curve: Curve) -> list[tuple[float, float]]:
+        """The places, from the left and from the top, of the points in the frame and of their neighbours."""
+        known = [(x, y) for x, y in zip(curve.x, curve.y, strict=True) if not (math.isnan(x) or math.isnan(y))]
+        first = max(sum(x < self.x.low for x, _ in known) - 1, 0)
+        last = len(known) - sum(x > self.x.high for x, _ in known)
+        beyond = FAR_OUTSIDE if self.close_up else 0
+        return [(self.x.place(x, beyond), self.down(y, beyond)) for x, y in known[first : last + 1]]
 
-    def breach_labels(self) -> list[tuple[float, float, str]]:
-        """The highest breach is labelled above its mark and the others below theirs, so that no labels overlap."""
-        labels: list[tuple[float, float, str]] = []
-        for x, y, name in sorted(self.plot.breaches[:MOST_NAMED_BREACHES], key=lambda breach: -breach[1]):
-            down = max(self.down(y), labels[-1][1]) + LINE_HEIGHT if labels else self.down(y) - LINE_HEIGHT
-            labels.append((self.x.place(x), round(down, 2), name))
+    def box(self, limit: Box) -> tuple[float, ...]:
+        """Its left, top, width and height. An end that is open or out of view lies outside the frame."""
+        start, stop, low, high = limit
+        left, right = (self.x.place(x, THINNEST_BOX) for x in (start, stop))
+        top, bottom = (
+            self.down(y, THINNEST_BOX) for y in (math.inf if high is None else high, -math.inf if low is None else low)
+        )
+        if limit in self._limits_along_x:  # A limit is never thickened along the axis on which it judges.
+            width, height = max(right - left, HAIRLINE), 2.0 * THINNEST_BOX
+        else:
+            width, height = max(right - left, THINNEST_BOX), max(bottom - top, HAIRLINE)
+        return tuple(round(v, 2) for v in ((left + right - width) / 2, (top + bottom - height) / 2, width, height))
+
+    @property
+    def _limits_along_x(self) -> list[Box]:
+        return [breach.limit for breach in self.plot.marked if breach.is_along_x]
+
+    def _holds(self, breach: Breach) -> bool:
+        return not self.close_up or (self.x.holds(breach.x) and self.y.holds(breach.y))
+
+    @property
+    def breaches(self) -> list[Breach]:
+        return list(filter(self._holds, self.plot.marked))
+
+    def labels(self) -> list[Label]:
+        """The worst breach is labelled, and the next ones that have room. A label keeps away from the limit."""
+        marks = [Label("o", self.x.place(breach.x), self.down(breach.y)) for breach in self.breaches]
+        labels: list[Label] = []
+        for breach, mark in zip(self.breaches[:MOST_LABELS], marks, strict=False):
+            away = LINE_HEIGHT if breach.y < breach.nearest_allowed[1] else -LINE_HEIGHT
+            choices = [Label(breach.label, mark.left, round(mark.down + step, 2)) for step in (away, -away)]
+            choices = [own for own in choices if 0 < own.down < 100 - LINE_HEIGHT / 3]
+            free = [own for own in choices if not any(map(own.overlaps, (*labels, *marks)))]
+            labels += (free if labels else [*free, *choices])[:1]
         return labels
 
-    def down(self, y: float) -> float:
-        return round(100 - self.y.place(y), 2)
+    def down(self, y: float, beyond: float = 0) -> float:
+        return round(100 - self.y.place(y, beyond), 2)
 
     def svg(self) -> bytes:
-        text = render("chart.svg", chart=self, most_labelled=MOST_LABELLED)
+        text = render("chart.svg", chart=self, most_dotted=MOST_DOTTED)
         return "".join(filter(str.isprintable, text)).encode()  # XML takes no control characters
+
+
+def charts_of(plot: Plot) -> list[Chart]:
+    whole = Chart.of(plot)
+    return [whole, *whole.close_ups()]

@@ -12,7 +12,7 @@ from ...results import Plot
 from ..folder import asset_name
 from ..gathering import ReportedCheck
 from ..records import Player
-from .charts import Chart
+from .charts import Chart, charts_of
 
 SCRIPT_GROWTH = 1.4  # Audio grows this much as base64 in a script.
 
@@ -84,7 +84,7 @@ def share_out(failures: Sequence[ReportedCheck], assets: Assets) -> list[Media]:
 
 
 def _charts(plots: Sequence[Plot], assets: Assets) -> list[tuple[Chart, str]]:
-    charts = [Chart.of(plot) for plot in plots]
+    charts = [chart for plot in plots for chart in charts_of(plot)]
     return list(zip(charts, assets.add([chart.svg() for chart in charts], ".svg") or (), strict=False))
 
 
