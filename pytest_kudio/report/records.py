@@ -40,6 +40,7 @@ class Player:
     name: str
     findings: tuple[Finding, ...]  # Only a corpus's file has findings and plots of its own.
     plots: tuple[Plot, ...]
+    tail: Finding | None  # a finding of another length, with the place of what is lost or added
     signals: tuple[Signal, ...]
     passages: tuple[Passage, ...]
     channels: tuple[str, ...]

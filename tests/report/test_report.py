@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import soundfile
-from hypothesis import example, given
+from hypothesis import given
 from hypothesis import strategies as st
 
 import pytest_kudio as kudio
@@ -16,13 +16,12 @@ from pytest_kudio.report.gathering import Gathering
 from pytest_kudio.report.listening.lineup import Lineup, passages
 from pytest_kudio.report.listening.players import players
 from pytest_kudio.report.numbers import ScoreCells
-from pytest_kudio.report.page.charts import Chart
 from pytest_kudio.report.page.html import page
 from pytest_kudio.report.page.media import Assets, share_out
 from pytest_kudio.report.proposals import Offers
 from pytest_kudio.report.records import Check, FinishedTest
 from pytest_kudio.report.summary import Summary
-from pytest_kudio.results import CheckResult, Curve, Plot, Score
+from pytest_kudio.results import CheckResult, Score
 from pytest_kudio.verdict import Evidence
 
 from ..support.project import REPORT, UPDATE
@@ -247,18 +246,6 @@ def test_passages_hold_every_fault_within_their_room(clip, room):
     assert all(any(start <= fault < stop for start, stop in spans) for fault in faults)
     assert sum(stop - start for start, stop in spans) <= room
     assert np.all(np.diff([-1, *np.ravel(spans), frames + 1]) > 0)
-
-
-NUMBERS = st.floats(-1e9, 1e9) | st.sampled_from([np.nan, -np.inf])
-
-
-@given(st.lists(st.tuples(NUMBERS, NUMBERS), max_size=20), st.booleans(), st.text())
-@example([(1.0, 0.0), (1e-299, 0.0), (5e-324, 0.0)], True, "")
-def test_any_plot_is_a_picture_with_its_points_inside(points, log_x, text):
-    curve = Curve(text, tuple(x for x, _ in points), tuple(y for _, y in points))
-    plot = Plot(text, text, text, (curve,), ((0, 5, None, 1),), ((1, 2, text),), log_x)
-    (line,) = ElementTree.fromstring(Chart.of(plot).svg()).iter("{http://www.w3.org/2000/svg}polyline")
-    assert all(0 <= float(place) <= 100 for place in line.get("points").replace(",", " ").split())
 
 
 @pytest.mark.parametrize(

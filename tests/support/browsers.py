@@ -71,13 +71,16 @@ class Chromium(Browser):
         self.page.on("pageerror", lambda error: self.problems.append(error))
         self.page.on("dialog", lambda dialog: self.problems.append(dialog.message) or dialog.dismiss())
         self.open, self.back, self.js = self.page.goto, self.page.go_back, self.page.evaluate
-        self.type, self.screenshot = self.page.keyboard.type, self.page.screenshot
+        self.type, self.screenshot, self.reload = self.page.keyboard.type, self.page.screenshot, self.page.reload
 
     def mouse(self, from_x, to_x, y):
         self.page.mouse.move(from_x, y)
         self.page.mouse.down()
         self.page.mouse.move(to_x, y)
         self.page.mouse.up()
+
+    def tab(self):
+        self.page.keyboard.press("Tab")
 
     def paste(self):
         self.page.keyboard.press("ControlOrMeta+v")
@@ -104,7 +107,7 @@ class Firefox(Browser):
         self._control, self.problems = webdriver.Keys.CONTROL, []
         self._driver.script.add_javascript_error_handler(self.problems.append)
         self.open, self.back, self.close = self._driver.get, self._driver.back, self._driver.quit
-        self.screenshot = self._driver.get_screenshot_as_png
+        self.screenshot, self.reload = self._driver.get_screenshot_as_png, self._driver.refresh
 
     def js(self, expression):
         return self._driver.execute_script(f"return ({expression})")
@@ -116,6 +119,9 @@ class Firefox(Browser):
 
     def type(self, text):
         self._actions().send_keys(text.replace("\n", "\ue007")).perform()
+
+    def tab(self):
+        self.type("\ue004")
 
     def paste(self):
         self._actions().key_down(self._control).send_keys("v").key_up(self._control).perform()

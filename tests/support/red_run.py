@@ -10,12 +10,14 @@ import soundfile
 from .project import REPORT, UPDATE
 from .recordings import MUSIC, SPEECH, excerpt
 
+FAILURES = 19
 NASTY = "<img src=x onerror=alert(1)>'\"</script>$(x) 音"
 SUITE = f"""
 import os
 import numpy as np
 import pytest
 import pytest_kudio as kudio
+import soundfile
 
 SR = 16000
 BROKEN = "BROKEN" in os.environ
@@ -56,9 +58,13 @@ def test_too_loud(kudio_golden):
 
 def test_corpus(kudio_golden):
     parts = [slice(at * 6000, at * 6000 + SR) for at in range(5)]
-    corpus = kudio.Corpus([CLEAN[part] for part in parts], [NOISY[part] for part in parts], sr=SR)
+    for folder, side in (("clean", CLEAN), ("noisy", NOISY)):
+        os.makedirs(folder, exist_ok=True)
+        for name, part in zip(["car", "cafe", "quiet_room", "street", "wind"], parts):
+            soundfile.write(f"{{folder}}/{{name}}.wav", side[part], SR, "DOUBLE")
+    corpus = kudio.Corpus("clean", "noisy")
     def method(x, sr):
-        number = [x[0] == NOISY[part][0] for part in parts].index(True)
+        number = int(np.argmin([abs(x - NOISY[part]).max() for part in parts]))
         return clicked(low_pass(x, 6000), 2000 * number, dict([(1, 0.3), (3, 0.8)]).get(number, 0))
     kudio_golden.check_corpus(kudio.evaluate(corpus, dict(model=method), metrics=["si_sdr"], jobs=1))
 
@@ -69,6 +75,33 @@ def test_case(kudio_golden, case):
 def test_response():
     limits = {{1000: 0, (4000, 7000): (None, -40)}}
     kudio.assert_frequency_response(lambda x: low_pass(x, 2400 if BROKEN else 2000), SR, limits)
+
+def test_distortion():
+    sine = kudio.Signals(SR).sine(997)
+    kudio.assert_tone(sine + 0.02 * BROKEN * sine**3, 997, SR, max_thd_db=-60, max_alias_db=-120)
+
+def test_passband():
+    limits = {{(20, 1200): (-0.1, 0.1), (4000, 7000): (None, -40)}}
+    kudio.assert_frequency_response(lambda x: low_pass(x, 2000 if BROKEN else 2200), SR, limits)
+
+def test_nine_breaches():
+    limits = dict([(hz, -0.9) for hz in range(100, 900, 100)] + [(4000, 0)])
+    if BROKEN:
+        kudio.assert_frequency_response(lambda x: (x + np.pad(x, (2, 0))[:-2]) / 2, SR, limits | {{700: 3, 800: 3}})
+
+def test_eight_clicks():
+    output = MUSIC.copy()
+    for number, second in enumerate([1, 3.1, 5.6, 7.5, 10.3, 12.4, 15.2, 17.5]):
+        output[round(second * 48000), number % 2] += (0.2 + 0.04 * number) * BROKEN
+    kudio.assert_audio_close(MUSIC, output, 48000)
+
+def test_crowded():
+    output = clicked(clicked(CLEAN, 20000), 22000, 0.4)
+    output[20900:21300] *= not BROKEN
+    kudio.assert_audio_close(CLEAN, output, SR)
+
+def test_lost_tail():
+    kudio.assert_audio_close(CLEAN, CLEAN[: len(CLEAN) - 3000 * BROKEN].copy(), SR)
 
 def test_plain():
     assert not BROKEN, "the model's weights are <b>missing</b>"

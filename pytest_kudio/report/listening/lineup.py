@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeGuard
 
@@ -20,7 +20,7 @@ from ...verdict import Evidence
 OUTLINE_CELLS = 200  # The clip's outline has this many cells, so each is a few pixels wide.
 
 MOST_PASSAGES = 32
-MOST_UNNAMED_PLACES = 4  # This many peaks of the difference are played although no finding points there.
+MOST_UNNAMED_PLACES = 4  # Where the difference has more peaks than there are passages, this many of them are played.
 TIMES_USUAL_PEAK = 4  # Such a peak must stand 12 dB over the difference's median peak.
 SAME_PLACE_SHARE = 0.05  # Faults that are closer than this share of a passage's length count as one.
 
@@ -129,30 +129,43 @@ def is_golden(result: CheckResult) -> bool:
     return result.check.startswith("kudio_golden.")
 
 
+def tail_of(lineup: Lineup, findings: Sequence[Finding]) -> Finding | None:
+    """A finding of another length, placed on the tail that is lost or added."""
+    if not (length := next((finding for finding in findings if finding.kind == "length"), None)):
+        return None
+    other = lineup.sides.get(lineup.against or "")
+    wanted = other.audio.frames + other.delay if other else lineup.now.frames - length.value
+    start, stop = sorted(min(max(frame, 0), lineup.frames) for frame in (lineup.now.frames, wanted))
+    return replace(length, start=lineup.seconds(start), end=lineup.seconds(stop))
+
+
 def faults(lineup: Lineup, findings: Sequence[Finding], timeline: Sequence[float]) -> list[int]:
     """The frames to listen at, the most telling first. There is always one."""
-    found = [round(f.start * lineup.rate()) - lineup.origin for f in findings if f.start is not None]
-    if any(finding.kind == "length" for finding in findings):
-        found.append(min(lineup.now.frames, lineup.audio(lineup.against or "processed").frames))
+    placed = (*findings, tail_of(lineup, findings))
+    found = [round(f.start * lineup.rate()) - lineup.origin for f in placed if f and f.start is not None]
     places, heights = lineup.peaks
     if not found and timeline and not lineup.against:
         found.append(round((int(np.argmax(timeline)) + 0.5) * lineup.frames / len(timeline)))
     if lineup.against:
         usual = np.sort(heights)[len(heights) // 2]
-        highest = np.argsort(-heights, kind="stable")[: len(found) + MOST_UNNAMED_PLACES]
-        found += [int(places[cell]) for cell in highest if heights[cell] / TIMES_USUAL_PEAK > usual]
+        highest = np.argsort(-heights, kind="stable")
+        peaks = [int(places[cell]) for cell in highest if heights[cell] / TIMES_USUAL_PEAK > usual]
+        found += peaks if len(peaks) <= MOST_PASSAGES else peaks[: len(found) + MOST_UNNAMED_PLACES]
     return [min(max(frame, 0), lineup.frames - 1) for frame in found] or [int(places[np.argmax(heights)])]
 
 
-def passages(faults: Sequence[int], frames: int, most_frames: int) -> list[tuple[int, int]]:
-    """The whole clip if it fits in `most_frames`, and else a part around each fault, in order of time."""
+def passages(faults: Sequence[int], frames: int, most_frames: int, least_frames: int = 1) -> list[tuple[int, int]]:
+    """The whole clip if it fits in `most_frames`, and else a part around each fault, in order of time.
+
+    The last faults are left out if the parts would be shorter than `least_frames`.
+    """
     if frames <= most_frames:
         return [(0, frames)]
     apart: list[int] = []
     for fault in faults:
         if all(abs(fault - other) > SAME_PLACE_SHARE * most_frames / len(faults) for other in apart):
             apart.append(fault)
-    apart = apart[:MOST_PASSAGES]
+    apart = apart[: min(max(most_frames // least_frames, 1), MOST_PASSAGES)]
     size, spans = max(most_frames // len(apart), 1), list[tuple[int, int]]()
     for fault in sorted(apart):
         start = max(min(fault - size // 3, frames - size), 0)

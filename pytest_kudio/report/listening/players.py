@@ -14,9 +14,10 @@ from ...dsp.decibels import amplitude_db, amplitudes_db
 from ...results import CheckResult
 from ...verdict import Evidence
 from ..records import Passage, Player, Signal
-from .lineup import Lineup, faults, is_golden, passages
+from .lineup import Lineup, faults, is_golden, passages, tail_of
 
 MOST_PLAYER_SECONDS = 20
+LEAST_PASSAGE_SECONDS = 0.2  # A fault cannot be heard in less.
 FULL_PLAYER_SAMPLES = 4_000_000  # All signals share these. They are 10 s of four signals in 48 kHz stereo.
 BRIEF_PLAYER_SAMPLES = 140_000  # At this size 200 failures fit in a report, even if nothing compresses.
 OUTLINE_RANGE_DB = 60
@@ -45,8 +46,9 @@ def players(
     for evidence, lineup in heard:
         places = faults(lineup, evidence.findings or result.findings, result.timeline)
         width = sum(lineup.audio(name).channels * lineup.rate(name) / lineup.rate() for name in lineup.names)
+        least, most = math.ceil(LEAST_PASSAGE_SECONDS * lineup.rate()), MOST_PLAYER_SECONDS * lineup.rate()
         long, short = (
-            passages(places, lineup.frames, min(int(samples / width), MOST_PLAYER_SECONDS * lineup.rate()))
+            passages(places, lineup.frames, min(int(samples / width), most), least)
             for samples in (FULL_PLAYER_SAMPLES, BRIEF_PLAYER_SAMPLES / len(heard))
         )
         full.append(_player(result, evidence, lineup, long, places[0]))
@@ -66,6 +68,7 @@ def _player(
         name=evidence.name,
         findings=evidence.findings,
         plots=evidence.plots,
+        tail=tail_of(lineup, evidence.findings if evidence.name else result.findings),
         signals=tuple(
             Signal(
                 name, SIGNAL_LABELS[name], _meaning(lineup, name), lineup.rate(name), file_rate(lineup.rate(name)), gain

@@ -7,15 +7,20 @@ function playerOf(card) {
   return element && Player.of(element);
 }
 
-// The card that has the focus while most of it shows, and else the one that fills most of the screen.
+function heightInView(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return Math.min(bottom, innerHeight) - Math.max(top, 0);
+}
+
+// The card that holds the focus, unless that has been scrolled away. A card that has the focus itself counts by its top.
+function focusedCard() {
+  const focused = document.activeElement;
+  const card = focused.closest("article");
+  return card && heightInView(focused === card ? card.firstElementChild : focused) > 0 ? card : null;
+}
+
 function cardInView() {
-  const shown = (card) => {
-    const { top, bottom } = card.getBoundingClientRect();
-    return Math.min(bottom, innerHeight) - Math.max(top, 0);
-  };
-  const focused = document.activeElement.closest("article");
-  if (focused && shown(focused) > Math.min(focused.offsetHeight, innerHeight) / 2) return focused;
-  return cards.reduce((best, card) => (shown(card) > (best ? shown(best) : 0) ? card : best), null);
+  return focusedCard() ?? cards.reduce((best, card) => (heightInView(card) > (best ? heightInView(best) : 0) ? card : best), null);
 }
 
 const resized = new ResizeObserver((entries) => entries.forEach(({ target }) => Player.of(target).draw()));
@@ -52,3 +57,11 @@ document.addEventListener("click", ({ target }) => {
 });
 
 addEventListener("pagehide", () => Player.playing?.pause());
+
+// A browser restores a place in pixels, but cards that have not been shown only guess their height.
+addEventListener("beforeunload", () => (history.scrollRestoration = location.hash ? "manual" : "auto"));
+addEventListener("pageshow", ({ persisted }) => {
+  if (history.scrollRestoration === "auto") return;
+  if (!persisted) document.querySelector(":target")?.scrollIntoView();
+  setTimeout(() => (history.scrollRestoration = "auto"));
+});

@@ -35,7 +35,9 @@ const ACTIONS = {
     chooseChannel(player, channel);
     player.playAround(+start, +end);
   },
-  findingAnywhere(player, { channel }) {
+  findingAnywhere(player, { kind, channel }) {
+    const tail = kind === "length" && player.find(".mark[data-kind=length]");
+    if (tail) return ACTIONS.finding(player, tail.dataset);
     chooseChannel(player, channel);
     ACTIONS.whole(player);
     player.play(player.view[0]);
@@ -71,7 +73,10 @@ function showState(player) {
 
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-action]");
-  if (button) ACTIONS[button.dataset.action](playerOf(button.closest("article")), button.dataset);
+  if (!button) return;
+  const player = playerOf(button.closest("article"));
+  ACTIONS[button.dataset.action](player, button.dataset);
+  if (button.closest(".findings")) player.find(".lane.processed").scrollIntoView({ block: "nearest" });
 });
 
 document.addEventListener("change", ({ target }) => {

@@ -32,6 +32,8 @@ function drawLanes(player) {
     const lane = player.find(`.lane.${signal.name}`);
     drawWaveform(lane.querySelector(".wave"), channels, first, last, Math.max(...peers.map((peer) => peer.peak)));
     drawSpectrogram(lane.querySelector(".spectrum"), spectrogram, Math.max(...peers.map((peer) => peer.spectrogram.top)), topHz);
+    const names = channels.length === 2 ? ["L", "R"] : [];
+    lane.querySelector(".rows").replaceChildren(...names.map((textContent) => Object.assign(document.createElement("span"), { textContent })));
     const peakDb = 20 * Math.log10(peak) - signal.gainDb;
     lane.querySelector(".peak").textContent = peak ? `peak ${peakDb.toFixed(1).replace("-", "−")} dBFS` : "silent";
   }
@@ -54,18 +56,29 @@ function drawAxis(player) {
 }
 
 function drawMarks(player) {
-  cover(player.find(".window"), ...player.view, [player.start, player.end]);
+  const whole = [player.start, player.end];
+  cover(player.find(".window"), ...player.view, whole);
+  player.element.querySelectorAll(".absent").forEach((gap, at) => {
+    cover(gap, player.passages[at - 1]?.end ?? player.start, player.passages[at]?.start ?? player.end, whole);
+  });
   for (const mark of player.element.querySelectorAll(".mark")) {
     const { start, end, channel } = mark.dataset;
     cover(mark, +start, +end, spanOf(mark.parentElement, player));
     const elsewhere = channel !== "" && player.channel !== null && +channel !== player.channel;
     mark.hidden ||= elsewhere && mark.parentElement.matches(".lanes");
   }
+  // Of labels that would overprint, the first finding's shows. Zooming in parts them.
+  const shown = [];
+  for (const mark of player.element.querySelectorAll(".lanes .mark:not([hidden])")) {
+    const label = mark.firstElementChild.getBoundingClientRect();
+    const isCrowded = shown.some((other) => label.left < other.right && other.left < label.right);
+    if (!mark.classList.toggle("crowded", isCrowded)) shown.push(label);
+  }
 }
 
 function drawPlayhead(player) {
   const { time } = player;
-  player.find(".clock").textContent = player.hasRate ? `${time.toFixed(3)} s` : `sample ${Math.round(time * player.sr)}`;
+  player.find(".clock").textContent = player.spelt(time);
   for (const playhead of player.element.closest("article").querySelectorAll(".timed > .playhead")) {
     if (playhead.closest(".clip[hidden]")) continue;
     const left = percent(time, spanOf(playhead.parentElement, player));

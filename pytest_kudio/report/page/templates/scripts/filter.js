@@ -7,15 +7,30 @@ let filterable = null;
 // Without case or accents, and with "SI-SDR" the same as "si_sdr".
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().replaceAll("-", "_");
 
+// Each thing that can be hidden, with its words and the files of its check's corpus.
+function findFilterable() {
+  const files = new Map();
+  for (const table of document.querySelectorAll("[data-check] .files")) {
+    const rows = [...table.querySelectorAll("td.name")].map((cell) => ({ row: cell.parentElement, name: folded(cell.textContent) }));
+    files.set(table.closest("[data-check]").dataset.check, rows);
+  }
+  const items = [...document.querySelectorAll("[data-words]")];
+  return items.map((item) => ({ item, text: folded(item.dataset.words), files: files.get(item.dataset.check) ?? [] }));
+}
+
 function applyFilter() {
-  filterable ??= [...document.querySelectorAll("[data-words]")].map((item) => [item, folded(item.dataset.words)]);
-  const words = folded(search.value).split(/\s+/);
-  for (const [item, text] of filterable) {
+  filterable ??= findFilterable();
+  const words = folded(search.value).split(/\s+/).filter(Boolean);
+  for (const { item, text, files } of filterable) {
+    const ofFiles = words.filter((word) => files.some(({ name }) => name.includes(word)));
     const wanted = !outcome.value || item.dataset.outcome === outcome.value;
-    item.toggleAttribute("hidden", !(wanted && words.every((word) => text.includes(word))));
+    item.hidden = !(wanted && words.every((word) => text.includes(word) || ofFiles.includes(word)));
+    if (!item.contains(files[0]?.row ?? null)) continue;
+    for (const { row, name } of files) row.hidden = !ofFiles.every((word) => name.includes(word));
+    if (ofFiles.length && item.matches("details")) item.open = true;
   }
   for (const box of document.querySelectorAll(".filtered")) box.hidden = !box.querySelector("[data-words]:not([hidden])");
-  document.getElementById("nothing").hidden = !filterable.length || filterable.some(([item]) => !item.hidden);
+  document.getElementById("nothing").hidden = !filterable.length || filterable.some(({ item }) => !item.hidden);
   if (Player.playing?.element.closest("[hidden]")) Player.playing.pause();
 }
 

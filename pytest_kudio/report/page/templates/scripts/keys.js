@@ -1,4 +1,4 @@
-// The keyboard, which acts on the card in view.
+// The keyboard, which acts on the card with the focus, or else on the one that plays, or else on the one in view.
 
 const KEY_ACTIONS = { p: "toggle", n: "nextFinding", s: "samples", 0: "whole", "+": "in", "=": "in", "-": "out", ArrowLeft: "earlier", ArrowRight: "later" };
 const KEY_SIGNALS = { 1: "reference", 2: "before", 3: "processed", 4: "difference" };
@@ -22,12 +22,11 @@ document.addEventListener("keydown", (event) => {
     return;
   }
   if (key.startsWith("Arrow") && target.closest("select, .scroll")) return;
-  const player = (key in KEY_SIGNALS || key in KEY_ACTIONS) && playerOf(cardInView());
+  const player = (key in KEY_SIGNALS || key in KEY_ACTIONS) && (playerOf(focusedCard()) ?? Player.playing ?? playerOf(cardInView()));
   if (key === "/") document.getElementById("search").focus();
   else if (key === "j" || key === "k") step(key === "j" ? 1 : -1);
   else if (player && key in KEY_SIGNALS) ACTIONS.signal(player, { signal: KEY_SIGNALS[key] });
   else if (player) ACTIONS[KEY_ACTIONS[key]](player);
-  else if (key === "p") Player.playing?.pause();
   else return;
   event.preventDefault();
 });

@@ -30,6 +30,14 @@ class Player {
     return this.element.querySelector(selector);
   }
 
+  complain(text) {
+    Object.assign(this.find(".trouble"), { hidden: !text, textContent: text });
+  }
+
+  spelt(time) {
+    return this.hasRate ? `${time.toFixed(3)} s` : `sample ${Math.round(time * this.sr)}`;
+  }
+
   get time() {
     return this.voice ? this.passage.start + this.voice.seconds : this.cursor;
   }
@@ -52,7 +60,7 @@ class Player {
       (loaded) => {
         if (this.loading !== loading) return; // another passage was chosen meanwhile
         this.audio = new Map(loaded);
-        this.find(".trouble").hidden = true;
+        this.complain("");
         this.draw();
         if (Player.playing === this) this.play();
       },
@@ -60,7 +68,7 @@ class Player {
         if (this.loading !== loading) return;
         this.loading = null;
         this.pause();
-        Object.assign(this.find(".trouble"), { hidden: false, textContent: `No audio: ${error.message}` });
+        this.complain(`No audio: ${error.message}`);
       },
     ));
   }
@@ -96,10 +104,13 @@ class Player {
     this.draw();
   }
 
-  // Puts the cursor at a time, or as near as the page has audio, and stops.
-  goTo(time) {
+  // Stops, and puts the cursor at a time. If the page has no audio within `slack` of it, it says so and returns false.
+  goTo(time, slack = 1 / this.sr) {
     this.pause();
     const passage = this.passageAt(time);
+    const isHeld = Math.abs(clamp(time, this.start, this.end) - clamp(time, passage.start, passage.end)) <= slack;
+    this.complain(isHeld ? "" : `The page does not hold the audio at ${this.spelt(time)}. It leaves out the hatched parts.`);
+    if (!isHeld) return false;
     if (passage !== this.passage) {
       this.unload();
       Object.assign(this, { passage, view: [passage.start, passage.end] });
@@ -108,10 +119,11 @@ class Player {
     this.cursor = this.focus = clamp(time, passage.start, passage.end);
     const [from, to] = this.view;
     if (this.cursor < from || this.cursor > to) this.look(this.cursor, to - from);
+    return true;
   }
 
   playAround(start, end) {
-    this.goTo(start);
+    if (!this.goTo(start)) return;
     end = clamp(end, this.focus, this.passage.end);
     this.look((this.focus + end) / 2, end - this.focus + 2 * AROUND_SECONDS);
     this.play(this.view[0]);

@@ -14,6 +14,8 @@ document.addEventListener("pointerdown", (down) => {
   const player = playerOf(picture.closest("article"));
   const selection = player.find(".selection");
   const start = timeAt(down, picture, player);
+  const [first, last] = spanOf(picture, player);
+  const slack = ((last - first) * DRAG_PIXELS) / picture.clientWidth;
   const isDrag = (event) => Math.abs(event.clientX - down.clientX) > DRAG_PIXELS;
   const dragged = (event) => [start, timeAt(event, picture, player)].sort((a, b) => a - b);
   picture.setPointerCapture(down.pointerId);
@@ -24,11 +26,10 @@ document.addEventListener("pointerdown", (down) => {
     if (event.type === "pointercancel") return; // the page scrolls
     if (isDrag(event)) {
       const [from, to] = dragged(event);
-      player.goTo((from + to) / 2);
+      if (!player.goTo((from + to) / 2, (to - from) / 2)) return;
       player.look(player.focus, to - from);
       player.cursor = player.view[0];
-    } else {
-      player.goTo(start);
+    } else if (player.goTo(start, slack)) {
       ACTIONS.signal(player, down.target.closest(".lane")?.dataset ?? {});
       player.play();
       player.draw();

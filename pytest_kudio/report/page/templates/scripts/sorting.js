@@ -11,7 +11,7 @@ function sortBy(heading) {
   const grouping = numeric && heading.parentElement.querySelector(".grouping");
   const rows = [...body.rows].map((row) => {
     const cell = row.cells[heading.cellIndex];
-    const group = grouping ? row.cells[grouping.cellIndex].textContent : "";
+    const group = grouping ? (row.cells[grouping.cellIndex].dataset.metric ?? "") : "";
     return { row, group, key: numeric ? cell.dataset.value : cell.textContent };
   });
   const compare = numeric ? (a, b) => a - b : collator.compare;
