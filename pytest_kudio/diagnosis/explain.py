@@ -134,11 +134,15 @@ def diagnose(pair: Pair, metric: Metric, expected: Expected | None = None, by_de
     """
     require_usable(pair.reference, "the reference")
     if pair.processed.frames == 0 or pair.processed.channels == 0:
-        return Explanation((finding_of.length(0, pair.reference.frames, "it is empty"),), metric)
+        return Explanation((finding_of.length(0, pair.reference.frames, "it is empty", pair.against),), metric)
     with np.errstate(all="ignore"):  # Broken audio divides by zero here and there, which must not fail under -W error.
         origin, model, observed = _excerpt(pair)
         scene = Scene(
-            model, observed, Clock(pair.sr, pair.origin + origin), _scorer(metric, pair.sr), expected or Expected()
+            model,
+            observed,
+            Clock(pair.sr, pair.origin + origin, pair.against),
+            _scorer(metric, pair.sr),
+            expected or Expected(),
         )
         whole = len(observed[0]) == pair.processed.frames
         explanation = _examine(scene, metric, ("unexplained", "noise") if by_design else (), whole)
