@@ -22,6 +22,7 @@ from ..explain.corpus_files import Key, explain_file, grouped, worst_files
 from ..judge.diff import Diff, diff
 from ..judge.improvements import explains_level
 from ..judge.scores import backend_notes, dropped_metrics, rescored_metrics, with_scores_of_golden
+from ..judge.speech import require_understood, with_speech
 from ..judge.trends import trends_of, usual_levels
 from ..record.entries import Snapshots, corpus_entry
 from ..record.judgement import ADDS_FINGERPRINT, Judgement
@@ -38,6 +39,7 @@ def check_corpus(
         settings = settings.with_fingerprint()
     check = _CorpusCheck(old or {}, evaluation, settings, kept, reruns)
     if old is None and not check.problems:
+        require_understood(own for (method, _), own in check.new.items() if method != BASELINE)
         return Judgement.missing(check.first_update(), check.scores)
     check.keep({key: check.old[key] for key, found in check.diffs.items() if found.is_rerun})
     remarks = reruns.remarks(max((own.limits for own in check.old.values()), key=len, default={}))
@@ -71,6 +73,7 @@ class _CorpusCheck:
         self.rescored = max((rescored_metrics(old[key], new[key]) for key in new if key in old), default="")
         self.problems = {key: [_problem(row)] for key, row in rows.items() if row.problem is not None}
         self.diffs = {key: _diff(old[key], rows[key], evaluation.metrics, settings) for key in new if key in old}
+        self.diffs = with_speech(old, new, self.diffs, settings)
         self.trends = trends_of(self.diffs, settings)
         self.failing = [trend for trend in self.trends if trend.fails]
         self.lacks_fingerprints = any(old[key].lacks_fingerprint for key in self.diffs if key[0] != BASELINE)
