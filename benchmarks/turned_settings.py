@@ -1,11 +1,13 @@
 """Pairs of outputs of one real processor, before and after one of its settings moved.
 
 Each setting lists the kinds of finding that can be true of it, and every other kind cannot. The lists are
-model-labelled, and were written before any result was seen. Even rows are for tuning, and odd rows are not.
+model-labelled, and were written before any result was seen. The even rows of `SETTINGS` and the odd ones are
+two sets that served for tuning. The set "unseen" has recordings of its own, and half of its settings too.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pedalboard
@@ -15,7 +17,7 @@ from tests.support.material import recorded_clip
 from tests.support.models import MODELS
 from tests.support.models import SR as MODEL_RATE
 from tests.support.processors import codec, effect, through_tool
-from tests.support.recordings import HALVES, names, with_noise
+from tests.support.recordings import HALVES, excerpt, names, with_noise
 
 CLIPS_PER_SETTING = 7
 RATES = [16000, 22050]
@@ -139,14 +141,63 @@ SETTINGS = [
 ]
 
 
-def turned_pair(setting, half, index):
+UNSEEN_SETTINGS = [
+    *SETTINGS[1::4],
+    Setting("low shelf corner", board("LowShelfFilter", "cutoff_frequency_hz", gain_db=6), (150, 300), FILTER),
+    Setting("ffmpeg notch width", ffmpeg("bandreject=f=900:w={}"), (2, 0.8), FILTER),
+    Setting("ffmpeg compressor knee", ffmpeg("acompressor=threshold=0.06:ratio=6:knee={}"), (1.5, 6), DYNAMICS),
+    Setting(
+        "ffmpeg compander decay",
+        ffmpeg("compand=attacks=0.01:decays={}:points=-80/-80|-30/-30|0/-15"),
+        (0.1, 0.4),
+        DYNAMICS,
+    ),
+    Setting("gate attack", board("NoiseGate", "attack_ms", threshold_db=-30, ratio=4), (1, 15), DYNAMICS),
+    Setting("reverb dry level", board("Reverb", "dry_level", room_size=0.4), (0.5, 0.3), ROOM),
+    Setting("even delay time", board("Delay", "delay_seconds", mix=0.5), (0.25, 0.18), DELAY_LINE),
+    Setting("ffmpeg echo level", ffmpeg("aecho=0.8:0.8:130:{},atrim=end=2"), (0.25, 0.5), DELAY_LINE),
+    Setting("phaser centre", board("Phaser", "centre_frequency_hz"), (1300, 800), SWEPT),
+    Setting("chorus mix", board("Chorus", "mix"), (0.2, 0.4), SWEPT),
+    Setting("ffmpeg soft clip shape", ffmpeg("volume=2,asoftclip=type={}"), ("tanh", "alg"), "distortion"),
+    Setting("Vorbis quality", coded("-c:a libvorbis -q:a {}", "ogg"), (4, 1), CODEC),
+    Setting("ffmpeg denoiser floor", ffmpeg("afftdn=nr=15:nf={}"), (-28, -40), DENOISER, noisy=True),
+    Setting("noisereduce time constant", reduced("time_constant_s"), (2, 0.7), DENOISER, noisy=True),
+]
+SETS = {"tune": SETTINGS[::2], "report": SETTINGS[1::2], "unseen": UNSEEN_SETTINGS}
+
+# The music is in Debian's asterisk-moh-opsound-g722.
+_SONGS = (
+    "macroform-cold_day macroform-robot_dity macroform-the_simplicity manolo_camp-morning_coffee reno_project-system"
+)
+UNSEEN = {
+    "speech": [
+        *(f"codec2/wav/{name}.wav" for name in ("big_dog", "cross", "morig", "mmt1", "vk5qi")),
+        "pocketsphinx/test/data/cards/005.wav",
+        "pocketsphinx/test/data/librivox/sense_and_sensibility_01_austen_64kb-0880.wav",
+    ],
+    "music": [f"asterisk/moh/{name}.g722" for name in _SONGS.split()],
+    "noise": [f"games/lincity-ng/sounds/{name}.wav" for name in ("Fire1", "Harbor1", "Mill1", "TraficLow1", "Water3")],
+}
+
+
+def _clip(rng, group, is_speech):
+    if group in HALVES:
+        families = ("speech",) if is_speech else ("songs", "loops", "pads", "instruments")
+        return recorded_clip(rng, group, False, families, RATES, (2, 3))
+    name, sr = str(rng.choice(UNSEEN["speech" if is_speech else "music"])), int(rng.choice(RATES))
+    samples = excerpt(name, sr, rng.uniform(2, 3), rng)
+    return f"{Path(name).stem} at {sr} Hz", samples * rng.uniform(0.2, 0.9) / np.abs(samples).max(), sr
+
+
+def turned_pair(setting, group, index):
     """Speech and music take turns, and every third pair turns the setting the other way."""
     rng = np.random.default_rng([index, *setting.name.encode()])
-    is_speech = index % 2 == 0 or "RNN" in setting.name or "Deep" in setting.name
-    families = ("speech",) if is_speech else ("songs", "loops", "pads", "instruments")
-    clip, samples, sr = recorded_clip(rng, half, False, families, RATES, (2, 3))
+    clip, samples, sr = _clip(rng, group, index % 2 == 0 or "RNN" in setting.name or "Deep" in setting.name)
     if setting.noisy:
-        samples = with_noise(samples, sr, rng.uniform(5, 20), rng, rng.choice(names("noise", half=half)))
+        noises = names("noise", half=group) if group in HALVES else UNSEEN["noise"]
+        samples = with_noise(samples, sr, rng.uniform(5, 20), rng, rng.choice(noises))
+        # Some of the noises hold a DC offset. A denoiser that let more of it through would truly add one.
+        samples -= samples.mean()
     is_forwards = index % 3 != 2
     values = setting.values if is_forwards else setting.values[::-1]
     before, now = (np.float32(setting.process(value)(samples, sr)) for value in values)
@@ -154,13 +205,13 @@ def turned_pair(setting, half, index):
     return TurnedPair(f"{setting.name} {values[0]} -> {values[1]}, {clip}", before, now, sr, frozenset(can_be.split()))
 
 
-def turned_pairs(half, cache):
+def turned_pairs(group, cache):
     """Each pair is made once, and then read from the folder `cache`."""
     cache.mkdir(parents=True, exist_ok=True)
-    for setting in SETTINGS[HALVES.index(half) :: 2]:
+    for setting in SETS[group]:
         for index in range(CLIPS_PER_SETTING):
-            if not (path := cache / f"{setting.name} {index}.npz").exists():
-                pair = turned_pair(setting, half, index)
+            if not (path := cache / f"{group} {setting.name} {index}.npz").exists():
+                pair = turned_pair(setting, group, index)
                 np.savez(path, **vars(pair) | {"can_be": sorted(pair.can_be)})
             with np.load(path) as file:
                 can_be = frozenset(file["can_be"].tolist())

@@ -15,7 +15,6 @@ from .clock import Place
 from .dsp.decibels import amplitude_db
 from .dsp.filter_shape import FilterShape
 from .findings import Finding
-from .wording import REFERENCE
 
 Band = tuple[float, float, float]  # A band is its low edge, its high edge and its change in dB.
 
@@ -70,13 +69,14 @@ def encoding(mistake: str, place: Place | None = None) -> Finding:
     return _finding("encoding", mistake, None, place)
 
 
-def channel_count(count: int, wanted: int, against: str = REFERENCE) -> Finding:
+def channel_count(count: int, wanted: int, against: str = "the reference") -> Finding:
     return _finding("channel_count", f"processed has {wording.count(count, 'channel')} and {against} {wanted}", count)
 
 
-def sample_rate(ratio: float, sr: int | None, against: str) -> Finding:
+def sample_rate(ratio: float, sr: int | None) -> Finding:
     """The audio lasts `ratio` times as long as it should."""
-    message = f"processed plays too {'slow' if ratio > 1 else 'fast'}: it lasts {ratio:.5g} times as long as {against}"
+    message = f"processed plays too {'slow' if ratio > 1 else 'fast'}: it lasts {ratio:.5g} times as long"
+    message += " as the reference"
     pairs = [(a, b) for a, b in itertools.permutations(COMMON_RATES, 2) if abs(a / b / ratio - 1) < RATE_SLACK_SHARE]
     if pairs:
         made, read = min(pairs, key=lambda pair: ({44100, 48000} != set(pair), sr not in pair, pair[1] != sr))
@@ -84,7 +84,7 @@ def sample_rate(ratio: float, sr: int | None, against: str) -> Finding:
     return _finding("sample_rate", message, ratio)
 
 
-def stated_rate(sr: int | None, wanted: int | None, against: str = REFERENCE) -> Finding:
+def stated_rate(sr: int | None, wanted: int | None, against: str = "the reference") -> Finding:
     """A `sample_rate` that the audio declares, where nothing had to be measured."""
     now, before = (f"at {rate} Hz" if rate else "without a rate" for rate in (sr, wanted))
     return _finding("sample_rate", f"processed is {now} and {against} {before}", sr and wanted and sr / wanted)
@@ -95,8 +95,8 @@ def drift(ppm: float, length: int) -> Finding:
     return _finding("drift", f"processed drifts by {ppm:+.4g} ppm: {pace}", ppm)
 
 
-def pace(ratio: float, against: str, place: Place | None = None) -> Finding:
-    how = f"{'slower' if ratio > 1 else 'faster'} than {against}{_during(place)}"
+def pace(ratio: float, place: Place | None = None) -> Finding:
+    how = f"{'slower' if ratio > 1 else 'faster'} than the reference{_during(place)}"
     return _finding("pace", f"processed runs {how}: it takes {ratio:.4g} times as long", ratio, place)
 
 
@@ -130,47 +130,12 @@ def silence(place: Place, how: str = "silent") -> Finding:
     return _finding("silence", message, place.clock.seconds(place.start), place)
 
 
-def phase(against: str) -> Finding:
-    return _finding("phase", f"processed has {against}'s spectrum, with another waveform")
+def phase() -> Finding:
+    return _finding("phase", "processed has the reference's spectrum, with another waveform")
 
 
 def different_recording(how: str, correlation: float, place: Place | None = None) -> Finding:
     return _finding("different_recording", how, correlation, place)
-
-
-# A voice changed, beyond what two takes differ by.
-
-
-def words(slips: str, text: str, heard: str) -> Finding:
-    """The value is what should be said, and what was heard."""
-    return _finding("words", slips, (text, heard))
-
-
-def cut_off(how: str, place: Place | None = None) -> Finding:
-    return _finding("cut_off", f"the ending is cut off: {how}", None, place)
-
-
-def pause(place: Place, was_seconds: float) -> Finding:
-    message = f"a pause of {place.duration:.2f} s at {place.moment}, where the golden's longest is {was_seconds:.2f} s"
-    return _finding("pause", message, place.duration, place)
-
-
-def speaker(hz: float, was_hz: float) -> Finding:
-    message = f"another speaker, or another pitch: the median is {hz:.0f} Hz, and was {was_hz:.0f} Hz"
-    return _finding("speaker", message, 1200 * math.log2(hz / was_hz))
-
-
-def spoken_pace(ratio: float) -> Finding:
-    """The `pace` of another take, which shares no timing with the golden."""
-    how = f"{'slower' if ratio > 1 else 'faster'} than the golden"
-    return _finding("pace", f"it is {how}: it takes {ratio:.2f} times as long", ratio)
-
-
-def played_at_wrong_rate(ratio: float, cents: float) -> Finding:
-    """The `sample_rate` of another take, whose duration and pitch moved together."""
-    speed, pitch = ("slow", "lower") if ratio > 1 else ("fast", "higher")
-    how = f"it takes {ratio:.2f} times as long as the golden, and is {abs(cents):.0f} cents {pitch}"
-    return _finding("sample_rate", f"it is played too {speed}, as at a wrong rate: {how}", ratio)
 
 
 # Timing, which a keyword can declare.
@@ -192,7 +157,7 @@ def polarity(wrong: Sequence[int], channels: int, place: Place | None = None, is
     return found.about(wrong[0]) if len(wrong) == 1 < channels else found
 
 
-def length(frames: int, wanted: int, why: str, against: str = REFERENCE) -> Finding:
+def length(frames: int, wanted: int, why: str, against: str = "the reference") -> Finding:
     return _finding("length", f"processed has {frames} samples and {against} {wanted}: {why}", frames - wanted)
 
 
@@ -334,11 +299,6 @@ def noise_burst(place: Place) -> Finding:
 def raised_floor(where: str, rise_db: float) -> Finding:
     """The `noise` that a fingerprint shows, which gives no SNR."""
     return _finding("noise", f"noise {where}: the quietest frames are up to {rise_db:.1f} dB higher", rise_db)
-
-
-def more_noise(rise_db: float) -> Finding:
-    """The `noise` that a rise of level shows, where the reference's own sound did not get louder."""
-    return _finding("noise", f"more of the noise or other sound is left, which adds {rise_db:.1f} dB of level", rise_db)
 
 
 def dc_offset(offset: float, was: float | None = None) -> Finding:

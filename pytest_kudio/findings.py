@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Flag, auto
 from typing import Any
@@ -37,6 +37,10 @@ class Finding:
 
     def adding(self, evidence: str) -> Finding:
         return replace(self, message=f"{self.message}, {evidence}")
+
+    def against(self, other: str) -> Finding:
+        """For a diagnosis in which `other` took the place of the reference."""
+        return replace(self, message=self.message.replace("the reference", other))
 
     def about(self, index: int | None) -> Finding:
         """Filed under a channel that its message names already."""
@@ -91,16 +95,12 @@ KINDS = {
         "check the rate that is passed along, and whether a resampler is skipped", _BROKEN, _OTHER_SPEED
     ),
     "drift": Kind("check the resampling ratio, and rounding of each block's length", _BROKEN, _OTHER_SPEED),
-    "speaker": Kind("check which voice is loaded, and its pitch setting", outranks="gain bands"),
     "pace": Kind("check the stretch ratio, and the hop on both sides of the model", Trait.BREAKS_PAIR, _MOVED),
     "pitch": Kind(
         "check the tuning, the ratio of a pitch shifter, and the rate that an oscillator assumes",
         Trait.BREAKS_PAIR | Trait.SPREAD,
         "phase bands waveform different_recording",
     ),
-    "cut_off": Kind("check the limit of length, the test for the end, and that the last chunk is flushed", Trait.BUG),
-    "words": Kind("listen to it, and check how the text is normalised, split and turned into phonemes", Trait.BUG),
-    "pause": Kind("check how sentences and chunks are joined, and what the text's punctuation becomes"),
     "splice": Kind("look for a dropped or repeated block, or a wrong read position", _BROKEN, _MOVED),
     "channel_swap": Kind("check the channel order where audio enters and leaves", _BROKEN, _MOVED),
     "channel_mix": Kind(
@@ -164,11 +164,8 @@ def merged(by_channel: list[list[Finding]]) -> list[Finding]:
     return [*(finding for finding in by_channel[0] if finding.message in said), *own]
 
 
-def causes_first(findings: Iterable[Finding], sizes: Mapping[str, float] | None = None) -> tuple[Finding, ...]:
-    """In the table's order, without those that only follow from another one on their channel.
-
-    `sizes` says how much some kinds explain. Those change places with each other, so that the largest comes first.
-    """
+def causes_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """In the table's order, without those that only follow from another one on their channel."""
     kept: list[Finding] = []
     for finding in by_precedence(findings):
         causes = (
@@ -176,9 +173,7 @@ def causes_first(findings: Iterable[Finding], sizes: Mapping[str, float] | None 
         )
         if not any(finding.kind in KINDS[cause.kind].outranks.split() for cause in causes):
             kept.append(finding)
-    size_of = sizes or {}
-    sized = iter(sorted((own for own in kept if own.kind in size_of), key=lambda own: -size_of[own.kind]))
-    return tuple(next(sized) if own.kind in size_of else own for own in kept)
+    return tuple(kept)
 
 
 def next_step(findings: Iterable[Finding]) -> tuple[str, ...]:

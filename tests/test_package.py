@@ -25,7 +25,6 @@ LAYERS = [
     "glitches",
     "verdict",
     "alignment",
-    "speech",
     "metrics",
     "measure",
     "fingerprint",

@@ -66,8 +66,6 @@ def parser() -> argparse.ArgumentParser:
         metavar="NAME=FOLDER",
         help="a method's outputs; may be repeated",
     )
-    evaluate.add_argument("--text", metavar="CSV", help="what each clip says, in the columns name and text; adds wer")
-    evaluate.add_argument("--transcribe", metavar="MODEL", help="the recogniser of wer: a name on the hub, or a folder")
     evaluate.add_argument("--key", metavar="REGEX", help="the part of a file's name that pairs it")
     evaluate.add_argument("--by", action="append", metavar="COLUMN", help="group the means by a manifest column")
     evaluate.add_argument("--jobs", type=int, help="processes (default: all cores)")
@@ -80,9 +78,6 @@ def parser() -> argparse.ArgumentParser:
         help="the latency of all outputs or of one method's, or 'auto'",
     )
     evaluate.add_argument("--inverted", action="store_true", default=None, help="the outputs are inverted on purpose")
-    evaluate.add_argument(
-        "--any-polarity", action="store_const", const="auto", dest="inverted", help="each channel may be inverted"
-    )
     evaluate.add_argument("--permute", action="store_true", default=None, help="channels are sources, in any order")
     evaluate.add_argument("--no-baseline", action="store_true", help="do not score the noisy inputs")
     evaluate.add_argument("--length-tolerance", type=int, metavar="SAMPLES")

@@ -56,7 +56,7 @@ class Comparison:
         return replace(self, measurements=(*self.measurements, *found))
 
     def _channels_for(self, metric: Metric) -> dict[int, Channel]:
-        if not ((alone := not metric.needs_reference) or self.alignments):
+        if not ((alone := metric.needs == "nothing") or self.alignments):
             raise AudioError(f"the reference is silent, so {metric.title} cannot be measured: check the input")
         if alone not in self._channels:
             whole = {index: (self.pair.processed.tracks[index],) * 2 for index in self.delays}
@@ -83,8 +83,7 @@ class Comparison:
             x, y = self.pair.reference.tracks[index], self.pair.processed.tracks[index]
             if fraction := delay - round(delay):
                 x = Track(delayed(x.read(), fraction, len(x)))
-            inverted = self.alignments[index].inverted if self.policy.inverted is None else self.policy.inverted
-            y = y.scaled(-1) if inverted else y
+            y = y.scaled(-1) if self.policy.inverted else y
             tracks[index] = (x, y) if self.policy.match == "content" else shared_part(x, y, round(delay))
         return tracks
 
@@ -109,10 +108,7 @@ def compare(pair: Pair, policy: Policy, reference_may_be_silent: bool = False) -
     if policy.throughout and policy.match == "waveform":
         findings = structure_findings(sounding, alignments, policy) or findings
     if policy.may_leak and policy.throughout and findings and all(_is_leak(finding, pair) for finding in findings):
-        lenient = compare(pair, replace(policy, throughout=False))
-        # Other audio has a best lag too, which is no latency.
-        if not lenient.findings or min(found.correlation for found in alignments.values()) > DROWNED_CORRELATION:
-            return lenient
+        return compare(pair, replace(policy, throughout=False))
     if not findings:
         for found in alignments.values():
             refuse_past_bound(found, policy.max_seconds)

@@ -14,7 +14,7 @@ from ..alignment.phase import Expected
 from ..alignment.spectrum import FINEST_SECONDS
 from ..keywords import check_keywords, checked_flag, checked_tolerance, picked
 from ..metrics.record import MATCHES, Match, Metric
-from ..metrics.registry import MetricKeywords, MetricLike, for_text, resolve
+from ..metrics.registry import MetricKeywords, MetricLike, resolve
 
 WHOLE_SAMPLE = 0.5  # A delay is right to a whole sample if it is within this many samples.
 DEFAULT_METRICS = {"waveform": ("si_sdr", "snr", "segsnr"), "spectrum": ("lsd",), "content": ("mcd",)}
@@ -26,7 +26,7 @@ Delay: TypeAlias = float | tuple[float, float] | Literal["auto"]
 
 class TimingKeywords(TypedDict, total=False):
     delay: Delay | Mapping[str, Delay]  # Only `evaluate` takes one delay for each method.
-    inverted: bool | Literal["auto"]
+    inverted: bool
     length_tolerance: int
     max_seconds: float | None
     match: Match
@@ -72,13 +72,19 @@ class Policy:
             length_tolerance = checked_tolerance(length_tolerance, "length_tolerance")
         if match == "spectrum" and max_seconds is not None and 0 <= max_seconds < FINEST_SECONDS:
             raise ValueError(f"match='spectrum' cannot tell a delay of under {FINEST_SECONDS:g} s: raise max_seconds")
-        inverted = keywords.get("inverted", False)
-        inverted = None if isinstance(inverted, str) and inverted == "auto" else checked_flag(inverted, "inverted")
-        resample, permute = (checked_flag(keywords.get(name, False), name) for name in ("resample", "permute"))
-        if permute and match == "content":
+        flags = {name: checked_flag(keywords.get(name, False), name) for name in ("inverted", "resample", "permute")}
+        if flags["permute"] and match == "content":
             raise ValueError("permute=True cannot tell sources apart under match='content': leave one of them out")
-        timing = _delays(keywords.get("delay", 0)), inverted, length_tolerance, max_seconds
-        return cls(*timing, match, resample, permute=permute, may_leak=permute)
+        return cls(
+            _delays(keywords.get("delay", 0)),
+            flags["inverted"],
+            length_tolerance,
+            max_seconds,
+            match,
+            flags["resample"],
+            permute=flags["permute"],
+            may_leak=flags["permute"],
+        )
 
     def expecting(self, likely: float) -> Expected:
         low, high = self.delays or (likely, likely)
@@ -89,7 +95,7 @@ def read_policy(function: str, keywords: Mapping[str, Any], has_reference: bool)
     check_keywords(function, keywords, ScoreKeywords)
     policy = Policy.of(keywords)
     if not has_reference and (
-        policy.match != "waveform" or None in (policy.delays, policy.inverted) or _asked_for(keywords, TIMING_KEYWORDS)
+        policy.match != "waveform" or policy.delays is None or _asked_for(keywords, TIMING_KEYWORDS)
     ):
         raise ValueError("timing and match cannot be judged without a reference: leave those keywords out")
     if policy.permute and not has_reference:
@@ -98,18 +104,14 @@ def read_policy(function: str, keywords: Mapping[str, Any], has_reference: bool)
 
 
 def read_keywords(
-    function: str,
-    metrics: MetricLike | Iterable[MetricLike] | None,
-    keywords: Mapping[str, Any],
-    has_reference: bool,
-    has_text: bool = False,
+    function: str, metrics: MetricLike | Iterable[MetricLike] | None, keywords: Mapping[str, Any], has_reference: bool
 ) -> tuple[list[Metric], Policy]:
-    """Without `metrics`, those that suit the match; or none, where there is no reference. A text adds `wer`."""
+    """Without `metrics`, those that suit the match; or none, where there is no reference."""
     policy = read_policy(function, keywords, has_reference)
-    if metrics is None and not (has_reference or has_text or keywords.get("transcribe")):
+    if metrics is None and not has_reference:
         return [], policy
-    names = DEFAULT_METRICS[policy.match] * has_reference if metrics is None else metrics
-    records = resolve(for_text(names) if has_text else names, **picked(keywords, MetricKeywords))
+    names = DEFAULT_METRICS[policy.match] if metrics is None else metrics
+    records = resolve(names, **picked(keywords, MetricKeywords))
     for metric in records:
         metric.require(policy.match if has_reference else "nothing")
     return records, policy

@@ -23,7 +23,7 @@ from ..dsp.arrays import Floats
 from ..errors import AudioError, DependencyError
 from ..findings import Finding
 from ..metrics.measurement import Measurement
-from ..metrics.record import BlockwiseMetric, Metric
+from ..metrics.record import MATCHES, BlockwiseMetric, Metric
 from .clip import Source
 from .rates import RETURN_AUDIO, allowing_rounding, require_one_rate, with_rate
 from .suppression import compare_with_input
@@ -60,7 +60,6 @@ class Task:
     reference: Source | None
     noisy: Source | None
     outputs: Mapping[str, Source | list[Comparison] | Row | None]
-    text: str | None = None
 
     def failed(self, problem: str) -> list[Row]:
         return [Row(method, self.name, problem) for method in self.outputs]
@@ -89,8 +88,7 @@ class ClipScorer:
                     self.spool.keep(spool_key(method, task.name), output)
         for method in _unfinished(outputs) if custom else ():
             with _problems(outputs, task, method):
-                scored = self._scored(replace(task, outputs=outputs), method, custom)
-                outputs[method] = list(map(_without_functions, scored))
+                outputs[method] = self._scored(replace(task, outputs=outputs), method, custom)
         return replace(task, outputs=outputs)
 
     def finish(self, task: Task) -> list[Row]:
@@ -113,8 +111,7 @@ class ClipScorer:
             if (whole := {i: round(delay) for i, delay in comparisons[0].delays.items()}) != comparisons[0].delays:
                 comparisons.append(replace(comparisons[0].at(whole), measurements=comparisons[0].measurements))
         for metric in metrics:
-            if comparisons[0].alignments or not metric.needs_reference:  # Silence has nothing to match.
-                metric = metric if task.text is None else metric.saying(task.text)
+            if comparisons[0].alignments or metric.needs not in MATCHES:  # Silence has nothing to match.
                 comparisons = [_with_score(comparison, metric) for comparison in comparisons]
         return comparisons
 
@@ -170,12 +167,6 @@ def _input_of(task: Task, pair: Pair, policy: Policy) -> Audio | None:
         if pair.given_reference and all(track.silent for track in pair.reference.tracks):
             raise
         return None
-
-
-def _without_functions(comparison: Comparison) -> Comparison:
-    """To be sent to a worker. A metric of the user's may hold a model, which cannot be pickled."""
-    scores = (replace(own, metric=replace(own.metric, function=float)) for own in comparison.measurements)
-    return replace(comparison.over(comparison.pair), measurements=tuple(scores))
 
 
 def _unfinished(outputs: Mapping[str, object]) -> list[str]:
@@ -259,6 +250,4 @@ def _row(task: Task, method: str, scored: list[Comparison], reference: Outline |
         snapshot = snapshot.with_checksums(audio).with_bands_of(comparison.pair.given_reference)
     problem = "; ".join(found.problems[0] for found in comparison.measurements if found.problems)
     whole = scores_of(scored[1]) if len(scored) > 1 else None
-    snapshot = snapshot.with_comparison(comparison, reference)
-    snapshot = snapshot if method == BASELINE else snapshot.with_prosody(audio)
-    return Row(method, task.name, problem or None, (), snapshot, whole, coarse)
+    return Row(method, task.name, problem or None, (), snapshot.with_comparison(comparison, reference), whole, coarse)

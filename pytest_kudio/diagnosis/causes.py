@@ -23,6 +23,7 @@ STRUCTURAL_CAUSES: tuple[Callable[[Scene], None], ...] = (
     channels.interleaving,
     Scene.skip_silence,  # The causes above need the buffer whole.
     timing.partial_inversion,
+    echo.moved_echo,
     moves.moved_samples,
     channels.routing,
     validity.silent_channels,

@@ -15,7 +15,6 @@ from ..audio.track import Track, shared_part
 from ..clock import Clock
 from ..dsp.arrays import TINY, Floats, cell_means, dot, spans
 from ..dsp.decibels import power_db
-from ..errors import AudioError
 from ..findings import Finding, Trait, next_step
 from ..metrics.measurement import measure
 from ..metrics.record import CEILING_DB, MATCHES, PERFECT_DB, Channel, Match, Metric
@@ -23,7 +22,7 @@ from ..metrics.registry import BUILTIN, MetricLike, resolve
 from ..text import text
 from .causes import STRUCTURAL_CAUSES
 from .fitting.samples import sample_faults
-from .scene import Scene, SceneScorer
+from .scene import Scene, worst_score
 from .spectral.impulse import impulse_response
 from .time import timing
 from .unlike.rebuilt import rebuilt_findings
@@ -118,7 +117,7 @@ def _score_as_given(pair: Pair, metric: Metric, match: Match) -> float | None:
     if pair.processed.frames == 0 or any(map(bad_samples, pair.processed.tracks)):
         return None
     tracks = zip(pair.reference.tracks, pair.processed.tracks, strict=True)
-    return _worst_score(metric, [both if match == "content" else shared_part(*both) for both in tracks], pair.sr)
+    return worst_score(metric, [both if match == "content" else shared_part(*both) for both in tracks], pair.sr)
 
 
 def _require_measurable(metric: Metric, pair: Pair) -> None:
@@ -134,18 +133,12 @@ def diagnose(pair: Pair, metric: Metric, expected: Expected | None = None, by_de
     """
     require_usable(pair.reference, "the reference")
     if pair.processed.frames == 0 or pair.processed.channels == 0:
-        return Explanation((finding_of.length(0, pair.reference.frames, "it is empty", pair.against),), metric)
+        return Explanation((finding_of.length(0, pair.reference.frames, "it is empty"),), metric)
     with np.errstate(all="ignore"):  # Broken audio divides by zero here and there, which must not fail under -W error.
         origin, model, observed = _excerpt(pair)
-        scene = Scene(
-            model,
-            observed,
-            Clock(pair.sr, pair.origin + origin, pair.against),
-            _scorer(metric, pair.sr),
-            expected or Expected(),
-        )
+        scene = Scene(model, observed, Clock(pair.sr, pair.origin + origin), metric, expected or Expected())
         whole = len(observed[0]) == pair.processed.frames
-        explanation = _examine(scene, metric, ("unexplained", "noise") if by_design else (), whole)
+        explanation = _examine(scene, ("unexplained", "noise") if by_design else (), whole)
     if not scene.weaker_match or scene.findings[:-1] or pair.processed.channels != pair.channels:
         return explanation
     # What was expected is no finding, and the first finding has said how the recording differs.
@@ -158,7 +151,8 @@ def diagnose(pair: Pair, metric: Metric, expected: Expected | None = None, by_de
     return replace(explanation, findings=(*explanation.findings, *rebuilt))
 
 
-def _examine(scene: Scene, metric: Metric, residue: tuple[str, ...], whole: bool) -> Explanation:
+def _examine(scene: Scene, residue: tuple[str, ...], whole: bool) -> Explanation:
+    metric = scene.metric
     score = None if any(bad_samples(Track(samples)) for samples in scene.observed) else scene.score()
     for cause in STRUCTURAL_CAUSES:
         cause(scene)
@@ -211,21 +205,6 @@ def timeline(error_power: Floats) -> tuple[float, ...]:
     """The RMS of each stretch, against the largest."""
     levels = np.sqrt(cell_means(error_power, -(-len(error_power) // TIMELINE_CELLS)))
     return tuple(np.round(levels / max(levels.max(), TINY), 3).tolist())
-
-
-def _scorer(metric: Metric, sr: int | None) -> SceneScorer:
-    def score(models: list[Floats], outputs: list[Floats]) -> float | None:
-        return _worst_score(metric, [(Track(x), Track(y)) for x, y in zip(models, outputs, strict=True)], sr)
-
-    return score
-
-
-def _worst_score(metric: Metric, tracks: list[tuple[Track, Track]], sr: int | None) -> float | None:
-    sounding = {index: Channel(x, y, sr) for index, (x, y) in enumerate(tracks) if len(x) and not x.silent}
-    try:
-        return measure(metric, sounding, len(tracks)).whole().worst() if sounding else None
-    except AudioError:
-        return None
 
 
 def _excerpt(pair: Pair) -> tuple[int, list[Floats], list[Floats]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -64,10 +64,19 @@ def with_root_causes(comparison: Comparison) -> Comparison:
     """
     mismatches = [finding for finding in comparison.findings if finding.kind == "different_recording"]
     has_odd_channel = any(finding.has(Trait.TIMING) and finding.channel is not None for finding in comparison.findings)
-    if comparison.policy.match != "waveform" or not (mismatches or has_odd_channel):
+    pair, has_speed = comparison.pair, _has(comparison.findings, "sample_rate", "drift")
+    # A held note at a new pitch fits another speed too, though it keeps its length.
+    may_be_retuned = has_speed and pair.processed.frames == pair.reference.frames
+    if comparison.policy.match != "waveform" or not (mismatches or has_odd_channel or may_be_retuned):
         return comparison
-    roots = _root_causes(comparison.pair, comparison.policy.expecting(0), mismatches)
+    roots = _root_causes(pair, comparison.policy.expecting(0), mismatches)
+    if not (mismatches or has_odd_channel or _has(roots, "pitch")):
+        return comparison
     return replace(comparison, findings=causes_first(roots) or comparison.findings)
+
+
+def _has(findings: Iterable[Finding], *kinds: str) -> bool:
+    return any(finding.kind in kinds for finding in findings)
 
 
 def _root_causes(pair: Pair, expected: Expected, mismatches: list[Finding]) -> tuple[Finding, ...]:
@@ -75,7 +84,7 @@ def _root_causes(pair: Pair, expected: Expected, mismatches: list[Finding]) -> t
         findings = diagnose(pair, BUILTIN["snr"], expected, by_design=True).findings
     except AudioError:
         return ()
-    if mismatches and any(finding.kind == "different_recording" for finding in findings):
+    if mismatches and _has(findings, "different_recording"):
         return ()  # Whatever else was fitted to other audio means nothing.
     roots = (f for f in findings if f.has(Trait.BREAKS_PAIR) or any(_fills(f, place) for place in mismatches))
     return tuple(replace(finding, undone="") for finding in roots)
@@ -138,8 +147,6 @@ def _keyword(finding: Finding, comparison: Comparison) -> tuple[str, str] | None
         return "latency", f"delay=({low:.10g}, {high:.10g})" if high - low > 0.1 else f"delay={low:.10g}"
     if finding.kind == "length":
         return "length", f"length_tolerance={abs(finding.value)}"
-    if comparison.policy.permute:  # A separator that is trained on SI-SDR gives each source a sign of its own.
-        return "polarity", "inverted='auto'"
     if len(finding.value) == len(comparison.alignments):
         return "polarity", f"inverted={not comparison.policy.inverted}"
     return None
@@ -165,16 +172,16 @@ def _explain_score(
         and comparison.delay
         and frames == pair.reference.frames + comparison.delay
     ):
-        causes.append(length_finding(pair.reference.frames, frames, frames, pair.clock))
+        causes.append(length_finding(pair.reference.frames, frames, frames, pair.sr))
     if comparison.alignments and not any(finding.has(Trait.BREAKS_PAIR) for finding in causes):
         if comparison.policy.match == "waveform":
             explanation = diagnose(comparison.pair, metric, comparison.expected, by_design=True)
             found = _costly(explanation, needed)
         else:
             found = [f for f in rebuilt_findings(comparison.pair, comparison.policy.match) if not f.has(Trait.TIMING)]
-        causes += [finding for finding in found if finding.kind not in {cause.kind for cause in comparison.findings}]
+        causes += [finding for finding in found if not _has(comparison.findings, finding.kind)]
     notes = advice(comparison) if comparison.findings else next_step(causes)
-    if any(finding.kind in ("delay", "polarity") for finding in comparison.findings):
+    if _has(comparison.findings, "delay", "polarity"):
         with suppress(AudioError):
             corrected = metric.format(comparison.as_measured().scored([metric]).measurements[0].whole().worst())
             if corrected != metric.format(comparison.scored([metric]).measurements[-1].whole().worst()):

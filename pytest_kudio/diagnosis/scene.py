@@ -6,7 +6,6 @@ flat. The model starts as the reference, and ends on the observed time line.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -18,12 +17,15 @@ from ..audio.resampling import delayed
 from ..audio.track import Track, correlation, shared_part, shared_silence
 from ..clock import Clock
 from ..dsp.arrays import Array, Floats
+from ..errors import AudioError
 from ..findings import Finding
+from ..metrics.measurement import measure
+from ..metrics.record import Channel, Metric
 
+SAME_WAVEFORM = 0.9995  # A pair that correlates this well is as near as comparing its frames or its spectra can show.
 NEARLY_AS_GOOD = 0.8  # A tone correlates this well with itself, a tenth of a cycle on.
 UNRELATED_CORRELATION = 0.05  # Unrelated audio reaches this at some lag.
-
-SceneScorer = Callable[[list[Floats], list[Floats]], "float | None"]
+LEVEL_SECONDS = 0.02  # The power over this time shows a sound's level, and not its cycles.
 
 
 @dataclass
@@ -31,7 +33,7 @@ class Scene:
     model: list[Floats]
     observed: list[Floats]
     clock: Clock
-    scorer: SceneScorer
+    metric: Metric
     expected: Expected
     findings: list[Finding] = field(default_factory=list)
     finished: bool = False  # If so, nothing further can be compared.
@@ -52,6 +54,11 @@ class Scene:
     @property
     def channels(self) -> int:
         return len(self.observed)
+
+    @property
+    def live(self) -> list[int]:
+        """The channels in which something is left to compare."""
+        return [k for k in range(self.channels) if self.known[k].any() and not Track(self.model[k]).silent]
 
     def observe(self, channels: list[Floats]) -> None:
         """Start again, on other observed audio."""
@@ -113,16 +120,23 @@ class Scene:
         """The score over the span that both cover, with the samples already accounted for made right."""
         if self.finished or len(self.model) != self.channels:
             return None
-        models, repaired = [], []
+        tracks = []
         for model, observed, known in zip(self.model, self.observed, self.known, strict=True):
             covered = np.flatnonzero(known[: len(model)])
             span = slice(covered[0], covered[-1] + 1) if len(covered) else slice(0, 0)
-            models.append(model[span])
-            repaired.append(np.where(known[span], observed[span], model[span]))
-        return self.scorer(models, repaired)
+            tracks.append((Track(model[span]), Track(np.where(known[span], observed[span], model[span]))))
+        return worst_score(self.metric, tracks, self.clock.sr)
 
     def report(self, *findings: Finding) -> None:
         """Add findings whose causes have just been undone."""
         if findings:
             score = self.score()
             self.findings += [replace(finding, score_undone=score) for finding in findings]
+
+
+def worst_score(metric: Metric, tracks: list[tuple[Track, Track]], sr: int | None) -> float | None:
+    sounding = {index: Channel(x, y, sr) for index, (x, y) in enumerate(tracks) if len(x) and not x.silent}
+    try:
+        return measure(metric, sounding, len(tracks)).whole().worst() if sounding else None
+    except AudioError:
+        return None

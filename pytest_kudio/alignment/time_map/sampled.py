@@ -8,7 +8,8 @@ import numpy as np
 
 from ...audio.resampling import delayed
 from ...audio.track import Track, shared_part
-from ...dsp.arrays import TINY, Array, Floats, cell_means, dot, moving_mean, squared
+from ...dsp.arrays import TINY, Array, Floats, cell_means, covered, dot, moving_mean, squared
+from ...dsp.arrays import runs as runs_of
 from ...dsp.correlation import convolve_centred, cross_correlation, kernel_of
 from ...dsp.frames import NOMINAL_RATE, fade, faded, fast_length, hann, is_sweep, power_of_two, spectral_matrix
 from ..delay import Alignment, measure_alignment
@@ -151,7 +152,8 @@ def _matched(x: Floats, y: Floats, lag: int, examined: int, parts: int) -> tuple
     weights = (moving_mean(left, ERROR_BINS) + floor) ** -0.5
     weights[0] = 0
     x = convolve_centred(x - x.mean(), kernel_of(weights * response) * hann(size) ** 0.5)
-    y = convolve_centred(y - y.mean(), kernel_of(weights) * hann(size) ** 0.5)
+    is_sound = ~covered(len(y), runs_of(y == 0, shortest=STEP_SAMPLES))  # What rings into silence shows no lag.
+    y = convolve_centred(y - y.mean(), kernel_of(weights) * hann(size) ** 0.5) * is_sound
     scale = 1 / max(float(y.std()), TINY)
     return x * scale, y * scale
 

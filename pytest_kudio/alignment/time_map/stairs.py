@@ -10,13 +10,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...audio.track import Track, correlation
-from ...dsp.arrays import Array, Floats, runs
+from ...dsp.arrays import Array, Floats, dot, runs
 from ...glitches.periods import EXAMINED_SAMPLES, FEWEST_BLOCKS, even_spacing, find_period, spikiness
 from ..delay import Alignment
-from ..fits import best_match
+from ..fits import RIVAL_MISFIT, best_match
 from .model import TimeMap, stretched
 
-STAIRS_SHARE = 0.2  # Stairs have to leave less than this share of what one delay leaves, or one speed.
 STEADY_CORRELATION = 0.9999  # A pair that correlates this well has one lag.
 EDGE_SAMPLES = 2  # A block's edge is known to within this many samples.
 
@@ -30,12 +29,14 @@ def stairs_map(x: Floats, y: Floats, direct: Alignment) -> TimeMap | None:
         sources = (places - lags[np.searchsorted(cuts, places, side="right")])[away]
         delay = best_match(x, np.bincount(sources, y[away]).astype(float))[1]
         inside = (sources >= delay) & (sources < len(x) + delay)
-        left = 1 - abs(correlation(Track(x[sources[inside] - delay]), Track(y[away][inside])))
-        if left > STAIRS_SHARE * min(1 - direct.correlation, 0.5) or 2 * np.count_nonzero(inside) < len(sources):
+        heard = y[away][inside]
+        left = 1 - abs(correlation(Track(x[sources[inside] - delay]), Track(heard)))
+        # Stairs prove nothing if they leave most of the sound out, as they do with a train of impulses.
+        if left > RIVAL_MISFIT * min(1 - direct.correlation, 0.5) or 2 * dot(heard, heard) < dot(y, y):
             continue
         # Small steps are nearly a straight line, which is drift.
         is_steep, ratio = np.abs(jumps).max() > EDGE_SAMPLES, len(y) / (len(y) - lags[-1])
-        if is_steep or left < STAIRS_SHARE * (1 - best_match(stretched(x, ratio), y)[0]):
+        if is_steep or left < RIVAL_MISFIT * (1 - best_match(stretched(x, ratio), y)[0]):
             return TimeMap.stepped(lags + delay, cuts)
     return None
 

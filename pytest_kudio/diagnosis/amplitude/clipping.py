@@ -7,14 +7,13 @@ import numpy as np
 from ... import finding_of
 from ...dsp.arrays import TINY, Array, Floats, dot, least_squares, moving_mean, runs
 from ...findings import Finding
-from ..fitting.fit import CLEAR_ODDS, Effect, Fit
+from ..fitting.evidence import CLEAR_ODDS, FEWEST_SAMPLES
+from ..fitting.fit import Effect, Fit
 from ..spectral.response import through_filter
 from .envelope import gain_curve
 
 HIGHEST_SAMPLES = 12  # A flat top is looked for among this many samples, where the model is highest.
 STRAY_SHARE = 0.002  # This share of all samples may lie over a flat top, as clicks do.
-HELD_SAMPLES = 4  # A top this long at one value is evidence in itself, since a limiter only touches it.
-FEWEST_CLIPPED = 4  # Fewer samples that are not flat are clicks.
 LEVEL_SLACK = 0.15  # The clipped samples may scatter about their level by this share of it.
 CUT_SLACK = 0.3  # Clipping takes all that is over its level, while a compressor or a saturator takes only a part.
 LEVELS_TRIED = 2048  # Newton's method refines the best of them.
@@ -35,7 +34,8 @@ def _flat_clipping(fit: Fit) -> Effect | None:
     clipped = np.logical_or.reduce(tops)
     rest = np.stack([fit.signal, fit.trusted]) * ~clipped  # The clipped samples have pulled the gain and the offset.
     adds = np.where(clipped, fit.residual, least_squares(rest, fit.residual) @ rest)
-    if not _cuts_peaks(fit, clipped) or not (runs(clipped, shortest=HELD_SAMPLES) or _stands_alone(fit, adds)):
+    # A top that is held is evidence in itself, since a limiter only touches it.
+    if not _cuts_peaks(fit, clipped) or not (runs(clipped, shortest=FEWEST_SAMPLES) or _stands_alone(fit, adds)):
         return None
     level = float(np.mean([abs(fit.observed[top][0]) for top in tops]))
     return Effect((_placed(fit, level, np.flatnonzero(clipped)),), adds, 2, ruins=clipped)
@@ -93,7 +93,7 @@ def blurred_clipping(fit: Fit) -> Effect | None:
         level += rise / depth
     cut, places = depth * parts[1] + rise * parts[2], np.flatnonzero(over)
     left = fit.residual - (adds := gain * parts[0] + cut)
-    if abs(depth / (1 + gain) - 1) > CUT_SLACK or len(places) < FEWEST_CLIPPED or not _stands_alone(fit, adds):
+    if abs(depth / (1 + gain) - 1) > CUT_SLACK or len(places) < FEWEST_SAMPLES or not _stands_alone(fit, adds):
         return None
     if np.sqrt(np.mean(left[places] ** 2)) > LEVEL_SLACK * level:
         return None
@@ -116,7 +116,7 @@ def _likely_top(x: Floats, error: Floats) -> tuple[float, int] | None:
     levels = peak * (1 - np.arange(1, LEVELS_TRIED + 1) / LEVELS_TRIED)
     spread = second - 2 * levels * first + count * levels**2 - (second - levels * first) ** 2 / energy
     saved = (weighted - levels * plain).clip(min=0) ** 2 / (spread + 1e-12 * energy)
-    saved[(count < FEWEST_CLIPPED) | (levels < 0.1 * peak)] = 0
+    saved[(count < FEWEST_SAMPLES) | (levels < 0.1 * peak)] = 0
     side, level = np.unravel_index(saved.argmax(), saved.shape)
     return (float(levels[level]), (0, 1, -1)[side]) if saved.max() > CLEAR_ODDS**2 * np.mean(error**2) else None
 

@@ -7,7 +7,8 @@ import numpy as np
 from ... import finding_of
 from ...dsp.arrays import dot
 from ...dsp.decibels import amplitude_db, power_db
-from ..fitting.fit import CLEAR_ODDS, Effect, Fit
+from ..fitting.evidence import CLEAR_ODDS
+from ..fitting.fit import Effect, Fit
 from .clipping import blurred_clipping
 from .curves import fit_curve
 from .envelope import KNOT_PARAMETERS

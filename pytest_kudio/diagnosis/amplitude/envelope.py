@@ -9,7 +9,9 @@ from ...dsp.arrays import TINY, Floats, best_stretch, cell_means, dot, moving_me
 from ...dsp.decibels import amplitude_db
 from ...dsp.peaks import strongest_line
 from ...findings import Finding
-from ..fitting.fit import CLEAR_ODDS, Effect, Fit
+from ...glitches.periods import FEWEST_BLOCKS
+from ..fitting.evidence import CLEAR_ODDS
+from ..fitting.fit import Effect, Fit
 from .curves import fit_curve
 
 STEP_ODDS = 20.0  # A limiter that lets go halfway looks like a step, but not so exactly.
@@ -17,7 +19,6 @@ KNOT_SECONDS = 0.005  # A curve this fine follows a compressor, and not the wave
 KNOT_PARAMETERS = 0.2  # A knot's place is fixed, so it has less freedom than a parameter that is searched for.
 STEP_CELLS = 96  # They are enough to find a step, which is then placed to the sample.
 MUTED_GAIN, MUTED_QUANTILE = 0.03, 0.01  # A gain under this is a dropout, unless a fade only passes through it.
-FEWEST_CYCLES = 4
 SHORTEST_SWING = 16  # A gain with a period of fewer samples moves content to other frequencies, which is aliasing.
 CYCLE_KNOTS = 32
 
@@ -81,6 +82,10 @@ def level_step(fit: Fit) -> Effect | None:
     adds = np.where(fit.covered([(start, stop)]), inside - 1, outside - 1) * signal
     if not MUTED_GAIN < inside / (outside or 1) < 1 / MUTED_GAIN or stop - start < 2 * _knot_samples(fit):
         return None
+    # Noise in the reference lowers the fitted gain too, wherever it is all there is. But then the level stays.
+    due, heard = outside * signal[start:stop], (signal + fit.residual)[start:stop]
+    if abs(dot(heard, heard) - dot(due, due)) < abs((inside / (outside or 1)) ** 2 - 1) * dot(due, due) / 2:
+        return None
     if start == 0 and abs(amplitude_db(inside * fit.gain)) < abs(amplitude_db(outside * fit.gain)):
         start, stop, inside, outside = stop, len(signal), outside, inside
     finding = finding_of.gain(amplitude_db(inside / outside), fit.clock.place(start, stop, len(signal)))
@@ -90,11 +95,11 @@ def level_step(fit: Fit) -> Effect | None:
 def modulation(fit: Fit) -> Effect | None:
     signal, length = fit.signal, len(fit.model)
     energy = dot(signal, signal)
-    if length < 4 * FEWEST_CYCLES * SHORTEST_SWING or not energy:
+    if length < 4 * FEWEST_BLOCKS * SHORTEST_SWING or not energy:
         return None
     change = fit.residual - dot(fit.residual, signal) / energy * signal
     levelled = change * signal / (moving_mean(signal**2, length // 16) + 0.1 * energy / length)
-    frequency, _ = strongest_line(levelled, FEWEST_CYCLES / length, 1 / SHORTEST_SWING)
+    frequency, _ = strongest_line(levelled, FEWEST_BLOCKS / length, 1 / SHORTEST_SWING)
 
     def fitted(period: float) -> tuple[float, float, Floats]:
         cycles = np.arange(length) / period
@@ -102,7 +107,7 @@ def modulation(fit: Fit) -> Effect | None:
         return fit.mean_power(curve * signal), period, curve
 
     cycles = cell_means(signal**2, int(1 / frequency))
-    if cycles.sum() ** 2 < FEWEST_CYCLES / 2 * dot(cycles, cycles):
+    if cycles.sum() ** 2 < FEWEST_BLOCKS / 2 * dot(cycles, cycles):
         return None  # One hit or one decay shows no period.
     # A hop is a whole number of samples.
     saved, period, curve = fitted(1 / frequency)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,15 +17,14 @@ from ..local.clicks import clicks
 from ..local.gaps import gaps
 from ..local.repeats import repeats
 from ..spectral.response import response
-from .evidence import merit
-from .fit import FIT_ERROR_SHARE, STEADY_ODDS, Cause, Effect, Fit
+from .evidence import SLIVER_SHARE, merit
+from .fit import FIT_ERROR_SHARE, STEADY_ODDS, STEADY_PARTS, Cause, Effect, Fit
 from .remainder import has_remainder, named_remainder, unexplained
 
 CONTEST_ROUNDS = 3
 SETTLED_SHARE = 0.8  # A round that leaves more of the error, and finds nothing new, is the last.
 SMALLEST_GAIN_DB = 0.005  # Scaling by 32767 in place of 32768 is 0.0003 dB.
-OFFSET_PARTS, OFFSET_SIGMAS = 8, 3.0  # Rumble has a mean too, but not the same one in every part of the clip.
-SLIVER_SHARE = 0.01  # No fit is perfect, so a rest with less of the named causes' energy is not described.
+OFFSET_SIGMAS = 3.0  # Rumble has a mean too, but not the same one in every part of the clip.
 SLIVER_OF_BLOCKS = 0.5  # Block edges ring on, past the samples that are put down to them.
 
 
@@ -40,8 +40,7 @@ class Attribution:
         return dot(self.error, self.error)
 
 
-@dataclass(frozen=True)
-class _Offer:
+class _Offer(NamedTuple):
     merit: float
     cause: Cause
     effect: Effect
@@ -52,10 +51,12 @@ def name_causes(fit: Fit) -> list[Attribution]:
     if response in fit.effects:  # The cut ends ring differently in any two filters.
         fit.leave_out_ends(fit.effects[response].taps // 4)
     if not has_remainder(fit):
-        return _with_aliasing_whole(_attributions(fit, 0.0))
-    if (rest := named_remainder(fit)) is None:
-        return _with_aliasing_whole(_beside_healthy(fit))
-    return _with_aliasing_whole([*_attributions(fit, 0.0), Attribution(rest, fit.residual)])
+        named = _attributions(fit, 0.0)
+    elif rest := named_remainder(fit):
+        named = [*_attributions(fit, 0.0), Attribution(rest, fit.residual)]
+    else:
+        named = _beside_healthy(fit)
+    return _with_aliasing_whole(named)
 
 
 def _attributions(fit: Fit, healthy_energy: float) -> list[Attribution]:
@@ -167,9 +168,9 @@ def _gain_and_offset(fit: Fit, healthy_energy: float) -> list[Attribution]:
         and merit(fit.residual + error * fit.trusted, fit.residual, fit.rounding_power, 1) > 0
     ):
         named.append(Attribution(finding_of.gain(amplitude_db(gain)), error))
-    cell = max(len(fit.residual) // OFFSET_PARTS, 1)
-    shares = cell_means(fit.trusted, cell)[:OFFSET_PARTS]
-    parts = cell_means(fit.residual, cell)[:OFFSET_PARTS][shares > 0.2] / shares[shares > 0.2]
+    cell = max(len(fit.residual) // STEADY_PARTS, 1)
+    shares = cell_means(fit.trusted, cell)[:STEADY_PARTS]
+    parts = cell_means(fit.residual, cell)[:STEADY_PARTS][shares > 0.2] / shares[shares > 0.2]
     # A processor may scale the reference's own offset, and a distortion makes one.
     own = np.inf if fit.added("distortion").any() else 0.0
     if healthy_energy or fit.added("filter", "gain").any():

@@ -11,8 +11,13 @@ import numpy as np
 from ...dsp.arrays import TINY, Floats, cell_means, dot
 
 ERROR_CELL_SAMPLES = 128  # The error's level is taken to hold for this long, so that one burst does not decide.
-ERROR_DEPTH = 0.01  # An error under this share of the mean counts as none, so a perfect fit in a pause earns little.
+SLIVER_SHARE = 0.01  # No fit is perfect, so this share of an error counts as none, and a perfect fit earns little.
 NATS_PER_TAP = 0.3  # Each tap of a fitted filter takes this much out of unrelated noise.
+CLEAR_ODDS = 4.0  # An account wins if it explains this many times as much as it leaves. A healthy processor gets less.
+CHANCE_SIGMAS = 8.0  # Noise reaches 5.5 deviations, over all the samples, lags or phases that are tried.
+CHANCE_PROMINENCE = 50.0  # In one long spectrum, noise stands up to 25 times over its neighbours.
+MOST_COMPONENTS = 6  # One cause has up to so many parts: the harmonics of a hum, or the returns of an echo.
+FEWEST_SAMPLES = 4  # Whatever holds for fewer samples, a click can do by chance.
 
 
 def merit(before: Floats, after: Floats, floor: float, parameters: float, taps: int = 0) -> float:
@@ -22,7 +27,7 @@ def merit(before: Floats, after: Floats, floor: float, parameters: float, taps: 
     are samples would gain.
     """
     old, new = (cell_means(error**2, ERROR_CELL_SAMPLES) for error in (before, after))
-    floor += ERROR_DEPTH * float(old.mean()) + TINY
+    floor += SLIVER_SHARE * float(old.mean()) + TINY
     saving = len(before) / 2 * float(np.log((old + floor) / (new + floor)).mean())
     return (saving - NATS_PER_TAP * taps) / _dependence(after, floor) - parameters * math.log(len(before))
 

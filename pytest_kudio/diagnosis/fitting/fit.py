@@ -17,19 +17,20 @@ from ...clock import Clock
 from ...dsp.arrays import Array, Floats, Span, cell_means, covered, dot, moving_mean
 from ...dsp.frames import is_sweep
 from ...findings import Finding
-from .evidence import ERROR_CELL_SAMPLES, ERROR_DEPTH, merit
+from ..scene import LEVEL_SECONDS
+from .evidence import ERROR_CELL_SAMPLES, SLIVER_SHARE, merit
 
 FIT_ERROR_SHARE = 1e-5  # Interpolation, or a fitted filter or curve, leaves this share of the signal's power.
 FIT_ERROR_PEAK = 0.03  # At a transient it leaves this share of the signal's RMS.
 ROUNDING_PEAK = 4.0  # Rounding with dither peaks at this many times its RMS.
-FLOAT16_PEAK = 1e-3  # float16 errs by this share of a sample's own size.
 ROUNDING_SCATTER = 1.6  # The power of rounding in one cell reaches this many times its mean.
-CLEAR_ODDS = 4.0  # A healthy processor's error also looks a little like a curve or a gain, but at lower odds.
 STEADY_ODDS = 0.04  # A steady line or offset is evidence in itself, so it may be a small share of the error.
+STEADY_PARTS = 8  # It has one level and one phase in each of this many parts of the clip.
 STEADY_QUANTILE = 0.15  # The error of the quietest cells is noise, which no cause has to explain.
 LOUDEST_NOISE = 0.05  # A steady error over this share of the signal's power may be a filter's, on a steady sound.
 WORST_SPAN_SAMPLES = 1 << 17  # Searching more samples adds time, and no certainty.
 STEADY_SCATTER = 1.1  # White noise has this many times the power of its quietest cells.
+BRIEF_SECONDS = 0.001  # What lies this close together is heard as one event.
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Fit:
         errors, xx, xr, sum_x, sum_r, share = (
             cell_means(values, ERROR_CELL_SAMPLES) for values in (r * r, x * x, x * r, x, r, self.trusted)
         )
-        weights = 1 / (errors / (errors.mean() or 1) + ERROR_DEPTH)
+        weights = 1 / (errors / (errors.mean() or 1) + SLIVER_SHARE)
         count = weights @ share or 1
         mean_x, mean_r = weights @ sum_x / count, weights @ sum_r / count
         spread = weights @ xx - count * mean_x**2
@@ -115,6 +116,11 @@ class Fit:
         self.trusted = self.trusted & self.covered([(first + samples, last + 1 - samples)])
         self.residual = self.residual * self.trusted
         self.__dict__.pop("signal", None)
+
+    def may_ring(self, start: int, stop: int) -> bool:
+        """Whether the stretch lies at a cut end, where a fitted filter rings unlike the real one."""
+        reach = self.clock.samples(LEVEL_SECONDS)
+        return not self.is_exact and (start < reach or stop > len(self.model) - reach)
 
     def merit(self, effect: Effect) -> float:
         after = self.residual - effect.adds * self.trusted
@@ -176,6 +182,10 @@ class Fit:
         start = max(min(middle - 4 * cell, len(self.residual) - most_samples), 0)
         return slice(start, start + most_samples)
 
+    @property
+    def brief_samples(self) -> int:
+        return max(8, self.clock.samples(BRIEF_SECONDS))
+
     @cached_property
     def of_sweep(self) -> bool:
         return is_sweep(self.model)
@@ -202,12 +212,12 @@ class Fit:
     def beyond_rounding(self, error: Floats, level: Floats) -> Array:
         """Which samples differ by more than rounding a signal of this level, or our own fitting, can."""
         fitting = 0 if self.is_exact else FIT_ERROR_PEAK * self.signal_power**0.5
-        return np.abs(error) > ROUNDING_PEAK * self.rounding_power**0.5 + fitting + FLOAT16_PEAK * np.abs(level)
+        return np.abs(error) > ROUNDING_PEAK * (self.rounding_power**0.5 + FLOAT16_SHARE**0.5 * np.abs(level)) + fitting
 
 
 def _first_gain(model: Floats, observed: Floats, known: Array, clock: Clock) -> tuple[float, float]:
     """The gain and the offset as medians over time, which neither silence nor clicks can pull."""
-    cell = clock.samples(0.02)
+    cell = clock.samples(LEVEL_SECONDS)
     centred = (model - model.mean()) * known
     energy = cell_means(centred**2, cell)
     matched = cell_means(centred * (observed - np.median(observed[::7])), cell)

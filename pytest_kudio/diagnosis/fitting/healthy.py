@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...alignment.fits import MISFIT_FRAME_SECONDS
 from ...dsp.arrays import TINY, Floats, moving_mean, squared
 from ...dsp.frames import frame_spectra, frames_of, hann, power_of_two
-from .fit import CLEAR_ODDS, STEADY_QUANTILE, WORST_SPAN_SAMPLES, Fit
+from .evidence import CLEAR_ODDS, FEWEST_SAMPLES
+from .fit import STEADY_QUANTILE, WORST_SPAN_SAMPLES, Fit
 
-RESIDUE_FRAME_SECONDS = 0.032  # Frames this long show the gaps between partials, and those between syllables.
 TAIL_FRAMES = (4, 16)  # A small room's tail and a large one's fall to a third of their power in this many frames.
-FEWEST_TURNED_DOWN = 5  # A click may shrink fewer samples by chance.
 PAUSE_SHARE = 10 ** (-22 / 10)  # What lies this far under the clip's level is a pause, which a processor may empty.
 ONSET_RATIO = 2.0  # At an onset, the reference grows by this factor.
 OPENING_RATIO = 10.0  # It grows by this factor where a gate opens, which may change nothing else.
@@ -23,6 +23,7 @@ USUAL_QUANTILE = 0.7  # This leaves a burst out of the level around it, and the 
 OVER_OWN = 2.5  # A fault has to be this many times what the processor's residue may reach.
 SHOWN_SHARE = 0.4  # The output itself must bend by this share of the error's sharpest bend.
 SHORTEST_NOISE_SECONDS = 0.1  # Anything is steady for a shorter time.
+IN_PHASE_SHARE = 0.1  # By chance, less than this share of an added sound is in phase with the signal.
 SPLIT_ROUNDS = 30  # The shares have settled to a few percent by then.
 UNDECIDED_WEIGHT = 0.02  # A band in which the signal is steady too counts this much beside one that can tell.
 
@@ -37,7 +38,7 @@ def explains_burst(fit: Fit, start: int, stop: int, reach: int) -> bool:
     wrong = np.abs(fit.residual[start:stop]) > 0.1 * np.abs(fit.residual[start:stop]).max()
     heard, own = fit.observed[start:stop][wrong], max(1, abs(fit.gain)) * fit.model[start:stop][wrong]
     is_sudden = _has_no_past(fit, start, stop, reach)
-    if (is_sudden or len(own) >= FEWEST_TURNED_DOWN) and np.all((heard * own > 0) & (np.abs(heard) <= np.abs(own))):
+    if (is_sudden or len(own) > FEWEST_SAMPLES) and np.all((heard * own > 0) & (np.abs(heard) <= np.abs(own))):
         return True  # The gain of a gate or a limiter may move within a few samples, but it only turns them down.
     # Its residue peaks where the signal bends most.
     around = start - reach, stop + reach
@@ -71,7 +72,7 @@ def is_added_noise(fit: Fit, span: slice) -> bool:
     """
     if span.stop - span.start < fit.clock.samples(SHORTEST_NOISE_SECONDS):
         return False
-    size = max(min(power_of_two(fit.clock.samples(RESIDUE_FRAME_SECONDS)), power_of_two(len(fit.model) / 16)), 4)
+    size = max(min(power_of_two(fit.clock.samples(MISFIT_FRAME_SECONDS)), power_of_two(len(fit.model) / 16)), 4)
     hop = size // 2
     # What sounded before the span may ring on into it.
     first = span.start - min(span.start // hop, 4 * max(TAIL_FRAMES)) * hop
@@ -86,9 +87,13 @@ def is_added_noise(fit: Fit, span: slice) -> bool:
     shapes, own, errors = _shapes(squared(own))[:, kept], own[kept], errors[kept]
     powers, shares, votes = squared(errors), np.zeros(hop + 1), squared(errors).mean(axis=0)
     before, now = squared(source[kept]).mean(axis=0), squared(own + errors).mean(axis=0)
+    # A change of gain is in phase with the signal or against it, and a gate's comes in bursts.
+    cross, levels = (errors * own.conj()).real, powers.sum(axis=1)
+    is_apart = abs(np.sum(powers * cross / (np.abs(errors * own) + TINY))) < IN_PHASE_SHARE * powers.sum()
+    is_added = bool(is_apart and np.median(levels) > 0.1 * levels.mean())
     edges = np.unique(np.r_[0, np.round(hop * 2.0 ** -np.arange(0.5, np.log2(hop / 4), 0.5)), hop + 1]).astype(int)
     for band in map(slice, edges[:-1], edges[1:]):
-        shares[band], can_tell = _steady_share(shapes[..., band].reshape(len(shapes), -1), powers[:, band].ravel())
+        shares[band], can_tell = _steady_share(shapes[..., band], powers[:, band], is_added)
         if votes[band].sum() > max(2 * abs((now - before)[band].sum()), before[band].sum() / CLEAR_ODDS):
             shares[band] = 0  # So loud an error would raise the band's level, unless it took the place of the signal.
         votes[band] *= 1 if can_tell else UNDECIDED_WEIGHT
@@ -97,7 +102,7 @@ def is_added_noise(fit: Fit, span: slice) -> bool:
     # Only where the signal is weak does it show whether a sound came or went.
     floors = shares * powers.mean(axis=0)
     weights = floors**2 / (floors + shapes[1] + TINY)
-    louder = np.sum(weights * (powers + 2 * (errors * own.conj()).real))
+    louder = np.sum(weights * (powers + 2 * cross))
     return bool(2 * shares @ votes > votes.sum() and 2 * louder > np.sum(weights * powers))
 
 
@@ -112,11 +117,15 @@ def _shapes(power: Floats) -> Floats:
     return np.stack([np.ones(near.shape), near, *tails, spread]).clip(min=0)
 
 
-def _steady_share(shapes: Floats, power: Floats) -> tuple[float, bool]:
+def _steady_share(shapes: Floats, power: Floats, is_added: bool) -> tuple[float, bool]:
     """The constant's share of `power`, and whether the band can tell. Beside a steady signal all shapes are alike."""
+    bins, shapes, power = power.shape[1], shapes.reshape(len(shapes), -1), power.ravel()
     shapes, power = shapes / (shapes.mean(axis=1, keepdims=True) + TINY), power / (power.mean() + TINY)
     weights, saved = _likeliest_mix(shapes, power)
-    if saved > (cost := len(shapes) * np.log(len(power)) / 2):
+    cost = len(shapes) * np.log(len(power)) / 2
+    # Noise that comes and goes fits any shape a little. It does so in all bins at once, so fewer of them count.
+    misses = (power / (weights @ shapes + 1e-9)).reshape(-1, bins).mean(axis=1)
+    if saved > cost * (max(bins * np.var(misses) / 2, 1) if is_added else 1):
         return float(weights[0] / (weights.sum() + TINY)), True
     return 1.0, _likeliest_mix(shapes[1:], power)[1] < -cost
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ... import finding_of, wording
+from ...alignment.fits import MISFIT_FRAME_SECONDS
 from ...audio.rounding import FLOAT16_SHARE
 from ...audio.track import PCM16_STEP
 from ...clock import Place
@@ -14,7 +15,7 @@ from ...findings import Finding
 from ..spectral.aliasing import folded_from_above
 from .description import described
 from .fit import ROUNDING_SCATTER, Fit
-from .healthy import RESIDUE_FRAME_SECONDS, is_added_noise
+from .healthy import is_added_noise
 
 PLACED_SHARE = 0.7  # An error has a place if this share of it lies within half of the clip.
 
@@ -60,7 +61,7 @@ def _cells(fit: Fit, *values: Floats) -> list[Floats]:
 
 
 def _cell_samples(fit: Fit) -> int:
-    return min(max(256, fit.clock.samples(RESIDUE_FRAME_SECONDS)), max(len(fit.residual) // 4, 1))
+    return min(max(256, fit.clock.samples(MISFIT_FRAME_SECONDS)), max(len(fit.residual) // 4, 1))
 
 
 def _place(fit: Fit) -> Place | None:

@@ -8,12 +8,11 @@ from ...dsp.arrays import Floats
 from ...findings import Finding, Trait
 from ..scene import Scene
 from .contest import Attribution, name_causes
-from .fit import Fit
+from .fit import BRIEF_SECONDS, Fit
 
 # How far two channels' values may differ for one finding to stand for both: in the kind's unit, or else by a share.
 CHANNEL_SLACK = {"gain": 0.03, "noise": 6.0, "unexplained": 10.0, "distortion": 10.0, "aliasing": 10.0}
 CHANNEL_SLACK_SHARE, FILTER_SLACK_SHARE = 0.02, 0.2
-SAME_MOMENT_SECONDS = 0.002
 
 Group = dict[int, Attribution]  # A group holds one cause for each channel that has it.
 
@@ -66,7 +65,7 @@ def _alike(a: Finding, b: Finding) -> bool:
     if a.kind != b.kind or a.message == b.message:
         return a.kind == b.kind
     if a.kind in ("click", "dropout", "silence", "repeat"):
-        return a.start is not None and b.start is not None and abs(a.start - b.start) < SAME_MOMENT_SECONDS
+        return a.start is not None and b.start is not None and abs(a.start - b.start) < 2 * BRIEF_SECONDS
     if not (isinstance(a.value, (int, float)) and isinstance(b.value, (int, float))):
         return True
     share = FILTER_SLACK_SHARE if a.kind == "filter" else CHANNEL_SLACK_SHARE

@@ -8,15 +8,14 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ... import finding_of, wording
-from ...alignment.fits import best_match
+from ...alignment.fits import RIVAL_MISFIT, best_match
+from ...alignment.identity import CLOSE_CORRELATION
 from ...audio.resampling import delayed
 from ...dsp.arrays import Array, Floats, dot
 from ...dsp.decibels import amplitude_db
 from ..scene import Scene
 
 COMPARED_SAMPLES = 1 << 15
-RIGHTLY_READ = 0.99  # A pair with this correlation needs no other reading.
-DECODED_SHARE = 0.2  # The right reading may leave this share of the misfit.
 WAV_HEADER = re.compile(rb"RIFF.{4}WAVE.{0,512}?data.{4}", re.DOTALL)
 ON_RAIL_SHARE = 0.9  # Integers that were clipped as floats lie at full scale this often, unless they are zero.
 
@@ -50,13 +49,13 @@ MISREADINGS: tuple[tuple[int, str, Callable[[bytes], Floats]], ...] = (
 
 def misread_bytes(scene: Scene) -> None:
     """Unlike the other causes this replaces the observed audio, since the bytes hold all of it."""
-    if (direct := scene.alignment(0, 0).correlation) > RIGHTLY_READ:
+    if (direct := scene.alignment(0, 0).correlation) > CLOSE_CORRELATION:
         return
     best, plain = None, None
     for mistake, channels in _readings(scene):
         found, lag = _likeness(scene.model[0], channels[0])
         plain = plain or max(direct, _likeness(scene.model[0], scene.observed[0])[0])
-        if 1 - found < DECODED_SHARE * (1 - plain) and (best is None or (round(found, 7), -abs(lag)) > best[0]):
+        if 1 - found < RIVAL_MISFIT * (1 - plain) and (best is None or (round(found, 7), -abs(lag)) > best[0]):
             best = (round(found, 7), -abs(lag)), mistake, channels
     if best:
         scene.observe(best[2])
@@ -84,7 +83,7 @@ def _readings(scene: Scene) -> Iterator[tuple[str, list[Floats]]]:
         left, right = mono[: len(mono) // 2 * 2].reshape(-1, 2).T.copy()
         # The rival is twice the rate, where every other sample lies between its neighbours.
         between = (right - delayed(left, -0.5, len(left)), right[:-1] - (left[:-1] + left[1:]) / 2)
-        if min(dot(error, error) for error in between) > DECODED_SHARE * dot(right - left, right - left):
+        if min(dot(error, error) for error in between) > RIVAL_MISFIT * dot(right - left, right - left):
             for side in (left, right, (left + right) / 2):
                 yield "stereo was read as mono: the channels lie interleaved in it", [side]
 
@@ -139,7 +138,7 @@ def clipped_integers(scene: Scene) -> None:
     between = (y != 0) & ~on_rail  # These samples show the gain, which is lower in a fuzz pedal.
     if between.any() and np.median(np.abs(y - delayed(due, lag, len(y)))[between]) > 0.01:
         return
-    if 1 - found < DECODED_SHARE * (1 - scene.alignment(output, output).correlation) - 1e-6:
+    if 1 - found < RIVAL_MISFIT * (1 - scene.alignment(output, output).correlation) - 1e-6:
         scene.finished = True
         clipped = finding_of.clipping(1.0, scene.clock.place(0, len(y)), np.count_nonzero(on_rail) / len(y))
         scene.report(finding_of.gain(amplitude_db(2**15)), clipped)

@@ -38,9 +38,8 @@ def total_silence(scene: Scene) -> None:
 
 
 def silent_channels(scene: Scene) -> None:
-    for index, (model, samples) in enumerate(zip(scene.model, scene.observed, strict=True)):
-        silence = not Track(model).silent and describe_silence(Track(model), Track(samples))
-        if silence and scene.known[index].any():
+    for index in scene.live:
+        if silence := describe_silence(Track(scene.model[index]), Track(scene.observed[index])):
             scene.known[index][:] = False
             scene.report(_silence(scene, silence).on_channel(index, scene.channels))
 

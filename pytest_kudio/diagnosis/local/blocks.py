@@ -17,9 +17,9 @@ from ...glitches.periods import (
     fold,
     spikiness,
 )
+from ..fitting.evidence import CHANCE_SIGMAS
 from ..fitting.fit import Effect, Fit
 
-OWN_SIGMAS = 7.0  # At one given period, chance stays under this many deviations.
 EDGES_ERROR_SHARE = 0.5  # Edges that explain this share of the error need not show in the output itself.
 LIKENESS_SLACK = 0.02  # In a note that decays, the likeness after two whole numbers of cycles differs by this.
 REPEATING_LIKENESS = 0.7  # In a reference that repeats, one block correlates this well with the next.
@@ -63,14 +63,15 @@ def _shows_in_output(fit: Fit, places: Array, period: int, phase: int) -> bool:
     span, at = slice(places[0], places[-1] + 1), places - places[0]
     heard, due = (spikiness(z[span], fit.rounding_power)[at] for z in (fit.observed, fit.expected))
     more = frames_of(heard - due, period, period).sum(axis=0)
-    return bool(more.take(np.arange(phase - 2, phase + 3), mode="wrap").max() - more.mean() > OWN_SIGMAS * more.std())
+    at_edge = more.take(np.arange(phase - 2, phase + 3), mode="wrap").max()
+    return bool(at_edge - more.mean() > CHANCE_SIGMAS * more.std())
 
 
 def _is_rhythm(model: Floats, spikes: Floats, period: int, is_most: bool) -> bool:
     """Whether the reference has this period itself, so that the error of any processor would have it too."""
     own = spikiness(model, 0.0)
     own -= moving_mean(own, 33)
-    if fold(own, period).height > OWN_SIGMAS * own.std():
+    if fold(own, period).height > CHANCE_SIGMAS * own.std():
         return True
     # A waveform's corners come in every cycle, and blocks have at most a start and an end.
     profile = frames_of(spikes, period, period).mean(axis=0)

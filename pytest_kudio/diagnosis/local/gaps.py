@@ -9,24 +9,24 @@ from ...dsp.arrays import Array, Floats, best_stretch, cell_means, runs
 from ...glitches.gaps import flat_runs
 from ...glitches.listing import dropouts
 from ...glitches.periods import even_spacing
+from ..fitting.evidence import CLEAR_ODDS
 from ..fitting.fit import LOUDEST_NOISE, Effect, Fit
 from ..fitting.healthy import ONSET_RATIO, PAUSE_SHARE, is_copy
+from ..scene import LEVEL_SECONDS
 
 RINGING_STEP_SHARE = 1e-6  # A filter never quite reaches zero in a gap, but leaves this share of the mean step.
 SHORTEST_DROPOUT_SECONDS = 0.0005  # A shorter gap is heard as a click.
-GAP_OUTPUT_SHARE = 0.15  # Where the sound is gone, the output has less than this share of the error's power.
+GAP_OUTPUT_SHARE = 0.15  # Where the sound is gone, the output has less than this share of the power that is due.
 OVER_NOISE = 15.0  # The lost power must be this many times the usual error's.
 EMPTY_GAP_SHARE = 3e-4  # A gap holds less of the lost power, unless noise or a filter came after it.
-GAP_RINGING_SHARE, RINGING_CELLS = 0.15, 30  # A filter leaves this share in a gap, for this many milliseconds.
+RINGING_CELLS = 30  # A filter leaves that much in a gap for this many milliseconds.
 KEPT_BESIDE_SHARE = 0.3  # This share of the signal is still there beside a gap, while a denoiser or a codec fades.
 INTACT_SHARE = 0.1  # Beside a gap, the error has less than this share of the signal's power.
-# A denoiser loses a little in many places, so the error elsewhere must be under this share of the loss.
-ALONE_SHARE = 0.25
 RAIL_SHARE = 0.7  # A value that is held above this share of the output's peak is clipping.
 
 
 def gaps(fit: Fit) -> Effect | None:
-    cell = max(8, fit.clock.samples(0.001))
+    cell = fit.brief_samples
     flat = _flat(fit)
     heard = (fit.signal + fit.residual) * ~flat
     found = _judged(fit, heard, flat, flat if fit.of_sweep else flat | _faint(fit, heard, cell), cell)
@@ -103,12 +103,10 @@ def _judged(fit: Fit, heard: Floats, flat: Array, suspect: Array, cell: int) -> 
     beyond_chance = (lost > np.maximum(chance, least)) & (fit.gain**2 * moves > 1e-3 * lost)
     abrupt = (kept >= KEPT_BESIDE_SHARE * right).all(axis=0) & (right.max(axis=0) > INTACT_SHARE * lost)
     intact = (wrong <= INTACT_SHARE * np.maximum(right, lost) + 3 * background).all(axis=0)
-    alone = (np.quantile(cells, 0.97) if len(cells) else 0) < ALONE_SHARE * lost
+    # A denoiser loses a little in many places.
+    alone = lost > CLEAR_ODDS * (np.quantile(cells, 0.97) if len(cells) else 0)
     alone &= cells.sum() <= LOUDEST_NOISE * fit.signal_power * len(cells)
-    leftover = (
-        lost * np.minimum(GAP_RINGING_SHARE, GAP_RINGING_SHARE * (RINGING_CELLS * cell / (stops - starts)) ** 2)
-        + 2.5 * background
-    )
+    leftover = GAP_OUTPUT_SHARE * lost * np.minimum(RINGING_CELLS * cell / (stops - starts), 1) ** 2 + 2.5 * background
     is_gap = (abrupt & is_empty) | (alone & intact & (left < leftover))
     # A filter or a codec starts from silence, and may end in it.
     is_gap &= ((starts > 10 * cell) & (starts < len(heard) - 20 * cell)) | (left == 0)
@@ -138,7 +136,7 @@ def _background(cells: Floats) -> float:
 
 def _is_gated(fit: Fit, found: list[tuple[int, int]]) -> bool:
     """A gate empties the quiet passages, nearly all of them and nothing else."""
-    cell = fit.clock.samples(0.02)
+    cell = fit.clock.samples(LEVEL_SECONDS)
     levels, shares = cell_means(fit.model**2, cell), cell_means(fit.covered(found), cell)
     muted = levels[shares > 0.9]
     if len(muted) < 3 or muted.max() > (0.3 if len(found) > 1 else 0.02) * levels.mean():

@@ -10,6 +10,7 @@ from ...dsp.arrays import Floats, best_stretch, cell_means, dot, runs
 from ...dsp.correlation import cross_correlation
 from ...dsp.frames import fast_length
 from ...glitches.listing import few_or_first
+from ..fitting.evidence import CLEAR_ODDS
 from ..fitting.fit import Effect, Fit
 
 SHORTEST_COPY_SAMPLES = 32  # Fewer samples of a smooth signal match somewhere by chance.
@@ -44,18 +45,22 @@ def _largest_repeat(fit: Fit, error: Floats) -> tuple[int, int, int] | None:
         return None
     misfit = (heard - delayed(heard, lag, len(heard))) * fit.trusted
     start, stop = best_stretch(error**2 - misfit**2)
-    if stop - start < SHORTEST_COPY_SAMPLES or start < lag or not np.ptp(heard[start:stop]):
+    if (
+        stop - start < SHORTEST_COPY_SAMPLES
+        or start < lag
+        or fit.may_ring(start, stop)
+        or not np.ptp(heard[start:stop])
+    ):
         return None
-    if not fit.is_exact and stop > len(heard) - fit.clock.samples(0.02):
-        return None  # A filter rings at the cut.
-    # A processor also does the same twice to a sound that recurs. But then the first time is wrong too.
-    source, width = error[start - lag : min(start, stop - lag)], stop - start
-    sides = error[max(start - width, 0) : start], error[stop : stop + width]
-    is_unlike = np.mean(misfit[start:stop] ** 2) > COPY_MISFIT_SHARE * np.var(heard[start:stop])
-    if is_unlike or 3 * width > np.count_nonzero(fit.trusted):
-        return None
-    worst = max(dot(z, z) / len(z) for z in (misfit[start:stop], source, *sides) if len(z))
-    return (start, stop, lag) if worst < COPY_MISFIT_SHARE * np.mean(error[start:stop] ** 2) else None
+    width, wrong = stop - start, np.mean(error[start:stop] ** 2)
+    # Playing a sound again changes nothing where it recurs in the reference, as a tone or a loop does.
+    change = fit.gain * (fit.model[start:stop] - fit.model[start - lag : stop - lag])
+    is_new = CLEAR_ODDS * np.mean(change**2) > wrong and 3 * width <= np.count_nonzero(fit.trusted)
+    is_like = np.mean(misfit[start:stop] ** 2) <= COPY_MISFIT_SHARE * np.var(heard[start:stop])
+    # What is played again was right the first time, and so is the audio on both sides.
+    source, before = error[start - lag : min(start, stop - lag)], error[max(start - width, 0) : start]
+    worst = max(dot(z, z) / len(z) for z in (misfit[start:stop], source, before, error[stop : stop + width]) if len(z))
+    return (start, stop, lag) if is_new and is_like and worst < COPY_MISFIT_SHARE * wrong else None
 
 
 def _nearest_match(samples: Floats, start: int, stop: int, furthest: int) -> int:

@@ -14,10 +14,10 @@ from ...dsp.frames import faded, power_of_two, spectral_matrix, stft
 from ...dsp.peaks import strongest_line
 from ...findings import Finding
 from ..amplitude.envelope import SHORTEST_SWING
-from ..fitting.fit import CLEAR_ODDS, Effect, Fit
+from ..fitting.evidence import CHANCE_PROMINENCE, CLEAR_ODDS
+from ..fitting.fit import Effect, Fit
 
 LEAST_ALIAS_SAMPLES = 2048  # A shorter clip has too few frames to tell aliasing from noise.
-SHIFT_PROMINENCE = 40.0  # A shift in frequency leaves a line in the error times the signal. Noise reaches 20 there.
 FILTERED_SHARE = 0.4  # If a fitted filter leaves less than this share of the difference, the cause is that filter.
 ALIAS_BANDS = 16
 KEPT_SLACK = 0.15  # Aliases are added to the signal, whose gain stays this near to 1. A codec replaces the signal.
@@ -53,15 +53,16 @@ def shifted_copies(fit: Fit) -> Effect | None:
 def _likely_shift(fit: Fit) -> float | None:
     """By how many cycles per sample the copies are shifted.
 
-    A whole ratio of rates shows as an error that is larger at every second or third sample.
+    A shift leaves a line in the error times the signal. A whole ratio of rates shows as an error that is larger at
+    every second or third sample.
     """
     power = fit.residual[: len(fit.residual) // 12 * 12].reshape(-1, 12) ** 2
     lines = squared(np.fft.rfft(power.sum(axis=0))) / (np.sum(power**2) + TINY)
-    if lines[2:].max() > SHIFT_PROMINENCE:
+    if lines[2:].max() > CHANCE_PROMINENCE:
         return 1 / next(factor for factor in (6, 4, 3, 2, 2.4) if lines[round(12 / factor)] > lines[2:].max() / 4)
     shift, prominence = strongest_line(fit.residual[1:-1] * np.diff(fit.model, 2), 1 / SHORTEST_SWING, 0.5)
     simple = float(Fraction(shift).limit_denominator(SHORTEST_SWING))
-    return None if prominence < SHIFT_PROMINENCE else simple if abs(simple - shift) * len(fit.model) < 0.5 else shift
+    return None if prominence < CHANCE_PROMINENCE else simple if abs(simple - shift) * len(fit.model) < 0.5 else shift
 
 
 def folded_from_above(fit: Fit) -> Finding | None:

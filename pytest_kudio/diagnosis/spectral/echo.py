@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 import numpy as np
 
 from ... import finding_of, wording
+from ...alignment.fits import ECHO_SECONDS, RIVAL_MISFIT
 from ...audio.resampling import delayed
-from ...dsp.arrays import TINY, Floats, least_squares, squared
+from ...dsp.arrays import TINY, Array, Floats, least_squares, squared
 from ...dsp.correlation import cross_spectrum, whitened
 from ...dsp.decibels import amplitude_db
 from ...dsp.frames import faded, fast_length
-from ...findings import Finding
-from ..fitting.fit import CLEAR_ODDS, Effect, Fit
+from ...findings import Finding, merged
+from ..fitting.evidence import CHANCE_SIGMAS, MOST_COMPONENTS
+from ..fitting.fit import Effect, Fit
+from ..scene import SAME_WAVEFORM, Scene
 
-NEAREST_ECHO_SECONDS = 0.001  # A closer copy is heard as a filter.
-MOST_COPIES = 6  # A delay line with feedback makes several.
-ECHO_SIGMAS = 8.0  # Chance reaches 5 times the RMS over all lags.
 ECHO_OVER_RINGING = 0.7  # A peak under this share of the strength at the nearest lags is the ringing of a filter.
 ECHO_WHITENING_FLOOR = 1e-4  # Bands under this share of the mean are not lifted to full weight.
 
 
 def echo(fit: Fit) -> Effect | None:
-    length, nearest = len(fit.model), max(8, fit.clock.samples(NEAREST_ECHO_SECONDS))
+    length, nearest = len(fit.model), fit.brief_samples  # A closer copy is heard as a filter.
     if length < 16 * nearest or not fit.signal_power:
         return None
     source = fit.gain * fit.model + fit.added("filter")
@@ -33,34 +35,66 @@ def echo(fit: Fit) -> Effect | None:
     strengths[length // 2 : -length // 2] = 0  # A copy in less than half of the clip could be any late fault.
     if strengths.max() < ECHO_OVER_RINGING * near:
         return None
-    least, lags = ECHO_SIGMAS * np.sqrt(np.mean(strengths**2)), list[int]()
-    while len(lags) < MOST_COPIES and strengths[peak := int(np.argmax(strengths))] > least:
+    least, lags = CHANCE_SIGMAS * np.sqrt(np.mean(strengths**2)), list[int]()
+    while len(lags) < MOST_COMPONENTS and strengths[peak := int(np.argmax(strengths))] > least:
         strengths[max(peak - nearest, 0) : peak + nearest] = 0
         lags.append(peak if peak < size // 2 else peak - size)
     if isinstance(earlier := fit.states.get(echo), list):
         lags = list(earlier)  # The samples that have been left out since then blur the search.
     if not lags:
         return None
-    had, has = (_cepstrum(side * fit.trusted, size)[np.abs(lags)] for side in (source, source + fit.residual))
-    is_lost = (np.abs(has) < np.abs(had) / 2) & (np.array(lags) > 0)
-    for old, new in ((0, 1), (1, 0)) if len(lags) > 1 and min(lags[:2]) > 0 else ():
-        # A moved echo keeps its level, and leaves nothing behind.
-        is_moved = max(abs(has[new] - had[old]), abs(has[old]), abs(had[new])) < abs(had[old]) / 2
-        if is_moved and (moved := _moved(fit, source, lags[old], lags[new], lags)):
-            return moved
     # Feedback brings the strongest copy back at multiples of its lag.
-    multiples = range(2 * lags[0], min(MOST_COPIES * lags[0] + 1, length), lags[0]) if lags[0] > 0 else ()
-    lost = np.array(lags)[is_lost]
+    multiples = range(2 * lags[0], min(MOST_COMPONENTS * lags[0] + 1, length), lags[0]) if lags[0] > 0 else ()
     lags += [lag for lag in multiples if all(abs(lag - other) > 1 for other in lags)]
-    gains, copies = _fitted_copies(fit, source, [(source, lag) for lag in lags])
+    gains, copies = _fitted_copies(fit.residual, fit.trusted, source, [(source, lag) for lag in lags])
     levels = np.abs(gains[1:-1].reshape(-1, 3).sum(axis=1) / (1 + gains[0]))
     lag, others = lags[int(np.argmax(levels))], int(np.count_nonzero(levels > 0.05 * levels.max())) - 1
     finding = finding_of.echo(lag, amplitude_db(levels.max()), fit.clock.sr)
-    if lag in lost:
+    had, has = (_cepstrum(side * fit.trusted, size)[abs(lag)] for side in (source, source + fit.residual))
+    if lag > 0 and abs(has) < abs(had) / 2:
         finding = finding_of.weaker_echo(lag, fit.clock.sr)
     elif others:
         finding = finding.adding(f"with {wording.count(others, 'weaker one')}")
-    return _effect(fit, finding, gains, copies, lags)
+    gain, offset = fit.gain * (1 + float(gains[0])), float(gains[-1])
+    return Effect(
+        (finding,), gains @ copies, len(gains), gain=gain, offset=offset, approximate=True, odds=1, state=lags
+    )
+
+
+def moved_echo(scene: Scene) -> None:
+    """Runs before splices and delays are read, because a loud echo that has moved passes for either."""
+    if len(scene.model) == scene.channels:
+        scene.report(*merged([_move_echo(scene, index) for index in range(scene.channels)]))
+
+
+def _move_echo(scene: Scene, index: int) -> list[Finding]:
+    """The output through the old delay line equals the reference through the new one, whatever their feedback."""
+    x, direct, nearest = scene.model[index], scene.alignment(index, index), scene.clock.samples(ECHO_SECONDS)
+    if direct.correlation > SAME_WAVEFORM or not (lags := _moved_lags(x, scene.observed[index], nearest)):
+        return []
+    for delay in dict.fromkeys([round(scene.expected.nearest(direct.delay)), direct.delay]):
+        y, known = (delayed(z, -delay, len(x)) for z in (scene.observed[index], scene.known[index].astype(float)))
+        # The rivals are a plain filter, and an output that its own past predicts, as in a held chord.
+        fits = [_fitted_copies(y, known, x, list(product(sides, (*lags, sum(lags))))) for sides in ((x, y), (x,), (y,))]
+        left, *rivals = (np.var(y * known - gains @ copies) for gains, copies in fits)
+        gains, copies = fits[0]
+        if left < RIVAL_MISFIT * min(rivals) and 2 * abs(gains[0]) * np.std(x) > np.std(y):
+            scene.model[index], scene.interpolated = gains @ copies / gains[0], True
+            return [finding_of.moved_echo(*lags, scene.clock.sr)]
+    return []
+
+
+def _moved_lags(x: Floats, y: Floats, nearest: int) -> tuple[int, int] | None:
+    """The lags of an echo before and now. The signal's own cepstrum is on both sides, so only they are left over."""
+    size, length = fast_length(max(len(x), len(y))), min(len(x), len(y)) // 2
+    if length <= nearest:
+        return None
+    had, has = (_cepstrum(side, size)[:length] for side in (x, y))
+    ends = (nearest + int(find((has - had)[nearest:])) for find in (np.argmin, np.argmax))
+    new, old = sorted(ends, key=lambda lag: abs(had[lag]))
+    # A moved echo keeps its level, and leaves nothing behind.
+    is_moved = max(abs(has[new] - had[old]), abs(has[old]), abs(had[new])) < abs(had[old]) / 2
+    return (old, new) if is_moved and abs(had[old]) > CHANCE_SIGMAS * np.std((has - had)[nearest:]) else None
 
 
 def _cepstrum(samples: Floats, size: int) -> Floats:
@@ -69,26 +103,13 @@ def _cepstrum(samples: Floats, size: int) -> Floats:
     return np.fft.irfft(np.log(power + TINY + 1e-8 * power.mean()), size)
 
 
-def _moved(fit: Fit, source: Floats, old: int, new: int, lags: list[int]) -> Effect | None:
-    """The output through the old delay line equals the reference through the new one, whatever their feedback."""
-    both = [(side, lag) for side in (source, source + fit.residual) for lag in (old, new, old + new)]
-    gains, copies = _fitted_copies(fit, source, both)
-    effect = _effect(fit, finding_of.moved_echo(old, new, fit.clock.sr), gains, copies, lags)
-    return effect if fit.beats_healthy(effect.adds, CLEAR_ODDS) else None
-
-
-def _fitted_copies(fit: Fit, source: Floats, delays: list[tuple[Floats, int]]) -> tuple[Floats, Floats]:
-    """The gains and the rows that come nearest to the error: the source, three rows for each delay, and an offset."""
+def _fitted_copies(
+    target: Floats, known: Array, source: Floats, delays: list[tuple[Floats, int]]
+) -> tuple[Floats, Floats]:
+    """The gains and the rows that come nearest to `target`: the source, three rows for each delay, and an offset."""
     # A delay line that interpolates spreads each copy over neighbouring samples.
     taps = [(source, 0), *((samples, lag + side) for samples, lag in delays for side in (-1, 0, 1))]
-    copies = np.tile(fit.trusted.astype(float), (len(taps) + 1, 1))
+    copies = np.tile(known.astype(float), (len(taps) + 1, 1))
     for copy, (samples, lag) in zip(copies, taps, strict=False):
         copy *= delayed(samples, lag, len(source))
-    return least_squares(copies, fit.residual), copies
-
-
-def _effect(fit: Fit, finding: Finding, gains: Floats, copies: Floats, lags: list[int]) -> Effect:
-    gain, offset = fit.gain * (1 + float(gains[0])), float(gains[-1])
-    return Effect(
-        (finding,), gains @ copies, len(gains), gain=gain, offset=offset, approximate=True, odds=1, state=lags
-    )
+    return least_squares(copies, target), copies

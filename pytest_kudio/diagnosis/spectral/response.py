@@ -13,7 +13,8 @@ from ...dsp.decibels import amplitude_db, amplitudes_db, powers_db
 from ...dsp.filter_shape import filter_shape
 from ...dsp.frames import NOMINAL_RATE, fade, power_of_two, spectral_matrix
 from ...findings import Finding
-from ..fitting.fit import CLEAR_ODDS, Effect, Fit
+from ..fitting.evidence import CLEAR_ODDS
+from ..fitting.fit import Effect, Fit
 
 FLAT_DB = 0.1  # A response that stays this close to one level is only a gain.
 RIPPLE_DB = 0.5  # A passband with no flat stretch may lie this far from 0 dB by its own shape.

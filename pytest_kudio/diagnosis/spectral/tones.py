@@ -18,17 +18,15 @@ from ...dsp.decibels import power_db
 from ...dsp.frames import NOMINAL_RATE, fast_length, frames_of, power_of_two
 from ...dsp.peaks import prominence
 from ...findings import Finding
-from ..fitting.fit import STEADY_ODDS, Effect, Fit
+from ..fitting.evidence import CHANCE_PROMINENCE, MOST_COMPONENTS
+from ..fitting.fit import STEADY_ODDS, STEADY_PARTS, Effect, Fit
 
-MOST_TONES = 4
-RESIDUAL_PROMINENCE = 60.0  # In one long spectrum, noise reaches 25.
 QUIET_PROMINENCE = 20.0  # In the quiet spectrum of a few frames, noise reaches 8.
-TONE_PARTS = 8  # A steady tone has one level and one phase in each of this many parts of the clip.
 TONE_FRAME_SECONDS = 0.25  # Frames this long tell 50 Hz from 60.
 MOST_TONE_FRAMES = 128
 NEW_PROMINENCE_TIMES = 10.0  # A reverb makes a partial of the reference stand out by less than this.
 TONE_QUIET_SHARE = 0.3  # A steady tone keeps this share of its usual power in its quiet frames.
-FAINTEST_TONE = 1e-6  # A smaller share of the signal's power is not worth a finding.
+FAINTEST_SHARE = 1e-6  # An added sound with a smaller share of the signal's power is not worth a finding.
 
 
 class AddedTone(NamedTuple):
@@ -50,9 +48,9 @@ def tones(fit: Fit) -> Effect | None:
     size = fast_length(length)
     power = squared(np.fft.rfft(left * np.hanning(length), size))
     power[: 3 + round(size * 10 / fit.clock.samples(1))] = 0  # Under 10 Hz lies a drifting offset, and no tone.
-    power[prominence(power, 64, hop=64) < RESIDUAL_PROMINENCE] = 0
+    power[prominence(power, 64, hop=64) < CHANCE_PROMINENCE] = 0
     adds, found = np.zeros(length), []
-    for _ in range(MOST_TONES):
+    for _ in range(MOST_COMPONENTS):
         peak = int(np.argmax(power))
         if power[peak] == 0:
             break
@@ -65,8 +63,10 @@ def tones(fit: Fit) -> Effect | None:
                 found.append(AddedTone(frequency, amplitude**2 / 2))
     if not found:
         return None
-    findings = tuple(tone_findings(found, fit.clock.sr))
-    return Effect(findings, adds, 3 * len(found), approximate=True, odds=STEADY_ODDS, provisional=True)
+    # Where the reference has a partial, any processor's error is a line too, so there a tone has to be most of it.
+    is_masked = np.mean(squared(_parts(fit.signal, fit.trusted, found[0].frequency)[0])) > 2 * found[0].power
+    findings, odds = tuple(tone_findings(found, fit.clock.sr)), 1 if is_masked else STEADY_ODDS
+    return Effect(findings, adds, 3 * len(found), approximate=True, odds=odds, provisional=True)
 
 
 def _carrier(frequency: float, length: int) -> Array:
@@ -77,9 +77,9 @@ def _carrier(frequency: float, length: int) -> Array:
 
 def _parts(samples: Floats, trusted: Array, frequency: float) -> tuple[Array, Floats]:
     """The tone's complex amplitude in each part of the clip, and where those parts lie."""
-    cell = len(samples) // TONE_PARTS
-    window = np.hanning(cell) * trusted[: cell * TONE_PARTS].reshape(TONE_PARTS, cell)
-    mixed = (samples * _carrier(-frequency, len(samples)))[: cell * TONE_PARTS].reshape(TONE_PARTS, cell)
+    cell = len(samples) // STEADY_PARTS
+    window = np.hanning(cell) * trusted[: cell * STEADY_PARTS].reshape(STEADY_PARTS, cell)
+    mixed = (samples * _carrier(-frequency, len(samples)))[: cell * STEADY_PARTS].reshape(STEADY_PARTS, cell)
     weights = window.sum(axis=1)
     kept = weights > 0.1 * cell
     centres = (window @ np.arange(cell))[kept] / weights[kept] + cell * np.flatnonzero(kept)
@@ -107,7 +107,7 @@ def _fit_tone(residual: Floats, trusted: Array, frequency: float) -> tuple[float
         return None
     # The level is steady but the phase jumps, as after a splice or a gap, so the fit follows the phase.
     frequency += float(np.median(turns)) / (2 * np.pi)
-    carrier, width = _carrier(frequency, len(residual)), len(residual) // (4 * TONE_PARTS)
+    carrier, width = _carrier(frequency, len(residual)), len(residual) // (4 * STEADY_PARTS)
     mixed, weights = 2 * residual * carrier.conj(), moving_mean(trusted, width) + 1e-3
     envelope = (moving_mean(mixed.real, width) + 1j * moving_mean(mixed.imag, width)) / weights
     return frequency, level, (envelope * carrier).real
@@ -133,7 +133,7 @@ def quiet_tones(reference: Track, processed: Track, sr: int | None) -> list[Adde
     is_new &= now > np.minimum(standing_before, NEW_PROMINENCE_TIMES) * known / 4
     is_line = (standing > QUIET_PROMINENCE) & (now == _highest_of(now, 5)) & (now > TONE_QUIET_SHARE * usual)
     found = []
-    for peak in 2 + np.flatnonzero((is_line & is_new & (now > FAINTEST_TONE * processed.variance))[2:-2]):
+    for peak in 2 + np.flatnonzero((is_line & is_new & (now > FAINTEST_SHARE * processed.variance))[2:-2]):
         lobe = now[peak - 2 : peak + 3]
         found.append(AddedTone(float(peak + lobe @ np.arange(-2, 3) / lobe.sum()) / size, float(lobe.sum())))
     return sorted(found, key=lambda tone: -tone.power)

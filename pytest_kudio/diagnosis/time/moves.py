@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from ... import finding_of, wording
 from ...alignment.findings import map_findings
 from ...alignment.fits import best_match
@@ -13,14 +15,15 @@ from ...alignment.time_map.sampled import sampled_map
 from ...alignment.time_map.stairs import EDGE_SAMPLES, stairs_map
 from ...audio.resampling import delayed
 from ...audio.track import Track, correlation
-from ...dsp.arrays import Floats
+from ...dsp.arrays import TINY, Floats, dot
+from ...dsp.frames import hann
 from ...findings import Finding
 from ...glitches.periods import even_spacing
-from ..scene import Scene
-from ..unlike.pitch import is_retuned
+from ..fitting.evidence import CLEAR_ODDS, SLIVER_SHARE
+from ..scene import LEVEL_SECONDS, Scene
+from ..unlike.pitch import LEVEL_RIPPLE, is_retuned
 from ..unlike.takes import pace_findings
 
-UNMOVED_FACTOR = 3.0  # Where only one channel has moved, it fits this many times worse than the others.
 RESAMPLED_BANDWIDTH = 0.42  # Resamplers agree up to this frequency, in cycles per sample.
 RINGING_SECONDS = 0.004  # Whatever rings this close to a joint belongs to the splice.
 
@@ -32,7 +35,7 @@ def moved_samples(scene: Scene) -> None:
         sounding = [k for k in range(scene.channels) if scene.known[k].any() and not Track(scene.observed[k]).silent]
         misfits |= {index: 1 - scene.alignment(index, index).correlation for index in sounding}
     worst = max(misfits, key=misfits.__getitem__)
-    for output in (loudest, worst) if misfits[worst] > UNMOVED_FACTOR * misfits[loudest] else (loudest,):
+    for output in (loudest, worst) if misfits[worst] > CLEAR_ODDS * misfits[loudest] else (loudest,):
         y, (first, *others) = scene.observed[output], scene.likely_sources(output)
         # Where no channel fits as it is, the likeliest source is a guess.
         for source in [first, *others[:1]] if scene.alignment(first, output).correlation < MIN_CORRELATION else [first]:
@@ -52,13 +55,26 @@ def moved_samples(scene: Scene) -> None:
 
 
 def _has_rival(scene: Scene, x: Floats, y: Floats, found: TimeMap) -> bool:
-    """A new pitch passes for a speed, and the grains of a time stretcher for a row of splices."""
-    if is_retuned(x, y, found.pieces[0].line.ratio, scene.clock.sr):
+    """A new pitch passes for a speed, and the grains of a time stretcher or an echo of a tone for splices."""
+    if is_retuned(x, y, found.pieces[0].line.ratio, scene.clock.sr) or _is_echo_of_tone(x, y, found, scene):
         return True
     if sum(jump != 0 for _, jump in found.joints()) <= 1:  # A single jump is no row.
         return False
     is_exact = correlation(Track(found.apply(x, len(y))), Track(y)) > CLOSE_CORRELATION
     return not is_exact and bool(pace_findings(Track(x), Track(y), scene))
+
+
+def _is_echo_of_tone(x: Floats, y: Floats, found: TimeMap, scene: Scene) -> bool:
+    """Two lags of a steady sine add up to a third. But they also change its level, and a splice does not."""
+    step, cut = scene.clock.samples(LEVEL_SECONDS), found.pieces[-1].start
+    if len(found.pieces) < 2 or len(x) < 4 * step:
+        return False
+    # Only in a sine is each sample a fixed multiple of the sum of the two that lie a step before and after it.
+    middle, around = x[step:-step], x[: -2 * step] + x[2 * step :]
+    left = around - dot(around, middle) / (dot(middle, middle) + TINY) * middle
+    sides = (side[side != 0] for side in (y[: found.pieces[1].start], y[cut:]))
+    before, after = (dot(side**2, hann(len(side))) / max(len(side), 1) for side in sides)
+    return bool(np.var(left) < SLIVER_SHARE * np.var(x) and abs(after - before) > 2 * LEVEL_RIPPLE * before)
 
 
 def _undo(
@@ -77,7 +93,7 @@ def _undo(
     unmoved = [
         index
         for index, misfit in misfits.items()
-        if index != output and 1 - best_match(models[index], scene.observed[index])[0] > UNMOVED_FACTOR * misfit
+        if index != output and 1 - best_match(models[index], scene.observed[index])[0] > CLEAR_ODDS * misfit
     ]
     if unmoved:
         models = [old if k in unmoved else delayed(models[k], 0, len(old)) for k, old in enumerate(scene.model)]

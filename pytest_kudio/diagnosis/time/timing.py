@@ -9,12 +9,13 @@ import numpy as np
 from ... import finding_of
 from ...alignment.delay import SMALLEST_FRACTION
 from ...alignment.findings import delay_findings, length_finding
+from ...alignment.fits import RIVAL_MISFIT
 from ...audio.resampling import delayed
 from ...audio.track import Track, correlation, shared_part
 from ..amplitude.envelope import other_gain
+from ..fitting.fit import BRIEF_SECONDS
 from ..scene import Scene
 
-FLIPPED_SHARE = 0.1  # Flipping back has to leave this share of the error. A phaser passes through other phases too.
 BRIEF_FLIP_SECONDS = 0.05  # A shorter stretch of other audio can be opposite by chance, so it has to be exactly so.
 
 
@@ -23,7 +24,8 @@ def partial_inversion(scene: Scene) -> None:
     if len(scene.model) != scene.channels:
         return
     found = {index: span for index in range(scene.channels) if (span := _flip_back(scene, index))}
-    shared = len(found) == scene.channels and np.ptp(list(found.values()), axis=0).max() < scene.clock.samples(0.002)
+    slack = scene.clock.samples(2 * BRIEF_SECONDS)
+    shared = len(found) == scene.channels and np.ptp(list(found.values()), axis=0).max() < slack
     for index, (start, stop) in list(found.items())[: 1 if shared else None]:
         place = scene.clock.place(start, stop, len(scene.observed[index]))
         scene.report(finding_of.polarity(list(found) if shared else [index], scene.channels, place))
@@ -45,7 +47,7 @@ def _flip_back(scene: Scene, index: int) -> tuple[int, int] | None:
         flipped[max(start - lag, 0) : max(stop - lag, 0)] *= -1
         left = 1 - correlation(*shared_part(Track(flipped), Track(y), lag)) ** 2
         brief = stop - start < scene.clock.samples(BRIEF_FLIP_SECONDS)
-        if left < FLIPPED_SHARE ** (3 if brief else 1) * (1 - direct.correlation**2):
+        if left < RIVAL_MISFIT ** (4 if brief else 1) * (1 - direct.correlation**2):
             scene.model[index] = flipped
             return start, stop
     return None
@@ -53,7 +55,7 @@ def _flip_back(scene: Scene, index: int) -> tuple[int, int] | None:
 
 def delay_and_polarity(scene: Scene) -> None:
     """Leaves the model at the observed length, with the samples that it does not cover unknown."""
-    live = [i for i in range(scene.channels) if scene.known[i].any() and not Track(scene.model[i]).silent]
+    live = scene.live
     alignments = {index: scene.alignment(index, index) for index in live}
     delays = {index: alignment.measured_delay for index, alignment in alignments.items()}
     usual = next(iter(delays.values()), 0)
@@ -82,4 +84,4 @@ def length(scene: Scene) -> None:
         moved = [f.kind for f in scene.findings if f.kind in ("splice", "drift", "sample_rate", "pace")]
         cause = moved[0].replace("_", " ") if moved else "delay"
         wanted, found, natural = (scene.skipped + n for n in (scene.reference_length, frames, round(scene.natural_end)))
-        scene.report(length_finding(wanted, found, natural, scene.clock, cause))
+        scene.report(length_finding(wanted, found, natural, scene.clock.sr, cause))

@@ -11,6 +11,7 @@ from ...dsp.bands import across_bands
 from ...dsp.decibels import power_db, powers_db
 from ...dsp.filter_shape import filter_shape
 from ...findings import Finding
+from ..spectral.tones import FAINTEST_SHARE
 
 CODEC_GAIN_DB = 1.0  # Healthy vocoders and codecs move the whole level by less than this.
 CODEC_BAND_DB = 4.0  # They move one band's level by less than this.
@@ -18,7 +19,6 @@ FEWEST_NOISY_BANDS = 8  # Noise is broad, while a partial or a tone reaches thre
 NOISE_LIFT = 3.0  # Noise raises a band's quiet frames this many times more than its loud ones.
 SWAMPED_TIMES = 10.0  # Noise also shows as a band that is this many times stronger, and unrelated to the reference's.
 NOISE_LOW_SHARE = 0.65  # Noise keeps this share of its usual power at its lowest, and a reverb's tail does not.
-FAINTEST_NOISE = 1e-6  # A smaller share of the signal's power is not worth a finding.
 
 
 def colouring_findings(x: Floats, y: Floats, edges: Floats, sr: int | None, usable: Array) -> list[Finding]:
@@ -44,7 +44,7 @@ def colouring_findings(x: Floats, y: Floats, edges: Floats, sr: int | None, usab
         if abs(passband_db) >= CODEC_GAIN_DB:
             findings.append(finding_of.gain(round(passband_db, 1)))
     signal = y.mean(axis=1).sum() - noise.sum()
-    if noise.sum() > FAINTEST_NOISE * signal > 0:
+    if noise.sum() > FAINTEST_SHARE * signal > 0:
         findings.insert(0, finding_of.noise(power_db(signal / noise.sum())))
     return findings
 

@@ -11,9 +11,9 @@ from ...dsp.arrays import Floats, cell_means, moving_mean
 from ...dsp.frames import NOMINAL_RATE
 from ...findings import Finding
 from ...measure.pitch import pitch_shift
+from ..scene import LEVEL_SECONDS
 
 LEAST_CENTS = 4.0  # A vocoder, a chorus or another depth of vibrato moves the partials by less.
-LEVEL_SECONDS = 0.02  # Smoothed over this time, the level shows a note's start and not its cycles.
 LEVEL_RIPPLE = 0.01  # The level of a steady tone still ripples by this share.
 
 

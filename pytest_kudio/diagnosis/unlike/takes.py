@@ -18,21 +18,17 @@ from ...alignment.warping import match_content
 from ...audio.track import Track, shared_part
 from ...dsp.decibels import power_db
 from ...findings import Finding
-from ..scene import Scene
+from ..local.gaps import GAP_OUTPUT_SHARE
+from ..scene import SAME_WAVEFORM, Scene
 from .pitch import pitch_finding
 
-SAME_WAVEFORM = 0.9995  # A pair that correlates this well needs no closer look.
-UNRELATED_SHARE = (
-    0.9  # Where a filter leaves more than this share of the output, nothing may be fitted to the waveform.
-)
-FRAMING_SHARE = 5e-4  # Comparing frames leaves this share of the output in any pair.
+UNRELATED_SHARE = 0.9  # Where a filter leaves more than this share of the output, nothing may be fitted to it.
 LOCAL_FAULT_SECONDS = 1.2  # The sample-level causes place a shorter fault better than the survey does, and may name it.
 PROVABLE_SECONDS = 0.5  # A shorter clip lacks the two segments that could vouch for each other.
-DROPPED_LEVEL = 0.3  # A stretch under this share of its due level is a dropout under noise.
 
 
 def other_waveform(scene: Scene) -> None:
-    live = [i for i in range(scene.channels) if scene.known[i].any() and not Track(scene.model[i]).silent]
+    live = scene.live
     found = {index: finding for index in live if (finding := _judge(scene, index))}
     scene.finished = bool(found) and not any(scene.known[index].any() for index in live)
     if scene.finished:  # What was fitted to unrelated audio means nothing.
@@ -59,7 +55,7 @@ def _judge(scene: Scene, index: int) -> Finding | None:
     if alignment.correlation < NEAR_COPY and (retuned := pitch_finding(x, y, sr)):
         scene.weaker_match = "spectrum"
         return throughout(retuned)
-    if max(misfits.wavering, FRAMING_SHARE) < RIVAL_MISFIT * misfits.filtered and misfits.swing_samples >= 0.5:
+    if max(misfits.wavering, 1 - SAME_WAVEFORM) < RIVAL_MISFIT * misfits.filtered and misfits.swing_samples >= 0.5:
         swing = wording.samples_and_time(round(misfits.swing_samples, 1), sr)
         what = f"processed wavers in time by about {swing} either way, all through the clip"
         return throughout(finding_of.unexplained(what, power_db(2 * (1 - alignment.correlation))))
@@ -83,10 +79,10 @@ def _judge(scene: Scene, index: int) -> Finding | None:
         if not whole and (not is_rephased or survey(x, y, sr, alignment.delay).segments.keeps_phase):
             return None
         scene.weaker_match = "spectrum"
-        return throughout(finding_of.phase(scene.clock.against))
+        return throughout(finding_of.phase())
     if whole and not match_content(x, y, sr, scene.expected)[1]:
         scene.weaker_match = "content"
-        how = f"processed is another take: {scene.clock.against}'s sounds, at a pace of their own"
+        how = "processed is another take: the reference's sounds, at a pace of their own"
         return throughout(finding_of.different_recording(how, alignment.correlation))
     if whole:
         return throughout(mismatch_finding(whole, scene.clock))
@@ -115,8 +111,8 @@ def _is_local(scene: Scene, index: int, mismatch: Mismatch) -> bool:
     x, y, delay = scene.model[index], scene.observed[index], scene.alignment(index, index).delay
     if mismatch.silent or mismatch.stop - mismatch.start <= min(scene.clock.samples(LOCAL_FAULT_SECONDS), 0.4 * len(y)):
         return True
-    level = np.std(y[mismatch.start + delay : mismatch.stop + delay]) / np.std(y)
-    return bool(level < DROPPED_LEVEL * np.std(x[mismatch.start : mismatch.stop]) / np.std(x))
+    share = np.var(y[mismatch.start + delay : mismatch.stop + delay]) / np.var(y)  # A dropout may lie under noise.
+    return bool(share < GAP_OUTPUT_SHARE * np.var(x[mismatch.start : mismatch.stop]) / np.var(x))
 
 
 def _foreign_stretch(scene: Scene, index: int, mismatch: Mismatch) -> Finding:

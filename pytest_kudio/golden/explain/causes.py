@@ -39,7 +39,6 @@ BAND_REACH = 1.06  # A tone or a cutoff this near to a band's edges can account 
 MOST_EXAMINED_SECONDS = 30  # A clip up to this length is diagnosed whole. Of a longer one, this much may be picked.
 MARGIN_SECONDS = 1.5  # The detectors need this much healthy audio on each side of a fault.
 EDGE_SLACK_SECONDS = 0.002  # Two detectors place one edge within this of each other.
-SPOKEN_KINDS = ("words", "cut_off", "pause", "speaker")
 LOCAL_KINDS = [name for name, kind in KINDS.items() if Trait.GLITCH in kind.traits]
 
 
@@ -84,7 +83,7 @@ def explain_against(
     now, failing = evidence.processed, causes_first(changes)
     explanation = _diagnosis(before, now, stretches_to_examine(now, spans, changes, settings))
     findings, notes = failing, tuple[str, ...]()
-    named = explanation.findings if explanation else ()
+    named = tuple(finding.against(BEFORE) for finding in explanation.findings) if explanation else ()
     if not settings.judges("waveform"):  # The waveform may differ, so it is no news that it does.
         named = tuple(finding for finding in named if not finding.has(Trait.VAGUE))
     if explanation and named:
@@ -95,7 +94,7 @@ def explain_against(
             missed = (f for f in failing if is_vague and f.has(Trait.GLITCH) and f.kind not in kinds)
             findings, notes = (*missed, *named), explanation.remainder_note()
     # What decided the verdict stays in view, whatever its cause.
-    unsaid = {"pitch", "distance", "sample", *SPOKEN_KINDS} - {finding.kind for finding in findings}
+    unsaid = {"pitch", "distance", "sample"} - {finding.kind for finding in findings}
     if decisive := [finding for finding in failing if finding.kind in unsaid]:
         kept = causes_first([*findings, *decisive])
         # A new pitch makes every sample differ, so it leads unless a bug is proven.
@@ -111,9 +110,8 @@ def _diagnosis(before: Audio, now: Audio, stretches: list[Span]) -> Explanation 
         return None
     try:
         if not stretches:
-            return diagnose(Pair(before, now, against=BEFORE), BUILTIN["snr"])
-        pairs = {span: Pair(before.cut(*span), now.cut(*span), against=BEFORE) for span in stretches}
-        parts = {span: diagnose(pair, BUILTIN["snr"]) for span, pair in pairs.items()}
+            return diagnose(Pair(before, now), BUILTIN["snr"])
+        parts = {span: diagnose(Pair(before.cut(*span), now.cut(*span)), BUILTIN["snr"]) for span in stretches}
     except AudioError:  # The audio cannot be examined, so what the judge found has to do.
         return None
     findings = [_in_stretch(finding, span, now) for span, part in parts.items() for finding in part.findings]
@@ -178,7 +176,7 @@ def explain_change(
 
 def _direction(moved: Sequence[ChannelChange]) -> tuple[str, ...]:
     """Where no cause is known, whether the change went towards the reference, if the scores agree on that."""
-    changes = [change for change in moved if change.metric.needs_reference and change.direction]
+    changes = [change for change in moved if change.metric.needs != "nothing" and change.direction]
     if len(ways := {change.gain > 0 for change in changes}) != 1:
         return ()
     titles = wording.listed(list(dict.fromkeys(change.metric.title for change in changes)))

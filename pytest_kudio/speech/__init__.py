@@ -1,1 +1,0 @@
-"""What a voice says, and how it says it."""
