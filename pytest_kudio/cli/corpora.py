@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..corpus.evaluate import evaluate as evaluate_corpus
 from ..corpus.pairing import Corpus
+from ..corpus.source import JOINER
 from ..results import to_json
 from .flags import given, metric_keywords
 
@@ -19,7 +20,7 @@ def evaluate(arguments: Namespace) -> int:
         name, _, folder = method.partition("=") if "=" in method else (Path(method).name, "", method)
         if name in methods:
             raise ValueError(f"two methods are named {name!r}: name each, as in --method NAME=FOLDER")
-        methods[name] = folder
+        methods[name] = _folders(folder)
     # The flags are checked before the work, which may take long.
     columns = corpus[0].columns if corpus else {}
     for column in arguments.by or ():
@@ -56,6 +57,12 @@ def _delays(flags: list[tuple[str, str | float]], methods: Collection[str]) -> d
     return dict.fromkeys(methods, delays.pop("")) | delays if "" in delays else delays
 
 
+def _folders(text: str) -> str | list[str]:
+    """`s1+s2` names one folder for each channel."""
+    parts = text.split(JOINER)
+    return parts if not Path(text).exists() and any(part and Path(part).is_dir() for part in parts) else text
+
+
 def _corpus(arguments: Namespace) -> Corpus | None:
     reference = None if arguments.reference == "-" else arguments.reference
     if reference is None and arguments.noisy is None:
@@ -67,6 +74,8 @@ def _corpus(arguments: Namespace) -> Corpus | None:
             raise ValueError("a manifest pairs its files itself: leave out the noisy folder and --key")
         return Corpus.from_manifest(arguments.reference)
     try:
-        return Corpus(reference, arguments.noisy, key=arguments.key)
+        return Corpus(
+            reference and _folders(reference), arguments.noisy and _folders(arguments.noisy), key=arguments.key
+        )
     except re.error as error:
         raise ValueError(f"--key is not a regular expression: {error}") from None

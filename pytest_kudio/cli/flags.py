@@ -58,7 +58,7 @@ def parser() -> argparse.ArgumentParser:
     command("explain", "pairs", "name the causes of a pair's difference")
     evaluate = command("evaluate", "corpora", "score methods on a corpus; exit 1 if a file cannot be scored")
     evaluate.add_argument("reference", nargs="?", help="a folder of references, or a CSV manifest; - for none")
-    evaluate.add_argument("noisy", nargs="?", help="a folder of noisy inputs")
+    evaluate.add_argument("noisy", nargs="?", help="a folder of noisy inputs; A+B joins folders of channels, anywhere")
     evaluate.add_argument(
         "--method",
         action="append",

@@ -5,15 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-from ..audio.container import Audio, needed_rate, stacked
-from ..audio.pair import as_audio
+from ..audio.container import needed_rate, stacked
 from ..dsp.arrays import Floats
 from ..errors import AudioError, CorpusError
-
-Source: TypeAlias = Path | Audio
+from .source import Source, read
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,23 +25,24 @@ class Clip:
     @property
     def reference(self) -> Any:
         """The samples, or None in a corpus without references."""
-        return None if self.reference_source is None else stacked(as_audio(self.reference_source).tracks)
+        return None if self.reference_source is None else stacked(read(self.reference_source).tracks)
 
     @property
     def noisy(self) -> Floats:
         if self.noisy_source is None:
             raise CorpusError("this corpus has no noisy side: pass one to Corpus, or use clip.reference")
-        audio = as_audio(self.noisy_source)
+        audio = read(self.noisy_source)
         if audio.sr != self.sr:
             raise AudioError(
-                f"the reference of {self.name} is at {self.sr} Hz and noisy at {audio.sr} Hz: resample one of them"
+                f"the reference of {self.name} is at {self.sr} Hz and noisy at {audio.sr} Hz, but a clip has one sr: "
+                "pass the corpus to evaluate(), or use kudio.load(clip.noisy_source)"
             )
         return stacked(audio.tracks)
 
     @cached_property
     def sr(self) -> int:
         source = self.noisy_source if self.reference_source is None else self.reference_source
-        return needed_rate(as_audio(source).sr, "a corpus")
+        return needed_rate(read(source).sr, "a corpus")
 
     def __str__(self) -> str:
         return self.name

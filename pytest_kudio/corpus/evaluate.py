@@ -15,13 +15,13 @@ from ..metrics import hookspec
 from ..metrics.energy import SUPPRESSION
 from ..metrics.record import Metric
 from ..metrics.registry import MetricLike
-from .clip import Source
 from .evaluation import Evaluation
 from .outputs import Outputs, new_spool
 from .pairing import Corpus, Files
 from .pool import run_here
 from .remote import run_on
 from .rows import BASELINE, ClipScorer, Function, Row, Task
+from .source import Source
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

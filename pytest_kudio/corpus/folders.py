@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import TypeAlias
 
+from .. import wording
 from ..audio.formats.signatures import SUFFIXES
 from ..errors import CorpusError
+from .source import Source, of_files
 
 PairingKey: TypeAlias = str | re.Pattern[str] | Callable[[Path], object] | None
 
@@ -26,8 +29,21 @@ def names_of(paths: Sequence[Path]) -> list[str]:
     return [plain_name(path.relative_to(shared)) for path in paths]
 
 
-def index(folder: Path, key: PairingKey) -> dict[str, Path]:
-    """The audio files under a folder, by name."""
+def index(folders: Sequence[Path], key: PairingKey) -> dict[str, Source]:
+    """The audio files under a folder, by name. Of several folders, each holds the next channels of every clip."""
+    found = [_index(folder, key) for folder in folders]
+    for own, (folder, other) in product(found, zip(folders, found, strict=True)):
+        require_partners(own, other, folder)
+    return {name: of_files([own[name] for own in found]) for name in found[0]}
+
+
+def require_partners(own: Mapping[str, Source], other: Mapping[str, Source], folder: object) -> None:
+    if alone := [str(source) for name, source in own.items() if name not in other]:
+        remedy = "add what is missing" if len(alone) < len(own) else "if the names differ, pass key="
+        raise CorpusError(f"no partner in {folder} for {wording.listed(alone, 3)}: {remedy}")
+
+
+def _index(folder: Path, key: PairingKey) -> dict[str, Path]:
     if not folder.is_dir():
         what = "is a file (for a manifest, use Corpus.from_manifest)" if folder.exists() else "does not exist"
         raise CorpusError(f"the folder {folder} {what}")

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ..audio.formats.signatures import SUFFIXES
 from ..errors import CorpusError
+from .source import JOINER
 
 PATH_COLUMNS = ("reference", "noisy")
 _SEPARATORS = ",;\t|"
@@ -48,7 +49,7 @@ def read_manifest(path: Path) -> list[dict[str, str]]:
             )
         if _header(cells) != header:
             record = {name: cell for name, cell in zip(header, cells + [""] * len(header), strict=False) if name}
-            files = {name: _file(record[name], name, path.parent, where) for name in PATH_COLUMNS if name in record}
+            files = {name: _files(record[name], name, path.parent, where) for name in PATH_COLUMNS if name in record}
             records.append(record | files)
     if not records:
         raise CorpusError(f"the manifest {path} is empty: it lists no files")
@@ -108,6 +109,13 @@ def _swallows_rows(row: _ManifestRow, separator: str) -> bool:
 
 def _names_a_file(cells: list[str]) -> bool:
     return any(Path(cell.strip(' "')).suffix.lower() in SUFFIXES for cell in cells)
+
+
+def _files(cell: str, column: str, folder: Path, where: str) -> str:
+    """One line for each file. A cell may join the files of several channels, unless it is a file's own name."""
+    parts = [part.strip() for part in cell.split(JOINER)]
+    are_files = all(_names_a_file([part]) for part in parts) and not (folder / cell).is_file()
+    return "\n".join(_file(part, column, folder, where) for part in (parts if are_files else [cell]))
 
 
 def _file(cell: str, column: str, folder: Path, where: str) -> str:

@@ -11,11 +11,12 @@ from pathlib import Path
 
 from ..audio.cache import AudioCache
 from ..audio.container import Audio
-from ..audio.pair import Pair, as_audio
+from ..audio.pair import Pair
 from ..compare.baseline import as_baseline
 from ..compare.sources import in_order
 from ..errors import AudioError
 from .rows import BASELINE, ClipScorer, Row, Task, spool_key
+from .source import read
 
 SPOOL_BYTES = 1_000_000_000
 
@@ -45,9 +46,9 @@ class Outputs:
             return None
         task = self._tasks[row.name]
         try:
-            reference = None if task.reference is None else as_audio(task.reference)
+            reference = None if task.reference is None else read(task.reference)
             given = task.noisy if reference is None else reference
-            sr = None if output.sr or given is None else as_audio(given).sr
+            sr = None if output.sr or given is None else read(given).sr
             return in_order(Pair.of(reference, output, sr, resample=True, warn=False), self._policies[row.method])
         except AudioError:
             return Pair(None, output)
@@ -63,6 +64,6 @@ class Outputs:
         source = task.noisy if row.method == BASELINE else task.outputs[row.method]
         with suppress(AudioError):
             if source is not None and row.method == BASELINE and row.snapshot:
-                return as_baseline(as_audio(source), row.snapshot.channels, sr, self._policies[BASELINE].permute)
-            return None if source is None else as_audio(source, sr)
+                return as_baseline(read(source), row.snapshot.channels, sr, self._policies[BASELINE].permute)
+            return None if source is None else read(source, sr)
         return None

@@ -14,9 +14,10 @@ from .. import wording
 from ..audio.container import AudioLike, checked_rate, needed_rate
 from ..audio.pair import as_audio
 from ..errors import AudioError, CorpusError
-from .clip import Clip, Source
-from .folders import PairingKey, index, names_of, plain_name
-from .manifest import read_manifest
+from .clip import Clip
+from .folders import PairingKey, index, names_of, plain_name, require_partners
+from .manifest import PATH_COLUMNS, read_manifest
+from .source import Source, of_files, paths_of
 
 Files: TypeAlias = str | os.PathLike[str] | Iterable[AudioLike]
 
@@ -24,6 +25,7 @@ Files: TypeAlias = str | os.PathLike[str] | Iterable[AudioLike]
 class Corpus(Sequence[Clip]):
     """Clips from two folders, paired by relative path less its suffix, or from two lists, by position.
 
+    A list of folders stands for one folder, whose clips have the file of each as their channels.
     `key` pairs other names in folders: a regular expression, whose groups are the key, or a function of the path.
     `sr` is the rate of arrays, and files must be at it too. `reference` is None if there are no clean versions.
     """
@@ -37,10 +39,10 @@ class Corpus(Sequence[Clip]):
             if noisy is None:
                 raise TypeError("a corpus needs references, noisy files or both")
             self._clips = [Clip(clip.name, None, clip.reference_source) for clip in Corpus(noisy, key=key, sr=sr)]
-        elif noisy is not None and _is_folder(reference) != _is_folder(noisy):
+        elif noisy is not None and bool(_folders(reference)) != bool(_folders(noisy)):
             raise TypeError("reference and noisy must both be folders, or both be lists")
-        elif isinstance(reference, (str, os.PathLike)):
-            self._clips = _from_folders(_path(reference), None if noisy is None else _path(noisy), key)
+        elif folders := _folders(reference):
+            self._clips = _from_folders(folders, _folders(noisy), key)
         elif key is not None:
             raise TypeError("lists are paired by position, so key= does not apply: leave it out, or pass folders")
         else:
@@ -52,11 +54,14 @@ class Corpus(Sequence[Clip]):
     def from_manifest(cls, csv: str | os.PathLike[str]) -> Corpus:
         """A CSV file with the columns `reference` (or `clean`), and perhaps `noisy` and `name`.
 
-        Paths start from the manifest's folder. Other columns are kept, for `summary(by=...)`.
+        Paths start from the manifest's folder. A cell may join the files of several channels with `+`.
+        Other columns are kept, for `summary(by=...)`.
         """
         rows = read_manifest(_path(csv))
         sides: list[list[Source]] = [
-            [Path(row.pop(side)) for row in rows] for side in ("reference", "noisy") if side in rows[0]
+            [of_files([*map(Path, row.pop(side).split("\n"))]) for row in rows]
+            for side in PATH_COLUMNS
+            if side in rows[0]
         ]
         corpus = cls.__new__(cls)
         corpus._key = None
@@ -68,7 +73,7 @@ class Corpus(Sequence[Clip]):
         """A corpus without audio, which has a clip for each file that any of these methods has."""
         if not methods:
             raise ValueError("there is nothing to evaluate: pass a method's folder or files")
-        named = [files for files in methods if _is_folder(files)] or methods[:1]
+        named = [files for files in methods if _folders(files)] or methods[:1]
         corpus = cls.__new__(cls)
         corpus._key = None
         corpus._clips = [
@@ -95,16 +100,17 @@ class Corpus(Sequence[Clip]):
 
     def outputs(self, files: Files, method: str) -> list[Source | None]:
         """A method's output for each clip, or None where its folder has none."""
-        if not isinstance(files, (str, os.PathLike)):
-            given: list[Source | None] = [_path(item) if _is_folder(item) else as_audio(item) for item in files]
+        if not (folders := _folders(files)):
+            assert isinstance(files, Iterable)
+            given: list[Source | None] = [_path(item) if _is_path(item) else as_audio(item) for item in files]
             if len(given) != len(self):
                 raise CorpusError(f"the method {method!r} lists {len(given)} files, and the corpus has {len(self)}")
             return given
-        found = index(_path(files), self._key)
+        found = index(folders, self._key)
         # An output may be named after the clip, its noisy file or its reference, as long as that is unique.
         namings = [[clip.name for clip in self]]
         for sources in ([clip.noisy_source for clip in self], [clip.reference_source for clip in self]):
-            if paths := [source for source in sources if isinstance(source, Path)]:
+            if paths := _first_paths(sources):
                 namings += [names_of(paths), [plain_name(Path(path.name)) for path in paths]]
         names = max((n for n in namings if len(set(n)) == len(self)), key=lambda n: len(found.keys() & n))
         if not found.keys() & names:
@@ -115,8 +121,19 @@ class Corpus(Sequence[Clip]):
         return [found.get(name) for name in names]
 
 
-def _is_folder(files: object) -> bool:
+def _is_path(files: object) -> bool:
     return isinstance(files, (str, os.PathLike))
+
+
+def _folders(files: Files | None) -> list[Path]:
+    """It is empty for a list of files or arrays."""
+    if isinstance(files, (list, tuple)) and all(map(_is_path, files)) and any(map(os.path.isdir, files)):
+        return list(map(_path, files))
+    return [_path(files)] if _is_path(files) else []
+
+
+def _first_paths(sources: Iterable[Source | None]) -> list[Path]:
+    return [path for source in sources for path in paths_of(source)[:1]]
 
 
 def _path(path: AudioLike) -> Path:
@@ -128,7 +145,7 @@ def _sources(files: Files, sr: float | None) -> list[Source]:
     assert isinstance(files, Iterable)
     sources: list[Source] = []
     for item in files:
-        if _is_folder(item):
+        if _is_path(item):
             sources.append(path := _path(item))
             if not path.is_file():
                 raise CorpusError(f"{path} does not exist")
@@ -140,22 +157,19 @@ def _sources(files: Files, sr: float | None) -> list[Source]:
 
 def _require_rate(clips: list[Clip], sr: int) -> None:
     sources = (source for clip in clips for source in (clip.reference_source, clip.noisy_source))
-    for path in dict.fromkeys(source for source in sources if isinstance(source, Path)):
+    for path in dict.fromkeys(path for source in sources for path in paths_of(source)):
         own_sr: int | None = sr
         with suppress(AudioError):  # A file that cannot be read costs only its own rows, later.
             own_sr = as_audio(path).sr
         if own_sr != sr:
-            raise CorpusError(
-                f"{path} is at {own_sr} Hz, but sr={sr}. A corpus converts nothing: leave sr out, or resample the files"
-            )
+            raise CorpusError(f"{path} is at {own_sr} Hz, but sr={sr}. A corpus converts nothing: leave sr out")
 
 
-def _from_folders(reference: Path, noisy: Path | None, key: PairingKey) -> list[Clip]:
+def _from_folders(reference: list[Path], noisy: list[Path], key: PairingKey) -> list[Clip]:
     references, inputs = index(reference, key), index(noisy, key) if noisy else {}
-    for own, other, folder in ((references, inputs, noisy), (inputs, references, reference)) if noisy else ():
-        if alone := [str(path) for name, path in own.items() if name not in other]:
-            remedy = "add what is missing" if len(alone) < len(own) else "if the names differ, pass key="
-            raise CorpusError(f"no partner in {folder} for {wording.listed(alone, 3)}: {remedy}")
+    if noisy:
+        require_partners(references, inputs, noisy[0])
+        require_partners(inputs, references, reference[0])
     return [Clip(name, path, inputs.get(name)) for name, path in references.items()]
 
 
@@ -180,7 +194,7 @@ def _default_names(references: list[Source], noisy: list[Source] | None) -> list
     """The references' names, or the noisy files' where one reference serves several."""
     names = [str(position) for position in range(len(references))]
     for sources in (references, noisy or []):
-        paths = [source for source in sources if isinstance(source, Path)]
+        paths = _first_paths(sources)
         if len(paths) == len(references) and len(set(names := names_of(paths))) == len(names):
             break
     return names

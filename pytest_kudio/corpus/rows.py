@@ -6,7 +6,6 @@ import copy
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import TypeAlias
 
 from ..audio.cache import AudioCache
@@ -24,8 +23,8 @@ from ..errors import AudioError, DependencyError
 from ..findings import Finding
 from ..metrics.measurement import Measurement
 from ..metrics.record import MATCHES, BlockwiseMetric, Metric
-from .clip import Source
 from .rates import RETURN_AUDIO, allowing_rounding, require_one_rate, with_rate
+from .source import Source, read
 from .suppression import compare_with_input
 
 BASELINE = "baseline"
@@ -140,17 +139,17 @@ class ClipScorer:
 def _output_pair(task: Task, method: str, policy: Policy) -> Pair:
     if task.outputs[method] is None:
         raise AudioError("its output file is missing from the method's folder")
-    reference = None if task.reference is None else as_audio(task.reference)
-    output = as_audio(task.outputs[method]).held()
+    reference = None if task.reference is None else read(task.reference)
+    output = read(task.outputs[method]).held()
     require_one_rate(reference, output, policy)
-    rate = None if output.sr else as_audio(task.noisy if reference is None else reference).sr
+    rate = None if output.sr else read(task.noisy if reference is None else reference).sr
     return Pair.of(reference, output, rate, policy.resample, warn=False)
 
 
 def _baseline_pair(task: Task, policy: Policy) -> Pair:
     """The baseline has the shape of the reference, or else of the first output."""
-    reference, own = None if task.reference is None else as_audio(task.reference), task.outputs[BASELINE]
-    given = as_audio(task.noisy if own is None else own)
+    reference, own = None if task.reference is None else read(task.reference), task.outputs[BASELINE]
+    given = read(task.noisy if own is None else own)
     # It takes the rate of the outputs, or a method would gain by merely dropping the top octaves.
     output = _first_output(task) if policy.resample or reference is None else None
     sr = (policy.resample and output and output.sr) or (reference or given).sr
@@ -162,7 +161,7 @@ def _input_of(task: Task, pair: Pair, policy: Policy) -> Audio | None:
     """The noisy input in the shape of a pair. A silent reference cannot be scored without it, and any other can."""
     channels = (pair.given_reference or pair.processed).channels
     try:
-        return None if task.noisy is None else as_baseline(as_audio(task.noisy), channels, pair.sr, policy.permute)
+        return None if task.noisy is None else as_baseline(read(task.noisy), channels, pair.sr, policy.permute)
     except AudioError:
         if pair.given_reference and all(track.silent for track in pair.reference.tracks):
             raise
@@ -176,9 +175,9 @@ def _unfinished(outputs: Mapping[str, object]) -> list[str]:
 def _first_output(task: Task) -> Audio | None:
     """The first output of a method that can be read."""
     for method, output in task.outputs.items():
-        if method != BASELINE and isinstance(output, Audio | Path):
+        if method != BASELINE and isinstance(output, Source):
             with suppress(AudioError):
-                return as_audio(output)
+                return read(output)
     return None
 
 
@@ -190,12 +189,12 @@ def _loaded(task: Task) -> Task:
     """The task with its reference and its noisy file read, once for all methods."""
     if task.reference is not None:
         try:
-            require_usable(reference := as_audio(task.reference), "the reference")
+            require_usable(reference := read(task.reference), "the reference")
         except AudioError as error:
             return replace(task, reference=None, outputs={row.method: row for row in task.failed(str(error))})
         task = replace(task, reference=reference)
     with suppress(AudioError):  # Each row that needs the noisy file reports the error itself.
-        task = replace(task, noisy=None if task.noisy is None else as_audio(task.noisy))
+        task = replace(task, noisy=None if task.noisy is None else read(task.noisy))
     return task
 
 
@@ -206,7 +205,7 @@ def _held(task: Task) -> Task:
 
 
 def _output_of(function: Function, task: Task) -> Audio:
-    source = as_audio(task.reference if task.noisy is None else task.noisy)
+    source = read(task.reference if task.noisy is None else task.noisy)
     sr = needed_rate(source.sr, "a corpus")
     output = copy.deepcopy(as_audio(function(stacked(source.tracks), sr)))  # The function may reuse its buffer.
     return with_rate(output, source.frames, sr)
