@@ -36,7 +36,8 @@ def recorded(path, seed):
     room = pra.ShoeBox([6, 5, 3], fs=SR, materials=pra.Material(0.7), max_order=3)
     room.add_microphone_array(np.transpose(MICROPHONES))
     room.add_source(TALKER, signal=speech)
-    room.add_source([4, 1.5 + 0.3 * seed, 1], signal=kudio.Signals(SR).white_noise(len(speech) / SR, rms=0.03, seed=seed))
+    noise = kudio.Signals(SR).white_noise(len(speech) / SR, rms=0.03, seed=seed)
+    room.add_source([4, 1.5 + 0.3 * seed, 1], signal=noise)
     talker, fan = room.simulate(return_premix=True)
     return talker[0], talker + fan
 

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
 from ..alignment.delay import measure_alignment
 from ..alignment.envelopes import VOCODER_FRAME_SECONDS
 from ..audio.container import Audio, stacked
-from ..audio.pair import Pair
+from ..audio.pair import DITHER_SHARE, Pair
 from ..audio.resampling import delayed
-from ..audio.track import Track
+from ..audio.track import PCM16_STEP, Track
 from ..dsp.arrays import Floats
 from ..dsp.frames import NOMINAL_RATE
 from ..errors import AudioError
 from ..metrics.separation import best_permutation, block
 from .policy import Policy
+
+DITHER_PEAK = 2 * PCM16_STEP  # sox and most editors dither the silence that they save in 16 bits.
 
 
 def with_tracks(audio: Audio, tracks: Sequence[Track]) -> Audio:
@@ -37,16 +40,25 @@ def in_order(pair: Pair, policy: Policy) -> Pair:
         pair.usable()
     except AudioError:  # `compare` refuses it, and says why.
         return pair
-    # Silent references fit every channel alike. Sorting first keeps the given order from settling such a tie.
-    tracks = sorted(pair.processed.tracks, key=lambda track: track.power)
-    sides = [pair.reference.tracks, tracks]
-    if min(pair.reference.frames, pair.processed.frames) > pair.channels:
+    # An absent source gets the quietest channel, even if that holds the cleanest copy of another source.
+    power = attrgetter("power")
+    outputs, loudest = sorted(pair.processed.tracks, key=power), max(pair.reference.tracks, key=power)
+    absent = {index: outputs.pop(0) for index, track in enumerate(pair.reference.tracks) if is_empty(track, loudest)}
+    present = [track for index, track in enumerate(pair.reference.tracks) if index not in absent]
+    if 1 < len(present) < min(pair.reference.frames, pair.processed.frames):
+        sides = [present, outputs]
         if policy.match == "spectrum":  # Rebuilt sources do not share their waveforms, but they rise and fall alike.
             cell = round(VOCODER_FRAME_SECONDS * (pair.sr or NOMINAL_RATE))
             sides = [[Track(np.repeat(track.cell_energies(cell) ** 0.5, cell)) for track in side] for side in sides]
         references, estimates = ([with_tracks(pair.processed, [track]) for track in side] for side in sides)
-        tracks = [tracks[index] for index in pairing([references, estimates, []], policy)[1]]
+        outputs = [outputs[index] for index in pairing([references, estimates, []], policy)[1]]
+    tracks = [absent[index] if index in absent else outputs.pop(0) for index in range(pair.channels)]
     return replace(pair, processed=with_tracks(pair.processed, tracks))
+
+
+def is_empty(track: Track, beside: Track) -> bool:
+    """Whether it is silent, or holds only dither and is far quieter than `beside`."""
+    return track.silent or (track.peak <= DITHER_PEAK and track.variance < DITHER_SHARE * beside.variance)
 
 
 def pairing(sides: list[list[Audio]], policy: Policy) -> tuple[int, tuple[int, ...]]:

@@ -9,15 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from ..audio.container import Audio
-from ..audio.pair import DITHER_SHARE, Pair
-from ..audio.track import PCM16_STEP, Track
+from ..audio.pair import Pair
+from ..audio.track import Track
 from ..compare.comparison import Comparison, usable
-from ..compare.sources import with_tracks
+from ..compare.sources import DITHER_PEAK, is_empty, with_tracks
 from ..metrics.energy import SUPPRESSION
 from ..metrics.measurement import Measurement
 from ..metrics.record import Channel
-
-DITHER_PEAK = 2 * PCM16_STEP  # sox and most editors dither the silence that they save in 16 bits.
 
 
 def compare_with_input(pair: Pair, noisy: Audio | None, compare: Callable[[Pair], Comparison]) -> Comparison:
@@ -44,8 +42,7 @@ def _silent_channels(reference: Audio, inputs: tuple[Track, ...]) -> list[int]:
     return [
         index
         for index, (wanted, given) in enumerate(zip(reference.tracks, inputs, strict=True))
-        if given.peak > DITHER_PEAK and not given.silent
-        if wanted.silent or (wanted.peak <= DITHER_PEAK and wanted.variance < DITHER_SHARE * given.variance)
+        if given.peak > DITHER_PEAK and not given.silent and is_empty(wanted, given)
     ]
 
 

@@ -64,6 +64,7 @@ def with_root_causes(comparison: Comparison) -> Comparison:
     """
     mismatches = [finding for finding in comparison.findings if finding.kind == "different_recording"]
     has_odd_channel = any(finding.has(Trait.TIMING) and finding.channel is not None for finding in comparison.findings)
+    has_odd_channel &= not comparison.policy.permute  # Sources leak into each other, whatever their timing.
     pair, has_speed = comparison.pair, _has(comparison.findings, "sample_rate", "drift")
     # A held note at a new pitch fits another speed too, though it keeps its length.
     may_be_retuned = has_speed and pair.processed.frames == pair.reference.frames
@@ -119,6 +120,9 @@ def advice(comparison: Comparison, where: str = "") -> tuple[str, ...]:
         if keywords:
             verb = "is" if len(keywords) == 1 else "are"
             return (f"If this {' and '.join(keywords)} {verb} intended, pass {', '.join(keywords.values())}{where}.",)
+    if any(finding.kind == "channel_swap" for finding in comparison.findings) and not comparison.policy.permute:
+        way_out = f"If the channels are sources in any order, pass permute=True{where or ' to a check of scores'}."
+        return (*next_step(comparison.findings), way_out)
     looser = MATCHES[MATCHES.index(comparison.policy.match) + 1 :]
     if _has_named_bug(comparison):  # A looser match may be blind to it, but is no remedy for it.
         looser = ()

@@ -105,6 +105,8 @@ def resolve(
         known |= _from_hook()
     records: dict[str, Metric] = {}
     for metric in wanted:
+        if metric == energy.SUPPRESSION.name and metric not in known:
+            raise ValueError("evaluate() scores each clip with a silent reference by suppression unasked: leave it out")
         if isinstance(metric, str) and metric not in known:
             raise ValueError(wording.unknown("metric", metric, known))
         record = known[metric] if isinstance(metric, str) else metric

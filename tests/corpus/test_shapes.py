@@ -135,7 +135,9 @@ def test_any_order_of_sources_scores_the_same(order, delay, match):
     outputs = np.pad(sources + 0.1 * np.roll(sources, 1, axis=1), ((delay, 0), (0, 0)))
     keywords = {"delay": delay, "match": match, "metrics": "lsd"}
     given_order = evaluate(Corpus([sources], sr=SR), {"it": [outputs[:, order]]}, permute=True, **keywords)
-    assert given_order.rows[0].scores == evaluate(Corpus([sources], sr=SR), {"it": [outputs]}, **keywords).rows[0].scores
+    assert (
+        given_order.rows[0].scores == evaluate(Corpus([sources], sr=SR), {"it": [outputs]}, **keywords).rows[0].scores
+    )
     assert given_order.rows[0].problem is None
 
 
@@ -174,11 +176,13 @@ def folder(tmp_path_factory):
     """Two mixtures, whose sources and outputs have a folder each."""
     folder = tmp_path_factory.mktemp("set")
     for name, (first, second) in {"a": (A, B), "b": (B, C)}.items():
-        outputs = separated(first, second).T
-        for side, samples in dict(s1=first, s2=second, mix=first + second, o1=outputs[1], o2=outputs[0]).items():
+        sides = [first, second, first + second, *separated(second, first).T]
+        for side, samples in zip(["s1", "s2", "mix", "o1", "o2"], sides, strict=True):
             (folder / side).mkdir(exist_ok=True)
             soundfile.write(folder / side / f"{name}.wav", samples, SR, "DOUBLE")
-    (folder / "set.csv").write_text("reference,noisy\n" + "".join(f"s1/{n}.wav + s2/{n}.wav,mix/{n}.wav\n" for n in "ab"))
+    (folder / "set.csv").write_text(
+        "reference,noisy\n" + "".join(f"s1/{n}.wav + s2/{n}.wav,mix/{n}.wav\n" for n in "ab")
+    )
     return folder
 
 
