@@ -61,9 +61,9 @@ def _plots(decays: list[Decay], limit: Limit, sr: int) -> Iterator[Plot]:
     for channel, decay in each_channel(decays):
         tail_db = decay.curve_db[decay.first :] - decay.curve_db[decay.first]
         shown = np.flatnonzero(tail_db > -PLOTTED_DB)
-        tails.append(thinned_curve(f"energy to come{channel.on}", shown / sr, tail_db[shown], role="context"))
-        lines.append(thinned_curve(f"fitted slope{channel.on}", (0, decay.seconds), (0, -60)))
+        tails.append(thinned_curve(f"energy to come{channel.suffix}", shown / sr, tail_db[shown], role="context"))
+        lines.append(thinned_curve(f"fitted slope{channel.suffix}", (0, decay.seconds), (0, -60)))
         if limit.excess(decay.seconds) > 0:
-            breaches.append(missed_time(limit, decay.seconds, -60.0, channel.on, latest))
+            breaches.append(missed_time(limit, decay.seconds, -60.0, channel.suffix, latest))
     plot = Plot("Decay time", "s from the start of the fit", "dB", (*tails, *lines), allowed=f"-60 dB in {limit}")
     yield from plot.marking(breaches)

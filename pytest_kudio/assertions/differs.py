@@ -85,7 +85,7 @@ def _precision(audio: Audio, track: Track) -> tuple[float, float]:
 
 def _plots(pair: Pair, changes: list[tuple[NamedChannel, tuple[Floats, Floats]]]) -> Iterator[Plot]:
     curves = tuple(
-        thinned_curve(f"largest change{channel.on}", (pair.origin + places) / (pair.sr or 1), floored_db(sizes**2))
+        thinned_curve(f"largest change{channel.suffix}", (pair.origin + places) / (pair.sr or 1), floored_db(sizes**2))
         for channel, (places, sizes) in changes
     )
     size, place = max((y, x) for own in curves for x, y in zip(own.x, own.y, strict=True))

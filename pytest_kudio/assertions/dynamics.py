@@ -112,12 +112,12 @@ def _curve_plot(
 ) -> Iterator[Plot]:
     inputs, levels = list(outputs), np.array(list(outputs.values()))
     breaches = [
-        limit.missed_at(at, output, (at, at), f"{{}} for {at:g}{channel.on}")
+        limit.missed_at(at, output, (at, at), f"{{}} for {at:g}{channel.suffix}")
         for at, limit in limits.items()
         for channel, output in zip(channels, outputs[at], strict=True)
         if limit.excess(output) > 0
     ]
-    curves = tuple(thinned_curve(f"output{channel.on}", inputs, levels[:, channel.index]) for channel in channels)
+    curves = tuple(thinned_curve(f"output{channel.suffix}", inputs, levels[:, channel.index]) for channel in channels)
     allowed = tuple(limit.over(at, at) for at, limit in limits.items())
     yield from Plot("Static curve", "input, dBFS", "output, dBFS", curves, allowed).marking(breaches)
 
@@ -128,11 +128,11 @@ def _time_plot(name: str, moves: tuple[GainMove, ...], limit: Limit) -> Iterator
     ms_axis = np.arange(len(moves[0].gain_db)) * 1000 / moves[0].sr
     shown = ms_axis < end_ms
     curves = tuple(
-        thinned_curve(f"gain{channel.on}", ms_axis[shown], move.gain_db[shown]) for channel, move, _ in timed
+        thinned_curve(f"gain{channel.suffix}", ms_axis[shown], move.gain_db[shown]) for channel, move, _ in timed
     )
     plot = Plot(f"Gain during the {name}", "ms after the step", "dB", curves, allowed=f"63% of the change in {limit}")
     yield from plot.marking(
-        missed_time(limit, ms, float(move.mark_db), channel.on, end_ms)
+        missed_time(limit, ms, float(move.mark_db), channel.suffix, end_ms)
         for channel, move, ms in timed
         if limit.excess(ms) > 0
     )

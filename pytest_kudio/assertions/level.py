@@ -150,7 +150,7 @@ def _plots(name: str, limit: Limit, figures: list[float], audio: Audio) -> tuple
             power = 2 * track.cell_energies(size) / np.diff(starts, append=audio.frames)
         else:
             power = np.maximum.reduceat(np.abs(track.read()), starts) ** 2
-        label = f"{'moment by moment' if name == 'rms' else 'the samples'}{channel.on}"
+        label = f"{'moment by moment' if name == 'rms' else 'the samples'}{channel.suffix}"
         curves.append(thinned_curve(label, (audio.origin + starts) / rate, floored_db(power), role="context"))
         places.append((audio.origin + (audio.frames / 2 if name == "rms" else _loudest(track))) / rate)
     plot = Plot(titled(LEVEL_LABELS[name]), "s" if audio.sr else "samples", "dBFS", tuple(curves))

@@ -124,6 +124,11 @@ class NamedChannel:
     def on(self) -> str:
         return wording.on_channel(self.index, self.count)
 
+    @property
+    def suffix(self) -> str:
+        """`, left`, for a plot's labels, which have little room."""
+        return "" if self.count == 1 else f", {wording.channel(self.index, self.count).removesuffix(' channel')}"
+
     def finding(self, kind: str, message: str, figure: float | None = None, place: Place | None = None) -> Finding:
         found = finding_of.missed_limit(kind, message + self.on, figure, place)
         return found.about(self.index if self.count > 1 else None)

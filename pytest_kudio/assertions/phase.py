@@ -87,7 +87,7 @@ class PhaseReading:
     @property
     def breach(self) -> Breach:
         hz, value = self.hz[self._worst], self.values[self._worst]
-        label = f"{'{}' if self.is_broken else 'too noisy to tell'} at {hz_text(hz)}{self.channel.on}"
+        label = f"{'{}' if self.is_broken else 'too noisy to tell'} at {hz_text(hz)}"
         return self.limit.missed_at(hz, value, self.span, label)
 
 

@@ -38,19 +38,19 @@ def whole_figure(
 
     There is one for each channel. One that is outside the limit is marked at that channel's place.
     """
-    lines = [thinned_curve(name + channel.on, span, (figure, figure)) for channel, figure in each_channel(figures)]
+    lines = [thinned_curve(name + channel.suffix, span, (figure, figure)) for channel, figure in each_channel(figures)]
     breaches = [
-        limit.missed_at(np.clip(place, *span), figure, span, "{}" + channel.on)
+        limit.missed_at(np.clip(place, *span), figure, span, "{}" + channel.suffix)
         for (channel, figure), place in zip(each_channel(figures), places, strict=True)
         if limit.excess(figure) > 0
     ]
     return replace(plot, curves=(*plot.curves, *lines), allowed=str(limit)).marking(breaches)
 
 
-def missed_time(limit: Limit, time: float, y: float, on: str, latest: float) -> Breach:
+def missed_time(limit: Limit, time: float, y: float, suffix: str, latest: float) -> Breach:
     """A time outside its limit, which lies along the x axis at the height `y`. An open end is drawn to `latest`."""
     stop = limit.high if np.isfinite(limit.high) else latest
-    return Breach(time, y, limit.spelt(time) + on, (max(limit.low, 0.0), stop, y, y))
+    return Breach(time, y, limit.spelt(time) + suffix, (max(limit.low, 0.0), stop, y, y))
 
 
 def titled(figure: str) -> str:

@@ -104,7 +104,9 @@ def assert_resampler(
         shown = [round(measured, LATENCY_DECIMALS) + 0.0 for measured in latencies]
         scores = [late.score("latency", "latency", shown), *(_score(*item) for item in tones.items())]
         free = f"Tones from {hz_text(pass_hz)} to {hz_text(stop_hz)} were not judged."
-        return verdict_on(misses, scores, _plots(tones), free if figures else "Only length and timing were judged.")
+        return verdict_on(
+            misses, scores, _plots(tones, len(passing[0])), free if figures else "Only length and timing were judged."
+        )
 
     conclude("assert_resampler", judged(judge))
 
@@ -215,14 +217,17 @@ def _blamed_on_blocks(misses: list[Miss], size: int) -> list[Miss]:
     return [Miss(miss.text, finding_of.missed_limit("block_edges", message, size), BLOCK_ADVICE) for miss in misses]
 
 
-def _plots(tones: dict[_Figure, list[list[ToneReply]]]) -> Iterator[Plot]:
+def _plots(tones: dict[_Figure, list[list[ToneReply]]], pass_count: int) -> Iterator[Plot]:
+    """The passband and the stopband are drawn apart, because the tones between them were not judged."""
     for figure, channels in tones.items():
-        curves, breaches, limit, hz = [], [], figure.limit, [reply.hz for reply in channels[0]]
+        curves, boxes, breaches, limit = [], [], [], figure.limit
         for channel, replies in each_channel(channels):
-            curves.append(thinned_curve(f"each tone{channel.on}", hz, [figure.read(reply) for reply in replies], limit))
-            if limit.excess(figure.read(worst := figure.worst(replies))) > 0:
-                label = f"{{}} for {hz_text(worst.hz)}{channel.on}"
-                breaches.append(limit.missed_at(worst.hz, figure.read(worst), (min(hz), max(hz)), label))
-        yield from Plot(titled(figure.label), "input tone, Hz", "dB", tuple(curves), allowed=str(limit)).marking(
-            breaches
-        )
+            for band in filter(None, (replies[:pass_count], replies[pass_count:])):
+                hz, worst = [reply.hz for reply in band], figure.worst(band)
+                curves.append(thinned_curve(f"each tone{channel.suffix}", hz, list(map(figure.read, band)), limit))
+                boxes.append(limit.over(min(hz), max(hz)))
+                if limit.excess(figure.read(worst)) > 0:
+                    label = f"{{}} for {hz_text(worst.hz)}{channel.suffix}"
+                    breaches.append(limit.missed_at(worst.hz, figure.read(worst), (min(hz), max(hz)), label))
+        plot = Plot(titled(figure.label), "input tone, Hz", "dB", tuple(curves), tuple(boxes), allowed=str(limit))
+        yield from plot.marking(breaches)

@@ -80,7 +80,7 @@ class _Breach:
 
     def mark(self, lowest_hz: float) -> Breach:
         """Where the noise leaves the verdict open, the mark is at the gain that it could hide."""
-        limit, value, label = self.band.limit, self.gain_db, f"{{}} at {hz_text(self.hz)}{self.channel.on}"
+        limit, value, label = self.band.limit, self.gain_db, f"{{}} at {hz_text(self.hz)}{self.channel.suffix}"
         if self.noise_db is not None:
             lowest, highest = (ends[self.worst] for ends in self.gains.range_db)
             value, label = highest if highest > limit.high else lowest, f"noise may hide {label}"
@@ -271,7 +271,7 @@ def _plots(record: dict[str, Any], bands: list[_BandLimit], breaches: list[_Brea
                 points |= breach.judged_points(PLOTTED_POINTS // len(own))
                 marks.append(breach.mark(lowest_hz))
             hz = tuple(sorted(at for at in points if at >= lowest_hz))
-            curves.append(Curve(f"gain{channel.on}", hz, tuple(points[at] for at in hz)))
+            curves.append(Curve(f"gain{channel.suffix}", hz, tuple(points[at] for at in hz)))
         limits = tuple(band.limit.over(*band.span(lowest_hz)) for band in bands if band.holds_for(first.index))
         title = f"Frequency response{'' if are_alike else first.on}"
         yield from Plot(title, "Hz", "dB", tuple(curves), limits, log_x=True).marking(marks)

@@ -172,7 +172,7 @@ def _plots(readings: list[ToneReading], pitch: Limit, limits: dict[str, Limit], 
 def _spectrum(channel: NamedChannel, reading: ToneReading) -> Curve:
     levels_db = floored_db(reading.spectrum.power)
     levels_db[np.argmin(np.abs(reading.spectrum.hz - reading.sine.hz))] = 0  # The tone was taken out of it.
-    return thinned_curve(f"spectrum{channel.on}", reading.spectrum.hz, levels_db, role="context")
+    return thinned_curve(f"spectrum{channel.suffix}", reading.spectrum.hz, levels_db, role="context")
 
 
 def _culprit_hz(name: str, reading: ToneReading) -> float:
@@ -184,4 +184,4 @@ def _culprit_hz(name: str, reading: ToneReading) -> float:
 def _error_along_clip(channel: NamedChannel, reading: ToneReading, clock: Clock) -> Curve:
     seconds = (clock.origin + reading.start + reading.cells.edges[:-1]) / reading.sine.sr
     errors_db = floored_db(2 * reading.cells.means(reading.rest**2))
-    return thinned_curve(f"moment by moment{channel.on}", seconds, errors_db, role="context")
+    return thinned_curve(f"moment by moment{channel.suffix}", seconds, errors_db, role="context")

@@ -122,8 +122,8 @@ def breaches(draw):
     excess, width = 10 ** draw(st.floats(-5, 2.5)), draw(st.none() | st.floats(0, 50))
     span = hz / draw(st.floats(1, 2)), hz * draw(st.floats(1, 2))
     if draw(st.booleans()):
-        return Breach(hz, edge + excess, "over", (*span, None if width is None else edge - width, edge))
-    return Breach(hz, edge - excess, "under", (*span, edge, None if width is None else edge + width))
+        return Breach(hz, edge + excess, f"{excess:g} over", (*span, None if width is None else edge - width, edge))
+    return Breach(hz, edge - excess, f"{excess:g} under", (*span, edge, None if width is None else edge + width))
 
 
 @given(st.lists(breaches(), min_size=1, max_size=9))
@@ -137,7 +137,7 @@ def test_any_breach_is_drawn_apart_from_its_limit_and_the_worst_is_labelled(miss
 
     assert all(max(gap(chart, breach) for chart in charts) > 4.5 for breach in missed)
     worst = max(missed, key=lambda breach: breach.excess)
-    assert charts[0].labels()[0].left == charts[0].x.place(worst.x)
+    assert charts[0].labels()[0].text == worst.label
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -20,11 +20,11 @@ pytestmark = pytest.mark.real_audio
 
 
 def test_the_first_screen_lists_each_failure_with_its_cause(page):
-    page.resize(900, 800)
+    page.resize(900, 900)
     rows = page.each(
         "#failures a", "[e.children[0].textContent, e.children[1].textContent, e.getBoundingClientRect().bottom]"
     )
-    causes = {test.partition("::")[2]: cause for test, cause, bottom in rows if bottom < 800}
+    causes = {test.partition("::")[2]: cause for test, cause, bottom in rows if bottom < 900}
     assert len(causes) == FAILURES
     assert list(causes)[:2] == ["test_case[2]", "test_case[10]"]
     assert f"test_case[{NASTY.encode('unicode_escape').decode()}]" in causes

@@ -129,6 +129,27 @@ def test_a_lost_tail_is_marked_and_its_finding_plays_it(page):
     assert page.until("heard[0]?.offset") > 1
 
 
+def test_a_voices_words_stand_beside_its_audio_as_text(page):
+    assert page.each(f"{card_of(page, 'test_says')} .player .words dd") == ["Do not take it.", "<b>Do</b> take it"]
+    words = page.each(f"{card_of(page, 'test_voice')} .player .words dd")
+    assert words == ["Wait fifteen minutes.", "Wait fifty minutes"]
+
+
+def test_a_corpus_of_other_shapes_plays_at_its_outputs_rate(page):
+    card, peaks = card_of(page, "test_other_shapes"), {}
+    for number in (1, 2):
+        page.click(f"{card} .tabs button:nth-of-type({number})")
+        page.js("heard.length = 0")
+        page.type("3p")
+        assert page.until("heard[0] && [heard[0].node.buffer.sampleRate, heard[0].node.buffer.duration]") == [48000, 1]
+        page.settle()
+        (name,) = page.each(f"{card} .tabs [aria-pressed=true]")
+        peaks[name] = page.each(f"{card} .peak")
+    assert peaks["aec, 1"][0] == "silent" != peaks["aec, 0"][0]
+    before_db, now_db = (float(peak.split()[1].replace("−", "-")) for peak in peaks["aec, 1"][1:3])
+    assert now_db - before_db == pytest.approx(20, abs=0.2)  # A tenth of the echo is left, and was a hundredth.
+
+
 def playing(page):
     return list(filter(None, page.each(".play", "e.textContent == 'Pause' && e.closest('article').id")))
 

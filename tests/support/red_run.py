@@ -10,7 +10,7 @@ import soundfile
 from .project import REPORT, UPDATE
 from .recordings import MUSIC, SPEECH, excerpt
 
-FAILURES = 19
+FAILURES = 22
 NASTY = "<img src=x onerror=alert(1)>'\"</script>$(x) 音"
 SUITE = f"""
 import os
@@ -102,6 +102,25 @@ def test_crowded():
 
 def test_lost_tail():
     kudio.assert_audio_close(CLEAN, CLEAN[: len(CLEAN) - 3000 * BROKEN].copy(), SR)
+
+def test_says():
+    heard = "<b>Do</b> take it" if BROKEN else "Do not take it"
+    kudio.assert_says(CLEAN[:SR], "Do not take it.", SR, transcribe=lambda samples, sr: heard)
+
+def test_voice(kudio_golden):
+    take, heard = (CLEAN[SR : 2 * SR], "Wait fifty minutes") if BROKEN else (CLEAN[:SR], "Wait fifteen minutes")
+    voices = dict(voice=[kudio.Audio(take, SR)])
+    evaluation = kudio.evaluate(None, voices, text=["Wait fifteen minutes."], transcribe=lambda *_: heard, jobs=1)
+    kudio_golden.check_corpus(evaluation, mode="no_worse")
+
+def test_other_shapes(kudio_golden):
+    near, far = CLEAN[:SR], CLEAN[SR : 2 * SR]
+    corpus = kudio.Corpus([near, 0 * near], [np.c_[near + far / 2, far], np.c_[far / 2, far]], sr=SR)
+    def cancel(x, sr):
+        rest = x[:, 0] - (0.4 if BROKEN else 0.49) * x[:, 1]
+        return kudio.Audio(np.fft.irfft(np.fft.rfft(rest), 3 * len(rest)) * 3, 3 * SR)
+    evaluation = kudio.evaluate(corpus, dict(aec=cancel), metrics=["snr"], resample=True, jobs=1)
+    kudio_golden.check_corpus(evaluation, mode="no_worse")
 
 def test_plain():
     assert not BROKEN, "the model's weights are <b>missing</b>"

@@ -29,7 +29,7 @@ HAIRLINE = 0.2
 FAR_OUTSIDE = 1e5  # A close-up cuts its curves off. Browsers draw lines to places further away wrongly.
 MOST_LABELS = 4
 # A label's room is judged for a phone, where it takes the largest share of the frame.
-LETTER_WIDTH, LINE_HEIGHT = 2.2, 9
+LETTER_WIDTH, LINE_HEIGHT = 2.4, 9
 
 
 @dataclass(frozen=True)
@@ -96,22 +96,18 @@ class Axis:
 @dataclass(frozen=True)
 class Label:
     text: str
-    left: float  # This is the place of its mark.
+    left: float  # This is the place of its middle.
     down: float
 
-    @property
-    def anchor(self) -> str:
-        return "start" if self.left < 35 else "end" if self.left > 65 else "middle"
+    @classmethod
+    def near(cls, text: str, left: float, down: float) -> Label:
+        """It is moved sideways as far as it takes to stay in the picture."""
+        reach = min(LETTER_WIDTH * len(text) / 2, 50)
+        return cls(text, round(min(max(left, reach), 100 - reach), 2), round(down, 2))
 
     def overlaps(self, other: Label) -> bool:
-        (start, stop), (other_start, other_stop) = self._span, other._span
-        return abs(self.down - other.down) < LINE_HEIGHT - 1 and start < other_stop and other_start < stop
-
-    @property
-    def _span(self) -> tuple[float, float]:
-        width = LETTER_WIDTH * len(self.text)
-        start = self.left - width * {"start": 0, "middle": 0.5, "end": 1}[self.anchor]
-        return start, start + width
+        reach = LETTER_WIDTH * (len(self.text) + len(other.text)) / 2
+        return abs(self.down - other.down) < LINE_HEIGHT - 1 and abs(self.left - other.left) < reach
 
 
 @dataclass(frozen=True)
@@ -206,7 +202,7 @@ class Chart:
         labels: list[Label] = []
         for breach, mark in zip(self.breaches[:MOST_LABELS], marks, strict=False):
             away = LINE_HEIGHT if breach.y < breach.nearest_allowed[1] else -LINE_HEIGHT
-            choices = [Label(breach.label, mark.left, round(mark.down + step, 2)) for step in (away, -away)]
+            choices = [Label.near(breach.label, mark.left, mark.down + step) for step in (away, -away)]
             choices = [own for own in choices if 0 < own.down < 100 - LINE_HEIGHT / 3]
             free = [own for own in choices if not any(map(own.overlaps, (*labels, *marks)))]
             labels += (free if labels else [*free, *choices])[:1]
