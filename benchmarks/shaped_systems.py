@@ -152,7 +152,7 @@ def two_microphone_clip(half, rng, number):
     return np.stack([own[:, 0] for own in talkers], axis=1), sum(talkers) + hiss(rng, FRAMES, 2)
 
 
-def blind_separator(x, sr, rounds=30, size=1024):
+def blind_separator(x, sr, rounds=30, size=256):
     """AuxIVA, as pyroomacoustics has it."""
     return waveform(pra.bss.auxiva(spectra(x, size).transpose(2, 0, 1), n_iter=rounds).transpose(1, 2, 0), len(x))
 
@@ -236,7 +236,7 @@ TASKS = {
     ),
     "blind separation": Task(
         two_microphone_clip,
-        partial(blind_separator, rounds=3),
+        partial(blind_separator, rounds=8),
         blind_separator,
         {
             "one round": (partial(blind_separator, rounds=1), f"noise gain filter {OTHER_AUDIO}"),

@@ -301,6 +301,11 @@ def raised_floor(where: str, rise_db: float) -> Finding:
     return _finding("noise", f"noise {where}: the quietest frames are up to {rise_db:.1f} dB higher", rise_db)
 
 
+def more_noise(rise_db: float) -> Finding:
+    """The `noise` that a rise of level shows, where the reference's own sound did not get louder."""
+    return _finding("noise", f"more of the noise or other sound is left, which adds {rise_db:.1f} dB of level", rise_db)
+
+
 def dc_offset(offset: float, was: float | None = None) -> Finding:
     message = f"DC offset of {offset:+.3g}" if was is None else f"the DC offset is {offset:+.3g}, and was {was:+.3g}"
     return _finding("dc_offset", message, offset - (was or 0))

@@ -57,6 +57,8 @@ def assert_separation(
     """
     check_keywords("assert_separation", keywords, TimingKeywords)
     timing, least = Policy.of(keywords), Limit(checked_threshold(minimum, "minimum"), unit="dB")
+    if timing.inverted is None:
+        raise ValueError("to leave each source's sign open, pass any_polarity=True in place of inverted='auto'")
     if timing.match != "waveform" or timing.resample:
         raise ValueError("separation scores need waveforms at one rate: leave out match= and resample=")
     if metric not in SEPARATION_LABELS:

@@ -78,6 +78,9 @@ def parser() -> argparse.ArgumentParser:
         help="the latency of all outputs or of one method's, or 'auto'",
     )
     evaluate.add_argument("--inverted", action="store_true", default=None, help="the outputs are inverted on purpose")
+    evaluate.add_argument(
+        "--any-polarity", action="store_const", const="auto", dest="inverted", help="each channel may be inverted"
+    )
     evaluate.add_argument("--permute", action="store_true", default=None, help="channels are sources, in any order")
     evaluate.add_argument("--no-baseline", action="store_true", help="do not score the noisy inputs")
     evaluate.add_argument("--length-tolerance", type=int, metavar="SAMPLES")

@@ -83,7 +83,8 @@ class Comparison:
             x, y = self.pair.reference.tracks[index], self.pair.processed.tracks[index]
             if fraction := delay - round(delay):
                 x = Track(delayed(x.read(), fraction, len(x)))
-            y = y.scaled(-1) if self.policy.inverted else y
+            inverted = self.alignments[index].inverted if self.policy.inverted is None else self.policy.inverted
+            y = y.scaled(-1) if inverted else y
             tracks[index] = (x, y) if self.policy.match == "content" else shared_part(x, y, round(delay))
         return tracks
 
@@ -108,7 +109,10 @@ def compare(pair: Pair, policy: Policy, reference_may_be_silent: bool = False) -
     if policy.throughout and policy.match == "waveform":
         findings = structure_findings(sounding, alignments, policy) or findings
     if policy.may_leak and policy.throughout and findings and all(_is_leak(finding, pair) for finding in findings):
-        return compare(pair, replace(policy, throughout=False))
+        lenient = compare(pair, replace(policy, throughout=False))
+        # Other audio has a best lag too, which is no latency.
+        if not lenient.findings or min(found.correlation for found in alignments.values()) > DROWNED_CORRELATION:
+            return lenient
     if not findings:
         for found in alignments.values():
             refuse_past_bound(found, policy.max_seconds)

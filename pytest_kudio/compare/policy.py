@@ -26,7 +26,7 @@ Delay: TypeAlias = float | tuple[float, float] | Literal["auto"]
 
 class TimingKeywords(TypedDict, total=False):
     delay: Delay | Mapping[str, Delay]  # Only `evaluate` takes one delay for each method.
-    inverted: bool
+    inverted: bool | Literal["auto"]
     length_tolerance: int
     max_seconds: float | None
     match: Match
@@ -72,19 +72,13 @@ class Policy:
             length_tolerance = checked_tolerance(length_tolerance, "length_tolerance")
         if match == "spectrum" and max_seconds is not None and 0 <= max_seconds < FINEST_SECONDS:
             raise ValueError(f"match='spectrum' cannot tell a delay of under {FINEST_SECONDS:g} s: raise max_seconds")
-        flags = {name: checked_flag(keywords.get(name, False), name) for name in ("inverted", "resample", "permute")}
-        if flags["permute"] and match == "content":
+        inverted = keywords.get("inverted", False)
+        inverted = None if isinstance(inverted, str) and inverted == "auto" else checked_flag(inverted, "inverted")
+        resample, permute = (checked_flag(keywords.get(name, False), name) for name in ("resample", "permute"))
+        if permute and match == "content":
             raise ValueError("permute=True cannot tell sources apart under match='content': leave one of them out")
-        return cls(
-            _delays(keywords.get("delay", 0)),
-            flags["inverted"],
-            length_tolerance,
-            max_seconds,
-            match,
-            flags["resample"],
-            permute=flags["permute"],
-            may_leak=flags["permute"],
-        )
+        timing = _delays(keywords.get("delay", 0)), inverted, length_tolerance, max_seconds
+        return cls(*timing, match, resample, permute=permute, may_leak=permute)
 
     def expecting(self, likely: float) -> Expected:
         low, high = self.delays or (likely, likely)
@@ -95,7 +89,7 @@ def read_policy(function: str, keywords: Mapping[str, Any], has_reference: bool)
     check_keywords(function, keywords, ScoreKeywords)
     policy = Policy.of(keywords)
     if not has_reference and (
-        policy.match != "waveform" or policy.delays is None or _asked_for(keywords, TIMING_KEYWORDS)
+        policy.match != "waveform" or None in (policy.delays, policy.inverted) or _asked_for(keywords, TIMING_KEYWORDS)
     ):
         raise ValueError("timing and match cannot be judged without a reference: leave those keywords out")
     if policy.permute and not has_reference:

@@ -151,6 +151,8 @@ def _keyword(finding: Finding, comparison: Comparison) -> tuple[str, str] | None
         return "latency", f"delay=({low:.10g}, {high:.10g})" if high - low > 0.1 else f"delay={low:.10g}"
     if finding.kind == "length":
         return "length", f"length_tolerance={abs(finding.value)}"
+    if comparison.policy.permute:  # A separator that is trained on SI-SDR gives each source a sign of its own.
+        return "polarity", "inverted='auto'"
     if len(finding.value) == len(comparison.alignments):
         return "polarity", f"inverted={not comparison.policy.inverted}"
     return None

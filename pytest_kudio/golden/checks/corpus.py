@@ -185,16 +185,26 @@ def _file_changes(
     by_file = {key: list(causes_first(found.changes)) for key, found in diffs.items()}
     for method in {method for method, _ in diffs if method != BASELINE} if settings.mode.by_mean else ():
         keys = [key for key in diffs if key[0] == method and old[key].is_comparable(new[key])]
-        levels_db = {key[1]: _level_change_db(old[key], new[key], settings) for key in keys}
-        for clip in usual_levels(levels_db, settings.of_fact("level")) if levels_db else ():
-            by_file[method, clip] = [f for f in by_file[method, clip] if f.kind != "gain" or f.channel is not None]
+        usual = _usual_channels({key[1]: (old[key], new[key]) for key in keys}, settings)
+        for key in keys:
+            by_file[key] = [finding for finding in by_file[key] if not _is_usual_level(finding, usual[key[1]])]
     return by_file
 
 
-def _level_change_db(old: Snapshot, new: Snapshot, settings: Settings) -> float:
-    if all(explains_level(old, new, index, settings) for index in range(new.channels)):
-        return 0.0
-    return max(new.output.levels_db) - max(old.output.levels_db)
+def _usual_channels(clips: Mapping[str, tuple[Snapshot, Snapshot]], settings: Settings) -> dict[str, list[bool]]:
+    """For each channel of each clip, whether its change of level lies within that channel's scatter over the set."""
+    changes_db: dict[int, dict[str, float]] = defaultdict(dict)
+    for clip, (old, new) in clips.items():
+        for index, (before, after) in enumerate(zip(old.output.levels_db, new.output.levels_db, strict=True)):
+            changes_db[index][clip] = 0 if explains_level(old, new, index, settings) else after - before
+    usual = [usual_levels(own, settings.of_fact("level")) for own in changes_db.values()]
+    return {clip: [clip in own for own in usual[: new.channels]] for clip, (_, new) in clips.items()}
+
+
+def _is_usual_level(finding: Finding, is_usual: list[bool]) -> bool:
+    if finding.kind not in ("gain", "noise") or finding.start is not None:
+        return False
+    return all(is_usual) if finding.channel is None else is_usual[finding.channel]
 
 
 def _problem(row: Row) -> Finding:

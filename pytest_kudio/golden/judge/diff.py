@@ -14,7 +14,7 @@ from ...metrics.record import Metric
 from ..settings import Settings
 from .allowance import changed_cells, changed_spans
 from .exact import sample_changes
-from .improvements import clicks_in_leftovers, without_leftovers
+from .improvements import model_changes
 from .levels import level_changes
 from .scores import ChannelChange, channel_changes, definition_changes
 from .sound import sound_changes
@@ -39,12 +39,16 @@ def diff(old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Sett
     if old.is_comparable(new) and old.output.has_shape_of(new.output):
         spans = tuple(changed_spans(old, new, settings))
     same = spans == ()
+    comparable = [metric for metric in metrics if metric.name not in {finding.value for finding in redefined}]
+    scores = tuple(channel_changes(old, new, comparable, settings, same))
     if old.is_comparable(new):
         # Equal waveforms have one delay, even where a near tie between two lags was settled differently.
         changes += _delay_changes(old, new, settings) if setup or not same else []
         if old.fingerprints and new.fingerprints and (not same or "waveform" in settings.tolerance):
-            found = sound_changes(old, without_leftovers(old, new, settings), settings, timed, in_step=not changes)
-            found += clicks_in_leftovers(old, new, settings)
+            if settings.mode.has_bar:
+                found = model_changes(old, new, scores, settings, timed, in_step=not changes)
+            else:
+                found = sound_changes(old, new, settings, timed, in_step=not changes)
             # A delay that was measured against the reference is the more exact one.
             said = {finding.kind for finding in changes}
             changes += [finding for finding in found if finding.kind not in said]
@@ -61,9 +65,8 @@ def diff(old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Sett
             setup.append(finding_of.metric("the golden's sketch is too coarse for this waveform tolerance"))
     if settings.mode.is_exact and spans is not None:
         changes += sample_changes(old, new)
-    comparable = [metric for metric in metrics if metric.name not in {finding.value for finding in redefined}]
     is_rerun = not changes if settings.mode.is_exact else same or (settings.mode.reruns_differ and not changes)
-    return Diff((*setup, *changes), tuple(channel_changes(old, new, comparable, settings, same)), is_rerun, spans)
+    return Diff((*setup, *changes), scores, is_rerun, spans)
 
 
 def _reference_changes(old: Snapshot, new: Snapshot) -> list[Finding]:

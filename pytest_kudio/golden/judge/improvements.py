@@ -1,60 +1,94 @@
-"""What a better model changes besides its scores. Where scores are a bar, none of that is a fault."""
+"""What another model changes besides its scores. Where scores are a bar, an improvement must not fail on any of it."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ...audio.facts import SILENT_DB
 from ...compare.snapshot import Snapshot
 from ...dsp.decibels import power_db
 from ...findings import Finding, merged
-from ...fingerprint.glitches import GROWTH_DB, new_glitches
+from ...fingerprint.glitches import GROWTH_DB, LEAST_UNTIMED_DB, new_glitches
+from ...fingerprint.record import Fingerprint
+from ...glitches.glitch import Glitch
 from ...metrics.energy import SUPPRESSION
 from ..settings import Settings
+from .scores import ChannelChange
+from .sound import sound_changes
 
-CLOSER_DB = 1.0  # An output is closer to its reference if the share of everything else in it fell by this much.
-
-
-def leftovers(old: Snapshot, new: Snapshot, settings: Settings) -> list[int]:
-    """The channels that should be silent. What is left in them may sound like anything, as long as it is quiet."""
-    if not (settings.mode.has_bar and old.reference and new.reference):
-        return []
-    levels_db = zip(old.reference.levels_db, new.reference.levels_db, strict=False)
-    silent = [index for index, both in enumerate(levels_db) if max(both) == SILENT_DB]
-    # A channel that is merely unused has no score, and must stay as it is.
-    return [index for index in silent if any(own[index] is not None for own in new.scores.values())]
+OTHER_SOUND_DB = 1.0  # The share of an output that is not its reference has changed if it moved by this much.
+ROUNDED_SHARE = 0.005  # A golden's correlation has three digits, and cannot tell smaller shares apart.
+# A plosive's height over its surroundings and its height over the clip's RMS seldom add up to this.
+BARED_CLICK_DB = 8.0
+CLEAN_CORRELATION = 0.995  # This is an SI-SDR of 20 dB.
+IN_TUNE_CORRELATION = 0.5  # A pitch that is off by a few cents leaves no waveform this like its reference.
 
 
-def without_leftovers(old: Snapshot, new: Snapshot, settings: Settings) -> Snapshot:
-    """With the golden's own fingerprint in each channel that should be silent."""
-    silent, sides = leftovers(old, new, settings), zip(old.fingerprints, new.fingerprints, strict=True)
-    return replace(new, fingerprints=tuple(both[index not in silent] for index, both in enumerate(sides)))
+def model_changes(
+    old: Snapshot, new: Snapshot, scores: Sequence[ChannelChange], settings: Settings, timed: bool, in_step: bool
+) -> list[Finding]:
+    """`sound_changes`, less those that come with a better model."""
+    fingerprints, clicks = list(new.fingerprints), []
+    for index, (before, now) in enumerate(zip(old.fingerprints, new.fingerprints, strict=True)):
+        own: list[Finding] = []
+        if _is_leftover(old, new, index):
+            # What is left may sound like anything. Only a click is too short to show in the suppression.
+            fingerprints[index] = before
+            if now.peaks_db.max() > before.peaks_db.max() + max(now.rms_db - before.rms_db, 0) + GROWTH_DB["click"]:
+                own = [finding for finding in new_glitches(before, now, new.sr) if finding.kind == "click"]
+        elif _is_another_model(old, index, scores):
+            uncovered = {glitch for glitch in now.glitches if _may_be_uncovered(glitch, before)}
+            fingerprints[index] = replace(now, inherited=now.inherited | uncovered)
+        clicks.append(own)
+    found = sound_changes(old, replace(new, fingerprints=tuple(fingerprints)), settings, timed, in_step)
+    correlations = [value for value in old.correlations + new.correlations if value is not None]
+    is_in_tune = bool(old.correlations and new.correlations) and min(correlations) >= IN_TUNE_CORRELATION
+    return [finding for finding in found if not (is_in_tune and finding.kind == "pitch")] + merged(clicks)
 
 
-def clicks_in_leftovers(old: Snapshot, new: Snapshot, settings: Settings) -> list[Finding]:
-    """A click holds too little energy to move a score. It counts where it stands over all that the golden left."""
-    by_channel: list[list[Finding]] = [[] for _ in range(new.channels)]
-    for index in leftovers(old, new, settings):
-        before, now = old.fingerprints[index], new.fingerprints[index]
-        if now.peaks_db.max() > before.peaks_db.max() + GROWTH_DB["click"]:
-            by_channel[index] = [own for own in new_glitches(before, now, new.sr) if own.kind == "click"]
-    return merged(by_channel)
+def _is_leftover(old: Snapshot, new: Snapshot, index: int) -> bool:
+    """Whether a channel should be silent. One that is merely unused has no score, and must stay as it is."""
+    if not (old.reference and new.reference):
+        return False
+    is_silent = all(side.levels_db[index : index + 1] == (SILENT_DB,) for side in (old.reference, new.reference))
+    return is_silent and any(values[index] is not None for values in new.scores.values())
+
+
+def _is_another_model(old: Snapshot, index: int, scores: Sequence[ChannelChange]) -> bool:
+    """Whether a score moved further than a faint glitch can move it, which is far only in a nearly clean output."""
+    moved = [own for own in scores if own.channel == index and abs(own.gain) > own.metric.lossy_tolerance]
+    is_clean = not old.correlations or (old.correlations[index] or 0) > CLEAN_CORRELATION
+    return bool(old.reference and moved) and (not is_clean or all(own.gain > 0 for own in moved))
+
+
+def _may_be_uncovered(glitch: Glitch, golden: Fingerprint) -> bool:
+    """Another model bares other plosives and pauses, and less noise bares a grid that was there all along."""
+    if glitch.kind == "block_edges":
+        return bool(golden.strongest(glitch.kind))
+    if glitch.kind == "click":
+        return glitch.strength_db + glitch.height_db < BARED_CLICK_DB
+    return glitch.kind == "dropout" and glitch.strength_db < LEAST_UNTIMED_DB["dropout"]
+
+
+def other_sound_db(old: Snapshot, new: Snapshot, index: int, settings: Settings) -> float:
+    """How far the share of other sound than the reference rose, where that explains a channel's level; or else 0.
+
+    The part of the output that is the reference must have kept its level, or have risen towards the reference's own.
+    """
+    if not (settings.mode.has_bar and old.correlations and new.correlations and new.reference):
+        return 0.0
+    shares = [(side.correlations[index] or 0) ** 2 for side in (old, new)]
+    levels_db = [side.output.levels_db[index] for side in (old, new)]
+    was_db, now_db = (level_db + power_db(share) for level_db, share in zip(levels_db, shares, strict=True))
+    change_db = power_db((1 - shares[1] + ROUNDED_SHARE) / (1 - shares[0] + ROUNDED_SHARE))
+    highest_db = max(was_db, new.reference.levels_db[index]) if change_db < 0 else was_db
+    is_kept = was_db - settings.of_fact("level") <= now_db <= highest_db + settings.of_fact("level")
+    return change_db if is_kept and abs(change_db) > OTHER_SOUND_DB else 0.0
 
 
 def explains_level(old: Snapshot, new: Snapshot, index: int, settings: Settings) -> bool:
-    """Whether a channel's level only follows from more noise being removed, or less of the wanted sound."""
-    before_db, after_db = old.output.levels_db[index], new.output.levels_db[index]
-    if index in leftovers(old, new, settings):
-        return after_db < before_db or SUPPRESSION.name in new.scores
-    if not (settings.mode.has_bar and old.correlations and new.correlations and new.reference):
-        return False
-    old_share, new_share = ((side.correlations[index] or 0) ** 2 for side in (old, new))
-    if power_db(1 - new_share) > power_db(1 - old_share) - CLOSER_DB:
-        return False
-    # The part of the output that is the reference must keep its level, or rise towards the reference's own.
-    was_db, now_db, tolerance_db = (
-        before_db + power_db(old_share),
-        after_db + power_db(new_share),
-        settings.of_fact("level"),
-    )
-    return was_db - tolerance_db <= now_db <= max(was_db, new.reference.levels_db[index]) + tolerance_db
+    """Whether a change of level only follows from an improvement, or is what the suppression judges."""
+    if settings.mode.has_bar and _is_leftover(old, new, index):
+        return new.output.levels_db[index] < old.output.levels_db[index] or SUPPRESSION.name in new.scores
+    return other_sound_db(old, new, index, settings) < 0
