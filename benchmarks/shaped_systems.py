@@ -39,10 +39,15 @@ def waveform(spectrum, frames=FRAMES):
     return istft(spectrum, freq_axis=0, time_axis=-1)[1][..., :frames].T
 
 
-def sound(family, half, rng, frames=FRAMES, level=0.04):
+def sounds(family, half, rng, count, level=0.04):
+    """Excerpts of different recordings."""
     wideband = [name for name in names(family, half=half) if "hts" not in name]
-    samples = np.resize(excerpt(rng.choice(wideband), SR, frames / SR, rng), frames)
-    return level * (samples - samples.mean()) / samples.std()
+    parts = [np.resize(excerpt(name, SR, FRAMES / SR, rng), FRAMES) for name in rng.choice(wideband, count, False)]
+    return [level * (part - part.mean()) / part.std() for part in parts]
+
+
+def after(frames, samples):
+    return np.pad(samples[:-frames], (frames, 0))
 
 
 def room(rng, microphones, degrees):
@@ -64,8 +69,8 @@ def hiss(rng, *shape):
     return 3e-4 * rng.standard_normal(shape)
 
 
-def late(system, samples=SIZE // 2):
-    return lambda x, sr: np.pad(system(x, sr).T, [(0, 0)] * (system(x, sr).ndim - 1) + [(samples, 0)]).T[:FRAMES]
+def late(system):
+    return lambda x, sr: np.apply_along_axis(partial(after, SIZE // 2), 0, system(x, sr))
 
 
 def in_pieces(system, pieces=3):
@@ -77,8 +82,8 @@ def in_pieces(system, pieces=3):
 
 def array_clip(half, rng, number):
     responses = room(rng, 4, [TALKER_DEGREES, rng.uniform(100, 170)])
-    talker = heard(np.pad(sound("speech", half, rng, FRAMES - QUIET_FRAMES), (QUIET_FRAMES, 0)), responses, 0)
-    noise = heard(sound("noise", half, rng, level=rng.uniform(0.02, 0.08)), responses, 1)
+    talker = heard(after(QUIET_FRAMES, *sounds("speech", half, rng, 1)), responses, 0)
+    noise = heard(*sounds("noise", half, rng, 1, rng.uniform(0.02, 0.08)), responses, 1)
     return talker[:, 0], talker + noise + hiss(rng, FRAMES, 4)
 
 
@@ -100,7 +105,8 @@ def beamformer(x, sr, adapts=True, degrees=TALKER_DEGREES):
 
 def call_clip(half, rng, number):
     """In every third clip only the far end talks. In the others the near end joins in after a second."""
-    far, near = sound("speech", half, rng), np.pad(sound("speech", half, rng, FRAMES - SR), (SR, 0)) * (number % 3 > 0)
+    far, near = sounds("speech", half, rng, 2)
+    near = after(SR, near) * (number % 3 > 0)
     echo = heard(far, room(rng, 1, [90]), 0)[:, 0]
     return near, np.stack([near + echo * rng.uniform(0.04, 0.12) / echo.std() + hiss(rng, FRAMES), far], axis=1)
 
@@ -129,7 +135,7 @@ _TALKERS = {}  # The masks of the one-microphone separator are made from the tru
 
 
 def mixture_clip(half, rng, number):
-    talkers = np.stack([sound("speech", half, rng, level=rng.uniform(0.03, 0.05)) for _ in range(2)], axis=1)
+    talkers = np.stack(sounds("speech", half, rng, 2), axis=1) * rng.uniform(0.75, 1.25, 2)
     _TALKERS[talkers.sum(axis=1).tobytes()] = talkers
     return talkers, talkers.sum(axis=1)
 
@@ -148,7 +154,7 @@ def trading_halfway(masks):
 
 def two_microphone_clip(half, rng, number):
     responses = room(rng, 2, [rng.uniform(20, 60), rng.uniform(110, 160)])
-    talkers = [heard(sound("speech", half, rng), responses, source) for source in range(2)]
+    talkers = [heard(own, responses, source) for source, own in enumerate(sounds("speech", half, rng, 2))]
     return np.stack([own[:, 0] for own in talkers], axis=1), sum(talkers) + hiss(rng, FRAMES, 2)
 
 
@@ -161,7 +167,7 @@ def blind_separator(x, sr, rounds=30, size=256):
 
 
 def telephone_clip(half, rng, number):
-    wide = sound("speech", half, rng, FRAMES - number % 2)
+    wide = sounds("speech", half, rng, 1)[0][: FRAMES - number % 2]
     return wide, Audio(soxr.resample(wide, SR, SR // 2), SR // 2)
 
 
@@ -200,7 +206,7 @@ TASKS = {
                 lambda x, sr: beamformer(x[:, ::-1], sr),
                 f"delay filter gain {OTHER_AUDIO}",
             ),
-            "steered 50 degrees off": (partial(beamformer, degrees=90), "delay filter gain"),
+            "steered 50 degrees off": (partial(beamformer, degrees=90), "delay filter gain noise"),
             "one microphone inverted": (lambda x, sr: beamformer(x * [1, 1, -1, 1], sr), "delay filter gain"),
             "the first microphone alone": (lambda x, sr: x[:, 0], "noise gain"),
             "one hop late": (late(beamformer), "delay"),

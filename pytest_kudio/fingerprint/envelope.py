@@ -142,7 +142,7 @@ class Contours:
         margin_db = LIMIT_PER_SCATTER * max(_scatter_db(before, now, LEVEL_FLOOR_DB) - STORED_SCATTER_DB, 0)
         found = []
         for kind, sign, least_db in (("dropout", -1, LEAST_DIP_DB), ("unexplained", 1, LEAST_RISE_DB)):
-            if self._is_filtered(sign):
+            if self.is_filtered(sign):
                 continue
             change = sign * (now - before)
             change[:END_CELLS] = change[-END_CELLS:] = 0
@@ -152,7 +152,7 @@ class Contours:
                     found.append(Glitch(kind, first * cell, last * cell, largest, height_db=sign * largest))
         return found
 
-    def _is_filtered(self, sign: int) -> bool:
+    def is_filtered(self, sign: int) -> bool:
         """Whether a whole band came (+1) or went (−1). A sound that lies only there, such as an "s", follows it."""
         before, now = (
             side.grid.widened(powers_of(side.mean_db - side.rms_db))[1:] + FAINT_BAND for side in (self.old, self.new)

@@ -122,6 +122,9 @@ def moved_delays(old: Snapshot, new: Snapshot, tolerance: float) -> dict[int, tu
 
 
 def _delay_changes(old: Snapshot, new: Snapshot, settings: Settings) -> list[Finding]:
+    # Two models that both fit one declared delay may still read a sample apart, since each filters in its own way.
+    if settings.mode.has_bar and old.delays == new.delays and "delay" not in settings.tolerance:
+        return []
     by_channel: list[list[Finding]] = [[] for _ in range(new.channels)]
     for index, (before, after) in moved_delays(old, new, settings.of_fact("delay")).items():
         was = f"which had a delay of {before:g}" if before else "which was on time"

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from ...audio.facts import SILENT_DB
 from ...compare.snapshot import Snapshot
 from ...dsp.decibels import power_db
 from ...findings import Finding, merged
+from ...fingerprint.envelope import LEAST_BURST_DB, Contours
 from ...fingerprint.glitches import GROWTH_DB, LEAST_UNTIMED_DB, new_glitches
-from ...fingerprint.record import Fingerprint
 from ...glitches.glitch import Glitch
+from ...glitches.periods import FEWEST_BLOCKS
 from ...metrics.energy import SUPPRESSION
 from ..settings import Settings
 from .scores import ChannelChange
@@ -22,7 +25,7 @@ ROUNDED_SHARE = 0.005  # A golden's correlation has three digits, and cannot tel
 # A plosive's height over its surroundings and its height over the clip's RMS seldom add up to this.
 BARED_CLICK_DB = 8.0
 CLEAN_CORRELATION = 0.995  # This is an SI-SDR of 20 dB.
-IN_TUNE_CORRELATION = 0.5  # A pitch that is off by a few cents leaves no waveform this like its reference.
+IN_TUNE_CORRELATION = 0.2  # A pitch that is off by a few cents leaves no waveform this like its reference.
 
 
 def model_changes(
@@ -38,8 +41,9 @@ def model_changes(
             if now.peaks_db.max() > before.peaks_db.max() + max(now.rms_db - before.rms_db, 0) + GROWTH_DB["click"]:
                 own = [finding for finding in new_glitches(before, now, new.sr) if finding.kind == "click"]
         elif _is_another_model(old, index, scores):
-            uncovered = {glitch for glitch in now.glitches if _may_be_uncovered(glitch, before)}
-            fingerprints[index] = replace(now, inherited=now.inherited | uncovered)
+            contours = Contours(before, now)
+            bared = {glitch for glitch in now.glitches if _is_bared(glitch, contours)}
+            fingerprints[index] = replace(now, inherited=now.inherited | bared)
         clicks.append(own)
     found = sound_changes(old, replace(new, fingerprints=tuple(fingerprints)), settings, timed, in_step)
     correlations = [value for value in old.correlations + new.correlations if value is not None]
@@ -62,13 +66,14 @@ def _is_another_model(old: Snapshot, index: int, scores: Sequence[ChannelChange]
     return bool(old.reference and moved) and (not is_clean or all(own.gain > 0 for own in moved))
 
 
-def _may_be_uncovered(glitch: Glitch, golden: Fingerprint) -> bool:
-    """Another model bares other plosives and pauses, and less noise bares a grid that was there all along."""
+def _is_bared(glitch: Glitch, contours: Contours) -> bool:
+    """Another model bares other plosives and pauses, and less noise bares a grid that is no higher than the noise."""
     if glitch.kind == "block_edges":
-        return bool(golden.strongest(glitch.kind))
-    if glitch.kind == "click":
+        before, now = contours.peaks_db
+        return np.count_nonzero(now > before + LEAST_BURST_DB) < FEWEST_BLOCKS
+    if glitch.kind == "click" and not contours.is_filtered(1):  # A golden cannot show the plosives of a band it lacks.
         return glitch.strength_db + glitch.height_db < BARED_CLICK_DB
-    return glitch.kind == "dropout" and glitch.strength_db < LEAST_UNTIMED_DB["dropout"]
+    return glitch.kind in ("click", "dropout") and glitch.strength_db < LEAST_UNTIMED_DB[glitch.kind]
 
 
 def other_sound_db(old: Snapshot, new: Snapshot, index: int, settings: Settings) -> float:
