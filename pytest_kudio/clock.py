@@ -10,10 +10,14 @@ from .dsp.frames import NOMINAL_RATE
 
 @dataclass(frozen=True)
 class Clock:
-    """`origin` is the sample of the user's clip at which the examined excerpt starts."""
+    """How messages speak of an excerpt.
+
+    `origin` is the sample of the user's clip at which it starts, and `against` names what it is compared with.
+    """
 
     sr: int | None
     origin: int = 0
+    against: str = wording.REFERENCE
 
     def samples(self, seconds: float) -> int:
         return max(1, round(seconds * (self.sr or NOMINAL_RATE)))

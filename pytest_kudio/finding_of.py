@@ -15,6 +15,7 @@ from .clock import Place
 from .dsp.decibels import amplitude_db
 from .dsp.filter_shape import FilterShape
 from .findings import Finding
+from .wording import REFERENCE
 
 Band = tuple[float, float, float]  # A band is its low edge, its high edge and its change in dB.
 
@@ -69,14 +70,13 @@ def encoding(mistake: str, place: Place | None = None) -> Finding:
     return _finding("encoding", mistake, None, place)
 
 
-def channel_count(count: int, wanted: int, against: str = "the reference") -> Finding:
+def channel_count(count: int, wanted: int, against: str = REFERENCE) -> Finding:
     return _finding("channel_count", f"processed has {wording.count(count, 'channel')} and {against} {wanted}", count)
 
 
-def sample_rate(ratio: float, sr: int | None) -> Finding:
+def sample_rate(ratio: float, sr: int | None, against: str) -> Finding:
     """The audio lasts `ratio` times as long as it should."""
-    message = f"processed plays too {'slow' if ratio > 1 else 'fast'}: it lasts {ratio:.5g} times as long"
-    message += " as the reference"
+    message = f"processed plays too {'slow' if ratio > 1 else 'fast'}: it lasts {ratio:.5g} times as long as {against}"
     pairs = [(a, b) for a, b in itertools.permutations(COMMON_RATES, 2) if abs(a / b / ratio - 1) < RATE_SLACK_SHARE]
     if pairs:
         made, read = min(pairs, key=lambda pair: ({44100, 48000} != set(pair), sr not in pair, pair[1] != sr))
@@ -84,7 +84,7 @@ def sample_rate(ratio: float, sr: int | None) -> Finding:
     return _finding("sample_rate", message, ratio)
 
 
-def stated_rate(sr: int | None, wanted: int | None, against: str = "the reference") -> Finding:
+def stated_rate(sr: int | None, wanted: int | None, against: str = REFERENCE) -> Finding:
     """A `sample_rate` that the audio declares, where nothing had to be measured."""
     now, before = (f"at {rate} Hz" if rate else "without a rate" for rate in (sr, wanted))
     return _finding("sample_rate", f"processed is {now} and {against} {before}", sr and wanted and sr / wanted)
@@ -95,8 +95,8 @@ def drift(ppm: float, length: int) -> Finding:
     return _finding("drift", f"processed drifts by {ppm:+.4g} ppm: {pace}", ppm)
 
 
-def pace(ratio: float, place: Place | None = None) -> Finding:
-    how = f"{'slower' if ratio > 1 else 'faster'} than the reference{_during(place)}"
+def pace(ratio: float, against: str, place: Place | None = None) -> Finding:
+    how = f"{'slower' if ratio > 1 else 'faster'} than {against}{_during(place)}"
     return _finding("pace", f"processed runs {how}: it takes {ratio:.4g} times as long", ratio, place)
 
 
@@ -130,8 +130,8 @@ def silence(place: Place, how: str = "silent") -> Finding:
     return _finding("silence", message, place.clock.seconds(place.start), place)
 
 
-def phase() -> Finding:
-    return _finding("phase", "processed has the reference's spectrum, with another waveform")
+def phase(against: str) -> Finding:
+    return _finding("phase", f"processed has {against}'s spectrum, with another waveform")
 
 
 def different_recording(how: str, correlation: float, place: Place | None = None) -> Finding:
@@ -157,7 +157,7 @@ def polarity(wrong: Sequence[int], channels: int, place: Place | None = None, is
     return found.about(wrong[0]) if len(wrong) == 1 < channels else found
 
 
-def length(frames: int, wanted: int, why: str, against: str = "the reference") -> Finding:
+def length(frames: int, wanted: int, why: str, against: str = REFERENCE) -> Finding:
     return _finding("length", f"processed has {frames} samples and {against} {wanted}: {why}", frames - wanted)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import Flag, auto
 from typing import Any
@@ -37,10 +37,6 @@ class Finding:
 
     def adding(self, evidence: str) -> Finding:
         return replace(self, message=f"{self.message}, {evidence}")
-
-    def against(self, other: str) -> Finding:
-        """For a diagnosis in which `other` took the place of the reference."""
-        return replace(self, message=self.message.replace("the reference", other))
 
     def about(self, index: int | None) -> Finding:
         """Filed under a channel that its message names already."""
@@ -164,8 +160,11 @@ def merged(by_channel: list[list[Finding]]) -> list[Finding]:
     return [*(finding for finding in by_channel[0] if finding.message in said), *own]
 
 
-def causes_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """In the table's order, without those that only follow from another one on their channel."""
+def causes_first(findings: Iterable[Finding], sizes: Mapping[str, float] | None = None) -> tuple[Finding, ...]:
+    """In the table's order, without those that only follow from another one on their channel.
+
+    `sizes` says how much some kinds explain. Those change places with each other, so that the largest comes first.
+    """
     kept: list[Finding] = []
     for finding in by_precedence(findings):
         causes = (
@@ -173,7 +172,9 @@ def causes_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
         )
         if not any(finding.kind in KINDS[cause.kind].outranks.split() for cause in causes):
             kept.append(finding)
-    return tuple(kept)
+    size_of = sizes or {}
+    sized = iter(sorted((own for own in kept if own.kind in size_of), key=lambda own: -size_of[own.kind]))
+    return tuple(next(sized) if own.kind in size_of else own for own in kept)
 
 
 def next_step(findings: Iterable[Finding]) -> tuple[str, ...]:

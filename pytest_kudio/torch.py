@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import warnings
 from typing import TYPE_CHECKING
 
 from .audio.container import checked_rate, needed_rate
+from .dsp.arrays import Array
 from .errors import UnmeasurableWarning, require
 from .metrics.arrays import ArrayLibrary
 from .metrics.stoi import SHORTEST_STOI_SECONDS, TOO_SHORT_FOR_STOI, BandSegments, mean_correlation, segments
@@ -16,8 +18,9 @@ else:
     torch = require("torch", "NegSTOILoss")
 
 
-def _power_parts(frames: torch.Tensor, window: torch.Tensor, count: int) -> torch.Tensor:
-    return torch.view_as_real(torch.fft.rfft(frames * window, 2 * len(window))).flatten(-2)[:, :count] ** 2
+def _band_powers(frames: torch.Tensor, window: torch.Tensor, edges: Array) -> torch.Tensor:
+    powers = torch.view_as_real(torch.fft.rfft(frames * window, 2 * len(window))).square().sum(-1)
+    return torch.stack([powers[:, low:high].sum(-1) for low, high in itertools.pairwise(edges.tolist())])
 
 
 class NegSTOILoss(torch.nn.Module):
@@ -47,7 +50,7 @@ class NegSTOILoss(torch.nn.Module):
             xp=torch,
             constant=lambda table: torch.as_tensor(table, dtype=dtype, device=estimates.device),
             windows=lambda values, size, hop: values.unfold(-1, size, hop),
-            power_parts=_power_parts,
+            band_powers=_band_powers,
             tiny=1e-60 if dtype == torch.float64 else 1e-20,
             frames_at_once=1 << 12,
         )

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+REFERENCE = "the reference"
+
 
 def count(number: float, noun: str) -> str:
     digits = f"{number:.2f}".rstrip("0").rstrip(".")

@@ -26,24 +26,24 @@ def delay_findings(wrong: dict[int, Alignment], sounding: int, channels: int) ->
     return [finding.on_channel(index, channels) for index, finding in findings.items()]
 
 
-def length_finding(reference: int, processed: int, natural: int, sr: int | None, cause: str = "delay") -> Finding:
+def length_finding(reference: int, processed: int, natural: int, clock: Clock, cause: str = "delay") -> Finding:
     """`natural` is the length that the cause alone would give."""
     low, high = sorted((reference, natural))
     if processed < low:
-        why = f"a tail of {wording.samples_and_time(low - processed, sr)} is lost"
+        why = f"a tail of {wording.samples_and_time(low - processed, clock.sr)} is lost"
     elif processed > high:
-        why = f"{wording.samples_and_time(processed - high, sr)} of padding"
+        why = f"{wording.samples_and_time(processed - high, clock.sr)} of padding"
     else:
         why = f"the {cause} accounts for it"
-    return finding_of.length(processed, reference, why)
+    return finding_of.length(processed, reference, why, clock.against)
 
 
 def mismatch_finding(mismatch: Mismatch, clock: Clock) -> Finding:
     figure, place = f"correlation {mismatch.correlation:.2f}", clock.place(mismatch.start, mismatch.stop)
     if mismatch.is_reversed:
-        how = "processed is the reference played backwards, so the two do not look like the same recording"
+        how = f"processed is {clock.against} played backwards, so the two do not look like the same recording"
     elif mismatch.whole:
-        how = f"processed and the reference do not look like the same recording ({figure}, allowing for a filter)"
+        how = f"processed and {clock.against} do not look like the same recording ({figure}, allowing for a filter)"
     else:
         what = "is silent" if mismatch.silent else f"has other audio ({figure})"
         how = f"processed {what} {place.during}, so the two do not look like the same recording"
@@ -57,12 +57,12 @@ def map_findings(
     slopes = [piece.line.ratio - 1 for piece in found.pieces]
     if max(slopes) - min(slopes) <= SAME_SLOPE * max(map(abs, slopes)):
         is_off = slopes[0] and abs(slopes[0]) * length >= least_drift
-        findings = [_speed_finding(1 + slopes[0], found.is_rough, length, clock.sr)] if is_off else []
+        findings = [_speed_finding(1 + slopes[0], found.is_rough, length, clock)] if is_off else []
     else:
         end = found.pieces[-1].line.place(length)
         stops = [*(piece.start for piece in found.pieces[1:]), end]
         findings = [
-            finding_of.pace(1 + slope, clock.place(max(piece.start, 0), stop, int(end)))
+            finding_of.pace(1 + slope, clock.against, clock.place(max(piece.start, 0), stop, int(end)))
             for piece, stop, slope in zip(found.pieces, stops, slopes, strict=True)
             if slope and abs(slope) * (stop - piece.start) >= least_drift
         ]
@@ -79,8 +79,9 @@ def fault_findings(fault: Mismatch | TimeMap, clock: Clock, length: int) -> list
     return [mismatch_finding(fault, clock)] if isinstance(fault, Mismatch) else map_findings(fault, clock, length)
 
 
-def _speed_finding(ratio: float, is_rough: bool, length: int, sr: int | None) -> Finding:
+def _speed_finding(ratio: float, is_rough: bool, length: int, clock: Clock) -> Finding:
     if is_rough:
-        return finding_of.pace(ratio)
-    is_drift = abs(ratio - 1) <= LARGEST_DRIFT
-    return finding_of.drift((ratio - 1) * 1e6, length) if is_drift else finding_of.sample_rate(ratio, sr)
+        return finding_of.pace(ratio, clock.against)
+    if abs(ratio - 1) <= LARGEST_DRIFT:
+        return finding_of.drift((ratio - 1) * 1e6, length)
+    return finding_of.sample_rate(ratio, clock.sr, clock.against)

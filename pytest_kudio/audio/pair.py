@@ -5,12 +5,13 @@ from __future__ import annotations
 import copy
 import inspect
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 
 from .. import wording
+from ..clock import Clock
 from ..dsp.arrays import spans
 from ..dsp.decibels import power_db
 from ..errors import AudioError, KudioWarning
@@ -109,6 +110,7 @@ class Pair:
     given_reference: Audio | None
     processed: Audio
     resampled_from: int | None = None  # This is the reference's own rate, if it had another.
+    against: str = wording.REFERENCE  # Findings call the first side this.
 
     @classmethod
     def of(
@@ -162,6 +164,10 @@ class Pair:
         return self.processed.origin or self.reference.origin
 
     @property
+    def clock(self) -> Clock:
+        return Clock(self.sr, self.origin, self.against)
+
+    @property
     def channels(self) -> int:
         return self.reference.channels
 
@@ -171,7 +177,7 @@ class Pair:
             return self
         reference, processed = (side.cut(count, side.frames) for side in (self.reference, self.processed))
         processed.origin = self.origin + count
-        return Pair(reference, processed, self.resampled_from)
+        return replace(self, given_reference=reference, processed=processed)
 
     def usable(self) -> Pair:
         """Refuse empty or non-finite audio, and unequal channel counts."""

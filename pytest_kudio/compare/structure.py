@@ -14,7 +14,6 @@ from ..alignment.identity import MIN_CORRELATION
 from ..alignment.time_map.surveyed import MAPPED_SAMPLES, time_maps
 from ..audio.pair import Pair
 from ..audio.track import correlation, shared_part
-from ..clock import Clock
 from ..dsp.frames import NOMINAL_RATE
 from ..findings import Finding
 from .policy import WHOLE_SAMPLE, Policy
@@ -36,7 +35,7 @@ def structure_findings(pair: Pair, alignments: dict[int, Alignment], policy: Pol
     least_jump = max(least, 1, CODEC_JITTER_SECONDS * (pair.sr or NOMINAL_RATE) if forgives_jitter else 0)
 
     def moves(index: int) -> list[Finding]:
-        reference, clock = pair.reference.tracks[index], Clock(pair.sr, pair.origin)
+        reference, clock = pair.reference.tracks[index], pair.clock
         maps = time_maps(reference, pair.processed.tracks[index], pair.sr, alignments[index].delay)
         return next(filter(None, (map_findings(found, clock, len(reference), least, least_jump) for found in maps)), [])
 

@@ -15,7 +15,6 @@ from ..alignment.time_map.model import TimeMap
 from ..alignment.warping import match_content
 from ..audio.pair import Pair
 from ..audio.track import Track
-from ..clock import Clock
 from ..dsp.frames import NOMINAL_RATE
 from ..findings import Finding
 from .policy import Policy
@@ -33,7 +32,7 @@ def align_channels(pair: Pair, policy: Policy) -> tuple[dict[int, Alignment], li
         leader = next((found.measured_delay for found in alignments.values()), 0)
         expected = policy.expecting(policy.stored_delays.get(index, leader))
         alignments[index], fault = _align(x, y, pair.sr, expected, policy)
-        faults[index] = fault_findings(fault, Clock(pair.sr, pair.origin), len(x)) if fault else []
+        faults[index] = fault_findings(fault, pair.clock, len(x)) if fault else []
     return alignments, [found.on_channel(index, pair.channels) for index in sorted(faults) for found in faults[index]]
 
 
@@ -96,7 +95,7 @@ def length_findings(pair: Pair, delays: Iterable[float], policy: Policy) -> list
     ends = [0, *(round(delay + half) for delay in delays for half in (-0.49, 0.49))]
     shortest, longest, slack = reference + min(ends), reference + max(ends), _slack(pair, policy)
     if processed < shortest - slack or (processed > longest + slack and not policy.any_padding):
-        return [length_finding(reference, processed, shortest if processed < shortest else longest, pair.sr)]
+        return [length_finding(reference, processed, shortest if processed < shortest else longest, pair.clock)]
     return []
 
 

@@ -133,10 +133,11 @@ def diagnose(pair: Pair, metric: Metric, expected: Expected | None = None, by_de
     """
     require_usable(pair.reference, "the reference")
     if pair.processed.frames == 0 or pair.processed.channels == 0:
-        return Explanation((finding_of.length(0, pair.reference.frames, "it is empty"),), metric)
+        return Explanation((finding_of.length(0, pair.reference.frames, "it is empty", pair.against),), metric)
     with np.errstate(all="ignore"):  # Broken audio divides by zero here and there, which must not fail under -W error.
         origin, model, observed = _excerpt(pair)
-        scene = Scene(model, observed, Clock(pair.sr, pair.origin + origin), metric, expected or Expected())
+        clock = Clock(pair.sr, pair.origin + origin, pair.against)
+        scene = Scene(model, observed, clock, metric, expected or Expected())
         whole = len(observed[0]) == pair.processed.frames
         explanation = _examine(scene, ("unexplained", "noise") if by_design else (), whole)
     if not scene.weaker_match or scene.findings[:-1] or pair.processed.channels != pair.channels:

@@ -178,7 +178,7 @@ def _explain_score(
         and comparison.delay
         and frames == pair.reference.frames + comparison.delay
     ):
-        causes.append(length_finding(pair.reference.frames, frames, frames, pair.sr))
+        causes.append(length_finding(pair.reference.frames, frames, frames, pair.clock))
     if comparison.alignments and not any(finding.has(Trait.BREAKS_PAIR) for finding in causes):
         if comparison.policy.match == "waveform":
             explanation = diagnose(comparison.pair, metric, comparison.expected, by_design=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..dsp.arrays import Floats
+from ..dsp.arrays import Array, Floats
 from ..dsp.frames import frames_of
 
 # A reader gives the samples from `start` to `stop` of one signal, with zeros past its ends.
@@ -20,9 +20,9 @@ class ArrayLibrary:
     xp: Any  # This is the numpy or the torch module.
     constant: Callable[[Floats], Any]  # It brings a table to the signals' type and device.
     windows: Callable[[Any, int, int], Any]  # Given (values, size, hop), it cuts the last axis into frames.
-    # Given (frames, window, count), it transforms each frame at twice its length. It returns the squares of the first
-    # `count` numbers of each spectrum, where a bin's real and imaginary parts come in turn.
-    power_parts: Callable[[Any, Any, int], Any]
+    # Given (frames, window, edges), it transforms each frame at twice its length, and sums the power between the bins
+    # at `edges`. The result is (bands, frames), since with time last in memory later sums are faster.
+    band_powers: Callable[[Any, Any, Array], Any]
     tiny: float  # Smaller energies count as zero.
     frames_at_once: int
 
@@ -33,17 +33,19 @@ class ArrayLibrary:
         return positive / root if inverse else root * positive
 
 
-def _power_parts(frames: Floats, window: Floats, count: int) -> Floats:
+def _band_powers(frames: Floats, window: Floats, edges: Array) -> Floats:
     padded = np.zeros((len(frames), 2 * len(window)))  # numpy is slower where it has to pad the frames itself.
     np.multiply(frames, window, out=padded[:, : len(window)])
-    return np.ascontiguousarray(np.fft.rfft(padded)).view(np.float64)[:, :count] ** 2
+    squares = np.ascontiguousarray(np.fft.rfft(padded)).view(np.float64)[:, : 2 * edges[-1] + 1] ** 2
+    sums = np.add.reduceat(squares, 2 * edges, axis=1)[:, :-1]
+    return np.ascontiguousarray((sums * (np.diff(edges) > 0)).T)  # `reduceat` gives an empty band its first item.
 
 
 NUMPY = ArrayLibrary(
     xp=np,
     constant=lambda table: table,
     windows=frames_of,
-    power_parts=_power_parts,
+    band_powers=_band_powers,
     tiny=1e-60,
     frames_at_once=256,  # This many fit into the processor's cache.
 )

@@ -18,7 +18,7 @@ import numpy as np
 
 from ..audio.container import needed_rate
 from ..audio.track import Track
-from ..dsp.arrays import Floats, spans
+from ..dsp.arrays import Array, Floats, spans
 from .arrays import NUMPY, ArrayLibrary, Reader
 from .polyphase import resampler
 from .record import Channel, Unmeasurable
@@ -103,7 +103,7 @@ def segments(
             return converter.read(source, start, stop, library)
 
     xp, hop = library.xp, max(_HOP_SAMPLES * sr // _STOI_RATE, 1)
-    window, bands = (library.constant(table) for table in _tables(sr, hop))
+    window, edges = library.constant(_window(hop)), _band_edges(sr, hop)
     frames = max(-(-length // hop) - 2, 0)
 
     def stretches() -> Iterator[Any]:
@@ -119,8 +119,7 @@ def segments(
         audio, has_speech = kept or stretches(), [own > least for own in energies]
     blocks, history = [], None
     for stretch in _without_pauses(audio, has_speech, window, xp) if has_speech else audio:
-        squares = library.power_parts(library.windows(stretch, 2 * hop, hop), window, len(bands))
-        envelopes = library.root(bands.T @ squares.T)  # With time last in memory, later sums are faster.
+        envelopes = library.root(library.band_powers(library.windows(stretch, 2 * hop, hop), window, edges))
         history = envelopes if history is None else xp.concatenate([history, envelopes], axis=-1)
         count = history.shape[-1] - _SEGMENT_FRAMES + 1
         if count > 0:
@@ -154,12 +153,15 @@ def _without_pauses(stretches: Iterable[Any], has_speech: list[Any], window: Any
 
 
 @lru_cache(maxsize=8)
-def _tables(sr: int, hop: int) -> tuple[Floats, Floats]:
-    """The window, and the matrix that sums third octaves. It has two rows for each bin, as a bin has two parts."""
+def _window(hop: int) -> Floats:
+    return np.hanning(2 * hop + 2)[1:-1]
+
+
+@lru_cache(maxsize=8)
+def _band_edges(sr: int, hop: int) -> Array:
+    """The bin at which each third octave starts, and the one after the last."""
     edges_hz = _LOWEST_CENTRE_HZ * 2 ** ((2 * np.arange(_THIRD_OCTAVES + 1) - 1) / 6)
-    edges = np.minimum(np.round(edges_hz * 4 * hop / sr), 2 * hop)
-    bins = np.arange(edges[-1]).repeat(2)[:, None]
-    return np.hanning(2 * hop + 2)[1:-1], ((bins >= edges[:-1]) & (bins < edges[1:])).astype(float)
+    return np.minimum(np.round(edges_hz * 4 * hop / sr), 2 * hop).astype(int)
 
 
 def mean_correlation(clean: BandSegments, degraded: BandSegments, extended: bool, library: ArrayLibrary) -> Any:

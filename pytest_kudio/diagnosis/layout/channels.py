@@ -50,27 +50,30 @@ def interleaving(scene: Scene) -> None:
                 how = f"wrong interleaving: {mistake} (reshape where a transpose is due)"
                 scene.report(finding_of.channel_mix(how))
             else:
-                scene.report(finding_of.encoding(f"{finding_of.channel_count(1, count)}: {mistake}"))
+                mono = finding_of.channel_count(1, count, scene.clock.against)
+                scene.report(finding_of.encoding(f"{mono}: {mistake}"))
             return
 
 
 def routing(scene: Scene) -> None:
     """Which reference channels feed each observed one."""
-    count = len(scene.model)
+    count, against = len(scene.model), scene.clock.against
     if count == scene.channels == 1:
         return
     if max(count, scene.channels) > MOST_ROUTED_CHANNELS:
         if count != scene.channels:
             scene.finished = True
-            scene.report(finding_of.channel_count(scene.channels, count))
+            scene.report(finding_of.channel_count(scene.channels, count, against))
         return
     spectra = _Spectra(scene)
     if count != scene.channels:
         mixes = [spectra.best_mix(output, min(output, count - 1)) for output in range(scene.channels)]
         scene.model = [mix @ np.stack(scene.model) for mix in mixes]
-        finding = finding_of.channel_count(scene.channels, count)
+        finding = finding_of.channel_count(scene.channels, count, against)
         is_downmix = scene.channels == 1 and spectra.misfit(0, mixes[0]) < EXPLAINED_MISFIT
-        scene.report(replace(finding, message=f"{finding}: it is {_recipe(mixes[0])}") if is_downmix else finding)
+        scene.report(
+            replace(finding, message=f"{finding}: it is {_recipe(mixes[0], against)}") if is_downmix else finding
+        )
         return
     singles, reference = np.eye(count), list(scene.model)
     misfits = np.array([[spectra.misfit(output, single) for single in singles] for output in range(count)])
@@ -91,7 +94,7 @@ def routing(scene: Scene) -> None:
             mixed[output] = mix
             scene.model[output] = mix @ np.stack(reference)
     if mixed:
-        scene.report(_mix_finding(mixed, order))
+        scene.report(_mix_finding(mixed, order, against))
 
 
 def _undo_mid_side(scene: Scene, spectra: _Spectra, misfits: Floats) -> bool:
@@ -107,21 +110,21 @@ def _undo_mid_side(scene: Scene, spectra: _Spectra, misfits: Floats) -> bool:
     return True
 
 
-def _recipe(mix: Floats) -> str:
+def _recipe(mix: Floats, against: str) -> str:
     terms = [(weight, wording.channel(index, len(mix))) for index, weight in enumerate(mix) if abs(weight) > 0.002]
     if len(terms) == 1:
-        return f"the reference's {terms[0][1]}"
+        return f"{against}'s {terms[0][1]}"
     return " + ".join(f"{weight:.2g} × {name}" for weight, name in terms).replace("+ -", "- ").replace(" × ", " x ")
 
 
-def _mix_finding(mixed: dict[int, Floats], order: list[int]) -> Finding:
+def _mix_finding(mixed: dict[int, Floats], order: list[int], against: str) -> Finding:
     count, (output, mix) = len(order), next(iter(mixed.items()))
     value = {index: tuple(np.round(weights, 4).tolist()) for index, weights in mixed.items()}
     leak = np.abs(np.delete(mix, order[output])).max() / max(abs(mix[order[output]]), 1e-9)
     if len(mixed) == count and all(np.allclose(mix, other, atol=0.03) for other in mixed.values()):
-        message = f"downmix: every channel is {_recipe(mix)}"
+        message = f"downmix: every channel is {_recipe(mix, against)}"
     else:
-        message = f"{wording.channel(output, count)} is {_recipe(mix)}"
+        message = f"{wording.channel(output, count)} is {_recipe(mix, against)}"
         message = f"crosstalk at {amplitude_db(leak):.1f} dB: {message}" if leak < 0.9 else message
     rows = tuple(value.get(index, tuple(float(k == order[index]) for k in range(count))) for index in range(count))
     return finding_of.channel_mix(message, rows).about(output if len(mixed) == 1 else None)

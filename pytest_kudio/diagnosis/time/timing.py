@@ -84,4 +84,4 @@ def length(scene: Scene) -> None:
         moved = [f.kind for f in scene.findings if f.kind in ("splice", "drift", "sample_rate", "pace")]
         cause = moved[0].replace("_", " ") if moved else "delay"
         wanted, found, natural = (scene.skipped + n for n in (scene.reference_length, frames, round(scene.natural_end)))
-        scene.report(length_finding(wanted, found, natural, scene.clock.sr, cause))
+        scene.report(length_finding(wanted, found, natural, scene.clock, cause))

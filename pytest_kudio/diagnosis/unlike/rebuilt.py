@@ -50,7 +50,7 @@ def rebuilt_findings(pair: Pair, match: str) -> list[Finding]:
     """The causes, most important first. Under `"content"` neither a delay nor a length is one."""
     require_usable(pair.reference, "the reference")
     if pair.processed.frames == 0:
-        return [length_finding(pair.reference.frames, 0, pair.reference.frames, pair.sr)]
+        return [length_finding(pair.reference.frames, 0, pair.reference.frames, pair.clock)]
     if pair.processed.channels != pair.channels:
         pair.usable()
     sounding = [index for index, track in enumerate(pair.reference.tracks) if not track.silent]
@@ -58,7 +58,7 @@ def rebuilt_findings(pair: Pair, match: str) -> list[Finding]:
     alignments, part = {}, pair.from_first_sound()
     for index in sounding:
         tracks = part.reference.tracks[index], part.processed.tracks[index]
-        by_channel[index], alignment = _channel_findings(*tracks, Clock(pair.sr, part.origin), match)
+        by_channel[index], alignment = _channel_findings(*tracks, part.clock, match)
         if alignment and match == "spectrum":
             alignments[index] = alignment
     late = {index: alignment for index, alignment in alignments.items() if abs(alignment.delay) > alignment.uncertainty}
@@ -119,7 +119,7 @@ def _pairing(x: Track, y: Track, clock: Clock, envelopes: BandEnvelopes, match: 
     is_stretched = abs(warped.ratio - 1) > ONSET_PACE and (isinstance(fault, Mismatch) or len(findings) > 1)
     if warped.mismatch is None and (match == "content" or is_stretched):
         is_off = abs(warped.ratio - 1) > LEAST_PACE[match]
-        return _Pairing(warped.rows, warped.columns, [finding_of.pace(warped.ratio)] if is_off else [])
+        return _Pairing(warped.rows, warped.columns, [finding_of.pace(warped.ratio, clock.against)] if is_off else [])
     if not isinstance(fault, Mismatch) and match == "spectrum":
         return _Pairing(warped.rows, warped.columns, findings)
     if warped.mismatch and (

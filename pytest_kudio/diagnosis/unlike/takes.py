@@ -79,10 +79,10 @@ def _judge(scene: Scene, index: int) -> Finding | None:
         if not whole and (not is_rephased or survey(x, y, sr, alignment.delay).segments.keeps_phase):
             return None
         scene.weaker_match = "spectrum"
-        return throughout(finding_of.phase())
+        return throughout(finding_of.phase(scene.clock.against))
     if whole and not match_content(x, y, sr, scene.expected)[1]:
         scene.weaker_match = "content"
-        how = "processed is another take: the reference's sounds, at a pace of their own"
+        how = f"processed is another take: {scene.clock.against}'s sounds, at a pace of their own"
         return throughout(finding_of.different_recording(how, alignment.correlation))
     if whole:
         return throughout(mismatch_finding(whole, scene.clock))

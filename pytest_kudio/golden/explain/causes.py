@@ -83,7 +83,7 @@ def explain_against(
     now, failing = evidence.processed, causes_first(changes)
     explanation = _diagnosis(before, now, stretches_to_examine(now, spans, changes, settings))
     findings, notes = failing, tuple[str, ...]()
-    named = tuple(finding.against(BEFORE) for finding in explanation.findings) if explanation else ()
+    named = explanation.findings if explanation else ()
     if not settings.judges("waveform"):  # The waveform may differ, so it is no news that it does.
         named = tuple(finding for finding in named if not finding.has(Trait.VAGUE))
     if explanation and named:
@@ -110,8 +110,9 @@ def _diagnosis(before: Audio, now: Audio, stretches: list[Span]) -> Explanation 
         return None
     try:
         if not stretches:
-            return diagnose(Pair(before, now), BUILTIN["snr"])
-        parts = {span: diagnose(Pair(before.cut(*span), now.cut(*span)), BUILTIN["snr"]) for span in stretches}
+            return diagnose(Pair(before, now, against=BEFORE), BUILTIN["snr"])
+        pairs = {span: Pair(before.cut(*span), now.cut(*span), against=BEFORE) for span in stretches}
+        parts = {span: diagnose(pair, BUILTIN["snr"]) for span, pair in pairs.items()}
     except AudioError:  # The audio cannot be examined, so what the judge found has to do.
         return None
     findings = [_in_stretch(finding, span, now) for span, part in parts.items() for finding in part.findings]
