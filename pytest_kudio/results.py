@@ -28,6 +28,7 @@ class Score:
     limit: str = ""
     golden: tuple[float | None, ...] = ()
     direction: str = "higher"
+    failed: bool = False  # This very score is outside what it was held to.
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import re
 from collections.abc import Iterable, Sequence
 
 REFERENCE = "the reference"
@@ -67,6 +69,12 @@ def listed(items: Sequence[str], most: int = 5) -> str:
     if len(items) > most:
         return f"{', '.join(items[:most])} and {len(items) - most} more"
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+@functools.cache
+def natural(text: str) -> tuple[list[str | int], str]:
+    """A key that sorts [2] before [10]."""
+    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]{1,18})", text))], text
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:

@@ -86,7 +86,8 @@ class Limit:
         """The record of a figure on each channel. One that is held between two ends has no better side."""
         direction = "lower" if math.isinf(self.low) else "higher" if math.isinf(self.high) else ""
         figures = tuple(None if value is None or math.isnan(value) else float(value) for value in values)
-        return Score(name, label, self.unit, figures, str(self), direction=direction)
+        fails = any(value is not None and self.excess(value) > 0 for value in figures)
+        return Score(name, label, self.unit, figures, str(self), direction=direction, failed=fails)
 
     def __str__(self) -> str:
         if math.isinf(self.low):

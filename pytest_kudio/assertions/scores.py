@@ -131,8 +131,9 @@ def _assert(
             raise
         index, value = max(found.measured().items(), key=lambda item: limit.excess(item[1]))
         headline, held = f"{metric.title} is {metric.format(value)}", replace(limit, unit=metric.unit)
-        on_channel, scores = wording.on_channel(index, pair.processed.channels), (found.record(str(held)),)
-        if held.excess(value) > 0:
+        on_channel, misses = wording.on_channel(index, pair.processed.channels), bool(held.excess(value) > 0)
+        scores = (replace(found.record(str(held)), failed=misses),)
+        if misses:
             headline += f"{on_channel}, {held.breach(value)}"
         elif comparison.findings:
             headline += NOT_LINED_UP

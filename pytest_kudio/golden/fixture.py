@@ -143,11 +143,11 @@ class Golden:
     ) -> None:
         """Every file's scores and facts, and each method's means."""
         from ..corpus.evaluation import Evaluation
-        from .checks.corpus import check_corpus, table
+        from .checks.corpus import check_corpus
 
         if not isinstance(evaluation, Evaluation):
             raise TypeError(f"check_corpus takes what evaluate() returns, not {type(evaluation).__name__}")
-        settings, record = self._settled(mode, tolerance, evaluation.metrics), {}
+        settings = self._settled(mode, tolerance, evaluation.metrics)
         snapshots = [row.snapshot for row in evaluation.rows if row.snapshot]
         is_timed = any(own.reference and own.match != "content" for own in snapshots)
         _refuse_unused_delay(tolerance, is_timed or not snapshots)
@@ -155,10 +155,9 @@ class Golden:
 
         def judge(entry: Entry | None) -> Judgement:
             old = corpus_snapshots(entry) if entry else None
-            record["corpus"] = table(evaluation, old)
             return check_corpus(old, evaluation, settings, self._kept, others)
 
-        self._run("corpus", name, settings, judge, record)
+        self._run("corpus", name, settings, judge)
 
     def check_processor(
         self,
@@ -241,7 +240,6 @@ class Golden:
         name: str,
         settings: Settings,
         judge: Callable[[Entry | None], Judgement | Verdict],
-        record: Mapping[str, Any] | None = None,
     ) -> None:
         ledger, stored, own, update = self._ledger, None, None, None
         ledger.claim(name)
@@ -252,12 +250,13 @@ class Golden:
         except GoldenError as error:
             verdict = failed(str(error), None)
         if isinstance(verdict, Judgement):
+            corpus = verdict.corpus
             if stored and REPLACED_BY in stored and not verdict.failure:
                 update = verdict.update() if verdict.update else _in_use_again(stored)
                 verdict = verdict.verdict()
             else:
                 verdict, update = verdict.decide(ledger.updating, ledger.allow_worse)
-        verdict = replace(verdict, result=replace(verdict.result, **record or {}))
+            verdict = replace(verdict, result=replace(verdict.result, corpus=corpus))
         if not verdict.result.passed and own and update:
             verdict = verdict.noting(*advice.for_change(verdict.result, kind, settings.mode))
         elif kind == "scores" and not stored:

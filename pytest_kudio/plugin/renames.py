@@ -45,7 +45,7 @@ def successions(
             with suppress(GoldenError):  # The old golden's fingerprint is damaged, which leaves its bar intact.
                 change = entry_change(stored[was], proposal.entry)
                 notes.append(f"renamed from {label(was)}: {in_one_line(change)}")
-                state = "renamed" + (" with a LOSS" if change.is_worse else "" if change.is_empty else " with a change")
+                state = "renamed" + (" with a LOSS" if change.has_loss else "" if change.is_empty else " with a change")
         if any(old.place != was or "LOSS" not in state for old, _ in holding.losses):
             notes.append(_missed(holding, label))
             state = "recorded with a LOSS against an unused one"

@@ -1,12 +1,12 @@
-"""A corpus's table for the page: each file against its golden, the worst first."""
+"""A corpus's table for the page: each file against its golden, in the order that the record has."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Any
 
+from ..corpus.rows import BASELINE
 from ..results import Score
-from .gathering import natural
 from .numbers import ScoreCells
 
 
@@ -28,13 +28,7 @@ class FileTable:
     def of(cls, corpus: dict[str, Any]) -> FileTable:
         """From the table as results.json has it."""
         metrics = corpus["metrics"]
-        figures = [
-            tuple(
-                ScoreCells.of(Score("", "", metric["unit"], (value,), "", (golden,), metric["direction"]))
-                for metric, value, golden in zip(metrics, row["values"], row["golden"], strict=True)
-            )
-            for row in corpus["rows"]
-        ]
+        figures = [_figures(metrics, row) for row in corpus["rows"]]
         largest = [max(abs(cell.loss) for cell in column) or 1 for column in zip(*figures, strict=True)]
         rows = [
             FileRow(
@@ -46,7 +40,15 @@ class FileTable:
             )
             for row, own in zip(corpus["rows"], figures, strict=True)
         ]
-        rows.sort(
-            key=lambda row: (not row.problem, not any(row.shares), -sum(row.shares), row.method, natural(row.name))
-        )
         return cls(tuple(f"{m['label']} ({m['unit']})" if m["unit"] else m["label"] for m in metrics), tuple(rows))
+
+
+def _figures(metrics: list[dict[str, str]], row: dict[str, Any]) -> tuple[ScoreCells, ...]:
+    sides = zip(metrics, row["by_channel"]["values"], row["by_channel"]["golden"], strict=True)
+    is_input = row["method"] == BASELINE  # Easier inputs are no gain.
+    return tuple(
+        ScoreCells.of(
+            Score("", "", metric["unit"], now or (None,), "", golden, "" if is_input else metric["direction"])
+        )
+        for metric, now, golden in sides
+    )

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 import json
-import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from ..golden.store.paths import with_name
 from ..results import CheckResult
+from ..wording import natural
 from .records import FinishedTest, Player, decode, encode
 
 HELD_BYTES = 100_000_000  # Full players may take this much memory, and brief ones too. No report has room for more.
@@ -32,12 +31,6 @@ class ReportedCheck:
     @property
     def title(self) -> str:
         return with_name(self.nodeid, self.result.name)
-
-
-@functools.cache
-def natural(text: str) -> tuple[list[str | int], str]:
-    """A key that sorts [2] before [10]."""
-    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]{1,18})", text))], text
 
 
 class Gathering:

@@ -1,32 +1,65 @@
-"""Changes of goldens in words: for a terminal, and as Markdown for a pull request."""
+"""Changes of goldens in words. The terminal, Markdown and the page all show these."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from .. import wording
-from ..compare.snapshot import ByChannel
-from ..golden.judge.chance import Shift
-from ..golden.review.changes import Change, StoredScores
-from ..golden.review.revision_diff import GoldenDifference
+from ..corpus.rows import BASELINE
+from ..findings import Trait
+from ..golden.explain.change import MOST_REVIEWED, Change
+from ..golden.explain.metric_change import MetricChange
+from ..golden.review.revision_diff import GoldenDifference, compare_goldens
 from ..golden.store.paths import Place, label
-from ..results import channel_mean
-from .markdown import escaped, within_a_comment
-from .terminal import MOST_NAMED_FILES, printable
+from ..golden.store.revisions import Goldens
+from .terminal import printable
 
 MOST_NUMBERS = 8
+MOST_METRICS = 3  # A verdict has room for this many that gained, and as many that lost.
 REWRITTEN = "rewritten with no change of the audio"
+PLAIN_VERDICTS = {"added": "It is new.", "removed": "It is gone.", "renamed": "Only its name changed."}
+DOUBTS = {"vanished": "set of files", "new": "set of files", "metric": "way of scoring"}
 
 
 @dataclass(frozen=True)
-class _ScoreRow:
+class ScoreRow:
     label: str
     old: str
     new: str
     change: str
+    scores: MetricChange
+
+    @classmethod
+    def of(cls, own: MetricChange, is_alone: bool = False) -> ScoreRow:
+        if not (own.old and own.new):
+            files = wording.count(len(own.old or own.new), "file") if own.method else ""
+            change = ", ".join(filter(None, ["" if is_alone else "added" if own.new else "removed", files]))
+        elif own.method:
+            change = _corpus_change(own)
+        else:
+            change = _channel_changes(own) if own.has_moved else "same"
+        if own.method:
+            return cls(f"{own.method}: mean {own.title}", *own.mean_texts(), change, own)
+        old, new = (_joined(own, side.get("", ())) for side in (own.old, own.new))
+        if old == new and own.has_moved:
+            old, new = (_joined(own, side[""], form=".12g") for side in (own.old, own.new))
+        return cls(own.title, old, new, change, own)
+
+    @property
+    def trend(self) -> str:
+        return "worse" if self.scores.overall.is_worse else "better" if self.scores.overall.is_better else ""
+
+    @cached_property
+    def shares(self) -> dict[str, float]:
+        """For a picture: the gain of each file of a corpus as a share of the largest move, the lowest first."""
+        gains = {clip: change.gain for clip, change in self.scores.files.items()}
+        if not (self.scores.method and (largest := max(map(abs, gains.values()), default=0))):
+            return {}
+        return {clip: gains[clip] / largest for clip in sorted(gains, key=gains.__getitem__)}
 
     def __str__(self) -> str:
         values = " -> ".join(filter(None, [self.old, self.new]))
@@ -34,124 +67,148 @@ class _ScoreRow:
         return f"{self.label} {values}{change if self.change else ''}"
 
 
+@dataclass(frozen=True)
+class GoldenReview:
+    """One golden that differs from the revision's."""
+
+    difference: GoldenDifference
+
+    @property
+    def state(self) -> str:
+        return self.difference.state
+
+    @property
+    def label(self) -> str:
+        return _label(self.difference.golden)
+
+    @property
+    def origin(self) -> str:
+        return f"renamed from {_label(was)}" if (was := self.difference.renamed_from) else ""
+
+    @cached_property
+    def verdict(self) -> str:
+        return PLAIN_VERDICTS.get(self.state) or _verdict(self.difference.change)
+
+    @cached_property
+    def rows(self) -> list[ScoreRow]:
+        """A corpus's inputs are left out unless they changed."""
+        shown = (own for own in self.difference.change.worst_first if own.method != BASELINE or own.has_moved)
+        return [ScoreRow.of(own, self.state in ("added", "removed")) for own in shown]
+
+    @cached_property
+    def losers(self) -> list[str]:
+        """The files of a corpus that lost, worst first."""
+        change = self.difference.change
+        keys = [key for key in change.losers if key[0]]
+        more = [f"and {len(keys) - MOST_REVIEWED} more"] if len(keys) > MOST_REVIEWED else []
+        return [*map(change.describe, keys[:MOST_REVIEWED]), *more]
+
+    @cached_property
+    def notes(self) -> list[str]:
+        item, notes = self.difference, []
+        if item.entry["kind"] == "audio" and item.state in ("added", "removed"):
+            length = wording.duration(item.entry["frames"], item.entry["sr"])
+            notes.append(f"a waveform of {length} in {wording.count(item.entry['channels'], 'channel')}")
+        return notes + [f"{finding.kind.replace('_', ' ')}: {finding}" for finding in item.change.findings]
+
+
+@dataclass(frozen=True)
+class Review:
+    """The goldens of the working tree against those of a revision."""
+
+    headline: str
+    goldens: list[GoldenReview]  # worst first
+    problems: list[str]  # of the files that cannot be read
+
+    @classmethod
+    def of(cls, old: Goldens, new: Goldens, revision: str) -> Review:
+        items = compare_goldens(old, new)
+        problems = [problem for side in (new, old) for _, problem in sorted(side.problems.items())]
+        counts = [f"{wording.count(len(problems), 'file')} unreadable"] if problems else []
+        for state, count in Counter(item.state for item in items).items():
+            counts.append(f"{count} {REWRITTEN if state == 'rewritten' else state}")
+        headline = f"Goldens against {revision}: {', '.join(counts) or 'no change'}"
+        return cls(headline, [GoldenReview(item) for item in items if item.state != "rewritten"], problems)
+
+    def as_text(self) -> str:
+        blocks = [[self.headline], [f"unreadable: {problem}" for problem in self.problems]]
+        for own in self.goldens:
+            lost = ["files that lost, worst first:", *(f"  {file}" for file in own.losers)] if own.losers else []
+            lines = filter(None, [own.origin, own.verdict, *own.rows, *lost, *own.notes])
+            blocks.append([f"{own.state}: {own.label}", *(f"  {line}" for line in lines)])
+        return "\n\n".join("\n".join(map(printable, block)) for block in blocks if block)
+
+
 def in_one_line(change: Change) -> str:
     """The scores that moved and the findings, without what stayed the same."""
-    rows = [_row(score) for score in _worst_first(change) if score.has_moved]
+    rows = [ScoreRow.of(own) for own in change.worst_first if own.has_moved]
     return "; ".join(map(str, [*rows, *change.findings])) or "no change"
-
-
-def as_text(items: Sequence[GoldenDifference], problems: Sequence[str], revision: str) -> str:
-    blocks = [[_headline(items, problems, revision)], [f"unreadable: {problem}" for problem in problems]]
-    for item in items:
-        if item.state != "rewritten":
-            lines = [*_notes(item), *_rows(item)]
-            blocks.append([f"{item.state}: {_label(item.golden)}", *(f"  {line}" for line in lines)])
-    return "\n\n".join("\n".join(map(printable, block)) for block in blocks if block)
-
-
-def as_markdown(items: Sequence[GoldenDifference], problems: Sequence[str], revision: str) -> str:
-    blocks = [f"## {_plain(_headline(items, problems, revision))}"]
-    blocks += [f"**Unreadable:** {_plain(problem)}" for problem in problems]
-    for item in items:
-        if item.state != "rewritten":
-            notes = [f"- {_plain(note)}" for note in _notes(item)]
-            table = [f"| {' | '.join(map(_plain, vars(row).values()))} |" for row in _rows(item)]
-            if table:
-                table.insert(0, "| Score | Old | New | Change |\n|---|--:|--:|---|")
-            title = f"### {item.state.capitalize()}: {_plain(_label(item.golden))}"
-            blocks.append("\n\n".join(filter(None, [title, "\n".join(notes), "\n".join(table)])))
-    return within_a_comment(blocks, "\n\n", "And {}, which `pytest-kudio diff` lists.")
-
-
-def _plain(text: str) -> str:
-    return escaped(printable(text))
 
 
 def _label(golden: Place) -> str:
     return label(golden.module, golden, Path())
 
 
-def _headline(items: Sequence[GoldenDifference], problems: Sequence[str], revision: str) -> str:
-    counts = [
-        f"{n} {REWRITTEN if state == 'rewritten' else state}" for state, n in Counter(i.state for i in items).items()
-    ]
-    if problems:
-        counts.insert(0, f"{wording.count(len(problems), 'file')} unreadable")
-    return f"Goldens against {revision}: {', '.join(counts) or 'no change'}"
+def _verdict(change: Change) -> str:
+    """Whether it is better, and where it is worse."""
+    clauses = [*_faults(change), *_means(change)]
+    files = [key for key in change.ranking if key[0] not in ("", BASELINE)]
+    if losers := [key for key in change.losers if key in {*files}]:
+        lost = f"{len(losers)} of {wording.count(len(files), 'file')} lost, most of all {change.describe(losers[0])}"
+        clauses.append(f"but {lost}" if change.heading == "mixed" else lost)
+    elif files and clauses:
+        clauses.append("no file lost")
+    if clauses and (doubts := dict.fromkeys(DOUBTS.get(own.kind, own.kind) for own in change.doubts)):
+        clauses.append(f"the {wording.listed(list(doubts))} changed too")
+    if not clauses:
+        moved = (ScoreRow.of(own) for own in change.worst_first if own.has_moved)
+        clauses = [f"changed, with no score better or worse: {next(iter([*change.findings, *moved]))}"]
+    sentence = "; ".join(clauses).replace("; but", ", but")
+    return f"{sentence[0].upper()}{sentence[1:].removesuffix('.')}."
 
 
-def _notes(item: GoldenDifference) -> Iterator[str]:
-    if item.renamed_from:
-        yield f"renamed from {_label(item.renamed_from)}"
-    if item.entry["kind"] == "audio" and item.state in ("added", "removed"):
-        length = wording.duration(item.entry["frames"], item.entry["sr"])
-        yield f"a waveform of {length} in {wording.count(item.entry['channels'], 'channel')}"
-    yield from (f"{finding.kind.replace('_', ' ')}: {finding}" for finding in item.change.findings)
+def _faults(change: Change) -> Iterator[str]:
+    kinds = dict.fromkeys(finding.kind.replace("_", " ") for finding in change.findings if finding.has(Trait.BUG))
+    if kinds:
+        yield f"it has {'a new fault' if len(kinds) == 1 else 'new faults'} ({', '.join(kinds)})"
 
 
-def _rows(item: GoldenDifference) -> list[_ScoreRow]:
-    return [_row(score, alone=item.state in ("added", "removed")) for score in _worst_first(item.change)]
+def _means(change: Change) -> Iterator[str]:
+    """What got worse and what got better, each with the largest change first."""
+    methods = {own.method for own in change.scores} - {BASELINE}
+    by_way: dict[str, list[str]] = defaultdict(list)
+    for own in sorted(change.scores, key=lambda own: -abs(own.overall.steps)):
+        if own.overall.is_worse or own.overall.is_better:
+            is_unsure = own.method and abs(own.shift.mean) < own.shift.margin
+            size = own.difference_text(own.overall) + (", which may be chance" if is_unsure else "")
+            title = f"{own.method} {own.title}" if len(methods) > 1 else own.title
+            by_way["worse" if own.overall.is_worse else "better"].append(f"{title} ({size})")
+    for way, metrics in by_way.items():
+        yield f"{way}{' on average' * any(methods)} in {wording.listed(metrics, MOST_METRICS)}"
+    if not by_way and any(methods) and change.losers:
+        yield "the same on average"
 
 
-def _worst_first(change: Change) -> list[StoredScores]:
-    return sorted(
-        change.scores, key=lambda score: score.overall.steps if score.direction else -abs(score.overall.steps)
-    )
+def _joined(own: MetricChange, values: Sequence[float | None], sign: str = "", form: str = "") -> str:
+    texts = ("-" if value is None else format(value, form) if form else own.number(value, sign) for value in values)
+    numbers = " / ".join(list(texts)[:MOST_NUMBERS]) + " ..." * (len(values) > MOST_NUMBERS)
+    return f"{numbers} {own.unit}".rstrip() if values else ""
 
 
-def _row(score: StoredScores, alone: bool = False) -> _ScoreRow:
-    title = score.metric.title if score.metric else score.name
-    old, new = _numbers(score, score.old), _numbers(score, score.new)
-    if score.old and score.new and old == new and any(part.difference for part in score.parts):
-        old, new = _numbers(score, score.old, ".12g"), _numbers(score, score.new, ".12g")
-    if not (score.old and score.new):
-        files = wording.count(len(score.old or score.new), "file") if score.method else ""
-        change = ", ".join(filter(None, ["" if alone else "added" if score.new else "removed", files]))
-    elif score.method:
-        change = _corpus_change(score)
-    else:
-        change = _channel_changes(score) if score.has_moved else "same"
-    return _ScoreRow(f"{score.method}: mean {title}" if score.method else title, old, new, change)
-
-
-def _numbers(score: StoredScores, side: Mapping[str, ByChannel], form: str = "") -> str:
-    if not side:
-        return ""
-    return _joined(score, (channel_mean(map(channel_mean, side.values())),) if score.method else side[""], form=form)
-
-
-def _joined(score: StoredScores, values: Sequence[float | None], sign: str = "", form: str = "") -> str:
-    def shown(value: float) -> str:
-        if score.metric and not form and float(text := score.metric.format(value, sign, unit=False)):
-            return text
-        return format(value, sign + (form or (".3g" if sign else ".8g")))
-
-    numbers = " / ".join("-" if value is None else shown(value) for value in values[:MOST_NUMBERS])
-    more = " ..." if len(values) > MOST_NUMBERS else ""
-    return f"{numbers}{more} {score.metric.unit if score.metric else ''}".rstrip()
-
-
-def _channel_changes(score: StoredScores) -> str:
-    old, new = score.old[""], score.new[""]
+def _channel_changes(own: MetricChange) -> str:
+    old, new = own.old[""], own.new[""]
     if len(old) != len(new):
         return f"{wording.count(len(new), 'number')}, and had {len(old)}"
     changes = [None if a is None or b is None else b - a for a, b in zip(old, new, strict=True)]
     if len(changes) <= MOST_NUMBERS:
-        return _joined(score, changes, "+")
+        return _joined(own, changes, "+")
     index = max(range(len(changes)), key=lambda index: abs(changes[index] or 0))
-    return f"most at index {index}: {_joined(score, [old[index]])} -> {_joined(score, [new[index]])}"
+    return f"most at index {index}: {_joined(own, [old[index]])} -> {_joined(own, [new[index]])}"
 
 
-def _corpus_change(score: StoredScores) -> str:
-    differences = {clip: change.difference for clip, change in score.files.items()}
-    if not differences:
-        return "no file is on both sides"
-    if not any(differences.values()):
-        return f"same on {wording.count(len(differences), 'file')}"
-    gains = {clip: change.gain for clip, change in score.files.items()}
-    ranked = sorted(gains, key=lambda clip: gains[clip] if score.direction else -abs(gains[clip]))
-    moved = [
-        f"{clip} ({_joined(score, [differences[clip]], '+')})" for clip in ranked[:MOST_NAMED_FILES] if gains[clip]
-    ]
-    shift = Shift.of(list(differences.values())).describe(score.metric.unit if score.metric else "")
-    return f"{shift}; {'worst' if score.direction else 'most'}: {', '.join(moved)}" if moved else shift
+def _corpus_change(own: MetricChange) -> str:
+    files = own.files.values()
+    if not any(change.difference for change in files):
+        return f"same on {wording.count(len(files), 'file')}" if files else "no file is on both sides"
+    worse, better = sum(change.is_worse for change in files), sum(change.is_better for change in files)
+    return own.shift.describe(own.unit) + (f"; worse on {worse}, better on {better}" if own.direction else "")

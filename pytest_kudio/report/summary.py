@@ -9,9 +9,10 @@ from typing import Any
 
 from .. import __version__, wording
 from .folder import RESULTS_FORMAT, SIGNATURE
-from .gathering import ReportedCheck, natural
+from .gathering import ReportedCheck
 from .page.media import Media
 from .proposals import Offers
+from .review import Review
 
 OUTCOME_WORDS = {"failed": "failed", "passed": "passed", "expected": "failed as expected"}
 
@@ -23,12 +24,13 @@ class Summary:
     other_failures: dict[str, str]  # each test's message
     remarks: list[str]
     proposed: int
+    review: Review | None = None
 
     @classmethod
     def of(
         cls, entries: list[ReportedCheck], media: list[Media], errors: dict[str, str], offers: Offers, interrupted: bool
     ) -> Summary:
-        tests = sorted(errors.keys() - {entry.nodeid for entry in entries[: len(media)]}, key=natural)
+        tests = sorted(errors.keys() - {entry.nodeid for entry in entries[: len(media)]}, key=wording.natural)
         remarks = list(_remarks(media, offers, interrupted))
         return cls(entries, media, {test: errors[test] for test in tests}, remarks, offers.proposed)
 

@@ -9,16 +9,16 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from statistics import fmean
 
 from .. import wording
-from ..golden.judge.chance import Shift
+from ..golden.explain.metric_change import MetricChange
 from ..golden.store.git import ignored_goldens
 from ..golden.store.paths import FOLDER, shown, with_name
 from ..results import Score, channel_mean
 from .records import FinishedTest
 
 MOST_NAMED_FILES = 3
+GIST_CHARACTERS = 200
 
 SummaryLine = tuple[str, str]  # This is the text and its colour. A red line fails the run.
 
@@ -26,6 +26,12 @@ SummaryLine = tuple[str, str]  # This is the text and its colour. A red line fai
 def printable(text: str) -> str:
     """Escape control characters, so that a test id or a downloaded report cannot steer the terminal."""
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def gist(test: str, message: str) -> str:
+    """An error's first words. A module that could not be collected has them in its last line."""
+    text = message if "::" in test else message.rpartition("\n")[2]
+    return " ".join(text.split())[:GIST_CHARACTERS]
 
 
 def listing(state: str, goldens: list[str], colour: str, most: int | None = None) -> list[SummaryLine]:
@@ -79,21 +85,24 @@ class ClipScores:
                 yield f"  {with_name(label, name)}: {_describe(by_clip, len(clips))}"
 
 
-def _mean(values: tuple[float | None, ...]) -> float | None:
-    return channel_mean(value for value in values if value is not None and math.isfinite(value))
-
-
 def _describe(scores: dict[str, Score], files: int) -> str:
     first = next(iter(scores.values()))
-    unit, sign = first.unit, 1 if first.direction == "higher" else -1
-    values = {clip: _mean(score.values) or 0.0 for clip, score in scores.items()}
-    changes = {clip: values[clip] - old for clip, score in scores.items() if (old := _mean(score.golden)) is not None}
-    text = f"mean {fmean(values.values()):.4g} {unit}".rstrip() + f" of {len(values)} scored" * (len(values) < files)
-    ranked, form = values, ".4g"
-    if any(changes.values()):
-        text, ranked, form = f"{text}, {Shift.of(list(changes.values())).describe(unit)}", changes, "+.3g"
-    worst = sorted(ranked, key=lambda clip: sign * ranked[clip])[:MOST_NAMED_FILES]
-    return f"{text}; worst: {', '.join(f'{clip} ({ranked[clip]:{form}})' for clip in worst)}"
+    old, new = ({clip: _finite(getattr(own, side)) for clip, own in scores.items()} for side in ("golden", "values"))
+    own = MetricChange(first.metric, None, first.direction, old, new, method=first.label)
+    scored = len(own.files or scores)
+    text = f"mean {own.means[1] or 0:.4g} {first.unit}".rstrip() + f" of {scored} scored" * (scored < files)
+    if any(change.difference for change in own.files.values()):
+        text += f", {own.shift.describe(first.unit)}"
+        worst = [f"{clip} ({change.difference:+.3g})" for clip, change in own.files.items()]
+    else:
+        values = {clip: channel_mean(new[clip]) or 0.0 for clip in new}
+        ranked = sorted(values, key=lambda clip: values[clip] if first.direction == "higher" else -values[clip])
+        worst = [f"{clip} ({values[clip]:.4g})" for clip in ranked]
+    return f"{text}; worst: {', '.join(worst[:MOST_NAMED_FILES])}"
+
+
+def _finite(values: tuple[float | None, ...]) -> tuple[float | None, ...]:
+    return tuple(value if value is not None and math.isfinite(value) else None for value in values)
 
 
 def pytest_command(module: Path, test: str, start: Path, *flags: str) -> str:

@@ -146,7 +146,8 @@ def test_a_corpus_shows_its_mean_change_its_worst_files_and_new_ones(work):
     work.corpus("test", [21, 11, 20, 16, 40])
     text = work.diff()
     assert work.headings() == [("worse", "test")]
-    assert re.search(r"mean change -3 dB over 4 files.*worst: 1 \(-9.00 dB\), 3 \(-4.00 dB\)\n", text)
+    assert "SNR 20.00 dB -> 17.00 dB, mean change -3 dB over 4 files" in text
+    assert "worst first:\n    net, 1 (SNR -9.00 dB)\n    net, 3 (SNR -4.00 dB)\n" in text
     assert re.search(r"new: net, \S*4: added", text)
 
 

@@ -6,8 +6,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import product
-from typing import Any
 
 from ... import finding_of, wording
 from ...compare.snapshot import Snapshot
@@ -15,14 +13,16 @@ from ...corpus.evaluation import Evaluation
 from ...corpus.rows import BASELINE, Row
 from ...errors import GoldenError
 from ...findings import Finding, Trait, causes_first, next_step
-from ...metrics.record import Metric
-from ...results import Score, channel_mean
+from ...results import Score
+from ...text import MOST_FINDINGS
 from ...verdict import Verdict, failed
-from ..explain.corpus_files import Key, explain_file, grouped, worst_files
+from ..explain.change import MOST_REVIEWED, Change, Key, metric_changes, scores_entry
+from ..explain.corpus_files import explain_file
+from ..explain.metric_change import MetricChange
 from ..judge.diff import Diff, diff
 from ..judge.improvements import explains_level
 from ..judge.scores import backend_notes, dropped_metrics, rescored_metrics, with_scores_of_golden
-from ..judge.trends import trends_of, usual_levels
+from ..judge.trends import MOST_NAMED, trends_of, usual_levels
 from ..record.entries import Snapshots, corpus_entry
 from ..record.judgement import ADDS_FINGERPRINT, Judgement
 from ..record.kept import KeptOutputs
@@ -37,7 +37,11 @@ def check_corpus(
     if any(snapshot.fingerprints for snapshot in (old or {}).values()):
         settings = settings.with_fingerprint()
     check = _CorpusCheck(old or {}, evaluation, settings, kept, reruns)
-    if old is None and not check.problems:
+    return replace(_judgement(check, old is None, reruns), corpus=check.change.table())
+
+
+def _judgement(check: _CorpusCheck, is_first: bool, reruns: Reruns) -> Judgement:
+    if is_first and not check.problems:
         return Judgement.missing(check.first_update(), check.scores)
     check.keep({key: check.old[key] for key, found in check.diffs.items() if found.is_rerun})
     remarks = reruns.remarks(max((own.limits for own in check.old.values()), key=len, default={}))
@@ -66,11 +70,14 @@ class _CorpusCheck:
             for key, own in outputs.items()
         }
         self.old = old
-        as_recorded = {key: own.scored_like(old[key]) if key in old else own for key, own in new.items()}
-        self.scores = _means(evaluation, as_recorded, old)
+        as_recorded = {key: _as_recorded(old[key], rows[key]) if key in old else own for key, own in new.items()}
         self.rescored = max((rescored_metrics(old[key], new[key]) for key in new if key in old), default="")
         self.problems = {key: [_problem(row)] for key, row in rows.items() if row.problem is not None}
-        self.diffs = {key: _diff(old[key], rows[key], evaluation.metrics, settings) for key in new if key in old}
+        self.diffs = {
+            key: diff(old[key], own, evaluation.metrics, settings.for_inputs() if key[0] == BASELINE else settings)
+            for key, own in as_recorded.items()
+            if key in old
+        }
         self.trends = trends_of(self.diffs, settings)
         self.failing = [trend for trend in self.trends if trend.fails]
         self.lacks_fingerprints = any(old[key].lacks_fingerprint for key in self.diffs if key[0] != BASELINE)
@@ -82,6 +89,17 @@ class _CorpusCheck:
             self.by_file[key] = [finding_of.vanished("in the golden, but missing from this run")]
         for key in rows.keys() - old - self.problems.keys() if old else ():
             self.by_file[key] = [finding_of.new("not in the golden")]
+        scores = metric_changes(scores_entry(old), scores_entry(as_recorded), evaluation.metrics)
+        self.change = Change(scores, {key: self.by_file.get(key, ()) for key in {*old, *rows}}, (), self.problems)
+        self.scores = tuple(self._mean(own) for own in scores if own.method in evaluation.methods)
+
+    def _mean(self, own: MetricChange) -> Score:
+        before, now = own.means
+        fails = any((trend.method, trend.metric.name) == (own.method, own.name) for trend in self.failing)
+        limit = "the golden is a bar" if self.settings.mode.has_bar and own.direction and own.old else ""
+        golden = (before,) if own.channels or not own.new else ()
+        names = f"{own.method}.{own.name}", f"{own.method} {own.title}"
+        return Score(*names, own.unit, (now,), limit, golden, own.direction, failed=fails)
 
     def keep(self, goldens: Snapshots) -> None:
         for key in [key for key in goldens if key[0] != BASELINE]:
@@ -89,19 +107,25 @@ class _CorpusCheck:
 
     def failure(self, named: Mapping[Key, list[Finding]] | None = None) -> Verdict:
         """`named` has the causes that were found for some files, which take the place of their changes."""
-        changes = grouped({**self.by_file, **(named or {})})
+        changes = self.change.findings_with(named or {})
         headline = "the corpus changed since its golden was recorded"
         notes = [*next_step(changes), *dict.fromkeys(filter(None, (trend.advice() for trend in self.failing)))]
         if self.problems:
             headline = f"{len(self.problems)} of {len(self.rows)} outputs cannot be scored"
             notes.append("An update records a corpus only when every file can be scored.")
         notes += backend_notes(self.definitions[0], self.definitions[1], [trend.metric.name for trend in self.failing])
-        findings = (*changes, *(trend.finding() for trend in self.failing))
+        if worst := self.change.losers[:MOST_NAMED]:
+            notes.insert(0, f"Worst files: {'; '.join(map(self.change.describe, worst))}.")
+        order = [(own.method, own.name) for own in self.change.worst_first]
+        trends = sorted(self.failing, key=lambda trend: order.index((trend.method, trend.metric.name)))
+        # A failure shows only its first findings, and the scores that lost most must be among them.
+        room = MOST_FINDINGS - min(len(trends), MOST_FINDINGS // 2)
+        findings = (*changes[:room], *(trend.finding() for trend in trends), *changes[room:])
         return failed(headline, None, findings, tuple(notes), self.scores)
 
     def explain(self) -> Verdict:
         heard = {}
-        for key in worst_files(self.by_file, self.failing, self.rows):
+        for key in self.change.to_hear():
             old, changes = self.old.get(key), self.by_file.get(key, [])
             spans = self.diffs[key].spans if key in self.diffs else None
             if pair := self.evaluation.outputs.pair(self.rows[key]):
@@ -116,12 +140,7 @@ class _CorpusCheck:
         return verdict.noting(self.kept.absence) if lacks_before else verdict
 
     def first_update(self) -> Update:
-        metrics = self.evaluation.metrics * len(self.evaluation.methods)
-        means = (
-            f"{s.label} {m.format(mean)}"
-            for s, m in zip(self.scores, metrics, strict=True)
-            if (mean := s.values[0]) is not None
-        )
+        means = (f"{own.method} {own.title} {own.mean_texts()[1]}" for own in self.change.scores)
         change = f"{wording.count(len(self.evaluation.columns), 'file')}: {', '.join(means)}".removesuffix(": ")
         self.keep(self.new)
         return Update(corpus_entry(self.new, self.settings), "; ".join([change, *self._new_limits()]))
@@ -132,7 +151,7 @@ class _CorpusCheck:
 
     def update(self) -> Update:
         moved = [trend for trend in self.trends if trend.is_notable or trend.has_moved_files]
-        parts = [*map(str, [*grouped(self.by_file), *(trend.finding() for trend in moved)])]
+        parts = [*map(str, [*self.change.findings, *(trend.finding() for trend in moved)])]
         parts += [self.rescored, dropped_metrics(*self.definitions)]
         held = _scored_clips(self.old)
         gives_up = self.settings.mode.has_bar and bool(held) and held.isdisjoint(_scored_clips(self.new))
@@ -142,6 +161,7 @@ class _CorpusCheck:
         change = "; ".join(
             filter(None, [*parts, *self._new_limits(), ADDS_FINGERPRINT if self.lacks_fingerprints else ""])
         )
+        self.kept.spare((self.old[key] for key in self.change.to_hear(MOST_REVIEWED) if key in self.old), self.settings)
         self.keep(self.new)
         bar = None if lowers_bar else corpus_entry(self._with_better_scores(), self.settings)
         return Update(corpus_entry(self.new, self.settings), change, lowers_bar=lowers_bar, bar=bar)
@@ -211,7 +231,7 @@ def _problem(row: Row) -> Finding:
     return replace(row.findings[0] if row.findings else finding_of.unscorable(""), message=row.problem or "")
 
 
-def _diff(old: Snapshot, row: Row, metrics: list[Metric], settings: Settings) -> Diff:
+def _as_recorded(old: Snapshot, row: Row) -> Snapshot:
     """A golden is judged on what it holds, and scored the way it was recorded."""
     assert row.snapshot is not None
     new = row.snapshot
@@ -219,38 +239,4 @@ def _diff(old: Snapshot, row: Row, metrics: list[Metric], settings: Settings) ->
         new = replace(new, output=row.coarse)
     if _has_whole_delay_scores(old, row):
         new = replace(new, scores=row.whole_delay_scores or {})
-    return diff(old, new.scored_like(old), metrics, settings.for_inputs() if row.method == BASELINE else settings)
-
-
-def _file_score(snapshots: Snapshots | None, key: Key, metric: Metric) -> float | None:
-    return channel_mean(snapshots[key].scores.get(metric.name, ())) if snapshots and key in snapshots else None
-
-
-def _means(evaluation: Evaluation, new: Snapshots, old: Snapshots | None) -> tuple[Score, ...]:
-    scores = []
-    for method, metric in product(evaluation.methods, evaluation.metrics):
-        now, before = (
-            (channel_mean(_file_score(side, key, metric) for key in side if key[0] == method),) if side else ()
-            for side in (new, old)
-        )
-        names = f"{method}.{metric.name}", f"{method} {metric.title}"
-        scores.append(Score(*names, metric.unit, now or (None,), "", before, metric.direction))
-    return tuple(scores)
-
-
-def table(evaluation: Evaluation, old: Snapshots | None) -> dict[str, Any]:
-    """As results.json has it."""
-    metrics = evaluation.metrics
-    return {
-        "metrics": [{"name": m.name, "label": m.title, "unit": m.unit, "direction": m.direction} for m in metrics],
-        "rows": [
-            {
-                "method": row.method,
-                "name": row.name,
-                "problem": row.problem,
-                "values": [channel_mean(row.scores.get(metric.name, ())) for metric in metrics],
-                "golden": [_file_score(old, (row.method, row.name), metric) for metric in metrics],
-            }
-            for row in evaluation.rows
-        ],
-    }
+    return new.scored_like(old)

@@ -153,6 +153,7 @@ def _judge(
         change for change in found.scores if change.is_notable and not _backend_explains(change, old, comparison)
     ]
     failing = [change for change in notable if change.fails(has_bar)]
+    scores = tuple(replace(own, failed=own.metric in {change.metric.name for change in failing}) for own in scores)
     facts = [finding for finding in found.changes if finding.kind != "waveform"]
     summary = "; ".join(map(str, [*facts, *notable] or found.changes))
 
@@ -172,6 +173,7 @@ def _judge(
             ADDS_FINGERPRINT if old.lacks_fingerprint else "",
             "" if whole.limits == old.limits else described([whole.limits]),
         ]
+        kept.spare([old], settings)
         kept.keep(new, lambda: comparison.pair.processed, settings)
         entry, bar = (pair_entry(own, settings) for own in (whole, with_scores_of_golden(whole, slipped)))
         return Update(entry, "; ".join(filter(None, parts)), lowers_bar=lowers_bar, bar=bar)

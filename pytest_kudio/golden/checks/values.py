@@ -102,7 +102,7 @@ def check_values(entry: Entry | None, new: Values, better: Better, settings: Set
         pairs = zip(old[name], values, strict=True)
         changes = [_change(*pair, better.get(name, ""), tolerances.get(name), settings.mode) for pair in pairs]
         if any(change.fails(has_bar) for change in changes):
-            findings.append(finding_of.score(f"{_described(name, changes)} ({limits[name]})", name))
+            findings.append(finding_of.score(f"{_described(name, changes)} (it should stay {limits[name]})", name))
             lowers_bar |= has_bar and name in better
             continue
         gains += [_described(name, changes)] if any(change.is_notable for change in changes) else []
@@ -114,6 +114,8 @@ def check_values(entry: Entry | None, new: Values, better: Better, settings: Set
         return Update(entry, summary, None, lowers_bar, bar)
 
     if findings:
+        failing = {finding.value for finding in findings}
+        scores = tuple(dataclasses.replace(own, failed=own.metric in failing) for own in scores)
         headline = "your values changed since their golden was recorded"
         return Judgement(scores, failed(headline, None, tuple(findings), scores=scores), update=update)
     if gains:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from ...results import Score
 from ...verdict import Evidence, Verdict, explained, failed, passed
@@ -27,6 +28,7 @@ class Judgement:
     update: Callable[[], Update] | None = None
     headline: str = "matches its golden"
     remarks: tuple[str, ...] = ()  # They are shown with the verdict.
+    corpus: dict[str, Any] | None = None  # the table of a corpus's files
 
     @classmethod
     def missing(cls, update: Update, scores: tuple[Score, ...], evidence: Evidence | None = None) -> Judgement:

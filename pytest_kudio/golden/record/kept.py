@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from ...audio.cache import AudioCache
@@ -38,6 +38,12 @@ class KeptOutputs:
         key = _key(golden, settings)
         if self.cache and not self.cache.touch(key) and (audio := output()) is not None:
             self.cache.keep(key, audio)
+
+    def spare(self, goldens: Iterable[Snapshot], settings: Settings) -> None:
+        """For goldens that are replaced. A review plays their copies, so the new ones must not push them out first."""
+        for golden in goldens:
+            if self.cache:
+                self.cache.touch(_key(golden, settings))
 
     def before(self, golden: Snapshot, settings: Settings) -> Audio | None:
         key = _key(golden, settings)

@@ -13,14 +13,14 @@ from statistics import fmean
 
 from ...compare.snapshot import ByChannel
 from ...corpus.rows import BASELINE
-from ...results import channel_mean
+from ..explain.change import metric_changes
+from ..explain.metric_change import LAST_DIGIT_SHARE, MetricChange
 from ..modes import MODES
 from ..record.bars import at_bar
 from ..score_change import ScoreChange
 from ..store.format import Entry, records
 from ..store.ledger import Update
 from ..store.paths import Place
-from .changes import LAST_DIGIT_SHARE, StoredScores, score_changes
 from .renames import references_of
 
 
@@ -30,12 +30,11 @@ class Series:
 
     place: Place
     entry: Entry
-    scores: StoredScores
+    scores: MetricChange
     last: Mapping[str, ByChannel] = field(default_factory=dict)  # For a bar, these are the scores last recorded.
 
     def __str__(self) -> str:
-        method, name, metric = self.scores.method, self.scores.name, self.scores.metric
-        return f"{method} {metric.title if metric else name} {self.mean:.5g} {metric.unit if metric else ''}".strip()
+        return f"{self.scores.method} {self.scores.title} {self.mean:.5g} {self.scores.unit}".strip()
 
     @property
     def key(self) -> tuple[str, str]:
@@ -53,12 +52,12 @@ class Series:
 
     @cached_property
     def mean(self) -> float:
-        return channel_mean(map(channel_mean, self.scores.new.values())) or 0.0
+        return self.scores.means[1] or 0.0
 
     def could_replace(self, old: Series) -> bool:
         was, now = old.scores, self.scores
         if now.name != was.name:
-            units = {own.metric.unit if own.metric else "" for own in (was, now)}
+            units = {own.unit for own in (was, now)}
             is_renamed = was.name not in self.names and now.name not in old.names
             if not is_renamed or len(units) > 1 or now.direction not in ("", was.direction):
                 return False
@@ -105,7 +104,7 @@ def hold(
 
 
 def _series(place: Place, entry: Entry) -> Iterator[Series]:
-    return (Series(place, entry, scores) for scores in score_changes(None, entry) if scores.method != BASELINE)
+    return (Series(place, entry, scores) for scores in metric_changes(None, entry) if scores.method != BASELINE)
 
 
 def _bars(place: Place, entry: Entry) -> Iterator[Series]:

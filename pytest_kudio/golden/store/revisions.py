@@ -52,11 +52,12 @@ class Goldens:
 
 
 class Repository:
-    def __init__(self, start: Path) -> None:
+    def __init__(self, start: Path, user: str) -> None:
+        """`user` is the command or the flag that an error names."""
         try:
             self.top = Path(os.fsdecode(git(start, "rev-parse", "--show-toplevel").removesuffix(b"\n")))
         except GoldenError as error:
-            raise GoldenError(f"diff needs the working tree of a git repository, and {error}") from None
+            raise GoldenError(f"{user} needs the working tree of a git repository, and {error}") from None
         # Each line is a status letter and a path. S marks what a sparse checkout leaves out.
         # Tracked files are listed even if they were deleted.
         listed = git(self.top, "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard").split(b"\0")[:-1]
@@ -101,7 +102,14 @@ class Repository:
             return found
         if revision == "HEAD":
             return None
-        raise GoldenError(f"unknown revision {revision!r}: name one commit, such as origin/main, and fetch it first")
+        remedy = "name one commit, such as origin/main, and fetch it first"
+        if git(self.top, "rev-parse", "--is-shallow-repository").strip() == b"true":
+            remedy = (
+                "this clone is shallow, and may lack it. Run `git fetch --deepen=1` for HEAD^, or "
+                "`git fetch origin BRANCH:refs/remotes/origin/BRANCH` for origin/BRANCH. "
+                "In GitHub Actions, give the checkout fetch-depth: 2, or 0 for every branch"
+            )
+        raise GoldenError(f"unknown revision {revision!r}: {remedy}")
 
     def _links_among(self, paths: Iterable[Path]) -> dict[Path, Path]:
         """Each folder of the repository that holds goldens under another name, and a link that leads to it."""
