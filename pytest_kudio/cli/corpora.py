@@ -5,13 +5,26 @@ from __future__ import annotations
 import re
 from argparse import Namespace
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from ..corpus.evaluate import evaluate as evaluate_corpus
 from ..corpus.pairing import Corpus
+from ..corpus.rates import RETURN_AUDIO
+from ..corpus.rows import OTHER_BASELINES
 from ..corpus.source import JOINER
 from ..results import to_json
 from .flags import given, metric_keywords
+
+_FLAGS = {
+    r"\b(delay|match)='?(-?\w+(\.\d+)?)'?": r"--\1=\2",
+    r"\blength_tolerance=": "--length-tolerance=",
+    r"\b(inverted|permute|resample)=True": r"--\1",
+    r"\binverted='auto'": "--any-polarity",
+    re.escape(OTHER_BASELINES): ", or --no-baseline",
+    re.escape(f" {RETURN_AUDIO}"): "",
+    r" to evaluate\(\)": "",
+}
 
 
 def evaluate(arguments: Namespace) -> int:
@@ -38,6 +51,8 @@ def evaluate(arguments: Namespace) -> int:
     if arguments.no_baseline:
         keywords["baseline"] = None
     evaluation = evaluate_corpus(corpus, methods, **keywords)
+    rows = (replace(row, problem=row.problem and _with_flags(row.problem)) for row in evaluation.rows)
+    evaluation = replace(evaluation, rows=tuple(rows))
     if arguments.csv:
         evaluation.to_csv(arguments.csv)
     if arguments.json:
@@ -45,6 +60,13 @@ def evaluate(arguments: Namespace) -> int:
     else:
         print(evaluation.table(arguments.by))
     return any(row.problem is not None for row in evaluation.rows)
+
+
+def _with_flags(problem: str) -> str:
+    """A problem names keywords of `evaluate`, and here the user needs their flags."""
+    for pattern, flag in _FLAGS.items():
+        problem = re.sub(pattern, flag, problem)
+    return problem
 
 
 def _delays(flags: list[tuple[str, str | float]], methods: Collection[str]) -> dict[str, str | float]:

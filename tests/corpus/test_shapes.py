@@ -197,7 +197,7 @@ def test_channels_may_be_files_of_their_own(folder, monkeypatch, capsys):
     assert main([*command, "--permute"]) == 0
     assert [row["si_sdr"] for row in json.loads(capsys.readouterr().out)["per_file"]] == pytest.approx(expected[2:])
     assert main(command) == 1
-    assert "permute=True" in capsys.readouterr().out
+    assert "pass --permute." in capsys.readouterr().out
 
 
 def test_channel_files_must_be_complete_and_alike(folder, tmp_path):
