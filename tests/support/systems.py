@@ -18,7 +18,7 @@ import soxr
 from .processors import WET_REVERB, codec, effect, through_tool
 
 RERUN_NOISE = 1e-6
-PIPER_VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+PIPER_VOICE = "en/en_US/{0}/medium/en_US-{0}-medium.onnx"
 
 
 def _fitted(samples, frames):
@@ -83,20 +83,23 @@ def espeak(text, sr, words_per_minute=175, voice="en-us"):
 
 
 @cache
-def _piper_voice():
+def _piper_voice(name):
     import onnxruntime
     from huggingface_hub import hf_hub_download
     from piper import PiperConfig, PiperVoice
 
-    model, config = (hf_hub_download("rhasspy/piper-voices", PIPER_VOICE + suffix) for suffix in ("", ".json"))
+    path = PIPER_VOICE.format(name)
+    model, config = (hf_hub_download("rhasspy/piper-voices", path + suffix) for suffix in ("", ".json"))
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     return PiperVoice(session=session, config=PiperConfig.from_dict(json.loads(Path(config).read_text("utf-8"))))
 
 
-def piper(text, sr):
+def piper(text, sr, voice="ljspeech", length_scale=1.0):
     """Another take at each call. piper-tts is GPL and the voice is a download, so this is for benchmarks only."""
-    chunks = list(_piper_voice().synthesize(text))
+    from piper import SynthesisConfig
+
+    chunks = list(_piper_voice(voice).synthesize(text, SynthesisConfig(length_scale=length_scale)))
     samples = np.concatenate([chunk.audio_float_array for chunk in chunks]).astype(np.float64)
     return soxr.resample(samples, chunks[0].sample_rate, sr)

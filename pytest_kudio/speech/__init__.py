@@ -1,0 +1,1 @@
+"""What a voice says, and how it says it."""
