@@ -1,0 +1,114 @@
+"""What was heard against what should be said: the word error rate, and the places where the two differ."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from ..errors import require
+
+PURPOSE = "The word error rate"
+CONTEXT_WORDS = 3  # A number or a date that is written in two ways reaches no further than this.
+# A recogniser hears "fairy" for "ferry", but then finds the two about as likely. From this weight on it is sure.
+SURE_WEIGHT = 7.0
+MOST_WRONG_SHARE = 0.5  # A recogniser that gets more of the words wrong does not follow the speech at all.
+_UNSPACED = re.compile("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff])")  # Thai, Lao, Japanese and Chinese.
+_UNSPOKEN = re.compile(r"<[^<>]*>|\[[^\[\]]*\]")  # Markup, and directions such as [laughs].
+
+
+@dataclass(frozen=True)
+class Slip:
+    """The text's words from `start` to before `stop` were heard as `heard`. Either side may be empty.
+
+    `weight` is the natural logarithm of how much likelier the recogniser finds that than the text's own words. It
+    is None for a recogniser that gives only a transcript.
+    """
+
+    start: int
+    stop: int
+    heard: str
+    weight: float | None = None
+
+    @property
+    def is_sure(self) -> bool:
+        return self.weight is None or self.weight > SURE_WEIGHT
+
+
+@dataclass(frozen=True)
+class Hearing:
+    text: str
+    heard: str
+    slips: tuple[Slip, ...] = ()
+
+    @property
+    def error_rate(self) -> float:
+        return word_error_rate(self.text, self.heard)
+
+    def without_doubts(self) -> Hearing:
+        """With the text's own words wherever the recogniser is not sure that it heard others."""
+        sure = tuple(slip for slip in self.slips if slip.is_sure)
+        return self if sure == self.slips else Hearing(self.text, " ".join(_slipped(words_of(self.text), sure)), sure)
+
+
+def words_of(text: str) -> list[str]:
+    """As they are written. In a script without spaces, each character counts as a word."""
+    spaced = _UNSPACED.sub(r" \1 ", re.sub(r"(?<=[^\W\d])[-–—](?=\w)", " ", _UNSPOKEN.sub(" ", text)))
+    return [word for word in spaced.split() if re.search(r"[\w&%]", word)]
+
+
+def is_latin(text: str) -> bool:
+    letters = [letter for letter in text if letter.isalpha()]
+    return 2 * sum(letter < "\u0250" for letter in letters) >= len(letters)
+
+
+def normalised(text: str) -> str:
+    """Whisper's normal form (Radford et al., 2022), but a voice speaks what stands in round brackets."""
+    plain = " ".join(words_of(text)).translate(str.maketrans("()’", "  '"))
+    return " ".join(_normaliser(is_latin(plain))(plain).split())
+
+
+@cache
+def _normaliser(is_english: bool) -> Any:
+    if is_english:
+        return require("whisper_normalizer.english", PURPOSE, "asr").EnglishTextNormalizer()
+    return require("whisper_normalizer.basic", PURPOSE, "asr").BasicTextNormalizer(preserve_marks=True)
+
+
+def checked_text(text: object) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"text is what the audio says, as a string, not {type(text).__name__}")
+    if not words_of(text):
+        raise ValueError(f"the text {text!r} has no words: pass what the audio says")
+    return text
+
+
+def word_error_rate(text: str, heard: str) -> float:
+    return float(require("jiwer", PURPOSE, "asr").wer(normalised(text), normalised(heard)))
+
+
+def differences(said: Sequence[str], heard: Sequence[str]) -> list[tuple[Slip, int]]:
+    """Each slip, and the index in `heard` at which it starts. Two ways to write one thing are no difference."""
+    if normalised(" ".join(said)) == normalised(" ".join(heard)):
+        return []
+    keys = (" ".join(normalised(word).replace(" ", "_") or "_" for word in side) for side in (said, heard))
+    stretches: list[list[int]] = []
+    for chunk in require("jiwer", PURPOSE, "asr").process_words(*keys).alignments[0]:
+        if chunk.type != "equal":
+            if not (stretches and stretches[-1][2:] == [chunk.ref_start_idx, chunk.hyp_start_idx]):
+                stretches.append([chunk.ref_start_idx, chunk.hyp_start_idx])
+            stretches[-1][2:] = chunk.ref_end_idx, chunk.hyp_end_idx
+    found = []
+    for start, first, stop, last in stretches:
+        before, after = said[max(start - CONTEXT_WORDS, 0) : start], said[stop : stop + CONTEXT_WORDS]
+        if len({normalised(" ".join([*before, *own, *after])) for own in (said[start:stop], heard[first:last])}) > 1:
+            found.append((Slip(start, stop, " ".join(heard[first:last])), first))
+    return found
+
+
+def _slipped(words: list[str], slips: Iterable[Slip]) -> list[str]:
+    for slip in reversed(list(slips)):
+        words[slip.start : slip.stop] = slip.heard.split()
+    return words
