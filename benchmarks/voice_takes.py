@@ -70,6 +70,8 @@ def take(voice, text, number, length_scale=1.0):
     path = FOLDER / f"{hashlib.sha256(repr((voice, text, number, length_scale)).encode()).hexdigest()[:20]}.wav"
     if not path.exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
-        soundfile.write(unfinished := path.with_suffix(".part"), 0.5 * piper(text, SR, voice, length_scale), SR, format="WAV")
+        soundfile.write(
+            unfinished := path.with_suffix(".part"), 0.5 * piper(text, SR, voice, length_scale), SR, format="WAV"
+        )
         unfinished.replace(path)
     return path

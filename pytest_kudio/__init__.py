@@ -23,6 +23,7 @@ _MODULES = {
     "assertions.null": "assert_audio_close",
     "assertions.resampler": "assert_resampler",
     "assertions.response": "assert_frequency_response",
+    "assertions.says": "assert_says",
     "assertions.scores": (
         "assert_pesq_at_least assert_score assert_si_sdr_at_least assert_snr_at_least assert_stoi_at_least"
     ),
@@ -75,6 +76,7 @@ if TYPE_CHECKING:
     from .assertions.null import assert_audio_close as assert_audio_close
     from .assertions.resampler import assert_resampler as assert_resampler
     from .assertions.response import assert_frequency_response as assert_frequency_response
+    from .assertions.says import assert_says as assert_says
     from .assertions.scores import assert_pesq_at_least as assert_pesq_at_least
     from .assertions.scores import assert_score as assert_score
     from .assertions.scores import assert_si_sdr_at_least as assert_si_sdr_at_least

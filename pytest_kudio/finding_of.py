@@ -138,6 +138,41 @@ def different_recording(how: str, correlation: float, place: Place | None = None
     return _finding("different_recording", how, correlation, place)
 
 
+# A voice changed, beyond what two takes differ by.
+
+
+def words(slips: str, text: str, heard: str) -> Finding:
+    """The value is what should be said, and what was heard."""
+    return _finding("words", slips, (text, heard))
+
+
+def cut_off(how: str, place: Place | None = None) -> Finding:
+    return _finding("cut_off", f"the ending is cut off: {how}", None, place)
+
+
+def pause(place: Place, was_seconds: float) -> Finding:
+    message = f"a pause of {place.duration:.2f} s at {place.moment}, where the golden's longest is {was_seconds:.2f} s"
+    return _finding("pause", message, place.duration, place)
+
+
+def speaker(hz: float, was_hz: float) -> Finding:
+    message = f"another speaker, or another pitch: the median is {hz:.0f} Hz, and was {was_hz:.0f} Hz"
+    return _finding("speaker", message, 1200 * math.log2(hz / was_hz))
+
+
+def spoken_pace(ratio: float) -> Finding:
+    """The `pace` of another take, which shares no timing with the golden."""
+    how = f"{'slower' if ratio > 1 else 'faster'} than the golden"
+    return _finding("pace", f"it is {how}: it takes {ratio:.2f} times as long", ratio)
+
+
+def played_at_wrong_rate(ratio: float, cents: float) -> Finding:
+    """The `sample_rate` of another take, whose duration and pitch moved together."""
+    speed, pitch = ("slow", "lower") if ratio > 1 else ("fast", "higher")
+    how = f"it takes {ratio:.2f} times as long as the golden, and is {abs(cents):.0f} cents {pitch}"
+    return _finding("sample_rate", f"it is played too {speed}, as at a wrong rate: {how}", ratio)
+
+
 # Timing, which a keyword can declare.
 
 

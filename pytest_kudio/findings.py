@@ -91,12 +91,16 @@ KINDS = {
         "check the rate that is passed along, and whether a resampler is skipped", _BROKEN, _OTHER_SPEED
     ),
     "drift": Kind("check the resampling ratio, and rounding of each block's length", _BROKEN, _OTHER_SPEED),
+    "speaker": Kind("check which voice is loaded, and its pitch setting", outranks="gain bands"),
     "pace": Kind("check the stretch ratio, and the hop on both sides of the model", Trait.BREAKS_PAIR, _MOVED),
     "pitch": Kind(
         "check the tuning, the ratio of a pitch shifter, and the rate that an oscillator assumes",
         Trait.BREAKS_PAIR | Trait.SPREAD,
         "phase bands waveform different_recording",
     ),
+    "cut_off": Kind("check the limit of length, the test for the end, and that the last chunk is flushed", Trait.BUG),
+    "words": Kind("listen to it, and check how the text is normalised, split and turned into phonemes", Trait.BUG),
+    "pause": Kind("check how sentences and chunks are joined, and what the text's punctuation becomes"),
     "splice": Kind("look for a dropped or repeated block, or a wrong read position", _BROKEN, _MOVED),
     "channel_swap": Kind("check the channel order where audio enters and leaves", _BROKEN, _MOVED),
     "channel_mix": Kind(

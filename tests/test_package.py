@@ -25,6 +25,7 @@ LAYERS = [
     "glitches",
     "verdict",
     "alignment",
+    "speech",
     "metrics",
     "measure",
     "fingerprint",

@@ -51,8 +51,8 @@ def assert_improves(
         pair = pair if pair.sr else Pair.of(pair.given_reference, pair.processed, source.sr)
         settled, channels = unsettled.at_rate(pair.sr), pair.processed.channels
         source = replace(source, resampled_from=pair.resampled_from)
-        output = compare(pair, policy, settled.needs == "nothing")
-        baseline = compare_baseline(source, policy, settled.needs == "nothing")
+        output = compare(pair, policy, not settled.needs_reference)
+        baseline = compare_baseline(source, policy, not settled.needs_reference)
         baseline, spanned = _over_one_span(baseline, output)
         before, after = (side.scored([unsettled]).measurements[0].whole() for side in (baseline, spanned))
         gains = {i: settled.gain(value, before.values[i]) for i, value in after.measured().items()}

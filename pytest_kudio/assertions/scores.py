@@ -122,7 +122,7 @@ def _assert(
 
     def judge(pair: Pair) -> Verdict:
         metric = unsettled.at_rate(pair.sr)
-        comparison = compare(in_order(pair, policy), policy, metric.needs == "nothing")
+        comparison = compare(in_order(pair, policy), policy, not metric.needs_reference)
         try:
             found = comparison.scored([metric]).measurements[0].whole()
         except AudioError:

@@ -40,12 +40,14 @@ def evaluate(arguments: Namespace) -> int:
         if column.lower() not in columns:
             raise ValueError(f"--by {column}: the manifest's other columns are {', '.join(columns) or 'none'}")
     if arguments.csv and (
-        Path(arguments.csv).resolve() == Path(arguments.reference or "-").resolve()
+        Path(arguments.csv).resolve() in (Path(own or "-").resolve() for own in (arguments.reference, arguments.text))
         or not Path(arguments.csv).parent.is_dir()
     ):
         raise ValueError(f"--csv {arguments.csv} must be in a folder that exists, and must not be the manifest")
-    keywords = given(arguments, ("metrics", "jobs", "inverted", "length_tolerance", "match", "permute"))
+    keywords = given(arguments, ("metrics", "jobs", "inverted", "length_tolerance", "match", "transcribe", "permute"))
     keywords |= metric_keywords(arguments, arguments.metrics or ())  # No flag changes a metric that is a default.
+    if arguments.text:
+        keywords["text"] = Path(arguments.text)
     if arguments.delay:
         keywords["delay"] = _delays(arguments.delay, methods)
     if arguments.no_baseline:

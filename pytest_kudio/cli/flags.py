@@ -66,6 +66,8 @@ def parser() -> argparse.ArgumentParser:
         metavar="NAME=FOLDER",
         help="a method's outputs; may be repeated",
     )
+    evaluate.add_argument("--text", metavar="CSV", help="what each clip says, in the columns name and text; adds wer")
+    evaluate.add_argument("--transcribe", metavar="MODEL", help="the recogniser of wer: a name on the hub, or a folder")
     evaluate.add_argument("--key", metavar="REGEX", help="the part of a file's name that pairs it")
     evaluate.add_argument("--by", action="append", metavar="COLUMN", help="group the means by a manifest column")
     evaluate.add_argument("--jobs", type=int, help="processes (default: all cores)")

@@ -56,7 +56,7 @@ class Comparison:
         return replace(self, measurements=(*self.measurements, *found))
 
     def _channels_for(self, metric: Metric) -> dict[int, Channel]:
-        if not ((alone := metric.needs == "nothing") or self.alignments):
+        if not ((alone := not metric.needs_reference) or self.alignments):
             raise AudioError(f"the reference is silent, so {metric.title} cannot be measured: check the input")
         if alone not in self._channels:
             whole = {index: (self.pair.processed.tracks[index],) * 2 for index in self.delays}

@@ -14,7 +14,7 @@ from ..alignment.phase import Expected
 from ..alignment.spectrum import FINEST_SECONDS
 from ..keywords import check_keywords, checked_flag, checked_tolerance, picked
 from ..metrics.record import MATCHES, Match, Metric
-from ..metrics.registry import MetricKeywords, MetricLike, resolve
+from ..metrics.registry import MetricKeywords, MetricLike, for_text, resolve
 
 WHOLE_SAMPLE = 0.5  # A delay is right to a whole sample if it is within this many samples.
 DEFAULT_METRICS = {"waveform": ("si_sdr", "snr", "segsnr"), "spectrum": ("lsd",), "content": ("mcd",)}
@@ -98,14 +98,18 @@ def read_policy(function: str, keywords: Mapping[str, Any], has_reference: bool)
 
 
 def read_keywords(
-    function: str, metrics: MetricLike | Iterable[MetricLike] | None, keywords: Mapping[str, Any], has_reference: bool
+    function: str,
+    metrics: MetricLike | Iterable[MetricLike] | None,
+    keywords: Mapping[str, Any],
+    has_reference: bool,
+    has_text: bool = False,
 ) -> tuple[list[Metric], Policy]:
-    """Without `metrics`, those that suit the match; or none, where there is no reference."""
+    """Without `metrics`, those that suit the match; or none, where there is no reference. A text adds `wer`."""
     policy = read_policy(function, keywords, has_reference)
-    if metrics is None and not has_reference:
+    if metrics is None and not (has_reference or has_text or keywords.get("transcribe")):
         return [], policy
-    names = DEFAULT_METRICS[policy.match] if metrics is None else metrics
-    records = resolve(names, **picked(keywords, MetricKeywords))
+    names = DEFAULT_METRICS[policy.match] * has_reference if metrics is None else metrics
+    records = resolve(for_text(names) if has_text else names, **picked(keywords, MetricKeywords))
     for metric in records:
         metric.require(policy.match if has_reference else "nothing")
     return records, policy

@@ -16,6 +16,8 @@ from ..fingerprint.record import Fingerprint
 from ..fingerprint.rescan import Earlier
 from ..metrics.record import Match, Metric
 from ..metrics.registry import backend_version
+from ..speech.prosody import Prosody
+from ..speech.words import Hearing
 from .comparison import Comparison
 
 ByChannel: TypeAlias = tuple[float | None, ...]  # A channel has None where both sides are silent.
@@ -64,6 +66,8 @@ class Snapshot:
     resampled_from: int | None = None
     scores: Scores = field(default_factory=dict)
     metrics: Mapping[str, Definition] = field(default_factory=dict)
+    hearings: Mapping[int, Hearing] = field(default_factory=dict)  # The key is the channel.
+    prosody: Prosody | None = None
     # The rest is never stored.
     origin: int = 0
     delay_doubt: float = 0.0
@@ -99,6 +103,7 @@ class Snapshot:
             resampled_from=comparison.pair.resampled_from,
             scores=scores_of(comparison),
             metrics={found.metric.name: Definition.of(found.metric) for found in comparison.measurements},
+            hearings={index: own for found in comparison.measurements for index, own in found.hearings.items()},
             delay_doubt=max((found.uncertainty for found in alignments.values()), default=0.0),
             variants=_variants_of(comparison),
         )
@@ -110,6 +115,12 @@ class Snapshot:
             if name in golden.metrics and golden.metrics[name].options == definition.options:
                 scores[name], metrics[name] = values, definition
         return replace(self, scores=scores, metrics=metrics)
+
+    def with_prosody(self, audio: Audio) -> Snapshot:
+        """Of the loudest channel, where no reference sets the timing and the pitch."""
+        loudest = max(audio.tracks, key=lambda track: track.variance)
+        is_free = self.reference is None and not loudest.silent
+        return replace(self, prosody=Prosody.of(loudest, audio.sr)) if is_free and audio.sr else self
 
     def with_checksums(self, audio: Audio) -> Snapshot:
         return replace(self, checksums=tuple(map(checksums, audio.tracks)))

@@ -22,6 +22,7 @@ from .pool import run_here
 from .remote import run_on
 from .rows import BASELINE, ClipScorer, Function, Row, Task
 from .source import Source
+from .texts import Texts, texts_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -34,6 +35,7 @@ def evaluate(
     methods: Mapping[str, Method],
     *,
     metrics: MetricLike | Iterable[MetricLike] | None = None,
+    text: Texts | None = None,
     baseline: Function | Literal["input"] | None = "input",
     jobs: int | None = None,
     executor: Executor | None = None,
@@ -47,6 +49,8 @@ def evaluate(
 
     Where the input has other channels than the reference, its first one is the baseline of each. `baseline` may also
     be a function like a method's, or None for no baseline. A silent reference is scored by `suppression`.
+
+    `text` is what each clip says: a list in the corpus's order, or a dict or a CSV file by name. It adds `wer`.
     """
     from tqdm import tqdm
 
@@ -70,7 +74,8 @@ def evaluate(
     outputs = _outputs(corpus, methods, baseline is not None)
     shared = {name: value for name, value in keywords.items() if name != "delay"}
     has_reference = corpus[0].reference_source is not None
-    records, _ = read_keywords("evaluate", metrics, shared, has_reference)
+    records, _ = read_keywords("evaluate", metrics, shared, has_reference, text is not None)
+    texts = texts_of(corpus, text, records)
     functions = {name: method for name, method in {BASELINE: baseline, **methods}.items() if callable(method)}
     scorer = ClipScorer(
         records,
@@ -79,7 +84,13 @@ def evaluate(
         new_spool() if hookspec.runs and functions else None,  # Only goldens read it, and they need a pytest run.
     )
     tasks = [
-        Task(clip.name, clip.reference_source, clip.noisy_source, {name: files[at] for name, files in outputs.items()})
+        Task(
+            clip.name,
+            clip.reference_source,
+            clip.noisy_source,
+            {name: files[at] for name, files in outputs.items()},
+            texts[at],
+        )
         for at, clip in enumerate(corpus)
     ]
     with closing(run_on(executor, scorer, tasks, jobs) if executor else run_here(scorer, tasks, jobs)) as results:

@@ -14,6 +14,7 @@ from ..errors import CorpusError
 from .source import JOINER
 
 PATH_COLUMNS = ("reference", "noisy")
+_HEADERS = {"reference": ("'reference' or 'clean'", "reference,noisy"), "text": ("'text'", "name,text")}
 _SEPARATORS = ",;\t|"
 _END = "<end of the manifest>"
 
@@ -27,11 +28,11 @@ class _ManifestRow(NamedTuple):
         return self.cells[0].startswith("#") and not any(self.cells[1:])
 
 
-def read_manifest(path: Path) -> list[dict[str, str]]:
-    """Each row by lower-case column name, with absolute paths."""
+def read_manifest(path: Path, needed: str = "reference") -> list[dict[str, str]]:
+    """Each row by lower-case column name, with absolute paths. The column `needed` tells which row is the header."""
     try:
         text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
-        header, rows = _table(text, path)
+        header, rows = _table(text, path, needed)
     except OSError as error:
         raise CorpusError(f"the manifest {path} cannot be read ({error.strerror})") from None
     except UnicodeDecodeError:
@@ -61,19 +62,20 @@ def _header(cells: list[str]) -> list[str]:
     return names if "reference" in names else ["reference" if name == "clean" else name for name in names]
 
 
-def _table(text: str, path: Path) -> tuple[list[str], list[_ManifestRow]]:
-    """The header is the first row with a `reference` column, which also tells the separator."""
+def _table(text: str, path: Path, needed: str) -> tuple[list[str], list[_ManifestRow]]:
+    """The header is the first row with the column `needed`, which also tells the separator."""
     tables = []
     for separator in _SEPARATORS:
         rows = [row for row in _rows(text, separator) if any(row.cells) and not row.is_comment]
-        if header := next((row for row in rows if "reference" in _header(row.cells)), None):
+        if header := next((row for row in rows if needed in _header(row.cells)), None):
             tables.append((_header(header.cells), rows[rows.index(header) + 1 :], separator))
     if not tables:
         for separator in _SEPARATORS:
             _refuse_open_quotes(text, separator, path)
+        named, example = _HEADERS[needed]
         raise CorpusError(
-            f"the manifest {path} has no column named 'reference' or 'clean': "
-            f"its header should read like 'reference,noisy', and it starts with {text.strip()[:40]!r}"
+            f"the manifest {path} has no column named {named}: "
+            f"its header should read like {example!r}, and it starts with {text.strip()[:40]!r}"
         )
     names, rows, separator = max(tables, key=lambda table: len(table[0]))
     _refuse_open_quotes(text, separator, path)

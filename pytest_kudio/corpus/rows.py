@@ -22,7 +22,7 @@ from ..dsp.arrays import Floats
 from ..errors import AudioError, DependencyError
 from ..findings import Finding
 from ..metrics.measurement import Measurement
-from ..metrics.record import MATCHES, BlockwiseMetric, Metric
+from ..metrics.record import BlockwiseMetric, Metric
 from .rates import RETURN_AUDIO, allowing_rounding, require_one_rate, with_rate
 from .source import Source, read
 from .suppression import compare_with_input
@@ -59,6 +59,7 @@ class Task:
     reference: Source | None
     noisy: Source | None
     outputs: Mapping[str, Source | list[Comparison] | Row | None]
+    text: str | None = None
 
     def failed(self, problem: str) -> list[Row]:
         return [Row(method, self.name, problem) for method in self.outputs]
@@ -110,7 +111,8 @@ class ClipScorer:
             if (whole := {i: round(delay) for i, delay in comparisons[0].delays.items()}) != comparisons[0].delays:
                 comparisons.append(replace(comparisons[0].at(whole), measurements=comparisons[0].measurements))
         for metric in metrics:
-            if comparisons[0].alignments or metric.needs not in MATCHES:  # Silence has nothing to match.
+            if comparisons[0].alignments or not metric.needs_reference:  # Silence has nothing to match.
+                metric = metric if task.text is None else metric.saying(task.text)
                 comparisons = [_with_score(comparison, metric) for comparison in comparisons]
         return comparisons
 
@@ -249,4 +251,6 @@ def _row(task: Task, method: str, scored: list[Comparison], reference: Outline |
         snapshot = snapshot.with_checksums(audio).with_bands_of(comparison.pair.given_reference)
     problem = "; ".join(found.problems[0] for found in comparison.measurements if found.problems)
     whole = scores_of(scored[1]) if len(scored) > 1 else None
-    return Row(method, task.name, problem or None, (), snapshot.with_comparison(comparison, reference), whole, coarse)
+    snapshot = snapshot.with_comparison(comparison, reference)
+    snapshot = snapshot if method == BASELINE else snapshot.with_prosody(audio)
+    return Row(method, task.name, problem or None, (), snapshot, whole, coarse)

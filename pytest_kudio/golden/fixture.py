@@ -22,7 +22,7 @@ from .checks.audio import check_audio, stored_audio
 from .checks.pair import check_scores
 from .checks.values import Better, by_value, check_values, named_numbers
 from .explain import advice
-from .modes import FACTS, MODES, STRICT
+from .modes import FACTS, MODES, PROSODY_FACTS, STRICT
 from .record.bars import at_bar, with_bar
 from .record.entries import corpus_snapshots, pair_snapshot
 from .record.judgement import Judgement
@@ -55,7 +55,7 @@ class Golden:
 
     Every method takes `name`, which a second check in one test needs; `mode`, which is `exact`, `strict`,
     `lossy`, `no_worse`, or for a corpus `on_average`; and `tolerance`, which maps a metric, `waveform`, `level`,
-    `bands`, `delay` or `pitch` to how far it may move.
+    `bands`, `delay`, `pitch`, `duration` or `pause` to how far it may move.
 
     Under `lossy`, `reruns` sets the limits from the system itself: a list of other outputs that are just as good, or a
     function of no arguments that makes one. It is used only when recording, where a function is called eight times.
@@ -71,6 +71,7 @@ class Golden:
         sr: float | None = None,
         *,
         metrics: MetricLike | Iterable[MetricLike] | None = None,
+        text: str | None = None,
         name: str = DEFAULT_NAME,
         mode: str | None = None,
         tolerance: Mapping[str, float] | None = None,
@@ -80,12 +81,13 @@ class Golden:
         """Scores, measured after lining up, with the facts that scores cannot see.
 
         Without `delay`, each channel's latency and any padding are measured and recorded. With it, the pair is held
-        to its timing as in an assertion.
+        to its timing as in an assertion. `text` is what the output says, and adds `wer`.
         """
-        records, policy = read_keywords("check", metrics, keywords, reference is not None)
+        records, policy = read_keywords("check", metrics, keywords, reference is not None, text is not None)
+        records = records if text is None else [metric.saying(text) for metric in records]
         if "delay" not in keywords:
             policy = replace(policy, delays=None, each_channel=True, any_padding="length_tolerance" not in keywords)
-        settings = self._settled(_for_one(mode), tolerance, records)
+        settings = self._settled(_for_one(mode), tolerance, records, reference is None)
         _refuse_unused_delay(tolerance, reference is not None and policy.match != "content")
         if not records and (unused := [key for key in picked(keywords, MetricKeywords) if key != "resample"]):
             raise ValueError(f"this check has no metric that takes {unused[0]}: pass metrics=, or leave it out")
@@ -147,8 +149,9 @@ class Golden:
 
         if not isinstance(evaluation, Evaluation):
             raise TypeError(f"check_corpus takes what evaluate() returns, not {type(evaluation).__name__}")
-        settings = self._settled(mode, tolerance, evaluation.metrics)
         snapshots = [row.snapshot for row in evaluation.rows if row.snapshot]
+        is_free = not any(own.reference for own in snapshots)
+        settings = self._settled(mode, tolerance, evaluation.metrics, is_free)
         is_timed = any(own.reference and own.match != "content" for own in snapshots)
         _refuse_unused_delay(tolerance, is_timed or not snapshots)
         others = Reruns.of(reruns, settings, self._ledger.updating)
@@ -220,9 +223,16 @@ class Golden:
         self._run("values", name, settings, lambda entry: check_values(entry, numbers, directions, settings))
 
     def _settled(
-        self, mode: str | None, tolerance: Mapping[str, float] | None, metrics: Sequence[Metric] | None
+        self,
+        mode: str | None,
+        tolerance: Mapping[str, float] | None,
+        metrics: Sequence[Metric] | None,
+        is_free: bool = False,
     ) -> Settings:
-        """A marker or the configuration may name any metric. The call itself may name only its own."""
+        """A marker or the configuration may name any metric. The call itself may name only its own.
+
+        `is_free` says that no reference sets the output's timing and pitch.
+        """
         settings, own = self._settings.overridden(mode, tolerance), [metric.name for metric in metrics or ()]
         if settings.tolerance:
             settings.check_tolerances([*known_names(), SUPPRESSION.name, *own])
@@ -230,8 +240,16 @@ class Golden:
             raise ValueError(f"this check does not measure {key}, so it has no use for that tolerance")
         if settings.mode.is_exact and (facts := [key for key in tolerance or () if key in FACTS]):
             raise ValueError(f"mode='exact' lets no sample move, so it has no use for a tolerance for {facts[0]}")
+        if not (settings.mode.has_bar and is_free) and (
+            facts := [key for key in tolerance or () if key in PROSODY_FACTS]
+        ):
+            raise ValueError(
+                f"a tolerance for {facts[0]} applies only without a reference, under no_worse or on_average"
+            )
         if settings.mode.has_bar and metrics == []:
-            raise ValueError(f"mode={settings.mode.name!r} compares scores: pass metrics that need no reference")
+            raise ValueError(
+                f"mode={settings.mode.name!r} compares scores: pass metrics that need no reference, or text= for speech"
+            )
         return settings
 
     def _run(

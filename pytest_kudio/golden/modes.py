@@ -29,7 +29,8 @@ _TIGHT = {"waveform": WAVEFORM_DB, "level": 0.05, "bands": 0.05, "delay": 0.25, 
 _OTHER_RUN = _TIGHT | {"level": 1.0, "bands": 1.0, "delay": 0.5}
 _OTHER_MODEL = _TIGHT | {"level": 3.0, "delay": 0.5}
 
-FACTS = tuple(_TIGHT)
+PROSODY_FACTS = ("duration", "pause")  # The first is a share and the second in seconds. The files' scatter sets both.
+FACTS = (*_TIGHT, *PROSODY_FACTS)
 OPTIONAL_FACTS = ("waveform", "bands")
 
 STRICT = Mode("strict", _TIGHT, judges=OPTIONAL_FACTS)

@@ -7,7 +7,6 @@ which do not run with the newest numpy.
 from __future__ import annotations
 
 import hashlib
-import os
 import threading
 from dataclasses import dataclass, replace
 from functools import cache
@@ -23,7 +22,7 @@ from ..dsp.bands import triangles
 from ..dsp.decibels import powers_db
 from ..dsp.frames import frame_spectra
 from ..errors import require
-from .cores import allowed_threads
+from .onnx_runtime import new_session, require_runtime
 from .record import BlockwiseMetric, Channel, Metric, Unmeasurable
 
 DNSMOS_RATE = 16000
@@ -58,9 +57,8 @@ class DnsmosMetric(BlockwiseMetric):
         return replace(self, options={} if self.options else WHOLE_CLIP)
 
     def load(self) -> None:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Otherwise onnxruntime reports to Microsoft on import.
-        for package in self.packages:
-            require(package, "DNSMOS", "dnsmos")
+        require("speechmos", "DNSMOS", "dnsmos")
+        require_runtime("DNSMOS", "dnsmos")
 
     def measure(self, channel: Channel) -> float:
         self.load()
@@ -126,11 +124,5 @@ def _run(model: str, features: Floats) -> list[float]:
 
 @cache
 def _session(model: str) -> Any:
-    import onnxruntime  # type: ignore[import-untyped, unused-ignore]
-
-    onnxruntime.disable_telemetry_events()  # It may have been imported before we set the variable.
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = allowed_threads()
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     weights = (files("speechmos") / "dnsmos_models" / model).read_bytes()
-    return onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+    return new_session(require_runtime("DNSMOS", "dnsmos"), weights)

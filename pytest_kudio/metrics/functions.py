@@ -190,6 +190,8 @@ def _values(
     if reference is None:
         for metric in metrics:
             metric.require("nothing")
+    if readers := [metric.title for metric in metrics if metric.needs == "text"]:
+        raise ValueError(f"{readers[0]} needs to know what the audio says: use assert_says, or evaluate with text=")
     pair = Pair.of(reference, processed, sr, resample)
     require_usable(pair.processed, "processed")
     needs = {metric.needs for metric in metrics}

@@ -74,7 +74,9 @@ def _spans(track: Track) -> Iterator[Span]:
     shortest, longest = SHORTEST_PART_SECONDS * CELLS_PER_SECOND, LONGEST_PART_SECONDS * CELLS_PER_SECOND
     energies = moving_mean(track.cell_energies(cell), JOINT_CELLS)
     while len(energies) - start > longest:
-        stop = start + shortest + int(energies[start + shortest : min(start + longest, len(energies) - shortest)].argmin())
+        stop = (
+            start + shortest + int(energies[start + shortest : min(start + longest, len(energies) - shortest)].argmin())
+        )
         yield start * cell, stop * cell
         start = stop
     yield start * cell, len(track)
@@ -89,4 +91,7 @@ def _spellings(before: list[str], said: Sequence[str], heard: list[str], after: 
     if own and heard:
         own[-1] += re.sub(r".*\w", "", heard[-1])
     own += after
-    return {(*before, *said, *after), tuple(word[:1].upper() + word[1:] if at == 0 else word for at, word in enumerate(own))}
+    return {
+        (*before, *said, *after),
+        tuple(word[:1].upper() + word[1:] if at == 0 else word for at, word in enumerate(own)),
+    }

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .. import wording
 from ..audio.track import Track
 from ..errors import AudioError
 from ..results import Score
+from ..speech.words import Hearing
 from .record import Channel, Metric, Unmeasurable
 
 
@@ -20,6 +21,7 @@ class Measurement:
     metric: Metric
     values: tuple[float, ...]
     problems: tuple[str, ...]
+    hearings: Mapping[int, Hearing] = field(default_factory=dict)  # A recogniser leaves one for each channel.
 
     def whole(self) -> Measurement:
         if self.problems:
@@ -58,4 +60,5 @@ def measure(metric: Metric, channels: Mapping[int, Channel], count: int) -> Meas
             values[index] = metric.measure(channel)
         except Unmeasurable as reason:
             problems.append(f"{metric.title} cannot be measured{wording.on_channel(index, count)}: {reason}")
-    return Measurement(metric, tuple(values), tuple(problems))
+    hearings = {index: own.memo.pop(Hearing) for index, own in channels.items() if Hearing in own.memo}
+    return Measurement(metric, tuple(values), tuple(problems), hearings)

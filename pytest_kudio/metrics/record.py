@@ -6,7 +6,7 @@ import importlib
 import inspect
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 from .. import wording
@@ -14,6 +14,7 @@ from ..audio.container import checked_rate, needed_rate
 from ..audio.pair import describe_silence
 from ..audio.resampling import at_rate
 from ..audio.track import Track
+from ..speech.words import checked_text
 
 CEILING_DB = 150.0  # This is past float32's precision, so an exact copy scores the same at any level.
 PERFECT_DB = 100.0  # Past this, a built-in score measures only rounding.
@@ -21,9 +22,9 @@ PERFECT_DB = 100.0  # Past this, a built-in score measures only rounding.
 LOSSY_DB_FACTOR, LOSSY_FACTOR = 20, 10
 
 Match: TypeAlias = Literal["waveform", "spectrum", "content"]
-Needs: TypeAlias = Literal["waveform", "spectrum", "content", "nothing"]
+Needs: TypeAlias = Literal["waveform", "spectrum", "content", "nothing", "text"]
 MATCHES: tuple[Match, ...] = ("waveform", "spectrum", "content")  # Each asks less than the one before.
-NEEDS: tuple[Needs, ...] = (*MATCHES, "nothing")
+NEEDS: tuple[Needs, ...] = (*MATCHES, "nothing", "text")
 
 
 class Unmeasurable(Exception):
@@ -89,7 +90,8 @@ class Metric:
     mapping from which each metric that shares the function takes its own name. It also gets the rate if it has a
     parameter named `sr`, or a third one that `options` does not fill. `direction` says which way is better, and
     `tolerance` how far a golden score may move. `needs` says what the two sides must share; with "nothing", the
-    function takes `(processed, sr)`. `sr` is a rate to which the audio is converted first.
+    function takes `(processed, sr)`, and with "text", `(text, processed, sr)`. `sr` is a rate to which the audio is
+    converted first.
     """
 
     name: str
@@ -103,6 +105,7 @@ class Metric:
     package: str = ""  # The function imports it, and a golden records its version beside the score.
     needs: Needs = "waveform"
     sr: int | None = None
+    text: str | None = field(default=None, repr=False)  # `saying` sets it for each clip.
 
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and self.name and callable(self.function)):
@@ -118,6 +121,22 @@ class Metric:
     @property
     def title(self) -> str:
         return self.label or self.name
+
+    @property
+    def needs_reference(self) -> bool:
+        return self.needs in MATCHES
+
+    @property
+    def given_text(self) -> str:
+        if self.text is None:
+            raise ValueError(
+                f"{self.title} needs to know what the audio says: use assert_says, or check or evaluate with text="
+            )
+        return self.text
+
+    def saying(self, text: str) -> Metric:
+        """This metric for a clip with this text."""
+        return replace(self, text=checked_text(text)) if self.needs == "text" else self
 
     @property
     def packages(self) -> tuple[str, ...]:
@@ -164,8 +183,9 @@ class Metric:
 
     def _call(self, channel: Channel) -> Any:
         options, processed = dict(self.options), channel.processed.read().copy()
-        if self.needs == "nothing":
-            return self.function(processed, needed_rate(channel.sr, self.title), **options)
+        if not self.needs_reference:
+            text = [self.given_text] if self.needs == "text" else []
+            return self.function(*text, processed, needed_rate(channel.sr, self.title), **options)
         arguments: list[Any] = [channel.reference.read().copy(), processed]
         unfilled = {name: p for name, p in inspect.signature(self.function).parameters.items() if name not in options}
         required = [p for p in unfilled.values() if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias, TypedDict
 from .. import wording
 from . import bss, dnsmos, energy, hookspec, pesq, spectral, stoi, zimtohrli
 from .record import BlockwiseMetric, Metric, Needs
+from .wer import WER, Transcribe, wer_by
 
 SCORE_METRICS = ("snr", "si_sdr", "segsnr", "sdi", "stoi", "estoi", "sdr")
 MetricLike: TypeAlias = str | Metric
@@ -22,6 +23,7 @@ class MetricKeywords(TypedDict, total=False):
     pesq_split: bool
     backend: str | None
     resample: bool
+    transcribe: Transcribe | None
 
 
 def _ratio(name: str, function: Callable[..., float], label: str, **options: int) -> BlockwiseMetric:
@@ -72,6 +74,7 @@ BUILTIN = {
             sr=zimtohrli.ZIMTOHRLI_RATE,
         ),
         *map(_dnsmos, dnsmos.DNSMOS_PARTS),
+        WER,
     )
 }
 _REFERENCE = {
@@ -90,6 +93,7 @@ def resolve(
     pesq_split: bool = False,
     backend: str | None = None,
     resample: bool = False,
+    transcribe: Transcribe | None = None,
 ) -> list[Metric]:
     """Records for names, with their options applied."""
     pesq_options = pesq.checked_options(pesq_mode, pesq_scale, pesq_split)
@@ -98,6 +102,7 @@ def resolve(
         raise ValueError(wording.unknown("backend", backend, hookspec.BACKENDS))
     known: dict[str, Metric] = {**BUILTIN, **(_REFERENCE if backend == "reference" else {})}
     known["pesq"] = replace(BUILTIN["pesq"], options=pesq_options, sr=16000 if resample else None)
+    known["wer"] = wer_by(transcribe)
     wanted = [metrics] if isinstance(metrics, (str, Metric)) else list(metrics)
     if not all(isinstance(metric, (str, Metric)) for metric in wanted):
         raise TypeError(f"metrics are names or Metric records, not {metrics!r}")
@@ -114,9 +119,17 @@ def resolve(
             raise ValueError(f"two different metrics are named {record.name!r}: rename one")
     if "pesq" not in records and (pesq_mode, pesq_scale, pesq_split) != ("auto", "lqo", False):
         raise ValueError("pesq_mode, pesq_scale and pesq_split apply only to PESQ: add 'pesq' to the metrics")
+    if transcribe is not None and records.get("wer") is not known["wer"]:
+        raise ValueError("transcribe applies only to the word error rate: pass text=, and add 'wer' to any metrics")
     if not records:
         raise ValueError(f"no metric was given; choose from {', '.join(known)}")
     return list(records.values())
+
+
+def for_text(metrics: MetricLike | Iterable[MetricLike]) -> list[MetricLike]:
+    """With `wer` added, unless one of them takes the text already."""
+    wanted = [metrics] if isinstance(metrics, (str, Metric)) else list(metrics)
+    return wanted if wanted and any(own.needs == "text" for own in resolve(wanted)) else [*wanted, "wer"]
 
 
 def known_names() -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..audio.resampling import at_rate
 from ..audio.track import Track
-from ..dsp.arrays import TINY, Array, Floats, runs, squared
+from ..dsp.arrays import TINY, Array, Floats, covered, runs, squared
 from ..dsp.decibels import powers_db
 from ..dsp.frames import fast_length
 
@@ -16,6 +16,7 @@ CELL_SECONDS = 0.01
 LOUD_PERCENTILE = 90  # This percentile of the cells with sound stands for the level of the vowels.
 AUDIBLE_DB, PAUSE_DB = 50.0, 30.0  # A pause lies this far under the vowels. Weak consonants lie above it.
 LONGEST_BLIP_CELLS = 3  # A click or a smack of the lips does not end a pause.
+LONGEST_GAP_CELLS = 12  # The gap in a plosive is part of its word.
 MOST_PAUSES = 3  # The longest are kept, so that the pause at a comma does not hide a new one of its length.
 PADDING_DB = 60.0  # What lies this far under the vowels is padding, and no part of the ending.
 ENDING_CELLS = 2  # The last cell may hold only a few samples of sound.
@@ -32,7 +33,7 @@ FEWEST_VOICED_FRAMES = 15  # This is one syllable.
 class Prosody:
     """Times are in seconds. Each figure is rounded as a golden stores it."""
 
-    seconds: float  # This is the time from the first sound to the last.
+    seconds: float  # This is the time with sound, which leaves out the pauses.
     pauses: tuple[tuple[float, ...], ...]  # Each has its length and its start. Silence at either end is one too.
     ending_db: float  # This is the level at which the sound stops, against that of the vowels.
     pitch_hz: tuple[float, ...] = ()  # These are the quartiles. Sound that is not voiced has none.
@@ -45,12 +46,13 @@ class Prosody:
         sounds = runs(levels_db > -PAUSE_DB, shortest=LONGEST_BLIP_CELLS + 1) or runs(levels_db > -PAUSE_DB)
         edges = np.array([0, *np.ravel(sounds), len(levels_db)]) * cell / sr
         pauses = [(round(stop - start, 2), round(start, 2)) for start, stop in edges.reshape(-1, 2).tolist()]
+        phrases = runs(covered(len(levels_db), sounds), bridge=LONGEST_GAP_CELLS)
         end = np.flatnonzero(levels_db > -PADDING_DB)[-1] + 1
         vowels = (np.flatnonzero(levels_db > -VOWEL_DB) + 0.5) * cell / sr
         pitches_hz = _pitches_hz(at_rate(track, sr, PITCH_RATE), vowels)
         quartiles = np.percentile(pitches_hz, (25, 50, 75)) if len(pitches_hz) >= FEWEST_VOICED_FRAMES else ()
         return cls(
-            round(float(edges[-2] - edges[1]), 2),
+            round(max(sum(stop - start for start, stop in phrases), 1) * cell / sr, 2),
             tuple(sorted(pauses, reverse=True)[:MOST_PAUSES]),
             round(float(levels_db[max(end - ENDING_CELLS, 0) : end].max()), 1),
             tuple(round(float(hz), 1) for hz in quartiles),

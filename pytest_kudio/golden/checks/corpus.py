@@ -22,6 +22,7 @@ from ..explain.metric_change import MetricChange
 from ..judge.diff import Diff, diff
 from ..judge.improvements import explains_level
 from ..judge.scores import backend_notes, dropped_metrics, rescored_metrics, with_scores_of_golden
+from ..judge.speech import require_understood, with_speech
 from ..judge.trends import MOST_NAMED, trends_of, usual_levels
 from ..record.entries import Snapshots, corpus_entry
 from ..record.judgement import ADDS_FINGERPRINT, Judgement
@@ -42,6 +43,7 @@ def check_corpus(
 
 def _judgement(check: _CorpusCheck, is_first: bool, reruns: Reruns) -> Judgement:
     if is_first and not check.problems:
+        require_understood(own for (method, _), own in check.new.items() if method != BASELINE)
         return Judgement.missing(check.first_update(), check.scores)
     check.keep({key: check.old[key] for key, found in check.diffs.items() if found.is_rerun})
     remarks = reruns.remarks(max((own.limits for own in check.old.values()), key=len, default={}))
@@ -78,6 +80,7 @@ class _CorpusCheck:
             for key, own in as_recorded.items()
             if key in old
         }
+        self.diffs = with_speech(old, new, self.diffs, settings)
         self.trends = trends_of(self.diffs, settings)
         self.failing = [trend for trend in self.trends if trend.fails]
         self.lacks_fingerprints = any(old[key].lacks_fingerprint for key in self.diffs if key[0] != BASELINE)

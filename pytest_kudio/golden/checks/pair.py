@@ -34,6 +34,7 @@ from ..judge.scores import (
     tolerance_of,
     with_scores_of_golden,
 )
+from ..judge.speech import require_understood, with_speech_of_one
 from ..record.entries import pair_entry, sketch_seconds
 from ..record.judgement import ADDS_FINGERPRINT, Judgement
 from ..record.kept import KeptOutputs
@@ -72,7 +73,7 @@ def check_scores(
             throughout=not approved,
             any_padding=policy.any_padding or (approved and not policy.length_tolerance),
         )
-    comparison = compare(pair, policy, all(metric.needs == "nothing" for metric in metrics))
+    comparison = compare(pair, policy, not any(metric.needs_reference for metric in metrics))
     if old is None and comparison.findings:
         headline = "processed does not line up with the reference, so it cannot be a golden"
         failure = failed(headline, evidence_of(comparison), comparison.findings)
@@ -87,7 +88,7 @@ def check_scores(
     comparison = comparison.scored(metrics)
     for measurement in () if comparison.findings else comparison.measurements:
         measurement.whole()
-    new = output.with_comparison(comparison, reference)
+    new = output.with_comparison(comparison, reference).with_prosody(pair.processed)
     if settings.mode.is_exact:
         new = new.with_checksums(pair.processed)
     if old and old.fingerprints and approved and "waveform" not in settings.tolerance and not reruns.is_recording:
@@ -98,6 +99,7 @@ def check_scores(
     others = [] if comparison.findings else [_rerun(own, new, comparison, metrics) for own in reruns.outputs()]
     if old is not None:
         return _judge(old, new, comparison, metrics, settings, kept, reruns, others)
+    require_understood([new])
     new = reruns.limited(new, others, {})
     kept.keep(new, lambda: pair.processed, settings)
     update = Update(
@@ -148,7 +150,7 @@ def _judge(
 ) -> Judgement:
     as_recorded, rescored = new.scored_like(old), rescored_metrics(old, new)
     found, scores = diff(old, as_recorded, metrics, settings), _records(metrics, as_recorded, old, settings)
-    has_bar = settings.mode.has_bar
+    found, has_bar = with_speech_of_one(old, as_recorded, found, settings), settings.mode.has_bar
     notable = [
         change for change in found.scores if change.is_notable and not _backend_explains(change, old, comparison)
     ]

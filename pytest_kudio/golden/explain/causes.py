@@ -39,6 +39,7 @@ BAND_REACH = 1.06  # A tone or a cutoff this near to a band's edges can account 
 MOST_EXAMINED_SECONDS = 30  # A clip up to this length is diagnosed whole. Of a longer one, this much may be picked.
 MARGIN_SECONDS = 1.5  # The detectors need this much healthy audio on each side of a fault.
 EDGE_SLACK_SECONDS = 0.002  # Two detectors place one edge within this of each other.
+SPOKEN_KINDS = ("words", "cut_off", "pause", "speaker")
 LOCAL_KINDS = [name for name, kind in KINDS.items() if Trait.GLITCH in kind.traits]
 
 
@@ -94,7 +95,7 @@ def explain_against(
             missed = (f for f in failing if is_vague and f.has(Trait.GLITCH) and f.kind not in kinds)
             findings, notes = (*missed, *named), explanation.remainder_note()
     # What decided the verdict stays in view, whatever its cause.
-    unsaid = {"pitch", "distance", "sample"} - {finding.kind for finding in findings}
+    unsaid = {"pitch", "distance", "sample", *SPOKEN_KINDS} - {finding.kind for finding in findings}
     if decisive := [finding for finding in failing if finding.kind in unsaid]:
         kept = causes_first([*findings, *decisive])
         # A new pitch makes every sample differ, so it leads unless a bug is proven.
@@ -177,7 +178,7 @@ def explain_change(
 
 def _direction(moved: Sequence[ChannelChange]) -> tuple[str, ...]:
     """Where no cause is known, whether the change went towards the reference, if the scores agree on that."""
-    changes = [change for change in moved if change.metric.needs != "nothing" and change.direction]
+    changes = [change for change in moved if change.metric.needs_reference and change.direction]
     if len(ways := {change.gain > 0 for change in changes}) != 1:
         return ()
     titles = wording.listed(list(dict.fromkeys(change.metric.title for change in changes)))

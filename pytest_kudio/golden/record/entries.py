@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any, TypeAlias
@@ -12,6 +13,8 @@ from ...compare.snapshot import Definition, Snapshot
 from ...dsp.frames import NOMINAL_RATE
 from ...errors import GoldenError
 from ...fingerprint.record import Fingerprint
+from ...speech.prosody import Prosody
+from ...speech.words import Hearing, Slip
 from ..judge.scores import stored_score
 from ..settings import Settings
 from ..store.format import Entry
@@ -68,6 +71,8 @@ def _fields(snapshot: Snapshot, settings: Settings) -> Entry:
         "limits": dict(snapshot.limits),
         "match": snapshot.match != "waveform" and snapshot.match,
         "resampled_from": snapshot.resampled_from,
+        "words": {str(index): _plain_fields(own) for index, own in snapshot.hearings.items()},
+        "prosody": snapshot.prosody and _plain_fields(snapshot.prosody),
     }
     return {
         "sr": snapshot.sr,
@@ -98,17 +103,40 @@ def _snapshot(fields: Entry, reference: Entry | None, metrics: Mapping[str, Entr
         inverted=fields["inverted"],
         match=fields.get("match", "waveform"),
         resampled_from=fields.get("resampled_from"),
+        hearings={int(index): _hearing(own) for index, own in fields.get("words", {}).items()},
+        prosody=_prosody(fields["prosody"]) if "prosody" in fields else None,
         scores={name: tuple(values) for name, values in fields["scores"].items()},
         metrics={name: definition for name, definition in definitions.items() if name in fields["scores"]},
     )
+
+
+def _plain_fields(record: Hearing | Prosody) -> Entry:
+    return {key: value for key, value in json.loads(json.dumps(asdict(record))).items() if value != []}
+
+
+def _hearing(fields: Entry) -> Hearing:
+    slips = (Slip(own["start"], own["stop"], own["heard"], own["weight"]) for own in fields.get("slips", ()))
+    return Hearing(fields["text"], fields["heard"], tuple(slips))
+
+
+def _prosody(fields: Entry) -> Prosody:
+    pauses, pitch_hz = tuple(map(tuple, fields["pauses"])), tuple(fields.get("pitch_hz", ()))
+    sizes = [fields["seconds"], *pitch_hz]
+    if not (all(len(own) == 2 for own in pauses) and len(pitch_hz) in (0, 3) and min(sizes) > 0):
+        raise _corrupt("its prosody is not possible")
+    return Prosody(fields["seconds"], pauses, fields["ending_db"], pitch_hz)
+
+
+def _corrupt(how: object) -> GoldenError:
+    remedy = "restore it from version control, or delete it and record it again with --kudio-update-golden"
+    return GoldenError(f"the golden is corrupt ({how}), and is left alone: {remedy}")
 
 
 def _fingerprint(text: str) -> Fingerprint:
     try:
         return Fingerprint.parse(text)
     except ValueError as error:
-        remedy = "restore it from version control, or delete it and record it again with --kudio-update-golden"
-        raise GoldenError(f"the golden is corrupt ({error}), and is left alone: {remedy}") from None
+        raise _corrupt(error) from None
 
 
 def _outline_fields(outline: Outline, bits: int) -> Entry:

@@ -122,6 +122,7 @@ _COUNT, _DIRECTIONS = range(1, 2**40), {"higher", "lower"}
 _LEVEL = range(-7000, 3000)  # A float64 can hold these levels in dB.
 _RATE = (_COUNT, None)
 _OUTLINE = {"frames": _COUNT, "level_db": [_LEVEL], "grid": [{"pcm16", "pcm24", "float16", "fine"}], "sketch": [str]}
+_SLIPS = [{"start": int, "stop": int, "heard": str, "weight": (float, None)}]
 # A key that ends in "?" may be missing. A set lists the texts that may stand there.
 _SCORED = {
     **_OUTLINE,
@@ -138,6 +139,8 @@ _SCORED = {
     "match?": {"spectrum", "content"},
     "resampled_from?": int,
     "reference?": _OUTLINE,
+    "words?": {str: {"text": str, "heard": str, "slips?": _SLIPS}},
+    "prosody?": {"seconds": float, "pauses": [[float]], "ending_db": float, "pitch_hz?": [float]},
 }
 _METRICS = {str: {"options?": dict, "backend?": str, "sr?": int, "direction?": _DIRECTIONS, "unit?": str}}
 _SHAPES: dict[str, Any] = {
@@ -198,6 +201,7 @@ def _check_channels(record: Entry) -> None:
     for values in [*scores, *filter(None, [record.get("fractional_delay")])]:
         _require([v is None for v in values] == [d is None for d in record["delay"]], "a channel with sound has null")
     _require(record.get("metrics", {}).keys() <= record.get("scores", {}).keys(), "a metric has no score")
+    _require({*record.get("words", ())} <= {*map(str, range(len(record["sketch"])))}, "words belong to no channel")
     for text in record.get("checksums", ()):
         base64.b64decode(text, validate=True)
     for text in record["sketch"]:

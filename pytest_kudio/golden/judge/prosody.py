@@ -1,0 +1,138 @@
+"""Whether output without a reference is still the golden's voice, at its pace. Another take of that voice passes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from ... import finding_of
+from ...clock import Clock
+from ...compare.snapshot import Snapshot
+from ...findings import Finding
+from ...fingerprint.envelope import Contours
+from ...speech.prosody import Prosody
+from ..settings import Settings
+from .chance import mean_lost
+from .diff import Diff
+from .trends import usual_levels
+
+CENTS = 1200 / math.log(2)  # Changes are held as natural logarithms of ratios, and one of those is this many cents.
+# Two takes of a sentence by piper differ by up to 25% in duration and 400 cents in pitch. One file may move this far.
+FILE_DURATION, FILE_PITCH = math.log(1.3), 500 / CENTS
+FILE_SECONDS = 0.25  # A single word varies by a larger share, but by less than this.
+# A mean that moves less is not heard as a change, however consistent it is.
+LEAST_DURATION, LEAST_PITCH = math.log(1.05), 100 / CENTS
+RATE_SPREAD = 3.0  # A wrong rate moves pitch and duration by one factor. Their measured changes agree within this.
+# The longest pauses together may grow by this many seconds, and by this share of the longest: a comma's varies most.
+PAUSE_SECONDS, PAUSE_SHARE = 0.55, 0.4
+ADDED_TIME_SHARE = 1 / 3  # A pause that adds less of its length to the clip is only a quieter background.
+CUT_OFF_DB, CUT_OFF_RISE_DB = -30.0, 15.0  # An ending this loud, and this much louder than the golden's, is cut off.
+HELD_SECONDS = 0.05  # A streaming model loses up to this much of its end.
+
+
+@dataclass(frozen=True)
+class _Takes:
+    old: Snapshot
+    new: Snapshot
+    before: Prosody
+    now: Prosody
+
+    @property
+    def _lengths(self) -> tuple[float, float]:
+        return self.old.output.frames / (self.old.sr or 1), self.new.output.frames / (self.new.sr or 1)
+
+    @property
+    def duration(self) -> float:
+        """Padding changes only the clip's length, and a quieter background only its time with sound."""
+        was, now = self._lengths
+        return sorted([0, math.log(now / was), math.log(self.now.seconds / self.before.seconds)])[1]
+
+    @property
+    def pitch(self) -> float | None:
+        was, now = self.before.pitch_hz, self.now.pitch_hz
+        if not (was and now):
+            return None
+        change = math.log(now[1] / was[1])
+        # The median of two speakers, or of a chord, jumps about while their range stays.
+        is_jump = abs(change) > FILE_PITCH and (was[0] < now[1] < was[2] or now[0] < was[1] < now[2])
+        return None if is_jump else change
+
+    def faults(self, settings: Settings) -> list[Finding]:
+        (was, now), found, clock = self._lengths, [], Clock(self.new.sr, self.new.origin)
+        growth = sum(own[0] for own in self.now.pauses) - sum(own[0] for own in self.before.pauses)
+        longest = self.before.pauses[0][0]
+        if growth > settings.tolerance.get("pause", PAUSE_SECONDS + PAUSE_SHARE * longest) and (
+            now - was > ADDED_TIME_SHARE * growth
+        ):
+            length, start = self.now.pauses[0]
+            place = clock.place(start * (clock.sr or 1), (start + length) * (clock.sr or 1))
+            found.append(finding_of.pause(place, longest))
+        if self.now.ending_db > max(CUT_OFF_DB, self.before.ending_db + CUT_OFF_RISE_DB) and not self._ends_as_before():
+            frames = self.new.output.frames
+            how = f"it stops in full sound, at {self.now.ending_db:+.0f} dB against its vowels"
+            found.append(finding_of.cut_off(how, clock.place(frames - 1, frames)))
+        return found
+
+    def _ends_as_before(self) -> bool:
+        """As a processor's output does, whose input sets its timing."""
+        was, now = self._lengths
+        contours = Contours(self.old.fingerprints[0], self.new.fingerprints[0])
+        return was == now or (was - now < HELD_SECONDS and contours.line_up and self.old.sr == self.new.sr)
+
+
+def with_prosody(
+    sides: Mapping[str, tuple[Snapshot, Snapshot]], diffs: dict[str, Diff], settings: Settings
+) -> dict[str, Diff]:
+    """One method's diffs by clip, with what changed in all its files, or else in single ones."""
+    takes = {
+        clip: _Takes(old, new, old.prosody, new.prosody)
+        for clip, (old, new) in sides.items()
+        if settings.mode.has_bar and old.prosody and new.prosody and old.is_comparable(new)
+    }
+    if not takes:
+        return diffs
+    durations = {clip: own.duration for clip, own in takes.items()}
+    pitches = {clip: own.pitch for clip, own in takes.items() if own.pitch is not None}
+    shared = _changes(takes, durations, pitches, settings)
+    usual = usual_levels(durations, FILE_DURATION) & (
+        takes.keys() - pitches.keys() | usual_levels(pitches or {"": 0}, FILE_PITCH)
+    )
+    judged = dict(diffs)
+    for clip, own in takes.items():
+        alone = [{clip: figures[clip]} if clip in figures else {} for figures in (durations, pitches)]
+        found = shared or ([] if clip in usual else _changes(takes, alone[0], alone[1], settings))
+        judged[clip] = replace(diffs[clip], changes=(*diffs[clip].changes, *found, *own.faults(settings)))
+    return judged
+
+
+def _changes(
+    takes: Mapping[str, _Takes], durations: dict[str, float], pitches: dict[str, float], settings: Settings
+) -> list[Finding]:
+    """What the mean of these files shows."""
+    given_duration = math.log1p(settings.tolerance.get("duration", 0))
+    given_pitch = settings.tolerance.get("pitch", 0) / CENTS
+    seconds = fmean(takes[clip].before.seconds for clip in durations)
+    file_duration = max(FILE_DURATION, math.log1p(FILE_SECONDS / seconds))
+    duration, pitch = fmean(durations.values()), fmean(pitches.values()) if pitches else 0.0
+    has_pace = _has_moved([*durations.values()], LEAST_DURATION, file_duration, given_duration)
+    has_pitch = _has_moved([*pitches.values()], LEAST_PITCH, FILE_PITCH, given_pitch)
+    if duration and 1 / RATE_SPREAD < -pitch / duration < RATE_SPREAD:
+        # Both figures measure one factor, so their mean shows a smaller one than either does.
+        rates = [(durations[clip] - own) / 2 for clip, own in pitches.items()]
+        if has_pace or has_pitch or _has_moved(rates, LEAST_DURATION, file_duration, max(given_duration, given_pitch)):
+            return [finding_of.played_at_wrong_rate(math.exp(duration), CENTS * pitch)]
+    found = [finding_of.spoken_pace(math.exp(duration))] if has_pace else []
+    if has_pitch:
+        was_hz = math.exp(fmean(math.log(takes[clip].before.pitch_hz[1]) for clip in pitches))
+        found.append(finding_of.speaker(was_hz * math.exp(pitch), was_hz))
+    return found
+
+
+def _has_moved(changes: list[float], least: float, of_one_file: float, given: float) -> bool:
+    """Either way, beyond chance. Of few files, a change counts that is large for their number and shared by all."""
+    if not changes:
+        return False
+    large = max(of_one_file / math.sqrt(len(changes)), least, given)
+    return any(mean_lost([sign * own for own in changes], 2, max(least, given), large) for sign in (1, -1))
