@@ -88,7 +88,8 @@ class ClipScorer:
                     self.spool.keep(spool_key(method, task.name), output)
         for method in _unfinished(outputs) if custom else ():
             with _problems(outputs, task, method):
-                outputs[method] = self._scored(replace(task, outputs=outputs), method, custom)
+                scored = self._scored(replace(task, outputs=outputs), method, custom)
+                outputs[method] = list(map(_without_functions, scored))
         return replace(task, outputs=outputs)
 
     def finish(self, task: Task) -> list[Row]:
@@ -168,6 +169,12 @@ def _input_of(task: Task, pair: Pair, policy: Policy) -> Audio | None:
         if pair.given_reference and all(track.silent for track in pair.reference.tracks):
             raise
         return None
+
+
+def _without_functions(comparison: Comparison) -> Comparison:
+    """To be sent to a worker. A metric of the user's may hold a model, which cannot be pickled."""
+    scores = (replace(own, metric=replace(own.metric, function=float)) for own in comparison.measurements)
+    return replace(comparison.over(comparison.pair), measurements=tuple(scores))
 
 
 def _unfinished(outputs: Mapping[str, object]) -> list[str]:

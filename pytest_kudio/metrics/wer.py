@@ -12,7 +12,7 @@ import numpy as np
 
 from ..dsp.arrays import Array
 from ..errors import require
-from ..speech.words import PURPOSE, Hearing, differences, is_latin, words_of
+from ..speech.words import PURPOSE, Hearing, checked_text, differences, is_latin, words_of
 from . import moonshine
 from .hearing import hear
 from .onnx_runtime import require_runtime
@@ -50,7 +50,7 @@ class _BuiltInWer(WerMetric, BlockwiseMetric):
         require("huggingface_hub", PURPOSE, "asr")
 
     def saying(self, text: str) -> Metric:
-        if self.options["model"] == moonshine.DEFAULT_NAME and not is_latin(text):
+        if self.options["model"] == moonshine.DEFAULT_NAME and not is_latin(checked_text(text)):
             raise ValueError(f"the text {text!r} is not English. {ONLY_ENGLISH}")
         return super().saying(text)
 
@@ -86,7 +86,8 @@ def wer_by(transcribe: Transcribe | None) -> Metric:
     if transcribe is None:
         return WER
     if callable(transcribe):
-        return WerMetric("wer", partial(_by_function, transcribe), options={"transcribe": transcribe}, **_SHARED)
+        name = getattr(transcribe, "__name__", type(transcribe).__name__)
+        return WerMetric("wer", partial(_by_function, transcribe), options={"transcribe": name}, **_SHARED)
     if not isinstance(transcribe, (str, os.PathLike)):
         raise TypeError(
             f"transcribe is a function (samples, sr) -> text, or a model's name or folder, not {transcribe!r}"

@@ -43,7 +43,7 @@ def says(text, heard, **keywords):
         ("Do not take it.", "Do take it", '"not" is missing after "do"'),
         ("Do not take it.", "Not take it", '"do" is missing at the start'),
         ("Wait fifteen minutes.", "Wait fifty minutes.", '"fifty" is heard for "fifteen"'),
-        ("Pay twenty five dollars now.", "Pay $25 now now.", '"now" is added after'),
+        ("Pay five dollars to me now.", "Pay $5 to me, me now.", '"me" is added after'),
         ("Do not take it today.", "Do not take", 'the ending is cut off: it stops after "take"'),
         ("Take it (with water) now.", "Take it now.", '"with water" is missing after "it"'),
         ("Take it.", "", '"take it" is missing at the start'),
@@ -170,7 +170,7 @@ def test_another_text_is_a_change_of_the_test(golden):
 
 
 def test_speech_that_is_not_understood_is_no_golden(golden):
-    with pytest.raises(kudio.AudioAssertionError, match="too high for a golden.*transcribe="):
+    with pytest.raises(kudio.AudioAssertionError, match=r"too high for a golden.*transcribe="):
         golden.record(evaluated(dict.fromkeys(range(5), "Bonjour à tous")), mode="no_worse")
 
 

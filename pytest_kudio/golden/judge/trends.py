@@ -14,6 +14,7 @@ from ...corpus.rows import BASELINE
 from ...findings import Finding
 from ...metrics.record import Metric
 from ...metrics.registry import BUILTIN
+from ...metrics.wer import WER
 from ..score_change import ScoreChange
 from ..settings import Settings
 from .chance import FEWEST_OTHERS, Shift, loser_limit, mean_lost, smallest_visible_loss
@@ -100,7 +101,11 @@ class Trend:
 
     def remark(self) -> str:
         """What a pass has to add."""
-        return ""
+        if self.metric.name != WER.name:
+            return ""
+        excused = [clip for clip, own in self.changes.items() if any(c.is_rounding and c.new > c.old for c in own)]
+        clips = wording.listed(excused, MOST_NAMED)
+        return f"{self.method}: WER rose on {clips}, within the recogniser's own scatter" if excused else ""
 
     def finding(self) -> Finding:
         shift = f"{self.method}: {self.metric.title} {self.shift.describe(self.metric.unit)}"
@@ -203,7 +208,8 @@ class AverageTrend(Trend):
 
     def _reason(self) -> str:
         if files := self.failing_files:
-            return f"{wording.count(len(files), 'file')} lost far more than the others: {self._worst(files)}"
+            how = "lost far more than the others" if 2 * len(files) <= len(self.changes) else "collapsed"
+            return f"{wording.count(len(files), 'file')} {how}: {self._worst(files)}"
         if self._is_bypassed:
             return "it is no longer better than the noisy input"
         beyond = "past the tolerance" if self._is_past_tolerance(list(self.gains.values())) else "beyond chance"
@@ -215,6 +221,8 @@ class AverageTrend(Trend):
         return smallest_visible_loss(gains, self.tests, self._least_loss) if len(gains) > 1 else self._large_loss
 
     def remark(self) -> str:
+        if self.metric.name == WER.name:  # Its single words are held, so it has no smallest loss of the mean.
+            return super().remark()
         seen = f"the smallest mean loss that it could have seen is {self.metric.format(self.visible_loss)}"
         if max(map(abs, self.gains.values())) < SHIFT_SHARE * self.metric.tolerance:
             return f"{self.method}: {self.metric.title} is unchanged; with so little scatter, {seen}"
