@@ -105,7 +105,7 @@ class Metric:
     package: str = ""  # The function imports it, and a golden records its version beside the score.
     needs: Needs = "waveform"
     sr: int | None = None
-    text: str | None = field(default=None, repr=False)  # `saying` sets it for each clip.
+    _text: str | None = field(default=None, init=False, repr=False)  # `saying` sets it for each clip.
 
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and self.name and callable(self.function)):
@@ -128,15 +128,18 @@ class Metric:
 
     @property
     def given_text(self) -> str:
-        if self.text is None:
+        if self._text is None:
             raise ValueError(
                 f"{self.title} needs to know what the audio says: use assert_says, or check or evaluate with text="
             )
-        return self.text
+        return self._text
 
     def saying(self, text: str) -> Metric:
         """This metric for a clip with this text."""
-        return replace(self, text=checked_text(text)) if self.needs == "text" else self
+        if self.needs != "text":
+            return self
+        object.__setattr__(own := replace(self), "_text", checked_text(text))
+        return own
 
     @property
     def packages(self) -> tuple[str, ...]:

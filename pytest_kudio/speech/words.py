@@ -93,19 +93,33 @@ def differences(said: Sequence[str], heard: Sequence[str]) -> list[tuple[Slip, i
     """Each slip, and the index in `heard` at which it starts. Two ways to write one thing are no difference."""
     if normalised(" ".join(said)) == normalised(" ".join(heard)):
         return []
-    keys = (" ".join(normalised(word).replace(" ", "_") or "_" for word in side) for side in (said, heard))
+    (said_keys, said_at), (heard_keys, heard_at) = _terms(said), _terms(heard)
     stretches: list[list[int]] = []
-    for chunk in require("jiwer", PURPOSE, "asr").process_words(*keys).alignments[0]:
+    for chunk in require("jiwer", PURPOSE, "asr").process_words(said_keys, heard_keys).alignments[0]:
         if chunk.type != "equal":
-            if not (stretches and stretches[-1][2:] == [chunk.ref_start_idx, chunk.hyp_start_idx]):
-                stretches.append([chunk.ref_start_idx, chunk.hyp_start_idx])
-            stretches[-1][2:] = chunk.ref_end_idx, chunk.hyp_end_idx
+            starts = [said_at[chunk.ref_start_idx], heard_at[chunk.hyp_start_idx]]
+            if not (stretches and stretches[-1][2:] == starts):
+                stretches.append(starts)
+            stretches[-1][2:] = said_at[chunk.ref_end_idx], heard_at[chunk.hyp_end_idx]
     found = []
     for start, first, stop, last in stretches:
         before, after = said[max(start - CONTEXT_WORDS, 0) : start], said[stop : stop + CONTEXT_WORDS]
         if len({normalised(" ".join([*before, *own, *after])) for own in (said[start:stop], heard[first:last])}) > 1:
             found.append((Slip(start, stop, " ".join(heard[first:last])), first))
     return found
+
+
+def _terms(words: Sequence[str]) -> tuple[str, list[int]]:
+    """A key for each word, or for each run such as "five dollars" that is normalised as one, and the runs' edges."""
+    keys, starts = [""], [0]
+    for at, word in enumerate(words):
+        own, joined = normalised(word), normalised(" ".join(words[starts[-1] : at + 1]))
+        if at and joined == f"{keys[-1]} {own}".strip():
+            keys.append(own)
+            starts.append(at)
+        else:
+            keys[-1] = joined
+    return " ".join(key.replace(" ", "_") or "_" for key in keys) if words else "", [*starts, len(words)]
 
 
 def _slipped(words: list[str], slips: Iterable[Slip]) -> list[str]:
