@@ -65,13 +65,11 @@ def spoken(sentence, faulty=False):
     return " ".join((before + choice.split("|")[faulty] + after).split()).replace(" ,", ",")
 
 
-def take(voice, text, number, length_scale=1.0):
+def take(voice, text, number):
     """The file of one take. Takes of other numbers differ, as piper's runs do."""
-    path = FOLDER / f"{hashlib.sha256(repr((voice, text, number, length_scale)).encode()).hexdigest()[:20]}.wav"
+    path = FOLDER / f"{hashlib.sha256(repr((voice, text, number, 1.0)).encode()).hexdigest()[:20]}.wav"
     if not path.exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
-        soundfile.write(
-            unfinished := path.with_suffix(".part"), 0.5 * piper(text, SR, voice, length_scale), SR, format="WAV"
-        )
+        soundfile.write(unfinished := path.with_suffix(".part"), 0.5 * piper(text, SR, voice), SR, format="WAV")
         unfinished.replace(path)
     return path

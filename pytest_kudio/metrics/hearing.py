@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -18,41 +18,37 @@ from .moonshine import RATE, Moonshine
 SHORTEST_PART_SECONDS, LONGEST_PART_SECONDS = 3, 12  # On longer audio the model starts to skip and repeat phrases.
 CELLS_PER_SECOND = 100
 JOINT_CELLS = 20  # A joint lies in the quietest stretch of this length, which is longer than the gap in a plosive.
-MARGIN_SAMPLES = RATE // 10
+MARGIN_SAMPLES, WIDE_MARGIN_SAMPLES = RATE // 10, (RATE // 2, RATE // 4)
+# The model hardly ever drops a word that is spoken. It errs most on the first word, where it has nothing to go by.
+GAP_FACTOR, FIRST_WORD_FACTOR = 2.0, 0.5
 PEAK = 0.5  # Each part is brought to this level.
 QUIET_SHARE = 0.003  # A part whose peak is under this share of the clip's is a pause, where a model invents words.
 
 
-@dataclass(frozen=True)
 class _Part:
-    model: Moonshine
-    encoded: Array
-    heard: str
-
-    @classmethod
-    def of(cls, model: Moonshine, track: Track) -> _Part:
-        samples = np.pad(track.read() * (PEAK / track.peak), MARGIN_SAMPLES)
-        encoded = model.encoded(samples)
-        return cls(model, encoded, model.transcript(encoded, len(samples) / RATE))
+    def __init__(self, model: Moonshine, track: Track) -> None:
+        self._model, self._samples = model, track.read() * (PEAK / track.peak)
+        self._encoded = model.encoded(padded := np.pad(self._samples, MARGIN_SAMPLES))
+        self.heard = model.transcript(self._encoded, len(padded) / RATE)
+        self.words = words_of(self.heard)
 
     @cached_property
-    def words(self) -> list[str]:
-        return words_of(self.heard)
-
-    @cached_property
-    def _log_likelihood(self) -> float:
-        return self.model.log_likelihood(self.encoded, self.words)
+    def _listenings(self) -> list[tuple[Array, float]]:
+        """Its words' log likelihood as it was heard, and amid more silence. A mishearing seldom survives both."""
+        again = self._model.encoded(np.pad(self._samples, WIDE_MARGIN_SAMPLES))
+        return [(encoded, self._model.log_likelihood(encoded, self.words)) for encoded in (self._encoded, again)]
 
     def weight(self, first: int, last: int, said: Sequence[str]) -> float:
         """How much likelier its own words are than the same with `said` in place of those from `first` to `last`."""
         rivals = _spellings(self.words[:first], said, self.words[first:last], self.words[last:])
-        return self._log_likelihood - max(self.model.log_likelihood(self.encoded, rival) for rival in rivals)
+        leads = (own - self._model.log_likelihood(audio, rival) for audio, own in self._listenings for rival in rivals)
+        return max(min(leads), 0.0) * (GAP_FACTOR if first == last else 1 if first else FIRST_WORD_FACTOR)
 
 
 def hear(model: Moonshine, track: Track, text: str) -> Hearing:
     """`track` is at the model's rate."""
     pieces = (track.cut(*span) for span in _spans(track))
-    parts = [_Part.of(model, own) for own in pieces if not own.silent and own.peak > QUIET_SHARE * track.peak]
+    parts = [_Part(model, own) for own in pieces if not own.silent and own.peak > QUIET_SHARE * track.peak]
     said, starts = words_of(text), [0, *itertools.accumulate(len(part.words) for part in parts)]
 
     def weighed(slip: Slip, first: int) -> Slip:
@@ -63,7 +59,7 @@ def hear(model: Moonshine, track: Track, text: str) -> Hearing:
             for part, start in zip(parts, starts, strict=False)
             if start <= first and last <= start + len(part.words)
         ]
-        return replace(slip, weight=round(max(min(weights), 0.0), 1)) if weights else slip
+        return replace(slip, weight=round(min(weights), 1)) if weights else slip
 
     found = differences(said, [word for part in parts for word in part.words])
     return Hearing(text, " ".join(part.heard for part in parts), tuple(itertools.starmap(weighed, found)))
@@ -85,13 +81,6 @@ def _spans(track: Track) -> Iterator[Span]:
 def _spellings(before: list[str], said: Sequence[str], heard: list[str], after: list[str]) -> set[tuple[str, ...]]:
     """The text's words among those that were heard: as they are written, and as the model would write them."""
     bare = [re.sub(r"^\W+|\W+$", "", word).lower() or word for word in said]
-    if not after:  # The model ends a sentence with a stop, also where words are missing after it.
-        before = [*before[:-1], *(word.rstrip(".?!") for word in before[-1:])] if not heard else before
-    own = [*before, *bare]
-    if own and heard:
-        own[-1] += re.sub(r".*\w", "", heard[-1])
-    own += after
-    return {
-        (*before, *said, *after),
-        tuple(word[:1].upper() + word[1:] if at == 0 else word for at, word in enumerate(own)),
-    }
+    own = " ".join([*before, *bare]) + (re.sub(r".*\w", "", heard[-1]) if heard else "")
+    own = " ".join([own, *after]).strip()
+    return {(*before, *said, *after), tuple((own[:1].upper() + own[1:]).split())}

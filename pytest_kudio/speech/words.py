@@ -13,7 +13,7 @@ from ..errors import require
 PURPOSE = "The word error rate"
 CONTEXT_WORDS = 3  # A number or a date that is written in two ways reaches no further than this.
 # A recogniser hears "fairy" for "ferry", but then finds the two about as likely. From this weight on it is sure.
-SURE_WEIGHT = 7.0
+SURE_WEIGHT = 5.0
 MOST_WRONG_SHARE = 0.5  # A recogniser that gets more of the words wrong does not follow the speech at all.
 _UNSPACED = re.compile("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff])")  # Thai, Lao, Japanese and Chinese.
 _UNSPOKEN = re.compile(r"<[^<>]*>|\[[^\[\]]*\]")  # Markup, and directions such as [laughs].
@@ -23,7 +23,7 @@ _UNSPOKEN = re.compile(r"<[^<>]*>|\[[^\[\]]*\]")  # Markup, and directions such 
 class Slip:
     """The text's words from `start` to before `stop` were heard as `heard`. Either side may be empty.
 
-    `weight` is the natural logarithm of how much likelier the recogniser finds that than the text's own words. It
+    `weight` is how much likelier the recogniser finds that than the text's own words, on a logarithmic scale. It
     is None for a recogniser that gives only a transcript.
     """
 

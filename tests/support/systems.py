@@ -96,10 +96,8 @@ def _piper_voice(name):
     return PiperVoice(session=session, config=PiperConfig.from_dict(json.loads(Path(config).read_text("utf-8"))))
 
 
-def piper(text, sr, voice="ljspeech", length_scale=1.0):
+def piper(text, sr, voice="ljspeech"):
     """Another take at each call. piper-tts is GPL and the voice is a download, so this is for benchmarks only."""
-    from piper import SynthesisConfig
-
-    chunks = list(_piper_voice(voice).synthesize(text, SynthesisConfig(length_scale=length_scale)))
+    chunks = list(_piper_voice(voice).synthesize(text))
     samples = np.concatenate([chunk.audio_float_array for chunk in chunks]).astype(np.float64)
     return soxr.resample(samples, chunks[0].sample_rate, sr)

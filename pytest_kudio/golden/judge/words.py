@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
 
 from ... import finding_of
 from ...compare.snapshot import Snapshot
 from ...metrics.wer import WER
 from ...speech.findings import word_findings
-from ...speech.words import Hearing, Slip, words_of
+from ...speech.words import SURE_WEIGHT, Hearing, Slip, words_of
 from ..settings import Settings
 from .chance import mean_lost
 from .diff import Diff
 
-LOST_WEIGHT = 8.0
+# A slip counts if its weight grew by the least of these, and by more where the other words' weights scatter.
+LEAST_WEIGHT, MOST_WEIGHT, WEIGHT_PER_SCATTER = 4.3, 9.0, 20.0
+FEWEST_WORDS = 70  # The scatter is shared among at least this many, so that a few faults cannot hide each other.
 LEAST_MEAN_RISE = 0.02  # A smaller rise of the mean word error rate is a word or two in the whole corpus.
 
 
@@ -38,14 +39,12 @@ def with_words(
     by_clip = list({clip: gain for (clip, _), gain in gains.items()}.values())
     # A voice that mumbles has many slips and no sure one, so each counts if the mean rose beyond chance.
     is_mumbled = len(by_clip) > 1 and mean_lost(by_clip, 1, LEAST_MEAN_RISE, math.inf)
-    # A transcript alone does not say how sure a word is. If some came right, others went wrong by chance too.
-    scatters = any(own.weight is None and own.heard for old, new in heard.values() for own in _lost(new, old, math.inf))
-    rule = partial(_lost, least_weight=0 if is_mumbled else LOST_WEIGHT, only_gaps=scatters and not is_mumbled)
+    lost_since = _rule(list(heard.values()), is_mumbled)
     for (clip, index), (before, now) in heard.items():
         gain = gains[clip, index]
-        lost = rule(before, now) if -gain > settings.tolerance.get(WER.name, -math.inf) else []
+        lost = lost_since(before, now) if -gain > settings.tolerance.get(WER.name, -math.inf) else []
         findings = (own.on_channel(index, sides[clip][1].channels) for own in word_findings(now, lost))
-        is_chance = not (rule(now, before) if gain > 0 else lost)
+        is_chance = not (lost_since(now, before) if gain > 0 else lost)
         scores = tuple(
             replace(own, is_rounding=True) if is_chance and (own.metric.name, own.channel) == (WER.name, index) else own
             for own in judged[clip].scores
@@ -59,21 +58,33 @@ def _have_one_recogniser(old: Snapshot, new: Snapshot) -> bool:
     return before is not None and now is not None and before.options == now.options
 
 
-def _lost(old: Hearing, new: Hearing, least_weight: float, only_gaps: bool = False) -> list[Slip]:
-    """The slips that outweigh what the golden had in their place. A recogniser seldom misses a word without trace."""
-    lost = []
-    for slip in new.slips:
-        earlier = [own for own in old.slips if _overlap(own, slip)]
-        if slip.weight is not None and all(own.weight is not None for own in earlier):
-            is_lost = slip.weight - sum(own.weight or 0 for own in earlier) > least_weight
-        elif only_gaps:
-            is_lost = not slip.heard and all(own.heard for own in earlier)
-        else:
-            is_lost = _wrong_words(slip) > sum(map(_wrong_words, earlier)) or (
-                not slip.heard and all(own.heard for own in earlier)
-            )
-        lost += [slip] * is_lost
-    return lost
+def _rule(pairs: list[tuple[Hearing, Hearing]], is_mumbled: bool) -> Callable[[Hearing, Hearing], list[Slip]]:
+    """A function that gives the slips of its second hearing that count against its first."""
+    growths = [_growth(old, slip) for pair in pairs for old, new in (pair, pair[::-1]) for slip in new.slips]
+    scatter = sum(min(own, SURE_WEIGHT) for own in growths if 0 < own < math.inf)
+    words = max(sum(len(words_of(old.text)) for old, _ in pairs), FEWEST_WORDS)
+    # A transcript alone does not say how sure a word is. If some came right, others went wrong by chance too.
+    is_erratic = any(slip.heard and _growth(new, slip) == math.inf for old, new in pairs for slip in old.slips)
+
+    def counts(old: Hearing, slip: Slip) -> bool:
+        growth = _growth(old, slip)
+        if is_mumbled or growth <= 0:
+            return growth > 0
+        if growth == math.inf:
+            return not (is_erratic and slip.heard)
+        of_others = (scatter - min(growth, SURE_WEIGHT)) / words
+        return growth > min(LEAST_WEIGHT + WEIGHT_PER_SCATTER * of_others, MOST_WEIGHT)
+
+    return lambda old, new: [slip for slip in new.slips if counts(old, slip)]
+
+
+def _growth(old: Hearing, slip: Slip) -> float:
+    """By how much a slip outweighs those that `old` has in its place. Without weights it is 0, or else infinite."""
+    earlier = [own for own in old.slips if _overlap(own, slip)]
+    if all(own.weight is not None for own in (slip, *earlier)):
+        return (slip.weight or 0) - sum(own.weight or 0 for own in earlier)
+    has_vanished = not slip.heard and all(own.heard for own in earlier)
+    return math.inf if has_vanished or _wrong_words(slip) > sum(map(_wrong_words, earlier)) else 0
 
 
 def _wrong_words(slip: Slip) -> int:
