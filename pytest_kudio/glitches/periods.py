@@ -5,6 +5,7 @@ This search is too slow to run on every passing check. `edges` lists the suspect
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..dsp.frames import fade, fast_length, frames_of
 SHORTEST_BLOCK, LONGEST_BLOCK = 16, 1 << 16  # These are lengths in samples.
 USUAL_BLOCKS = {2**power for power in range(4, 15)} | {80, 160, 240, 320, 441, 480, 882, 960}
 FEWEST_BLOCKS = 4
+LIKELY_LAGS = 6  # This many of the highest lags are tried as multiples of the period.
 MOST_EDGES_IN_BLOCK = 3  # A gap has two ends, and blocks that are resampled to a third lie on a grid in threes.
 PREDICTOR_ORDER = 16
 EXAMINED_SAMPLES = 1 << 19  # A longer stretch makes a period no plainer, and the search slower.
@@ -59,17 +61,17 @@ def spikiness(samples: Floats, floor: float) -> Floats:
     return np.log1p(power / (moving_mean(power, 512) + floor + TINY))
 
 
-def find_period(spikes: Floats) -> tuple[int, int] | None:
-    """The period and phase at which `spikes` is high far beyond chance."""
+def find_period(spikes: Floats, suspects: Sequence[int] = ()) -> tuple[int, int] | None:
+    """The period and phase at which `spikes` is high far beyond chance.
+
+    Given the periods of `suspects`, it tries their divisors and the usual blocks, and makes no search.
+    """
     centred = spikes - moving_mean(spikes, 33)
     longest = min(len(spikes) // FEWEST_BLOCKS, LONGEST_BLOCK)
     if longest <= SHORTEST_BLOCK or not centred.any():
         return None
-    emphasised = np.maximum(centred, 0) ** 2
-    emphasised -= moving_mean(emphasised, 129)
-    auto = autocorrelation(emphasised, fast_length(len(spikes) + longest))[: longest + 1]
-    lags = np.argsort(auto[SHORTEST_BLOCK:])[-6:] + SHORTEST_BLOCK
     divisors = np.arange(SHORTEST_BLOCK, longest + 1)
+    lags = suspects or _likely_lags(centred, longest)
     periods = {int(period) for lag in lags for period in divisors[lag % divisors == 0]} | USUAL_BLOCKS
     height, period, phase = max(fold(centred, period) for period in periods if period <= longest)
     deviation = centred.std()
@@ -81,6 +83,13 @@ def find_period(spikes: Floats) -> tuple[int, int] | None:
     hits = np.count_nonzero(frames_of(centred, period, period)[:, phase] > (2 if len(rows) > 30 else 3) * deviation)
     common = hits >= max(FEWEST_BLOCKS, 0.15 * len(rows), min(0.6 * len(rows), 12))
     return (period, phase) if common and profile[phase] > EDGE_CONTRAST * max(np.median(profile), 0.25) else None
+
+
+def _likely_lags(centred: Floats, longest: int) -> list[int]:
+    emphasised = np.maximum(centred, 0) ** 2
+    emphasised -= moving_mean(emphasised, 129)
+    auto = autocorrelation(emphasised, fast_length(len(centred) + longest))[: longest + 1]
+    return (np.argsort(auto[SHORTEST_BLOCK:])[-LIKELY_LAGS:] + SHORTEST_BLOCK).tolist()
 
 
 def fold(centred: Floats, period: int) -> Fold:

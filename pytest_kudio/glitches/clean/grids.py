@@ -36,7 +36,8 @@ def foreign_grid(track: Track, block: ScanBlock, echoes: list[Span], clock: Cloc
     first = max(min(block.start, block.stop - EXAMINED_SAMPLES), 0)
     samples = track.read(first, block.stop)
     evidence = []
-    if any(find_block_edges(replace(block.whitened, peaks=gain * block.whitened.peaks)) for gain in (1, KEENNESS)):
+    louder = (replace(block.whitened, peaks=gain * block.whitened.peaks) for gain in (1, KEENNESS))
+    if suspects := [grid.period for whitened in louder for grid in find_block_edges(whitened)]:
         # Whitening leaves faint spikes of its own, so prediction must show the grid too.
         spikes = spikiness(samples, FLOAT32_POWER * samples.var() + 4 * PCM16_STEP**2 * on_pcm16_grid(track))
         evidence.append(spikes * ~covered(len(samples), [(start - first, stop - first) for start, stop in echoes]))
@@ -45,7 +46,7 @@ def foreign_grid(track: Track, block: ScanBlock, echoes: list[Span], clock: Cloc
     if np.count_nonzero(lost) >= FEWEST_BLOCKS:
         evidence.append(LOST_SPIKINESS * np.pad(lost, 1))
     for spikes in evidence:
-        if found := find_period(spikes):
+        if found := find_period(spikes, suspects):
             period, phase = found
             is_waveform = _is_waveform(samples, spikes, period, CORNERS_IN_CYCLE if is_clipped else EDGES_IN_CYCLE)
             if not is_waveform and not _is_rhythm(samples, spikes, period, phase, clock):

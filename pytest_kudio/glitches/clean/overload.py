@@ -12,7 +12,7 @@ from ...clock import Clock
 from ...dsp.arrays import Array, Floats, runs, spans
 from ...dsp.frames import frames_of
 from ...findings import Finding
-from ..flat_tops import CHANCE_COUNT, FLAT_DEPTHS, find_flat_tops
+from ..flat_tops import CHANCE_COUNT, FLAT_DEPTHS, QUIETEST_TOP, are_crests
 from ..scan import ScanBlock
 from .context import SIDE_SECONDS, resolution_of
 
@@ -35,10 +35,9 @@ JUMPS_TRIED = 32
 
 def clipped_tops(track: Track, block: ScanBlock) -> set[float]:
     """Those of the track's lowest and highest value at which this block is cut."""
-    suspects = find_flat_tops(block.samples, is_keen=True)
-    tops = {track.extremes[int(block.samples[top.start] > 0)] for top in suspects}
     samples = track.read(block.start, block.stop)
-    return {top for top in tops if abs(top) > FLAT_DEPTHS[0] * track.peak and _is_cut(samples, top)}
+    tops = (top for top in track.extremes if abs(top) > QUIETEST_TOP * track.variance**0.5)
+    return {top for top in tops if _is_cut(samples, top)}
 
 
 def clipping(track: Track, tops: set[float], clock: Clock) -> list[Finding]:
@@ -50,6 +49,8 @@ def clipping(track: Track, tops: set[float], clock: Clock) -> list[Finding]:
 
 def _is_cut(samples: Floats, top: float) -> bool:
     """Whether the wave runs into this top at a corner, and does not round off under it."""
+    if len(places := np.flatnonzero(samples / top > 1 - 10.0**-EQUAL_DIGITS)) <= CHANCE_COUNT or are_crests(places):
+        return False
     depths = np.round(1 - samples / top, EQUAL_DIGITS)
     reached = np.count_nonzero((depths[1:] == 0) & (depths[:-1] != 1))  # An impulse rises from nothing.
     if reached < FEWEST_FLAT or _is_square(samples):
