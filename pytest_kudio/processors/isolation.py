@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import pickle
 import re
+import time
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, TimeoutError
+from concurrent.futures import BrokenExecutor, Future, TimeoutError, wait
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -18,7 +19,9 @@ from .processor import Processor
 
 Result = TypeVar("Result")
 
-TIMEOUT_SECONDS = 60  # One case plays up to a minute of audio, and this leaves room for a busy machine.
+TIMEOUT_SECONDS = 60  # One case plays up to a minute of audio.
+SHARE_SECONDS = 0.5  # This is long enough for the scheduler to show how busy the machine is.
+LEAST_CORE_SHARE = 0.02
 
 
 class LostProcessError(AudioError):
@@ -52,7 +55,7 @@ class Runner:
             self._workers = Workers(1)
             self._workers.submit(_go_quiet).result()  # The time that Python takes to start is not the processor's.
         try:
-            return self._workers.submit(_call, self._packed, function, *arguments).result(self._timeout)
+            return _result(self._workers.submit(_call, self._packed, function, *arguments), self._timeout)
         except TimeoutError:
             problem = f"it hangs: there is no result after {self._timeout:g} s"
         except BrokenExecutor as error:
@@ -60,6 +63,24 @@ class Runner:
             problem = f"it crashes its process{f' ({signal[0]})' if signal else ''}"
         self.__exit__()
         raise LostProcessError(problem)
+
+
+def _result(future: Future[Result], timeout: float) -> Result:
+    """`timeout` counts the seconds of a free core, so the wait is longer on a busy machine.
+
+    The other process's CPU time would not do, since it stands still in a deadlock.
+    """
+    if wait([future], timeout).done:
+        return future.result()
+    return future.result(timeout / _core_share() - timeout)
+
+
+def _core_share() -> float:
+    """How much of a core a busy thread gets just now."""
+    start, used = time.monotonic(), time.thread_time()
+    while time.monotonic() < start + SHARE_SECONDS:
+        pass
+    return max((time.thread_time() - used) / (time.monotonic() - start), LEAST_CORE_SHARE)
 
 
 def _go_quiet() -> None:

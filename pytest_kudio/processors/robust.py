@@ -92,7 +92,7 @@ def assert_robust(
     """Search a processor's rates and parameters for faults. Each check is a keyword that turns it off.
 
     `case` repeats one case, as a failure prints it. `timeout` is the seconds that a plugin file or a program may take
-    for one case.
+    for one case on a free core.
     """
     flags = dict(zip(CHECKS, (finite, blocks, state, tail, rates, automation), strict=True))
     wanted = [name for name, flag in flags.items() if checked_flag(flag, name)]
