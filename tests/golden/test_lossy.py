@@ -230,6 +230,29 @@ def test_reruns_are_called_only_when_recording_and_tighten_the_limits(tmp_path, 
     assert golden.record(*arguments(method, rephased(source, 98)), reruns=rerun, **LOSSY) == ""
 
 
+def _muted(samples):
+    loudest = int(np.abs(samples).argmax())
+    return samples * (np.abs(np.arange(len(samples)) - loudest) > SR // 200)
+
+
+@pytest.mark.parametrize(
+    ("broken", "spoil", "words"),
+    [
+        (3, lambda samples: 0.7 * samples, "rerun 3 is unlike the others: the level is 3.1 dB"),
+        (0, lambda samples: 0.7 * samples, "the output is unlike its reruns: the level is 3.1 dB"),
+        (2, _muted, "rerun 2 is unlike the others: it alone has a new dropout"),
+    ],
+)
+def test_one_broken_run_is_refused_and_widens_no_limit(tmp_path, broken, spoil, words):
+    speech = kudio.Signals(SR).speech(2)
+    runs = [speech + kudio.Signals(SR).white_noise(2, rms=1e-6, seed=seed) for seed in range(5)]
+    runs[broken] = spoil(runs[broken])
+    golden = Recorder(tmp_path)
+    with pytest.raises(AudioAssertionError, match=words):
+        golden.record(None, runs[0], SR, reruns=runs[1:], **LOSSY)
+    assert not golden.file.exists()
+
+
 def test_reruns_widen_the_limits_of_a_wild_system_whose_failure_asked_for_them(tmp_path):
     golden, source = Recorder(tmp_path), clip()
     runs = [10 ** (db / 20) * (source + hiss * noise(0, source)) for db, hiss in ((0, 0.01), (1.3, 0.01), (-1, 0.012))]

@@ -68,7 +68,7 @@ class _CorpusCheck:
         outputs = {key: row.snapshot for key, row in rows.items() if row.snapshot}
         self.others = _reruns_by_file(outputs, reruns)
         self.new = new = {
-            key: reruns.limited(own, self.others.get(key, ()), old[key].limits if key in old else {})
+            key: reruns.limited(own, self.others.get(key, ()), old[key].limits if key in old else {}, ", ".join(key))
             for key, own in outputs.items()
         }
         self.old = old
