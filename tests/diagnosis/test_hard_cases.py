@@ -23,6 +23,7 @@ def signal_or_hit(rng):
 
 
 healthy, brief = (partial(trials.healthy, clips=clips) for clips in (ANY, signal_or_hit))
+reported = partial(trials.healthy, clips=partial(any_clip, half="report"))
 fault = partial(trials.single_fault, clips=RECORDED)
 
 CASES = [
@@ -41,6 +42,9 @@ CASES = [
     (fault, "reversed_stretch", 100),
     (fault, "stale_buffer", 0),
     (fault, "wow", 101),
+    (reported, "echo", 3000),
+    (reported, "echo", 3004),
+    (reported, "zero-phase low-pass", 3007),
     (healthy, "chorus", 1),
     (healthy, "chorus", 201),
     (healthy, "compressor", 101),

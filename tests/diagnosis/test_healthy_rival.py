@@ -14,8 +14,8 @@ import pytest_kudio as kudio
 from ..support.goldens import Recorder
 from ..support.models import MODELS, noisy_speech
 from ..support.needs import needs
-from ..support.processors import codec, delayed, effect
-from ..support.recordings import MUSIC, SPEECH, excerpt
+from ..support.processors import HEALTHY, codec, delayed, effect
+from ..support.recordings import MUSIC, NOISE, SPEECH, excerpt, with_noise
 
 pytestmark = pytest.mark.real_audio
 SR = 16000
@@ -118,13 +118,41 @@ def test_noise_in_the_padding_alone_has_its_place(speech):
     assert (finding.kind, finding.start, finding.end) == pytest.approx(("noise", 3, 3.5), abs=0.01)
 
 
-@pytest.mark.parametrize("feedback", [0, 0.4])
+@pytest.mark.parametrize(("feedback", "mix"), [(0, 0.3), (0.4, 0.3), (0, 0.5), (0.3, 0.5)])
 @pytest.mark.parametrize(("old", "new"), [(0.2, 0.22), (0.125, 0.1)])
-def test_another_delay_time_is_an_echo_that_moved(speech, feedback, old, new):
-    lines = (effect(pedalboard.Delay, delay_seconds=time, feedback=feedback, mix=0.3) for time in (old, new))
+def test_another_delay_time_is_an_echo_that_moved(speech, feedback, mix, old, new):
+    lines = (effect(pedalboard.Delay, delay_seconds=time, feedback=feedback, mix=mix) for time in (old, new))
     (finding,) = found(*(line(speech, SR) for line in lines))
     assert (finding.kind, finding.value) == pytest.approx(("echo", new * SR), abs=1)
     assert re.match(rf"the echo moved from {round(old * SR)} samples", finding.message)
+
+
+def test_a_moved_echo_leaves_a_new_latency_and_gain_to_be_named(speech):
+    before, now = (speech + 0.5 * delayed(speech, lag) for lag in (1600, 2000))
+    named = {finding.kind: finding.value for finding in found(before, 0.5 * np.pad(now, (64, 0)))}
+    assert named == pytest.approx({"echo": 2000, "delay": 64, "gain": -6.02}, abs=0.02)
+
+
+@pytest.mark.parametrize("hz", [197, 283, 441.5, 1013])
+def test_an_echo_of_a_steady_tone_is_no_splice_and_no_repeat(hz):
+    tone = kudio.Signals().sine(hz, 1)
+    assert not {"splice", "repeat"} & {*kinds(tone, HEALTHY["echo"](tone, SR))}
+
+
+def test_a_tremolo_on_impulses_is_no_row_of_gaps():
+    impulses = np.tile(0.7 * signal.unit_impulse(160), 250)
+    assert kinds(impulses, impulses * (0.7 + 0.3 * np.cos(2 * np.pi * 6 / SR * np.arange(40000)))) == ["modulation"]
+
+
+def test_other_noise_in_a_pause_is_no_step_in_the_level():
+    voice = kudio.Signals(8000).speech(1)
+    noisy = (voice + 0.002 * np.random.default_rng(seed).standard_normal(8000) for seed in (0, 1))
+    assert "gain" not in kinds(*noisy, 8000)
+
+
+def test_noise_that_comes_and_goes_is_named_on_a_steady_sound():
+    square = 0.4 * signal.square(2 * np.pi * 310 / SR * np.arange(2 * SR))
+    assert kinds(square, with_noise(square, SR, 20, np.random.default_rng(1), NOISE[1]))[0] == "noise"
 
 
 def test_less_feedback_or_no_echo_is_no_move(speech):

@@ -11,7 +11,7 @@ import pytest_kudio as kudio
 from pytest_kudio.findings import Trait
 
 from ..support.goldens import Recorder
-from ..support.invariance import outcomes
+from ..support.invariance import CHANGES, outcomes
 from ..support.material import recorded_clip
 from ..support.needs import needs
 from ..support.processors import fractionally_delayed, through_tool
@@ -143,6 +143,20 @@ def test_a_click_in_the_silence_before_the_sound_is_not_taken_for_its_start():
 def test_what_is_done_to_both_sides_alike_changes_nothing(seed):
     name, plain, changed = outcomes(seed, partial(recorded_clip, half="tune", rates=[8000], seconds=(1.5, 2)))
     assert changed == dict.fromkeys(changed, plain), name
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_scrambled_buffer_has_no_other_cause(change):
+    x = excerpt(MUSIC[1], 8000, 1.5, stereo=True)
+    sides = (CHANGES[change](side, 8000, 0.5) for side in (x, x.T.reshape(-1, 2)))
+    assert kinds(kudio.explain(*sides, 8000).findings) == ["channel_mix"]
+
+
+@pytest.mark.parametrize("cents", [-20, 35, -100])
+def test_assert_aligned_calls_a_retuned_held_note_a_pitch(cents):
+    with pytest.raises(kudio.AudioAssertionError) as caught:
+        kudio.assert_aligned(synthesiser(HELD), synthesiser(HELD, cents), SR)
+    assert kinds(caught.value.result.findings) == ["pitch"]
 
 
 def test_a_tone_that_lost_its_noise_still_has_its_waveform():

@@ -96,7 +96,7 @@ def _beats_healthy(fit: Fit, effect: Effect) -> bool:
 def _is_fit_error(fit: Fit, effect: Effect) -> bool:
     """Whether it is no larger than what interpolation, or another cause's fit, gets wrong."""
     others = [fit.mean_power(other.adds) for other in fit.effects.values() if other.approximate and other is not effect]
-    if not (effect.approximate and (others or fit.interpolated)):
+    if effect.ruins is not None or not (others or fit.interpolated):
         return False
     slip = SLIVER_SHARE * max(others, default=0) if not effect.provisional else 0
     return fit.mean_power(effect.adds) < FIT_ERROR_SHARE * fit.signal_power + slip
