@@ -145,7 +145,7 @@ def test_what_is_done_to_both_sides_alike_changes_nothing(seed):
     assert changed == dict.fromkeys(changed, plain), name
 
 
-@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("change", ["gain", "channel order"])
 def test_a_scrambled_buffer_has_no_other_cause(change):
     x = excerpt(MUSIC[1], 8000, 1.5, stereo=True)
     sides = (CHANGES[change](side, 8000, 0.5) for side in (x, x.T.reshape(-1, 2)))

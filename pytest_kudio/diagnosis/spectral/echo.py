@@ -74,11 +74,11 @@ def _move_echo(scene: Scene, index: int) -> list[Finding]:
         return []
     for delay in dict.fromkeys([round(scene.expected.nearest(direct.delay)), direct.delay]):
         y, known = (delayed(z, -delay, len(x)) for z in (scene.observed[index], scene.known[index].astype(float)))
-        # The rivals are a plain filter, and an output that its own past predicts, as in a held chord.
+        # The rivals are a plain filter, and an output that its own past predicts, as in a held note once it has begun.
         fits = [_fitted_copies(y, known, x, list(product(sides, (*lags, sum(lags))))) for sides in ((x, y), (x,), (y,))]
-        left, *rivals = (np.var(y * known - gains @ copies) for gains, copies in fits)
+        left, *rivals = (np.var((y * known - gains @ copies)[sum(lags) :]) for gains, copies in fits)
         gains, copies = fits[0]
-        if left < RIVAL_MISFIT * min(rivals) and 2 * abs(gains[0]) * np.std(x) > np.std(y):
+        if left < RIVAL_MISFIT**2 * min(rivals) and 2 * abs(gains[0]) * np.std(x) > np.std(y):
             scene.model[index], scene.interpolated = gains @ copies / gains[0], True
             return [finding_of.moved_echo(*lags, scene.clock.sr)]
     return []
