@@ -20,6 +20,7 @@ from ..report.proposals import Module, Offer, Offers
 from ..report.records import Unsettled
 from ..report.terminal import ignored_by_git, printable
 
+REFUSED_LOSS = "it lowers the bar, which needs --allow-worse"
 PROJECT_MARKS = (".git", "pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini", "setup.py")
 
 
@@ -42,7 +43,7 @@ def accept(arguments: Namespace) -> int:
         except GoldenError as reason:
             left.append((start / offer.module.name, offer.golden, str(reason)))
     applied = writer.apply(located, allow_worse=arguments.allow_worse)
-    left += applied.refused
+    left += [(module, own, REFUSED_LOSS if why == writer.REFUSED_LOSS else why) for module, own, why in applied.refused]
 
     lines = [f"{'changed' if p.replaces else 'recorded'} {label(m, p, start)}: {p.change}" for m, p in applied.written]
     lines += [f"already accepted {label(module, proposal, start)}" for module, proposal in applied.present]

@@ -165,6 +165,11 @@ class Snapshot:
     def channels(self) -> int:
         return len(self.output.levels_db)
 
+    @property
+    def whole_delay(self) -> int:
+        """One delay for all channels, to line the audio up for listening."""
+        return round(next(filter(None, self.delays), 0))
+
     def is_comparable(self, other: Snapshot) -> bool:
         return (self.sr, self.channels) == (other.sr, other.channels)
 

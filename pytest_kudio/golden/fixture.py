@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from .. import wording
 from ..audio.cache import AudioCache
 from ..audio.container import Audio, AudioLike, checked_rate, needed_rate
+from ..audio.pair import Pair
 from ..compare.policy import ScoreKeywords, read_keywords
+from ..compare.sources import in_order
 from ..diagnosis.failures import judge_pair
 from ..errors import AudioError, GoldenError
 from ..keywords import checked_count, picked
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 
     from ..corpus.evaluation import Evaluation
     from ..processors.processor import Processor
+    from .review.base import Pairs
 
 __tracebackhide__ = True
 
@@ -61,8 +63,14 @@ class Golden:
     function of no arguments that makes one. It is used only when recording, where a function is called eight times.
     """
 
-    def __init__(self, ledger: Ledger, settings: Settings, cache: AudioCache | None = None) -> None:
-        self._ledger, self._settings, self._kept = ledger, settings, KeptOutputs(cache)
+    def __init__(
+        self,
+        ledger: Ledger,
+        settings: Settings,
+        cache: AudioCache | None = None,
+        on_pass: Callable[[str, Entry, Pairs, KeptOutputs, Settings], None] | None = None,
+    ) -> None:
+        self._ledger, self._settings, self._kept, self._on_pass = ledger, settings, KeptOutputs(cache), on_pass
 
     def check(
         self,
@@ -93,15 +101,19 @@ class Golden:
             raise ValueError(f"this check has no metric that takes {unused[0]}: pass metrics=, or leave it out")
         others = Reruns.of(reruns, settings, self._ledger.updating)
 
+        pairs: list[Pair] = []
+
         def judge(entry: Entry | None) -> Judgement | Verdict:
             old = pair_snapshot(entry) if entry else None
-            check = partial(
-                check_scores, old, metrics=records, policy=policy, settings=settings, kept=self._kept, reruns=others
-            )
+
+            def check(pair: Pair) -> Judgement:
+                pairs.append(pair)
+                return check_scores(old, pair, records, policy, settings, self._kept, others)
+
             found = judge_pair(reference, processed, sr, check, policy.resample)
             return found.beside(self._kept.before(old, settings)) if old and isinstance(found, Verdict) else found
 
-        self._run("scores", name, settings, judge)
+        self._run("scores", name, settings, judge, lambda _: in_order(pairs[0], policy))
 
     def check_audio(
         self,
@@ -120,19 +132,20 @@ class Golden:
         _refuse_unused_delay(tolerance, settings.mode.reruns_differ)
         if allow_silence not in (True, False):
             raise TypeError(f"allow_silence must be True or False, not {allow_silence!r}")
-        others = Reruns.of(reruns, settings, ledger.updating)
+        others, pairs = Reruns.of(reruns, settings, ledger.updating), list[Pair]()
 
         def judge(entry: Entry | None) -> Judgement | Verdict:
             recording = ledger.folder.get(ledger.test, name)
 
             def judge_converted(converted: Audio) -> Judgement:
+                pairs.append(Pair(None, converted))
                 stored = stored_audio(recording, ledger.updating)
                 return check_audio(stored, (entry or {}).get("limits", {}), converted, allow_silence, settings, others)
 
             found = judge_audio(audio, sr, judge_converted)
             return found.beside(stored_audio(recording, updating=True)) if isinstance(found, Verdict) else found
 
-        self._run("audio", name, settings, judge)
+        self._run("audio", name, settings, judge, lambda _: pairs[0])
 
     def check_corpus(
         self,
@@ -160,7 +173,8 @@ class Golden:
             old = corpus_snapshots(entry) if entry else None
             return check_corpus(old, evaluation, settings, self._kept, others)
 
-        self._run("corpus", name, settings, judge)
+        rows = {(row.method, row.name): row for row in evaluation.rows}
+        self._run("corpus", name, settings, judge, lambda key: evaluation.outputs.pair(rows[key]))
 
     def check_processor(
         self,
@@ -258,6 +272,7 @@ class Golden:
         name: str,
         settings: Settings,
         judge: Callable[[Entry | None], Judgement | Verdict],
+        pairs: Pairs = lambda _: None,
     ) -> None:
         ledger, stored, own, update = self._ledger, None, None, None
         ledger.claim(name)
@@ -280,9 +295,11 @@ class Golden:
         elif kind == "scores" and not stored:
             verdict = verdict.noting(*advice.for_refused_pair(verdict.result))
         if update:
-            entry = with_bar(update.entry, update.bar or update.entry) if settings.mode.has_bar else update.entry
-            update = replace(update, entry=entry, bar=None, mode=settings.mode.name, tolerance={**settings.tolerance})
+            new = with_bar(update.entry, update.bar or update.entry) if settings.mode.has_bar else update.entry
+            update = replace(update, entry=new, bar=None, mode=settings.mode.name, tolerance={**settings.tolerance})
         ledger.conclude(f"kudio_golden.{METHOD_OF_KIND[kind]}", name, verdict, update)
+        if self._on_pass and (entry := update.entry if update and ledger.updating else stored):
+            self._on_pass(name, entry, pairs, self._kept, settings)
 
 
 def _in_use_again(stored: Entry) -> Update:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from .. import wording
 from .collection import Collection
 from .options import Options
 
@@ -108,6 +107,7 @@ class Controller:
     def _write_report(self, folder: Path) -> list[SummaryLine]:
         from ..report.folder import ignore_report
         from ..report.proposals import Offers
+        from ..report.review import Review
         from ..report.terminal import accept_command
         from ..report.write import write_report
 
@@ -116,15 +116,15 @@ class Controller:
             complete = not (self._interrupted or self._tests_were_lost)
             offers = Offers.of(self._goldens.unsettled, self._config.rootpath, complete)
             is_ignored = ignore_report(folder)
-            write_report(folder, self._gathering, self._errors, offers, self._interrupted, command)
+            review = Review.against(self._options.base) if self._options.base else None
+            write_report(folder, self._gathering, self._errors, offers, self._interrupted, command, review)
         except (OSError, ValueError) as error:
             return [(f"ERROR: the report could not be written to {folder}: {error}", "red")]
-        lines = [(f"Report: {folder / 'index.html'}", "")]
+        lines = [(line, "") for line in (review.in_brief() if review else ())]
+        lines.append((f"Report: {folder / 'index.html'}", ""))
         if not is_ignored:
             lines.append((f"{folder / '.gitignore'} is left to you: make sure that it covers the report.", "yellow"))
-        if offers.proposed:
-            lines.append((f"To take its {wording.count(offers.proposed, 'proposed golden')}: {command}", ""))
-        return lines
+        return lines + [(f"To take {what}: {command} {flags}".rstrip(), "") for what, flags in offers.choices]
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._lines:

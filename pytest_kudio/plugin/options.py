@@ -13,6 +13,7 @@ from ..metrics.hookspec import BACKENDS
 from .configuration import SETTINGS, Configuration
 
 if TYPE_CHECKING:
+    from ..golden.review.base import Base
     from ..golden.settings import Settings
 
 MARKER_KEYS = ("mode", "tolerance")
@@ -32,6 +33,9 @@ def add_options(parser: pytest.Parser) -> None:
     )
     group.addoption("--kudio-prune-golden", action="store_true", help="remove the goldens that provably no test uses")
     group.addoption("--kudio-report", metavar="DIR", help="write index.html, results.json and summary.md to DIR")
+    group.addoption(
+        "--kudio-base", metavar="REV", help="in the report, also compare each golden with that of the git revision REV"
+    )
     group.addoption(
         "--kudio-audio-cache", metavar="DIR", help="keep goldens' outputs in DIR, and not in pytest's cache"
     )
@@ -65,6 +69,7 @@ class Options:
             self.kept_bytes = self._configured.kept_bytes
             self.audio_cache = _audio_cache_folder(config, self.kept_bytes)
             self.report = _report_folder(config)
+            self.base = _base(config, self.report)
         except (ValueError, TypeError) as error:
             raise pytest.UsageError(f"pytest-kudio: {error}") from None
 
@@ -113,3 +118,22 @@ def _report_folder(config: pytest.Config) -> Path | None:
     if not hasattr(config, "workerinput"):
         claim(folder)
     return folder
+
+
+def _base(config: pytest.Config, report: Path | None) -> Base | None:
+    if (revision := config.option.kudio_base) is None:
+        return None
+    if report is None:
+        raise ValueError(
+            "--kudio-base shows its comparison in the report: add --kudio-report=DIR, or run: pytest-kudio diff REV"
+        )
+    from ..errors import GoldenError
+    from ..golden.review.base import Base
+    from ..golden.store.paths import repository_of
+
+    try:
+        return Base(config.rootpath if repository_of(config.rootpath) else config.invocation_params.dir, revision)
+    except GoldenError as error:
+        if hasattr(config, "workerinput"):  # A remote worker may lack the repository, and then sends no audio.
+            return None
+        raise ValueError(str(error)) from None

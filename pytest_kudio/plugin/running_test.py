@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +14,8 @@ import pytest
 
 from ..golden.store.folder import Folder
 from ..golden.store.ledger import Ledger
-from ..report.listening.lineup import Lineup, has_samples
+from ..golden.store.paths import Place
+from ..report.listening.lineup import Lineup, has_samples, is_golden
 from ..report.records import Check, FinishedTest, Unsettled
 from ..report.terminal import pytest_command
 from ..results import CheckResult
@@ -25,6 +27,10 @@ from .options import Options
 if TYPE_CHECKING:
     from ..audio.cache import AudioCache
     from ..golden.fixture import Golden
+    from ..golden.record.kept import KeptOutputs
+    from ..golden.review.base import Pairs
+    from ..golden.settings import Settings
+    from ..golden.store.format import Entry
     from ..verdict import Evidence
 
     Phases = Sequence[tuple[pytest.TestReport, BaseException | None]]  # setup, subtests, call and teardown
@@ -52,7 +58,21 @@ class RunningTest:
         from ..golden.fixture import Golden
 
         self.has_golden = True
-        return Golden(self._ledger, self._options.settings_of(self._item), cache)
+        return Golden(self._ledger, self._options.settings_of(self._item), cache, self._hear_change)
+
+    def _hear_change(self, name: str, entry: Entry, pairs: Pairs, kept: KeptOutputs, settings: Settings) -> None:
+        """Gives a golden check that passed the audio of its change since `--kudio-base`."""
+        if not (base := self._options.base):
+            return
+        from ..report.listening.players import players
+
+        with suppress(Exception):  # Looking changes no outcome. The page says that this change has no audio.
+            change, heard = base.heard(
+                Place(self._ledger.folder.path, self._ledger.test, name), entry, pairs, kept, settings
+            )
+            (check,) = (own for own in self._checks if is_golden(own.result) and own.result.name == name)
+            lineups = [(evidence, Lineup.of(check.result, evidence)) for evidence in heard]
+            check.change, (check.players, check.brief_players) = change, players(check.result, lineups)
 
     def _command(self, *flags: str) -> str:
         if isinstance(self._item, pytest.DoctestItem):
@@ -82,7 +102,7 @@ class RunningTest:
         whole = ran and all(report.passed and not hasattr(report, "wasxfail") for report, _ in phases)
         unsettled = [*self._concluded(phases), *(self._not_reached() if failed else ())]
         ledger, clip = self._ledger, self._clip_name()
-        goldens = [own.result for own in self._checks if own.result.check.startswith("kudio_golden.")]
+        goldens = [own.result for own in self._checks if is_golden(own.result)]
         return FinishedTest(
             module=self._item.path.as_posix(),
             test=ledger.test,

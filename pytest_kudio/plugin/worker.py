@@ -60,6 +60,9 @@ class Worker:
                 folder /= CACHE_NAME
         cache = AudioCache(folder, self._options.kept_bytes)
         self._config.add_cleanup(cache.trim)
+        if self._options.base:
+            with suppress(Exception):  # Looking changes no outcome.
+                self._options.base.spare(cache)
         return cache
 
     def _folder_in_pytests_cache(self) -> Path | None:

@@ -27,6 +27,7 @@ class ReportedCheck:
     players: tuple[Player, ...]
     brief_players: tuple[Player, ...]
     sizes: tuple[int, int]  # the bytes of the full and the brief players, even after they are dropped
+    change: str = ""  # as in `Check`
 
     @property
     def title(self) -> str:
@@ -43,14 +44,13 @@ class Gathering:
         entries = self._entries[nodeid] = []  # A rerun replaces the attempt before it.
         for check in test.checks:
             outcome: Outcome = "passed" if check.result.passed else "failed" if test.outcome == "failed" else "expected"
-            full, brief = (check.players, check.brief_players) if outcome == "failed" else ((), ())
+            full, brief = (check.players, check.brief_players) if outcome != "expected" else ((), ())
             check.players = check.brief_players = ()  # Only the entry may hold them, so that it can free them.
             # A result goes through JSON under xdist. Doing that always gives one report with and without it.
             result = decode(CheckResult, json.loads(encode(check.result)))
             sizes = sum(player.size for player in full), sum(player.size for player in brief)
-            entries.append(
-                ReportedCheck(nodeid, replace(test, unsettled=(), checks=()), outcome, result, full, brief, sizes)
-            )
+            bare = replace(test, unsettled=(), checks=())
+            entries.append(ReportedCheck(nodeid, bare, outcome, result, full, brief, sizes, check.change))
         if any(entry.players for entry in entries):
             self._drop_surplus_audio()
 
@@ -59,7 +59,7 @@ class Gathering:
         if sum(entry.sizes[0] for entry in holding) <= HELD_BYTES:
             return
         full_bytes = brief_bytes = 0
-        for entry in sorted(holding, key=lambda entry: natural(entry.nodeid)):
+        for entry in sorted(holding, key=lambda entry: (entry.outcome != "failed", natural(entry.nodeid))):
             if (full_bytes := full_bytes + entry.sizes[0]) > HELD_BYTES:
                 entry.players = ()
             if (brief_bytes := brief_bytes + entry.sizes[1]) > HELD_BYTES:

@@ -11,6 +11,7 @@ from ..golden.score_change import ScoreChange
 from ..results import Score
 
 SMALL_SCORE = 0.01  # A smaller score gets more than three decimals, unless it is in dB, where it is as good as zero.
+MOST_DECIMALS = 15
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,12 @@ class ScoreCells:
         )
         largest = max((abs(value) for value in (*now, *golden) if value), default=1)
         decimals = (
-            min(2 - math.floor(math.log10(largest)), 15) if largest < SMALL_SCORE and "dB" not in score.unit else 3
+            min(2 - math.floor(math.log10(largest)), MOST_DECIMALS)
+            if largest < SMALL_SCORE and "dB" not in score.unit
+            else 3
         )
+        while score.failed and decimals < MOST_DECIMALS and _hides_failure(score, decimals):
+            decimals += 1
         changes = [
             None if new is None or old is None else round(new - old, decimals)
             for new, old in zip(now, golden, strict=False)
@@ -51,6 +56,15 @@ class ScoreCells:
             return cls(*cells, "changed", max(abs(change.gain) for change in moved))
         worst = min(moved, key=lambda change: change.gain)
         return cls(*cells, "worse" if worst.is_worse else "better", -worst.gain)
+
+
+def _hides_failure(score: Score, decimals: int) -> bool:
+    """Whether these decimals leave under two digits of the change, or make a value read as its limit."""
+    pairs = zip(score.values, score.golden, strict=False)
+    if moved := [abs(new - old) for new, old in pairs if new is not None and old is not None and new != old]:
+        return max(moved) < 10 ** (1 - decimals)
+    rounded = {value: round(value, decimals) for value in score.values if value is not None}
+    return any(shown != value and f"{shown:.12g}" in score.limit.split() for value, shown in rounded.items())
 
 
 def _cell(values: Iterable[float | None], decimals: int, sign: str = "") -> Cell:

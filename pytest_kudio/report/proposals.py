@@ -8,6 +8,7 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from .. import wording
 from ..errors import GoldenError
 from ..golden.store import format
 from ..golden.store.git import Commit
@@ -60,6 +61,17 @@ class Offers:
     @property
     def proposed(self) -> int:
         return sum(offer.golden.proposal is not None for offer in self.goldens)
+
+    @property
+    def choices(self) -> list[tuple[str, str]]:
+        """What `accept` takes, and with which flag."""
+        total = self.proposed
+        losses = sum(offer.golden.proposal.lowers_bar for offer in self.goldens if offer.golden.proposal)
+        everything = f"all {total} proposed goldens" if total > 1 else "the proposed golden"
+        if not losses:
+            return [(everything, "")] if total else []
+        others = [(f"the {total - losses} of {total} proposed goldens with no loss", "")] if losses < total else []
+        return [*others, (f"{everything}, and lower {wording.count(losses, 'bar')}", "--allow-worse")]
 
     @classmethod
     def of(cls, unsettled: list[tuple[Path, Unsettled]], root: Path, complete: bool) -> Offers:

@@ -62,6 +62,7 @@ class Check:
     result: CheckResult
     players: tuple[Player, ...] = ()
     brief_players: tuple[Player, ...] = ()  # with shorter passages
+    change: str = ""  # If the check passed, its players are of the change since the base that has this id.
 
 
 @dataclass(frozen=True)

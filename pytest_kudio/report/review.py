@@ -7,18 +7,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from .. import wording
 from ..corpus.rows import BASELINE
 from ..findings import Trait
 from ..golden.explain.change import MOST_REVIEWED, Change
 from ..golden.explain.metric_change import MetricChange
+from ..golden.review.base import Base, change_id
 from ..golden.review.revision_diff import GoldenDifference, compare_goldens
 from ..golden.store.paths import Place, label
 from ..golden.store.revisions import Goldens
 from .terminal import printable
 
 MOST_NUMBERS = 8
+MOST_LINES = 20
 MOST_METRICS = 3  # A verdict has room for this many that gained, and as many that lost.
 REWRITTEN = "rewritten with no change of the audio"
 PLAIN_VERDICTS = {"added": "It is new.", "removed": "It is gone.", "renamed": "Only its name changed."}
@@ -86,6 +89,17 @@ class GoldenReview:
         return f"renamed from {_label(was)}" if (was := self.difference.renamed_from) else ""
 
     @cached_property
+    def change_id(self) -> str:
+        """What the check that has its audio is found by. It is empty if there is nothing to hear."""
+        item = self.difference
+        return change_id(item.golden, item.old, item.entry) if item.old and item.change.to_hear() else ""
+
+    @cached_property
+    def table(self) -> dict[str, Any] | None:
+        """A corpus's files, old against new."""
+        return self.difference.change.table() if self.difference.old and "methods" in self.difference.entry else None
+
+    @cached_property
     def verdict(self) -> str:
         return PLAIN_VERDICTS.get(self.state) or _verdict(self.difference.change)
 
@@ -111,6 +125,11 @@ class GoldenReview:
             notes.append(f"a waveform of {length} in {wording.count(item.entry['channels'], 'channel')}")
         return notes + [f"{finding.kind.replace('_', ' ')}: {finding}" for finding in item.change.findings]
 
+    def as_json(self) -> dict[str, Any]:
+        rows = [{"label": row.label, "old": row.old, "new": row.new, "change": row.change} for row in self.rows]
+        words = {"verdict": self.verdict, "notes": [*filter(None, [self.origin]), *self.notes]}
+        return {"golden": self.label, "heading": self.state, **words, "scores": rows, "corpus": self.table}
+
 
 @dataclass(frozen=True)
 class Review:
@@ -129,6 +148,20 @@ class Review:
             counts.append(f"{count} {REWRITTEN if state == 'rewritten' else state}")
         headline = f"Goldens against {revision}: {', '.join(counts) or 'no change'}"
         return cls(headline, [GoldenReview(item) for item in items if item.state != "rewritten"], problems)
+
+    @classmethod
+    def against(cls, base: Base) -> Review:
+        """For the end of a run, whose outcome it must not change."""
+        try:
+            return cls.of(base.goldens, base.working_tree(), base.revision)
+        except Exception as error:
+            return cls(f"Goldens against {base.revision}: the comparison broke off", [], [repr(error)])
+
+    def in_brief(self) -> list[str]:
+        lines = [f"unreadable: {problem}" for problem in self.problems]
+        lines += [f"{own.state}: {own.label}: {own.verdict}" for own in self.goldens]
+        more = [f"and {len(lines) - MOST_LINES} more, which the report lists"] if len(lines) > MOST_LINES else []
+        return [printable(self.headline), *(f"  {printable(line)}" for line in [*lines[:MOST_LINES], *more])]
 
     def as_text(self) -> str:
         blocks = [[self.headline], [f"unreadable: {problem}" for problem in self.problems]]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from .. import __version__, wording
@@ -24,7 +24,9 @@ class Summary:
     other_failures: dict[str, str]  # each test's message
     remarks: list[str]
     proposed: int
+    is_complete: bool
     review: Review | None = None
+    review_media: dict[str, Media] = field(default_factory=dict)  # by the id of a change
 
     @classmethod
     def of(
@@ -32,7 +34,7 @@ class Summary:
     ) -> Summary:
         tests = sorted(errors.keys() - {entry.nodeid for entry in entries[: len(media)]}, key=wording.natural)
         remarks = list(_remarks(media, offers, interrupted))
-        return cls(entries, media, {test: errors[test] for test in tests}, remarks, offers.proposed)
+        return cls(entries, media, {test: errors[test] for test in tests}, remarks, offers.proposed, offers.complete)
 
     @property
     def failures(self) -> list[ReportedCheck]:
@@ -49,6 +51,19 @@ class Summary:
         others = f"; {wording.count(len(self.other_failures), 'other failure')}" if self.other_failures else ""
         return (words or "none ran") + others
 
+    @property
+    def outcome(self) -> str:
+        """It is empty for a run that proves nothing, because no check ran or it broke off."""
+        if self.media or self.other_failures:
+            return "failed"
+        return "passed" if self.entries and self.is_complete else ""
+
+    def _review_json(self, review: Review) -> dict[str, Any]:
+        goldens = [
+            own.as_json() | {"media": self.review_media.get(own.change_id, Media()).as_json()} for own in review.goldens
+        ]
+        return {"verdict": review.headline, "unreadable": review.problems, "goldens": goldens}
+
     def as_json(self, assets: list[str]) -> dict[str, Any]:
         checks = [asdict(e.result) | {"test": e.nodeid, "outcome": e.outcome, "media": None} for e in self.entries]
         for check, media in zip(checks, self.media, strict=False):
@@ -63,6 +78,7 @@ class Summary:
             "checks": sorted(checks, key=lambda check: (check["outcome"] != "failed", check["test"])),
             "other_failures": sorted(self.other_failures),
             "other_messages": self.other_failures,
+            "base": self.review and self._review_json(self.review),
             "proposals": self.proposed,
             "assets": assets,
         }

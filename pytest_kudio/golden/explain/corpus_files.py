@@ -27,7 +27,7 @@ def explain_file(
     kept: KeptOutputs,
 ) -> Evidence:
     new, faults = row.snapshot, tuple(finding for finding in changes if not finding.has(Trait.SETUP))
-    delay = round(next(filter(None, new.delays if new else ()), 0))
+    delay = new.whole_delay if new else 0
     evidence = Evidence(pair.given_reference, pair.processed, delay, name=f"{row.method}, {row.name}", findings=faults)
     if old and (before := kept.before(old, settings)) is not None:
         changes = to_the_sample(faults, old, before, pair.processed)

@@ -57,7 +57,9 @@ class Repository:
         try:
             self.top = Path(os.fsdecode(git(start, "rev-parse", "--show-toplevel").removesuffix(b"\n")))
         except GoldenError as error:
-            raise GoldenError(f"{user} needs the working tree of a git repository, and {error}") from None
+            raise GoldenError(
+                f"{user} needs the working tree of a git repository (run it in a clone, with git installed): {error}"
+            ) from None
         # Each line is a status letter and a path. S marks what a sparse checkout leaves out.
         # Tracked files are listed even if they were deleted.
         listed = git(self.top, "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard").split(b"\0")[:-1]

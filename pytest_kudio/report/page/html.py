@@ -16,7 +16,7 @@ from ..gathering import ReportedCheck
 from ..numbers import ScoreCells
 from ..proposals import Offer, Offers
 from ..summary import Summary
-from ..terminal import argument
+from ..terminal import argument, gist
 from . import render
 from .media import Loadable, Media
 
@@ -70,6 +70,8 @@ def page(summary: Summary, offers: Offers, accept: str) -> str:
         summary=summary,
         cards=[Card(e, media, offer_of(e)) for e, media in zip(summary.failures, summary.media, strict=True)],
         accept=accept,
+        choices=offers.choices,
+        gist=gist,
         most_rows=MOST_TABLE_ROWS,
         figures=ScoreCells.of,
         file_table=FileTable.of,
