@@ -111,11 +111,10 @@ class GoldenReview:
 
     @cached_property
     def losers(self) -> list[str]:
-        """The files of a corpus that lost, worst first."""
+        """The worst of a corpus's files that lost. The verdict says how many did."""
         change = self.difference.change
         keys = [key for key in change.losers if key[0]]
-        more = [f"and {len(keys) - MOST_REVIEWED} more"] if len(keys) > MOST_REVIEWED else []
-        return [*map(change.describe, keys[:MOST_REVIEWED]), *more]
+        return list(map(change.describe, keys[:MOST_REVIEWED]))
 
     @cached_property
     def notes(self) -> list[str]:
@@ -184,26 +183,32 @@ def _label(golden: Place) -> str:
 
 def _verdict(change: Change) -> str:
     """Whether it is better, and where it is worse."""
-    clauses = [*_faults(change), *_means(change)]
-    files = [key for key in change.ranking if key[0] not in ("", BASELINE)]
-    if losers := [key for key in change.losers if key in {*files}]:
-        lost = f"{len(losers)} of {wording.count(len(files), 'file')} lost, most of all {change.describe(losers[0])}"
-        clauses.append(f"but {lost}" if change.heading == "mixed" else lost)
-    elif files and clauses:
-        clauses.append("no file lost")
+    means, faults = list(_means(change)), _fault_kinds(change)
+    if files := [key for key in change.outputs if key[0]]:
+        clauses = [*means, *_lost(change, len(files), bool(means))]
+        clauses += [f"{len(change.faulty)} with a new fault ({faults})"] if faults else []
+    else:
+        clauses = [f"it has a new fault ({faults})", *means] if faults else means
     if clauses and (doubts := dict.fromkeys(DOUBTS.get(own.kind, own.kind) for own in change.doubts)):
         clauses.append(f"the {wording.listed(list(doubts))} changed too")
     if not clauses:
         moved = (ScoreRow.of(own) for own in change.worst_first if own.has_moved)
         clauses = [f"changed, with no score better or worse: {next(iter([*change.findings, *moved]))}"]
-    sentence = "; ".join(clauses).replace("; but", ", but")
+    sentence = "; ".join(clauses)
     return f"{sentence[0].upper()}{sentence[1:].removesuffix('.')}."
 
 
-def _faults(change: Change) -> Iterator[str]:
-    kinds = dict.fromkeys(finding.kind.replace("_", " ") for finding in change.findings if finding.has(Trait.BUG))
-    if kinds:
-        yield f"it has {'a new fault' if len(kinds) == 1 else 'new faults'} ({', '.join(kinds)})"
+def _fault_kinds(change: Change) -> str:
+    found = (finding for key in change.faulty for finding in change.by_file[key] if finding.has(Trait.BUG))
+    return ", ".join(dict.fromkeys(finding.kind.replace("_", " ") for finding in found))
+
+
+def _lost(change: Change, files: int, has_means: bool) -> Iterator[str]:
+    if losers := change.losers:
+        worst = f"{'most of all' if len(losers) > 1 else 'namely'} {change.describe(losers[0])}"
+        yield f"{len(losers)} of {wording.count(files, 'file')} lost in some way, {worst}"
+    elif has_means:
+        yield "no file lost"
 
 
 def _means(change: Change) -> Iterator[str]:
@@ -216,10 +221,9 @@ def _means(change: Change) -> Iterator[str]:
             size = own.difference_text(own.overall) + (", which may be chance" if is_unsure else "")
             title = f"{own.method} {own.title}" if len(methods) > 1 else own.title
             by_way["worse" if own.overall.is_worse else "better"].append(f"{title} ({size})")
-    for way, metrics in by_way.items():
-        yield f"{way}{' on average' * any(methods)} in {wording.listed(metrics, MOST_METRICS)}"
-    if not by_way and any(methods) and change.losers:
-        yield "the same on average"
+    ways = [f"{way} in {wording.listed(metrics, MOST_METRICS)}" for way, metrics in by_way.items()]
+    if ways or (any(methods) and change.losers):
+        yield f"{'on average ' * any(methods)}{', but '.join(ways) or 'the same'}"
 
 
 def _joined(own: MetricChange, values: Sequence[float | None], sign: str = "", form: str = "") -> str:

@@ -81,8 +81,6 @@ class _CorpusCheck:
             if key in old
         }
         self.diffs = with_speech(old, new, self.diffs, settings)
-        self.trends = trends_of(self.diffs, settings)
-        self.failing = [trend for trend in self.trends if trend.fails]
         self.lacks_fingerprints = any(old[key].lacks_fingerprint for key in self.diffs if key[0] != BASELINE)
         self.definitions = [
             {name: own for key in self.diffs for name, own in side[key].metrics.items()} for side in (old, new)
@@ -94,12 +92,15 @@ class _CorpusCheck:
             self.by_file[key] = [finding_of.new("not in the golden")]
         scores = metric_changes(scores_entry(old), scores_entry(as_recorded), evaluation.metrics)
         self.change = Change(scores, {key: self.by_file.get(key, ()) for key in {*old, *rows}}, (), self.problems)
+        shifts = {(own.method, own.name): own.shift for own in scores if own.channels}
+        self.trends = [replace(t, shown=shifts.get((t.method, t.metric.name))) for t in trends_of(self.diffs, settings)]
+        self.failing = [trend for trend in self.trends if trend.fails]
         self.scores = tuple(self._mean(own) for own in scores if own.method in evaluation.methods)
 
     def _mean(self, own: MetricChange) -> Score:
         before, now = own.means
         fails = any((trend.method, trend.metric.name) == (own.method, own.name) for trend in self.failing)
-        limit = "the golden is a bar" if self.settings.mode.has_bar and own.direction and own.old else ""
+        limit = "no worse than this bar" if self.settings.mode.has_bar and own.direction and own.old else ""
         golden = (before,) if own.channels or not own.new else ()
         names = f"{own.method}.{own.name}", f"{own.method} {own.title}"
         return Score(*names, own.unit, (now,), limit, golden, own.direction, failed=fails)

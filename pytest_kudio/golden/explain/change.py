@@ -12,6 +12,7 @@ from ... import finding_of, wording
 from ...compare.snapshot import ByChannel
 from ...corpus.rows import BASELINE
 from ...findings import Finding, Trait, rank
+from ...metrics.energy import SUPPRESSION
 from ...metrics.record import Metric
 from ...metrics.registry import BUILTIN
 from ...results import channel_mean
@@ -69,14 +70,14 @@ class Change:
     @cached_property
     def losers(self) -> list[Key]:
         """The files that have a new fault, or lost more than a metric's own tolerance."""
-        return [key for key in self.ranking if key in self.unscorable or self._has_fault(key) or self._lost(key)]
+        return [key for key in self.outputs if key in self.unscorable or self._has_fault(key) or self._lost(key)]
 
     def to_hear(self, most: int = MOST_NAMED) -> list[Key]:
-        """The worst files that changed. If none of them has a finding, the worst that has one is added."""
-        faulty = [key for key in self.ranking if not all(finding.has(Trait.SETUP) for finding in self.by_file[key])]
-        changed = {*faulty, *(key for key, metrics in self._moved.items() if metrics)}
+        """The worst files that changed. The worst with a fault, or else with any finding, is among them."""
+        found = [key for key in self.ranking if not all(finding.has(Trait.SETUP) for finding in self.by_file[key])]
+        changed = {*found, *(key for key, metrics in self._moved.items() if metrics)}
         worst = [key for key in self.ranking if key in changed][:most]
-        return worst + [key for key in faulty[:1] if key not in worst]
+        return worst + [key for key in (self.faulty or found)[:1] if key not in worst]
 
     def describe(self, key: Key) -> str:
         """A file's name, with its faults and its losses, or else with what moved most."""
@@ -108,9 +109,14 @@ class Change:
     def is_empty(self) -> bool:
         return not (self.findings or any(own.has_moved for own in self.scores))
 
-    @property
-    def has_fault(self) -> bool:
-        return any(finding.has(Trait.BUG) for finding in self.findings)
+    @cached_property
+    def outputs(self) -> list[Key]:
+        """The files, without a corpus's inputs."""
+        return [key for key in self.ranking if key[0] != BASELINE]
+
+    @cached_property
+    def faulty(self) -> list[Key]:
+        return [key for key in self.outputs if self._has_fault(key)]
 
     @property
     def has_loss(self) -> bool:
@@ -126,7 +132,8 @@ class Change:
     def heading(self) -> Heading:
         has_gain = any(own.overall.is_better for own in self.scores)
         if self.has_loss:
-            return "mixed" if has_gain and not self.has_fault else "worse"
+            # Bugs raise scores too, so a gain counts only if most files are sound.
+            return "mixed" if has_gain and 2 * len(self.faulty) <= len(self.outputs) else "worse"
         return "better" if has_gain and not self.doubts else "changed"
 
     def table(self) -> dict[str, Any]:
@@ -219,8 +226,10 @@ def _metric(name: str, entries: list[Entry]) -> tuple[Metric | None, str]:
         return None, next((own["better"][name] for own in entries[::-1] if name in own.get("better", ())), "")
     sides = [own["metrics"][name] for own in entries if name in own.get("metrics", ())]
     stored = {key: value for side in sides for key, value in side.items()}
-    if name in BUILTIN and stored.get("direction") in (None, BUILTIN[name].direction):
-        metric, direction = BUILTIN[name], str(BUILTIN[name].direction)
+    known = {**BUILTIN, SUPPRESSION.name: SUPPRESSION}.get(name)
+    if known and stored.get("direction") in (None, known.direction):
+        metric: Metric = known
+        direction = str(known.direction)
     else:
         metric, direction = Metric(name, float, stored.get("unit", ""), tolerance=0), stored.get("direction", "")
     is_redefined = any(side.get(key) != stored.get(key) for side in sides for key in ("options", "sr"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean, median
 
@@ -42,6 +42,8 @@ class Trend:
     metric: Metric
     changes: Mapping[str, list[ChannelChange]]
     settings: Settings
+    # The mean change that every view shows. `shift`, which is judged, leaves out what a tolerance excuses.
+    shown: Shift | None = field(default=None, kw_only=True)
 
     @cached_property
     def gains(self) -> dict[str, float]:
@@ -108,7 +110,7 @@ class Trend:
         return f"{self.method}: WER rose on {clips}, within the recogniser's own scatter" if excused else ""
 
     def finding(self) -> Finding:
-        shift = f"{self.method}: {self.metric.title} {self.shift.describe(self.metric.unit)}"
+        shift = f"{self.method}: {self.metric.title} {(self.shown or self.shift).describe(self.metric.unit)}"
         return finding_of.score(f"{shift}; {self._reason()}" if self.fails else shift, self.metric.name)
 
     def _reason(self) -> str:
@@ -228,7 +230,8 @@ class AverageTrend(Trend):
             return f"{self.method}: {self.metric.title} is unchanged; with so little scatter, {seen}"
         lost = [clip for clip, gain in self.gains.items() if gain < -self.metric.tolerance]
         losers = f"{wording.count(len(lost), 'file')} lost: {self._worst(lost)}" if lost else "no file lost"
-        change = f"mean change {self.metric.format(self.shift.mean, '+')} over {wording.count(len(self.gains), 'file')}"
+        shift = self.shown or self.shift
+        change = f"mean change {self.metric.format(shift.mean, '+')} over {wording.count(shift.files, 'file')}"
         return f"{self.method}: {self.metric.title} {change}; {losers}; {seen}"
 
 

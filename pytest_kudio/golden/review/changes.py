@@ -1,26 +1,29 @@
-"""What changed between two stored entries. No test runs, so its mode and its tolerances are not known."""
+"""What changed between two stored entries. No test runs, so its tolerances are not known."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from ... import finding_of
+from ... import finding_of, wording
 from ...audio.container import Audio
 from ...compare.snapshot import Snapshot
 from ...corpus.rows import BASELINE
 from ...dsp.decibels import power_db
 from ...findings import Finding, causes_first
+from ...metrics.record import Metric
 from ...processors.figures import figure_findings
 from ..checks.audio import check_audio
 from ..explain.change import ALONE, Change, Key, metric_changes
-from ..judge.diff import diff
+from ..judge.diff import Diff, diff
 from ..judge.exact import first_difference, sample_changes
 from ..judge.scores import backend_notes
+from ..judge.speech import with_speech
+from ..modes import MODES
 from ..record.entries import Snapshots, corpus_snapshots, pair_snapshot, probe_snapshots
 from ..record.reruns import Limits, Reruns, described
 from ..settings import Settings
-from ..store.format import Entry
+from ..store.format import Entry, records
 
 FINEST_CHANGE_DB = -200  # No sketch resolves less, so a smaller difference comes from reading its numbers.
 
@@ -48,15 +51,23 @@ def entry_change(old: Entry, new: Entry) -> Change:
     swapped = zip(methods, old.get("methods", ()), strict=True)
     general = [finding_of.new(f"{now} takes the place of {was}") for was, now in swapped if was != now]
     before, after = snapshots_of(old), snapshots_of(new)
-    by_file = {key: list(_facts(before[key], after[key])) for key in before.keys() & after.keys()}
-    rescored = {key[0] for key in by_file if _differs_by_fraction(before[key], after[key])}
+    shared = before.keys() & after.keys()
+    rescored = {key[0] for key in shared if _differs_by_fraction(before[key], after[key])}
     scores = [replace(own, direction="") if own.method in rescored else own for own in metric_changes(old, new)]
+    metrics = list({own.name: own.metric for own in scores if own.metric}.values())
+    # A golden with a bar is judged as its test judges it, so that what any other model changes is no fault.
+    settings = Settings(MODES["no_worse"]) if any("bar" in own for own in records(new).values()) else Settings()
+    diffs = {
+        key: _diff(before[key], after[key], metrics, Settings() if key[0] == BASELINE else settings) for key in shared
+    }
+    diffs = with_speech(before, after, diffs, settings)
+    by_file = {key: list(_facts(before[key], after[key], found)) for key, found in diffs.items()}
     by_file |= {key: [finding_of.vanished("removed")] for key in before.keys() - after.keys()}
     by_file |= {key: [finding_of.new("added")] for key in after.keys() - before.keys()}
     if new["kind"] == "processor" and (figures := figure_findings(old["figures"], new["figures"])):
         # The figures name the change. To the detectors, a new echo of the impulse would be a click.
         general, by_file = list(figures), {key: [finding_of.waveform()] * bool(own) for key, own in by_file.items()}
-    limits = ({key: side[key].limits for key in before.keys() & after.keys()} for side in (before, after))
+    limits = ({key: side[key].limits for key in shared} for side in (before, after))
     return Change(scores, by_file, [*general, *_limit_changes(*limits)])
 
 
@@ -73,29 +84,38 @@ def _limit_changes(old: Mapping[Key, Limits], new: Mapping[Key, Limits]) -> list
     return [] if old == new else [finding_of.metric(f"it is recorded again, {described(new.values())}")]
 
 
-def _facts(old: Snapshot, new: Snapshot) -> Iterator[Finding]:
+def _diff(old: Snapshot, new: Snapshot, metrics: list[Metric], settings: Settings) -> Diff:
+    """Only what both sides hold is compared."""
     if _differs_by_fraction(old, new):
-        yield finding_of.metric("the scores are not comparable: format 1 did not undo a fraction of a sample's delay")
         new = replace(new, delays=old.delays, measured_delays=old.delays)
-    if not (old.dc and new.dc and old.octaves_db and new.octaves_db):  # Only what both sides hold is compared.
+    if not (old.dc and new.dc and old.octaves_db and new.octaves_db):
         old, new = (replace(side, dc=(), octaves_db=(), measured_delays=side.delays) for side in (old, new))
     # The peak is not stored, and no clip's is below its RMS.
-    new = replace(new, output=replace(new.output, peak=10 ** (max(new.output.levels_db) / 20)))
+    output = replace(new.output, peak=10 ** (max(new.output.levels_db) / 20))
     shared = {name: definition for name, definition in new.metrics.items() if name in old.metrics}
-    changes = causes_first(diff(old, replace(new, metrics=shared), (), Settings()).changes)
+    return diff(old, replace(new, output=output, metrics=shared), metrics, settings)
+
+
+def _facts(old: Snapshot, new: Snapshot, found: Diff) -> Iterator[Finding]:
+    if _differs_by_fraction(old, new):
+        yield finding_of.metric("the scores are not comparable: format 1 did not undo a fraction of a sample's delay")
+    changes = causes_first(found.changes)
     yield from [finding for finding in changes if finding.kind != "waveform"] or _waveform_changes(old, new) or changes
-    yield from (finding_of.metric(note) for note in backend_notes(old.metrics, shared, shared))
+    yield from map(finding_of.metric, backend_notes(old.metrics, new.metrics, new.metrics))
 
 
 def _waveform_changes(old: Snapshot, new: Snapshot) -> list[Finding]:
     """Any change that the goldens can show, since their test may hold it to far less than `strict` does."""
-    if not (old.is_comparable(new) and old.output.has_shape_of(new.output)):
+    if old.output.frames != new.output.frames:
+        return [finding_of.waveform()]
+    if not (old.is_comparable(new) and old.output.has_shape_of(new.output)):  # Format 1 has a coarser sketch.
         return []
     sketches = zip(old.output.sketches, new.output.sketches, strict=True)
     error = max(float(was.error_energies(now).sum()) for was, now in sketches) / old.output.frames
     level_db = power_db(error) - max(old.output.levels_db)
     if error and level_db > FINEST_CHANGE_DB:
-        return [finding_of.waveform(f"the waveform changed, by about {level_db:.0f} dB against its level", level_db)]
+        what = f"the waveform changed, and the difference lies about {wording.against_signal(-level_db)}"
+        return [finding_of.waveform(what, level_db)]
     return sample_changes(old, new) if old.checksums and new.checksums else []
 
 

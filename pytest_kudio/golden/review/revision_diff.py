@@ -92,4 +92,4 @@ def _content(entry: Entry) -> Entry:
 def _rank(item: GoldenDifference) -> tuple[object, ...]:
     """Under each heading, new faults come first, and then the score that did worst."""
     worst = [badness(own.overall) for own in item.change.worst_first[:1]]
-    return STATES.index(item.state), not item.change.has_fault, worst or [0], item.golden
+    return STATES.index(item.state), not item.change.faulty, worst or [0], item.golden
