@@ -155,7 +155,7 @@ def _plots(name: str, limit: Limit, figures: list[float], audio: Audio) -> tuple
         places.append((audio.origin + (audio.frames / 2 if name == "rms" else _loudest(track))) / rate)
     plot = Plot(titled(LEVEL_LABELS[name]), "s" if audio.sr else "samples", "dBFS", tuple(curves))
     span = audio.origin / rate, (audio.origin + audio.frames) / rate
-    return whole_figure(plot, LEVEL_LABELS[name], limit, figures, places, span)
+    return whole_figure(plot, LEVEL_LABELS[name], limit, figures, places, span, CEILING_ROUNDING_DB)
 
 
 def assert_silent(audio: AudioLike, sr: float | None = None, *, below_db: float = SILENCE_PEAK_DB) -> None:

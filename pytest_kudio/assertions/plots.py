@@ -32,17 +32,23 @@ def thinned_curve(label: str, x: Any, y: Any, limit: Limit | None = None, role: 
 
 
 def whole_figure(
-    plot: Plot, name: str, limit: Limit, figures: Sequence[float], places: Iterable[float], span: tuple[float, float]
+    plot: Plot,
+    name: str,
+    limit: Limit,
+    figures: Sequence[float],
+    places: Iterable[float],
+    span: tuple[float, float],
+    slack: float = 0,
 ) -> tuple[Plot, ...]:
     """A figure for a whole clip or spectrum, such as THD, is a level line over what it was read from.
 
-    There is one for each channel. One that is outside the limit is marked at that channel's place.
+    There is one for each channel. One that is over `slack` outside the limit is marked at that channel's place.
     """
     lines = [thinned_curve(name + channel.suffix, span, (figure, figure)) for channel, figure in each_channel(figures)]
     breaches = [
         limit.missed_at(np.clip(place, *span), figure, span, "{}" + channel.suffix)
         for (channel, figure), place in zip(each_channel(figures), places, strict=True)
-        if limit.excess(figure) > 0
+        if limit.excess(figure) > slack
     ]
     return replace(plot, curves=(*plot.curves, *lines), allowed=str(limit)).marking(breaches)
 

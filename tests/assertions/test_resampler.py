@@ -67,7 +67,7 @@ def test_figures_are_those_of_the_filter():
     limits = {"passband": (3500, 0.001), "stopband_db": 90, "latency": 15}
     result, _ = failure(kudio.assert_resampler, partial(signal.upfirdn, taps, down=2), 16000, 8000, **limits)
     scores = {score.metric: score.values[0] for score in result.scores}
-    assert scores["latency"] == pytest.approx(15, abs=0.001)
+    assert scores["latency"] == 15  # The report would print every digit of a rounding error.
     assert scores["passband_db"] == pytest.approx(gains_db[7000], abs=0.001)
     assert scores["stopband_db"] == pytest.approx(gains_db[hz >= 4500].max(), abs=0.3)
     assert kinds(result) == ["aliasing", "filter"] and len(result.plots) == 2

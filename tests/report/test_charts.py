@@ -103,14 +103,18 @@ def test_without_a_before_it_draws_what_the_golden_stores(page, folder):
     assert len(ElementTree.parse(folder / "report" / source).findall(f".//{SVG}polyline")) == 2
 
 
-NUMBERS = st.floats(-1e9, 1e9) | st.sampled_from([np.nan, -np.inf])
+FINITE = st.floats(-1e9, 1e9)
+NUMBERS = FINITE | st.sampled_from([np.nan, -np.inf])
 
 
-@given(st.lists(st.tuples(NUMBERS, NUMBERS), max_size=20), st.booleans(), st.text())
-@example([(1.0, 0.0), (1e-299, 0.0), (5e-324, 0.0)], True, "")
-def test_any_plot_is_a_picture_with_its_points_inside(points, log_x, text):
+@given(st.lists(st.tuples(NUMBERS, NUMBERS), max_size=20), st.booleans(), st.text(), st.tuples(*[FINITE] * 4))
+@example([(1.0, 0.0), (1e-299, 0.0), (5e-324, 0.0)], True, "", (0.0, 5e-324, 0.0, 0.0))
+def test_any_plot_is_a_picture_with_its_points_inside(points, log_x, text, missed):
     curve = Curve(text, tuple(x for x, _ in points), tuple(y for _, y in points))
-    (plot,) = Plot(text, text, text, (curve,), log_x=log_x).marking([Breach(1, 2, text, (0.5, 5, None, 1))])
+    x, y, start, high = missed
+    (plot,) = Plot(text, text, text, (curve,), log_x=log_x).marking(
+        [Breach(x, y, text, (start, start + 1, None, high))]
+    )
     whole, *_ = [ElementTree.fromstring(chart.svg()) for chart in charts_of(plot)]
     (line,) = whole.iter(f"{SVG}polyline")
     assert all(0 <= float(place) <= 100 for place in line.get("points").replace(",", " ").split())

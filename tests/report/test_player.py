@@ -22,6 +22,8 @@ def failure_file(folder, test, name):
 
 def test_each_signal_has_one_meaning_and_switching_keeps_the_place(page, folder):
     card = card_of(page, "test_denoiser")
+    # A kept copy may come from any run that passed, so it is not called the recorded one.
+    assert page.each(f"{card} .before .meaning") == ["the old output, from a run that matched the old golden"]
     page.click(f"{card} [data-action=loop]")
     for key, name in zip("1234", ["reference", "before", "processed", "difference"], strict=True):
         page.click(f"{card} .overview", 0.2)
