@@ -16,6 +16,7 @@ MOST_TICKS = 6
 MOST_DOTTED = 12  # A curve of so few points shows each.
 LEAST_AXIS_DB = 2  # Where nothing failed, a hundredth of a decibel would look like a change on a shorter axis.
 BELOW_LIMITS_DB = 60  # The axis ends this far under the limits, or a null would flatten all the rest.
+FINEST_SPAN = 1e-9  # On a shorter axis, as a share of its values, rounding would run the ticks together.
 X_MARGIN_SHARE, Y_MARGIN_SHARE = 0.03, 0.18
 
 VISIBLE_GAP = 5  # A breach can be seen if it lies this far from its limit, which is about the width of its mark.
@@ -46,9 +47,13 @@ class Axis:
             if v is not None and math.isfinite(v) and (v > TINY or not is_log)
         ]
         low, high = min(scaled, default=0), max(scaled, default=0)
-        span = max(high - low, least_span, 1e-9 * abs(high)) if high > low else max(least_span, abs(high), 1)
+        span = (
+            max(high - low, least_span, FINEST_SPAN * max(abs(high), 1))
+            if high > low
+            else max(least_span, abs(high), 1)
+        )
         low, high = ((low + high) / 2 + side * span * (0.5 + margin) for side in (-1, 1))
-        return cls(10**low, 10**high, True) if is_log else cls(low, high)
+        return cls(max(10**low, TINY), 10**high, True) if is_log else cls(low, high)
 
     def place(self, value: float, beyond: float = 0) -> float:
         """The value's place along the axis, from 0 to 100. It lies no further outside than `beyond`."""
