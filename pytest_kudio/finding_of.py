@@ -337,8 +337,8 @@ def raised_floor(where: str, rise_db: float) -> Finding:
 
 
 def more_noise(rise_db: float) -> Finding:
-    """The `noise` that a rise of level shows, where the reference's own sound did not get louder."""
-    return _finding("noise", f"more of the noise or other sound is left, which adds {rise_db:.1f} dB of level", rise_db)
+    """The `noise` that a rise of level shows, where other sound rose further than the reference's own."""
+    return _finding("noise", f"level is {rise_db:.1f} dB higher, with more noise or other sound left in it", rise_db)
 
 
 def dc_offset(offset: float, was: float | None = None) -> Finding:

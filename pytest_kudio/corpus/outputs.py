@@ -56,7 +56,7 @@ class Outputs:
     def _as_given(self, row: Row) -> Audio | None:
         if (task := self._tasks.get(row.name)) is None:
             return None
-        sr = row.snapshot.sr if row.snapshot else None
+        sr = row.snapshot.sr if row.snapshot else row.unscored_sr
         if row.method in self._functions:
             output = self._spool.fetch(spool_key(row.method, row.name), sr) if self._spool else None
             # The spool holds no rate, and a baseline may have been scored at another than its own.

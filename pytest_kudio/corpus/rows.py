@@ -45,6 +45,7 @@ class Row:
     # A golden of format 1 was scored at a whole delay, and has a sketch of a few cells. These are held against it.
     whole_delay_scores: Scores | None = None
     coarse: Outline | None = None
+    unscored_sr: int | None = None  # An output that has no snapshot is still played at its own rate.
 
     @property
     def scores(self) -> Scores:
@@ -230,7 +231,8 @@ def _problems(outputs: dict[str, Source | list[Comparison] | Row | None], task: 
         from ..diagnosis.failures import error_failure
 
         findings = error_failure(error).result.findings
-        outputs[method] = Row(method, task.name, _described(error), findings)
+        sr = output.sr if isinstance(output := outputs[method], Audio) else None
+        outputs[method] = Row(method, task.name, _described(error), findings, unscored_sr=sr)
 
 
 def _described(error: BaseException) -> str:

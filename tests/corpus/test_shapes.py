@@ -89,6 +89,20 @@ def test_a_bandwidth_extender_returns_audio_and_is_told_so():
     assert "kudio.Audio(samples, 16000)" in column(alone, "problem")[1]
 
 
+def test_an_output_that_is_refused_for_its_rate_is_played_at_that_rate():
+    evaluation = evaluate(CALLS[:1], {"it": lambda x, sr: Audio(x[:, 0], 3 * sr)})
+    assert "resample=True" in evaluation.rows[1].problem
+    assert evaluation.outputs.of(evaluation.rows[1]).sr == 3 * SR
+
+
+@pytest.mark.parametrize("mode", ["exact", "strict", "lossy"])
+def test_the_other_modes_hold_a_silent_output(tmp_path, mode):
+    golden = Recorder(tmp_path, "check_corpus")
+    golden.record(evaluate(CALLS[1:], {"it": [SILENCE]}), mode=mode)
+    assert not golden.fails(evaluate(CALLS[1:], {"it": [SILENCE]}), mode=mode)
+    assert "suppression" in str(golden.failure(evaluate(CALLS[1:], {"it": [C / 100]}), mode=mode))
+
+
 def test_means_say_which_clips_have_a_metric():
     evaluation = cancelling(20)
     baseline, own = evaluation.summary()

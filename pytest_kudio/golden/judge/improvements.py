@@ -20,7 +20,7 @@ from ..settings import Settings
 from .scores import ChannelChange
 from .sound import sound_changes
 
-OTHER_SOUND_DB = 1.0  # The share of an output that is not its reference has changed if it moved by this much.
+OTHER_SOUND_DB = 1.0  # An output is cleaner or noisier if the rest moved this far against the reference in it.
 ROUNDED_SHARE = 0.005  # A golden's correlation has three digits, and cannot tell smaller shares apart.
 # A plosive's height over its surroundings and its height over the clip's RMS seldom add up to this.
 BARED_CLICK_DB = 8.0
@@ -31,7 +31,7 @@ IN_TUNE_CORRELATION = 0.2  # A pitch that is off by a few cents leaves no wavefo
 def model_changes(
     old: Snapshot, new: Snapshot, scores: Sequence[ChannelChange], settings: Settings, timed: bool, in_step: bool
 ) -> list[Finding]:
-    """`sound_changes`, less those that come with a better model."""
+    """`sound_changes`, less those that come with any other model."""
     fingerprints, clicks = list(new.fingerprints), []
     for index, (before, now) in enumerate(zip(old.fingerprints, new.fingerprints, strict=True)):
         own: list[Finding] = []
@@ -70,26 +70,29 @@ def _is_bared(glitch: Glitch, contours: Contours) -> bool:
     """Another model bares other plosives and pauses, and less noise bares a grid that is no higher than the noise."""
     if glitch.kind == "block_edges":
         before, now = contours.peaks_db
-        return np.count_nonzero(now > before + LEAST_BURST_DB) < FEWEST_BLOCKS
+        return int(np.count_nonzero(now > before + LEAST_BURST_DB)) < FEWEST_BLOCKS
     if glitch.kind == "click" and not contours.is_filtered(1):  # A golden cannot show the plosives of a band it lacks.
         return glitch.strength_db + glitch.height_db < BARED_CLICK_DB
     return glitch.kind in ("click", "dropout") and glitch.strength_db < LEAST_UNTIMED_DB[glitch.kind]
 
 
 def other_sound_db(old: Snapshot, new: Snapshot, index: int, settings: Settings) -> float:
-    """How far the share of other sound than the reference rose, where that explains a channel's level; or else 0.
+    """How far other sound rose against the reference's own, where that explains a channel's level; or else 0.
 
-    The part of the output that is the reference must have kept its level, or have risen towards the reference's own.
+    The part of the output that is the reference must have kept its level, or have risen towards the reference's.
     """
     if not (settings.mode.has_bar and old.correlations and new.correlations and new.reference):
         return 0.0
-    shares = [(side.correlations[index] or 0) ** 2 for side in (old, new)]
-    levels_db = [side.output.levels_db[index] for side in (old, new)]
-    was_db, now_db = (level_db + power_db(share) for level_db, share in zip(levels_db, shares, strict=True))
-    change_db = power_db((1 - shares[1] + ROUNDED_SHARE) / (1 - shares[0] + ROUNDED_SHARE))
-    highest_db = max(was_db, new.reference.levels_db[index]) if change_db < 0 else was_db
-    is_kept = was_db - settings.of_fact("level") <= now_db <= highest_db + settings.of_fact("level")
+    (was_db, other_was_db), (now_db, other_now_db) = _parts_db(old, index), _parts_db(new, index)
+    change_db, tolerance_db = (other_now_db - now_db) - (other_was_db - was_db), settings.of_fact("level")
+    is_kept = was_db - tolerance_db <= now_db <= max(was_db, new.reference.levels_db[index]) + tolerance_db
     return change_db if is_kept and abs(change_db) > OTHER_SOUND_DB else 0.0
+
+
+def _parts_db(snapshot: Snapshot, index: int) -> tuple[float, float]:
+    """The level of the reference in a channel, and that of all else."""
+    share, level_db = (snapshot.correlations[index] or 0) ** 2, snapshot.output.levels_db[index]
+    return level_db + power_db(share), level_db + power_db(1 - share + ROUNDED_SHARE)
 
 
 def explains_level(old: Snapshot, new: Snapshot, index: int, settings: Settings) -> bool:
