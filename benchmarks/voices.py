@@ -20,13 +20,15 @@ import soundfile
 import soxr
 
 import pytest_kudio as kudio
+from pytest_kudio.golden.record import judgement
 from pytest_kudio.metrics import hearing, moonshine, wer
+from pytest_kudio.speech import words
 from tests.support.goldens import Recorder
 
 from .voice_takes import FOLDER, SENTENCES, SR, VOICES, spoken, take
 
 POOL = 2
-LISTENER = b"".join(Path(module.__file__).read_bytes() for module in (hearing, moonshine))
+LISTENER = b"".join(Path(module.__file__).read_bytes() for module in (hearing, moonshine, words))
 
 
 def remembered(model, track, text):
@@ -126,5 +128,6 @@ def main():
 
 
 if __name__ == "__main__":
-    with patch.object(wer, "hear", remembered):
+    # The search for causes against the old audio is left out. It changes no verdict, and takes most of the time.
+    with patch.object(wer, "hear", remembered), patch.object(judgement, "explained", lambda failure, _: failure):
         main()

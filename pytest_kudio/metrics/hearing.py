@@ -52,6 +52,8 @@ def hear(model: Moonshine, track: Track, text: str) -> Hearing:
     said, starts = words_of(text), [0, *itertools.accumulate(len(part.words) for part in parts)]
 
     def weighed(slip: Slip, first: int) -> Slip:
+        if slip.weight is not None:
+            return slip
         # A word that is missing at a joint may belong to either part. A slip across a joint cannot be weighed.
         last = first + len(slip.heard.split())
         weights = [

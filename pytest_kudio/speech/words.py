@@ -104,8 +104,10 @@ def differences(said: Sequence[str], heard: Sequence[str]) -> list[tuple[Slip, i
     found = []
     for start, first, stop, last in stretches:
         before, after = said[max(start - CONTEXT_WORDS, 0) : start], said[stop : stop + CONTEXT_WORDS]
-        if len({normalised(" ".join([*before, *own, *after])) for own in (said[start:stop], heard[first:last])}) > 1:
-            found.append((Slip(start, stop, " ".join(heard[first:last])), first))
+        wanted, got = (normalised(" ".join([*before, *own, *after])) for own in (said[start:stop], heard[first:last]))
+        if wanted != got:
+            weight = 0.0 if wanted.replace(" ", "") == got.replace(" ", "") else None  # A space cannot be heard.
+            found.append((Slip(start, stop, " ".join(heard[first:last]), weight), first))
     return found
 
 

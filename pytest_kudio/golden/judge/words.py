@@ -80,9 +80,9 @@ def _rule(pairs: list[tuple[Hearing, Hearing]], is_mumbled: bool) -> Callable[[H
 
 def _growth(old: Hearing, slip: Slip) -> float:
     """By how much a slip outweighs those that `old` has in its place. Without weights it is 0, or else infinite."""
-    earlier = [own for own in old.slips if _overlap(own, slip)]
-    if all(own.weight is not None for own in (slip, *earlier)):
-        return (slip.weight or 0) - sum(own.weight or 0 for own in earlier)
+    earlier = [own for own in old.slips if _overlap(own, slip) and own.weight != 0]
+    if slip.weight is not None:
+        return slip.weight - sum(math.inf if own.weight is None else own.weight for own in earlier)
     has_vanished = not slip.heard and all(own.heard for own in earlier)
     return math.inf if has_vanished or _wrong_words(slip) > sum(map(_wrong_words, earlier)) else 0
 
