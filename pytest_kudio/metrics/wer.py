@@ -68,6 +68,7 @@ def _by_function(transcribe: Callable[[Array, int], str], channel: Channel, text
 
 _SHARED: dict[str, Any] = {
     "direction": "lower",
+    "tolerance": 0.01,
     "label": "WER",
     "package": "whisper_normalizer",
     "needs": "text",

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..audio.resampling import at_rate
 from ..audio.track import Track
 from ..dsp.arrays import TINY, Array, Floats, covered, runs, squared
 from ..dsp.decibels import powers_db
@@ -40,8 +39,8 @@ class Prosody:
 
     @classmethod
     def of(cls, track: Track, sr: int) -> Prosody:
-        cell = max(round(CELL_SECONDS * sr), 1)
-        levels_db = powers_db(track.centred().cell_energies(cell))
+        cell, track = max(round(CELL_SECONDS * sr), 1), track.scaled(1 / track.peak).centred()
+        levels_db = powers_db(track.cell_energies(cell))
         levels_db -= np.percentile(levels_db[levels_db > levels_db.max() - AUDIBLE_DB], LOUD_PERCENTILE)
         sounds = runs(levels_db > -PAUSE_DB, shortest=LONGEST_BLIP_CELLS + 1) or runs(levels_db > -PAUSE_DB)
         edges = np.array([0, *np.ravel(sounds), len(levels_db)]) * cell / sr
@@ -49,7 +48,7 @@ class Prosody:
         phrases = runs(covered(len(levels_db), sounds), bridge=LONGEST_GAP_CELLS)
         end = np.flatnonzero(levels_db > -PADDING_DB)[-1] + 1
         vowels = (np.flatnonzero(levels_db > -VOWEL_DB) + 0.5) * cell / sr
-        pitches_hz = _pitches_hz(at_rate(track, sr, PITCH_RATE), vowels)
+        pitches_hz = _pitches_hz(_at_pitch_rate(track, sr), vowels) if sr > 2 * HIGHEST_PITCH_HZ else np.empty(0)
         quartiles = np.percentile(pitches_hz, (25, 50, 75)) if len(pitches_hz) >= FEWEST_VOICED_FRAMES else ()
         return cls(
             round(max(sum(stop - start for start, stop in phrases), 1) * cell / sr, 2),
@@ -57,6 +56,15 @@ class Prosody:
             round(float(levels_db[max(end - ENDING_CELLS, 0) : end].max()), 1),
             tuple(round(float(hz), 1) for hz in quartiles),
         )
+
+
+def _at_pitch_rate(track: Track, sr: int) -> Track:
+    """In blocks, so that a long clip is never copied at its own rate."""
+    import soxr
+
+    stream = soxr.ResampleStream(sr, PITCH_RATE, 1)
+    parts = [stream.resample_chunk(block.astype(np.float32)) for block in track.blocks()]
+    return Track(np.concatenate([*parts, stream.resample_chunk(np.zeros(0, np.float32), last=True)]))
 
 
 def _pitches_hz(track: Track, seconds: Floats) -> Array:

@@ -145,7 +145,7 @@ def golden(tmp_path):
 @pytest.mark.parametrize("mode", ["strict", "no_worse", "on_average"])
 def test_a_golden_holds_the_words_that_it_heard(golden, mode):
     fairy = {2: "The fairy leaves at noon"}
-    golden.record(evaluated(fairy), mode=mode)
+    assert 'accepts 2: "fairy" is heard for "ferry"' in golden.record(evaluated(fairy), mode=mode)
     assert golden.failure(evaluated({2: "The furry leaves at noon"}), mode=mode) is None
     failure = golden.failure(evaluated(fairy | {1: "Wait for fifty minutes"}), mode=mode)
     assert 'voice, 1: "fifty" is heard for "fifteen", in "Wait for fifteen minutes."' in str(failure)
@@ -155,6 +155,12 @@ def test_where_transcripts_scatter_a_wrong_word_passes_and_a_missing_one_fails(g
     golden.record(evaluated({2: "The fairy leaves at noon"}), mode="no_worse")
     assert golden.failure(evaluated({4: "Mind the cap"}), mode="no_worse") is None
     assert '"not" is missing' in str(golden.failure(evaluated({0: "Do take it"}), mode="no_worse"))
+
+
+def test_an_update_that_loses_a_word_needs_allow_worse_though_the_mean_stays(golden):
+    golden.record(evaluated({2: "The fairy leaves at noon"}), mode="on_average")
+    with pytest.raises(kudio.AudioAssertionError, match="--kudio-allow-worse"):
+        golden.record(evaluated({2: "The ferry leaves noon"}), mode="on_average")
 
 
 def test_a_tolerance_for_wer_lets_words_go(golden):

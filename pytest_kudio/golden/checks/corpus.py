@@ -22,7 +22,7 @@ from ..explain.metric_change import MetricChange
 from ..judge.diff import Diff, diff
 from ..judge.improvements import explains_level
 from ..judge.scores import backend_notes, dropped_metrics, rescored_metrics, with_scores_of_golden
-from ..judge.speech import require_understood, with_speech
+from ..judge.speech import first_words, loses_words, with_speech
 from ..judge.trends import MOST_NAMED, trends_of, usual_levels
 from ..record.entries import Snapshots, corpus_entry
 from ..record.judgement import ADDS_FINGERPRINT, Judgement
@@ -43,7 +43,6 @@ def check_corpus(
 
 def _judgement(check: _CorpusCheck, is_first: bool, reruns: Reruns) -> Judgement:
     if is_first and not check.problems:
-        require_understood(own for (method, _), own in check.new.items() if method != BASELINE)
         return Judgement.missing(check.first_update(), check.scores)
     check.keep({key: check.old[key] for key, found in check.diffs.items() if found.is_rerun})
     remarks = reruns.remarks(max((own.limits for own in check.old.values()), key=len, default={}))
@@ -147,7 +146,10 @@ class _CorpusCheck:
         means = (f"{own.method} {own.title} {own.mean_texts()[1]}" for own in self.change.scores)
         change = f"{wording.count(len(self.evaluation.columns), 'file')}: {', '.join(means)}".removesuffix(": ")
         self.keep(self.new)
-        return Update(corpus_entry(self.new, self.settings), "; ".join([change, *self._new_limits()]))
+        return Update(
+            corpus_entry(self.new, self.settings),
+            "; ".join(filter(None, [change, first_words({}, self.new), *self._new_limits()])),
+        )
 
     def _new_limits(self) -> list[str]:
         before, now = ({key: own.limits for key, own in side.items() if own.limits} for side in (self.old, self.new))
@@ -156,9 +158,10 @@ class _CorpusCheck:
     def update(self) -> Update:
         moved = [trend for trend in self.trends if trend.is_notable or trend.has_moved_files]
         parts = [*map(str, [*self.change.findings, *(trend.finding() for trend in moved)])]
-        parts += [self.rescored, dropped_metrics(*self.definitions)]
+        parts += [first_words(self.old, self.new), self.rescored, dropped_metrics(*self.definitions)]
         held = _scored_clips(self.old)
         gives_up = self.settings.mode.has_bar and bool(held) and held.isdisjoint(_scored_clips(self.new))
+        gives_up |= self.settings.mode.has_bar and any(map(loses_words, self.by_file.values()))
         lowers_bar = gives_up or any(trend.lowers_bar for trend in self.trends)
         kept = {} if lowers_bar else {t.metric.title: None for t in moved if any(t.slipped().values())}
         parts.append(f"where {wording.listed(list(kept))} fell, the better scores stay the bar" if kept else "")

@@ -34,7 +34,7 @@ from ..judge.scores import (
     tolerance_of,
     with_scores_of_golden,
 )
-from ..judge.speech import require_understood, with_speech_of_one
+from ..judge.speech import ALONE, first_words, loses_words, with_speech_of_one
 from ..record.entries import pair_entry, sketch_seconds
 from ..record.judgement import ADDS_FINGERPRINT, Judgement
 from ..record.kept import KeptOutputs
@@ -99,12 +99,12 @@ def check_scores(
     others = [] if comparison.findings else [_rerun(own, new, comparison, metrics) for own in reruns.outputs()]
     if old is not None:
         return _judge(old, new, comparison, metrics, settings, kept, reruns, others)
-    require_understood([new])
+    accepted = first_words({}, {ALONE: new})
     new = reruns.limited(new, others, {})
     kept.keep(new, lambda: pair.processed, settings)
     update = Update(
         pair_entry(new, settings),
-        "; ".join(filter(None, [_describe(new, metrics), described([new.limits]) if others else ""])),
+        "; ".join(filter(None, [_describe(new, metrics), accepted, described([new.limits]) if others else ""])),
     )
     return Judgement.missing(update, _records(metrics, new, None, settings), evidence_of(comparison))
 
@@ -164,12 +164,13 @@ def _judge(
         return verdict.noting(*backend_notes(old.metrics, new.metrics, [change.metric.name for change in failing]))
 
     def update() -> Update:
-        lowers_bar = has_bar and bool(failing or (old.scores and not found.scores))
+        lowers_bar = has_bar and bool(failing or loses_words(facts) or (old.scores and not found.scores))
         slipped = [change for change in found.scores if change.has_slipped and has_bar and not lowers_bar]
         whole = new.with_fingerprints(comparison.pair.processed, comparison) if new.lacks_fingerprint else new
         whole = reruns.limited(whole, others, old.limits)
         parts = [
             summary,
+            first_words({ALONE: old}, {ALONE: new}),
             rescored,
             dropped_metrics(old.metrics, new.metrics),
             ADDS_FINGERPRINT if old.lacks_fingerprint else "",

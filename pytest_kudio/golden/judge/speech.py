@@ -5,15 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from statistics import fmean
 
+from ... import wording
 from ...compare.snapshot import Snapshot
+from ...corpus.rows import BASELINE
 from ...errors import GoldenError
-from ...speech.words import MOST_WRONG_SHARE
+from ...findings import Finding
+from ...speech.findings import word_findings
+from ...speech.words import MOST_WRONG_SHARE, Hearing
 from ..settings import Settings
 from .diff import Diff
 from .prosody import with_prosody
+from .trends import MOST_NAMED
 from .words import with_words
 
 Key = tuple[str, str]  # It holds a method and a clip.
+ALONE: Key = ("", "")
 
 
 def with_speech(
@@ -29,14 +35,35 @@ def with_speech(
 
 
 def with_speech_of_one(old: Snapshot, new: Snapshot, found: Diff, settings: Settings) -> Diff:
-    key = ("", "")
-    return with_speech({key: old}, {key: new}, {key: found}, settings)[key]
+    return with_speech({ALONE: old}, {ALONE: new}, {ALONE: found}, settings)[ALONE]
 
 
-def require_understood(outputs: Iterable[Snapshot]) -> None:
-    """A first golden in which most words are wrong would hold few of them, and pass whatever is said later."""
-    hearings = [hearing for own in outputs for hearing in own.hearings.values()]
-    if hearings and (rate := fmean(own.without_doubts().error_rate for own in hearings)) > MOST_WRONG_SHARE:
+def first_words(old: Mapping[Key, Snapshot], new: Mapping[Key, Snapshot]) -> str:
+    """The wrong words of outputs that are heard for the first time, so that a golden accepts none unseen.
+
+    It refuses a golden in which most are wrong, which would pass whatever is said later.
+    """
+    hearings = [
+        (key[1], hearing.without_doubts())
+        for key, own in new.items()
+        if key[0] != BASELINE and not (key in old and old[key].hearings)
+        for hearing in own.hearings.values()
+    ]
+    if not any(own.hearings for own in old.values()) and hearings:
+        _require_understood([own for _, own in hearings])
+    wrong = [
+        f"{clip}: {found}".removeprefix(": ") for clip, own in hearings for found in word_findings(own, own.slips)[:1]
+    ]
+    return f"accepts {wording.listed(wrong, MOST_NAMED)}" if wrong else ""
+
+
+def loses_words(findings: Iterable[Finding]) -> bool:
+    """That lowers a bar, even where the recogniser's own errors leave the score as it was."""
+    return any(finding.kind == "words" for finding in findings)
+
+
+def _require_understood(hearings: list[Hearing]) -> None:
+    if (rate := fmean(own.error_rate for own in hearings)) > MOST_WRONG_SHARE:
         worst = max(hearings, key=lambda own: own.error_rate)
         raise GoldenError(
             f'the word error rate is {rate:.2f}, too high for a golden to hold the words: "{worst.heard}" is heard '
