@@ -12,10 +12,11 @@ from scipy import signal
 import pytest_kudio as kudio
 
 from ..support.goldens import Recorder
+from ..support.material import any_clip
 from ..support.models import MODELS, noisy_speech
 from ..support.needs import needs
 from ..support.processors import HEALTHY, codec, delayed, effect
-from ..support.recordings import MUSIC, NOISE, SPEECH, excerpt, with_noise
+from ..support.recordings import MUSIC, SPEECH, excerpt, names, with_noise
 
 pytestmark = pytest.mark.real_audio
 SR = 16000
@@ -150,9 +151,12 @@ def test_other_noise_in_a_pause_is_no_step_in_the_level():
     assert "gain" not in kinds(*noisy, 8000)
 
 
-def test_noise_that_comes_and_goes_is_named_on_a_steady_sound():
-    square = 0.4 * signal.square(2 * np.pi * 310 / SR * np.arange(2 * SR))
-    assert "noise" in kinds(square, with_noise(square, SR, 20, np.random.default_rng(1), NOISE[2]))
+@pytest.mark.parametrize("seed", [1, 8, 15])
+def test_noise_that_comes_and_goes_is_named_on_a_steady_wave(seed):
+    rng = np.random.default_rng(seed)
+    wave = any_clip(rng, "tune", [SR])[1][:30000]
+    noisy = with_noise(wave, SR, rng.uniform(10, 35), rng, str(rng.choice(names("noise", half="tune"))))
+    assert kinds(wave, noisy)[0] == "noise"
 
 
 def test_less_feedback_or_no_echo_is_no_move(speech):

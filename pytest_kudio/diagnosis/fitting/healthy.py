@@ -90,7 +90,7 @@ def is_added_noise(fit: Fit, span: slice) -> bool:
     # A change of gain is in phase with the signal or against it, and a gate's comes in bursts.
     cross, levels = (errors * own.conj()).real, powers.sum(axis=1)
     is_apart = abs(np.sum(powers * cross / (np.abs(errors * own) + TINY))) < IN_PHASE_SHARE * powers.sum()
-    is_added = bool(is_apart and np.median(levels) > SLIVER_SHARE * levels.mean())
+    is_added = bool(fit.is_exact and is_apart and np.median(levels) > SLIVER_SHARE * levels.mean())
     edges = np.unique(np.r_[0, np.round(hop * 2.0 ** -np.arange(0.5, np.log2(hop / 4), 0.5)), hop + 1]).astype(int)
     for band in map(slice, edges[:-1], edges[1:]):
         shares[band], can_tell = _steady_share(shapes[..., band], powers[:, band], is_added)

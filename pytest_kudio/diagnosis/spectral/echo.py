@@ -14,7 +14,7 @@ from ...dsp.correlation import cross_spectrum, whitened
 from ...dsp.decibels import amplitude_db
 from ...dsp.frames import faded, fast_length
 from ...findings import Finding, merged
-from ..fitting.evidence import CHANCE_SIGMAS, MOST_COMPONENTS
+from ..fitting.evidence import CHANCE_SIGMAS, MOST_COMPONENTS, SLIVER_SHARE
 from ..fitting.fit import Effect, Fit
 from ..scene import SAME_WAVEFORM, Scene
 
@@ -78,7 +78,8 @@ def _move_echo(scene: Scene, index: int) -> list[Finding]:
         fits = [_fitted_copies(y, known, x, list(product(sides, (*lags, sum(lags))))) for sides in ((x, y), (x,), (y,))]
         left, *rivals = (np.var((y * known - gains @ copies)[sum(lags) :]) for gains, copies in fits)
         gains, copies = fits[0]
-        if left < RIVAL_MISFIT**2 * min(rivals) and 2 * abs(gains[0]) * np.std(x) > np.std(y):
+        is_needed = min(rivals) > max(left / RIVAL_MISFIT**2, SLIVER_SHARE * np.var(y))
+        if is_needed and 2 * abs(gains[0]) * np.std(x) > np.std(y):
             scene.model[index], scene.interpolated = gains @ copies / gains[0], True
             return [finding_of.moved_echo(*lags, scene.clock.sr)]
     return []

@@ -28,7 +28,7 @@ from ..judge.scores import ChannelChange
 from ..record.kept import KeptOutputs
 from ..settings import Settings
 from .plots import band_plots, level_plots
-from .sizes import change_powers, largest_first
+from .sizes import change_powers
 from .sketch_fit import SketchFit, fit_sketches
 
 CHANGED = "your output changed since its golden was recorded"
@@ -97,11 +97,8 @@ def explain_against(
     # What decided the verdict stays in view, whatever its cause.
     unsaid = {"pitch", "distance", "sample", *SPOKEN_KINDS} - {finding.kind for finding in findings}
     if decisive := [finding for finding in failing if finding.kind in unsaid]:
-        kept = causes_first([*findings, *decisive])
-        # A new pitch makes every sample differ, so it leads unless a bug is proven.
-        has_bug = any(finding.has(Trait.BUG) for finding in findings)
-        ordered = sorted([*findings, *decisive], key=lambda finding: has_bug or finding.kind != "pitch")
-        findings = tuple(finding for finding in ordered if finding in kept)
+        # The diagnosis gave its findings with the largest first.
+        findings = causes_first([*findings, *decisive], {f.kind: size for size, f in enumerate(findings[::-1])})
     evidence = replace(evidence, before=before, before_delay=explanation.delay if explanation else 0)
     return failed(CHANGED, evidence, findings, (*notes, *next_step(findings)), explanation=explanation)
 
@@ -233,7 +230,7 @@ def _from_sketches(
     if any(finding.has(Trait.GLITCH) for finding in causes):
         causes = [own for own in causes if not own.has(Trait.VAGUE) or own.kind == "distance"]
         causes = [finding for finding in causes if not _is_an_edge(finding, causes)]
-    findings = (*largest_first(causes_first(causes), powers), *overloads)
+    findings = (*causes_first(causes, powers), *overloads)
     verdict = failed(CHANGED, evidence_of(comparison), findings, next_step(findings))
     if not places:
         return verdict

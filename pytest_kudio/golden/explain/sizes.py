@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ...compare.snapshot import Snapshot
 from ...dsp.arrays import TINY
 from ...dsp.decibels import powers_of
-from ...findings import Finding
 
 MINOR_SHARE = 0.02  # Any change moves the DC by chance, but by less than this share of its own power.
-LEVEL_SHARE = (
-    0.25  # The level is a change of its own if undoing it leaves less than this share of what the bands moved.
-)
+LEVEL_SHARE = 0.25  # The level is a change of its own if undoing it leaves under this share of what the bands moved.
 
 
 def change_powers(old: Snapshot, new: Snapshot, waveform_power: float) -> dict[str, float]:
@@ -27,9 +22,3 @@ def change_powers(old: Snapshot, new: Snapshot, waveform_power: float) -> dict[s
     level, bands = (moved - beside_level, beside_level) if beside_level < LEVEL_SHARE * moved else (0.0, moved)
     dc = float((np.subtract(new.dc, old.dc) ** 2).sum())
     return {"gain": level, "bands": bands, "filter": bands, "dc_offset": dc * (dc > MINOR_SHARE * waveform_power)}
-
-
-def largest_first(findings: Sequence[Finding], powers: dict[str, float]) -> tuple[Finding, ...]:
-    """The findings that have a size change places with each other. The others stay where precedence put them."""
-    sized = iter(sorted((own for own in findings if own.kind in powers), key=lambda own: -powers[own.kind]))
-    return tuple(next(sized) if own.kind in powers else own for own in findings)
