@@ -193,7 +193,8 @@ def _verdict(change: Change) -> str:
         clauses.append(f"the {wording.listed(list(doubts))} changed too")
     if not clauses:
         moved = (ScoreRow.of(own) for own in change.worst_first if own.has_moved)
-        clauses = [f"changed, with no score better or worse: {next(iter([*change.findings, *moved]))}"]
+        clauses = [f"it changed: {next(iter([*change.findings, *moved]))}"]
+        clauses += ["no score is better or worse"] * any(own.direction for own in change.scores)
     sentence = "; ".join(clauses)
     return f"{sentence[0].upper()}{sentence[1:].removesuffix('.')}."
 
@@ -217,7 +218,7 @@ def _means(change: Change) -> Iterator[str]:
     by_way: dict[str, list[str]] = defaultdict(list)
     for own in sorted(change.scores, key=lambda own: -abs(own.overall.steps)):
         if own.overall.is_worse or own.overall.is_better:
-            is_unsure = own.method and abs(own.shift.mean) < own.shift.margin
+            is_unsure = len(own.files) > 1 and abs(own.shift.mean) < own.shift.margin
             size = own.difference_text(own.overall) + (", which may be chance" if is_unsure else "")
             title = f"{own.method} {own.title}" if len(methods) > 1 else own.title
             by_way["worse" if own.overall.is_worse else "better"].append(f"{title} ({size})")

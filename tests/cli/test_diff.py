@@ -151,6 +151,44 @@ def test_a_corpus_shows_its_mean_change_its_worst_files_and_new_ones(work):
     assert re.search(r"new: net, \S*4: added", text)
 
 
+def test_a_file_that_collapses_is_not_hidden_by_a_mean_that_rose(work):
+    work.corpus("test", [20] * 5)
+    work.commit()
+    work.corpus("test", [25, 25, 5, 25, 25])
+    assert work.headings() == [("mixed", "test")]
+    assert "1 of 5 files lost in some way, namely net, 2 (SNR -15.00 dB)." in work.diff()
+
+
+def test_scores_that_fell_are_shown_although_their_bar_stays(work):
+    clips = [SIGNALS.white_noise(0.5, seed=10 + index) for index in range(6)]
+    for snr_db, fits in [(20, [0.9] * 6), (25, [0.8, 0.95, 0.85, 0.97, 0.8, 0.95])]:
+        work.commit()
+        fit = Metric("fit", lambda a, b, left=fits: left.pop(0))
+        outputs = {"net": [at_snr(snr_db, clip) for clip in clips]}
+        evaluation = kudio.evaluate(kudio.Corpus(clips, sr=SR), outputs, metrics=["snr", fit], jobs=1)
+        work.record("test", "check_corpus", evaluation, mode="on_average")
+    assert {clip["bar"]["fit"][0] for clip in work.entry("test")["methods"]["net"].values()} == {0.9}
+    assert re.search(r"mixed: (.|\n)*mean fit 0.900 -> 0.887.*worse on 3, better on 3", work.diff())
+
+
+@pytest.mark.parametrize("method", ["check", "check_audio"])
+@pytest.mark.parametrize(("keywords", "noise_db"), [({"tolerance": {"waveform": -120}}, 75), ({"mode": "exact"}, 130)])
+def test_a_change_that_only_a_strict_test_sees_is_a_change(work, method, keywords, noise_db):
+    for audio in (CLEAN, at_snr(noise_db)):
+        work.commit()
+        work.record("test", method, *[None] * (method == "check"), audio, SR, **keywords)
+    assert work.headings() == [("changed", "test")]
+
+
+def test_a_metric_that_only_some_files_have_keeps_its_own_mean(work):
+    for leak in (0.1, 0.01):
+        work.commit()
+        corpus = kudio.Corpus([CLEAN, 0 * CLEAN], [at_snr(10), NOISE], sr=SR)
+        work.record("test", "check_corpus", kudio.evaluate(corpus, {"net": [at_snr(20), leak * NOISE]}, metrics="snr"))
+    assert work.headings() == [("better", "test")]
+    assert re.search(r"SNR .*same on 1 file.*\n.*suppression 20.00 dB -> 40.00 dB.*over 1 file", work.diff())
+
+
 def test_values_are_ranked_by_the_way_that_is_better(work):
     for thd_db in (-90, -80):
         work.commit()
