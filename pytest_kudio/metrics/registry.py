@@ -97,6 +97,7 @@ def resolve(
 ) -> list[Metric]:
     """Records for names, with their options applied."""
     pesq_options = pesq.checked_options(pesq_mode, pesq_scale, pesq_split)
+    is_reference_asked = backend == "reference"
     backend = backend or (hookspec.runs[-1].backend if hookspec.runs else "builtin")
     if backend not in hookspec.BACKENDS:
         raise ValueError(wording.unknown("backend", backend, hookspec.BACKENDS))
@@ -121,6 +122,8 @@ def resolve(
         raise ValueError("pesq_mode, pesq_scale and pesq_split apply only to PESQ: add 'pesq' to the metrics")
     if transcribe is not None and records.get("wer") is not known["wer"]:
         raise ValueError("transcribe applies only to the word error rate: pass text=, and add 'wer' to any metrics")
+    if is_reference_asked and not any(record.package for record in records.values()):
+        raise ValueError(f"backend='reference' applies only to {', '.join(_REFERENCE)}: add one, or leave it out")
     if not records:
         raise ValueError(f"no metric was given; choose from {', '.join(known)}")
     return list(records.values())

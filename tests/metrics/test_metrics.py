@@ -187,3 +187,24 @@ def test_a_record_stands_in_for_a_name(clean, noisy):
 def test_a_keyword_that_would_do_nothing_is_refused(clean, noisy, keywords):
     with pytest.raises(ValueError, match=next(iter(keywords))):
         kudio.score(clean, noisy, 16000, "snr", **keywords)
+
+
+def test_the_reference_backend_is_refused_where_no_metric_has_one(clean, noisy):
+    with pytest.raises(ValueError, match="applies only to stoi"):
+        kudio.score(clean, noisy, SR, ["snr", "lsd"], backend="reference")
+    assert kudio.score(clean, noisy, SR, ["snr", "stoi"], backend="reference")["snr"] == kudio.snr(clean, noisy)
+
+
+def test_rows_that_share_a_reference_score_as_they_do_alone(clean, noisy):
+    """The reference's buffer is filled anew between the two evaluations, so nothing may be kept from the first."""
+    buffer, metrics = np.empty_like(clean), ["stoi", "estoi", "sdr"]
+    reference = kudio.Audio(buffer, SR)
+    for step in (1, -1):
+        buffer[:], given = clean[::step], noisy[::step]
+        outputs = {"half": (buffer + given) / 2, "short": (3 * buffer + given)[:-50] / 4}
+        methods = {name: lambda *_, output=output: output for name, output in outputs.items()}
+        corpus = kudio.Corpus([reference], [given], sr=SR)
+        for row in kudio.evaluate(corpus, methods, metrics=metrics, length_tolerance=50, jobs=1).rows:
+            output = outputs.get(row.method, given)
+            alone = kudio.score(buffer[: len(output)].copy(), output, SR, metrics)
+            assert {name: values[0] for name, values in row.scores.items()} == pytest.approx(alone, abs=1e-9)
