@@ -366,8 +366,8 @@ def changing_gain(low_db: float, high_db: float, place: Place) -> Finding:
 # A difference with no known cause.
 
 
-def bands(what: str, moved: tuple[Band, ...], place: Place | None = None) -> Finding:
-    return _finding("bands", what, moved, place)
+def bands(what: str, moved: tuple[Band, ...]) -> Finding:
+    return _finding("bands", what, moved)
 
 
 def distance(title: str, size: float, limit: float, unit: str, is_from_reruns: bool, place: Place | None) -> Finding:

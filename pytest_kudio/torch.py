@@ -6,7 +6,7 @@ import itertools
 import warnings
 from typing import TYPE_CHECKING
 
-from .audio.container import checked_rate, needed_rate
+from .audio.container import needed_rate
 from .dsp.arrays import Array
 from .errors import UnmeasurableWarning, require
 from .metrics.arrays import ArrayLibrary
@@ -35,7 +35,7 @@ class NegSTOILoss(torch.nn.Module):
         self, sample_rate: float, use_vad: bool = True, extended: bool = False, do_resample: bool = True
     ) -> None:
         super().__init__()
-        self.sample_rate = needed_rate(checked_rate(sample_rate), "NegSTOILoss")
+        self.sample_rate = needed_rate(sample_rate, "NegSTOILoss")
         self.use_vad, self.extended, self.do_resample = use_vad, extended, do_resample
 
     def forward(self, estimates: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .. import finding_of, wording
-from ..audio.container import checked_rate, needed_rate
+from ..audio.container import needed_rate
 from ..findings import Finding
 from ..keywords import checked_number, checked_tolerance
 from ..measure.figures import FLOOR_DB
@@ -72,7 +72,7 @@ def assert_resampler(
     `passband=(hz, ripple_db)` holds the gain up to `hz`, and `min_snr` the SNR of every tone there. Aliases and images
     are at least `stopband_db` down. Tones between the passband and `stopband_hz` are not judged.
     """
-    rate, output_rate = (needed_rate(checked_rate(given), "assert_resampler") for given in (sr, output_sr))
+    rate, output_rate = (needed_rate(given, "assert_resampler") for given in (sr, output_sr))
     probe = ResamplerProbe(process, rate, output_rate)
     late = Limit.of(latency, "latency", "samples", LATENCY_TOLERANCE)
     spare = int(checked_tolerance(length_tolerance, "length_tolerance"))  # Half a sample allows no whole one.

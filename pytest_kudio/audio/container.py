@@ -36,10 +36,10 @@ def checked_rate(sr: object) -> int | None:
     return int(float(sr))
 
 
-def needed_rate(sr: int | None, purpose: str) -> int:
-    if sr is None:
+def needed_rate(sr: object, purpose: str) -> int:
+    if (rate := checked_rate(sr)) is None:
         raise ValueError(f"{purpose} needs the sample rate: pass sr=, a file or an Audio")
-    return sr
+    return rate
 
 
 def is_file(audio: object) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..dsp.arrays import TINY, Floats
 from ..errors import AudioError
-from .container import AudioLike, checked_rate, needed_rate, stacked
+from .container import AudioLike, needed_rate, stacked
 from .pair import Pair
 
 # Three formants in Hz of five vowels, from Peterson and Barney's averages for men (1952).
@@ -179,7 +179,7 @@ class Signals:
         return clean + added * np.sqrt(np.mean(clean**2) / np.mean(added**2) / 10 ** (snr_db / 10))
 
     def _time(self, seconds: float, sr: int | None) -> tuple[Floats, int]:
-        rate = needed_rate(checked_rate(self.sr if sr is None else sr), "a signal")
+        rate = needed_rate(self.sr if sr is None else sr, "a signal")
         if not 1 <= seconds * rate <= 10**8:
             raise ValueError(f"seconds={seconds!r} at {rate} Hz is outside 1 to 100,000,000 samples")
         return np.arange(round(seconds * rate)) / rate, rate

@@ -6,16 +6,22 @@ if `size` is at least the sum of both lengths. All functions work along the last
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .arrays import TINY, TINY_FLOAT32, Array, Floats, dot, squared
+from .arrays import TINY, TINY_FLOAT32, Array, Floats, dot, moving_mean, runs, squared
 from .frames import fast_length, frames_of
 from .peaks import parabolic_peak
 
 SHIFT_STEPS = 8  # A correlation is interpolated this finely before a parabola is fitted to its peak.
 SHIFT_MISFIT_SHARE = 0.7  # Chance seldom cuts the misfit of two curves to this share.
+CYCLE_SHARE = 0.7  # A tone with block edges reaches this share of its best likeness after one cycle.
+
+
+class Cycle(NamedTuple):
+    samples: int
+    likeness: float  # This is the highest correlation of the sound with itself, at any lag.
 
 
 def cross_spectrum(x: Array, y: Array, size: int) -> Array:
@@ -44,6 +50,20 @@ def whitened(cross: Array, floor: float) -> Array:
     magnitude = np.abs(cross)
     tiny = TINY_FLOAT32 if magnitude.dtype == np.float32 else TINY
     return cross / (magnitude + (floor * magnitude.mean() + tiny))
+
+
+def cycle_of(samples: Array, longest: int) -> Cycle:
+    """The shortest lag, up to `longest`, at which the sound is about as like itself as at any."""
+    longest = min(longest, 2 * len(samples) // 3)
+    centred = samples - moving_mean(samples, 2 * longest + 1)
+    products = autocorrelation(centred, fast_length(len(samples) + longest))[: longest + 1]
+    heads, tails = (np.cumsum(part**2, dtype=float)[::-1][: longest + 1] for part in (centred, centred[::-1]))
+    likeness = products / (np.sqrt(heads * tails) + TINY)
+    likeness[: np.argmax(likeness < 0) or len(likeness)] = 0  # Any sound is like itself at the smallest lags.
+    if not (peaks := runs(likeness > CYCLE_SHARE * likeness.max())):
+        return Cycle(0, 0.0)
+    start, stop = peaks[0]
+    return Cycle(start + int(likeness[start:stop].argmax()), float(likeness.max()))
 
 
 def signed_lags(size: int) -> Array:

@@ -22,8 +22,8 @@ def powers_db(powers: Array, floor: float | Array = TINY) -> Array:
     return 10 * np.log10(np.maximum(powers, floor))
 
 
-def amplitudes_db(amplitudes: Array, floor: float = TINY) -> Array:
-    return 2 * powers_db(np.abs(amplitudes), floor)
+def amplitudes_db(amplitudes: Array) -> Array:
+    return 2 * powers_db(np.abs(amplitudes))
 
 
 def powers_of(levels_db: Array) -> Floats:

@@ -9,12 +9,12 @@ import numpy as np
 
 from ..dsp.arrays import Array, Floats, runs
 from ..dsp.decibels import powers_db, powers_of
-from ..glitches.glitch import Glitch
+from ..glitches.glitch import SUSPECTS, Glitch
 from .record import LEVEL_STEP_DB, Fingerprint
 
 # Levels are against each clip's RMS. What happens under these floors is left to the detectors and the spectrum.
 LEVEL_FLOOR_DB, PEAK_FLOOR_DB = -20.0, -40.0
-OLD_PAUSE_DB = -35.0
+OLD_PAUSE_DB = -35.0  # A quieter stretch is a pause.
 FALL_DB = 18.0  # A level that drops this far within 20 ms was cut off.
 END_CELLS = 4  # These are not judged, because models differ in how they start and in whether they flush their end.
 LONGEST_LAG_CELLS = 25
@@ -23,13 +23,13 @@ LAG_MISFIT_SHARE = 0.6  # A lag must cut the misfit to this share, because a ste
 LINED_UP_MISFIT_SHARE = 0.45  # Two outputs line up if they misfit by less than this share of what a wrong lag gives.
 USUAL_CELL_SHARE = 0.8  # The scatter is the change that this share of the cells stays within.
 FAULT_CELLS = 2  # The scatter leaves out the worst cells, or a click in silence would excuse itself.
-STORED_SCATTER_DB = 0.4
+STORED_SCATTER_DB = 0.4  # Storing the levels in steps causes this much of the scatter.
 LEAST_DIP_DB, LEAST_RISE_DB = 9.0, 14.0  # Rounding a denoiser's input has moved one syllable by 7 and 11 dB.
 LIMIT_PER_SCATTER = 25.0  # Another model can agree within 1 dB on most of a clip, and still mute a syllable.
-OLD_FAULT_DB = {"click": 20.0, "dropout": 25.0, "repeat": 15.0}  # A golden's glitch this strong was a real fault.
 LONGEST_CLICK_CELLS, LONGEST_BURST_CELLS = 2, 5
 QUIETEST_GARBAGE_DB = -3.0  # Quieter bursts also come from mixing a little of the noisy input back in.
-LOST_BAND_DB, FAINT_BAND = 10.0, 1e-5
+LOST_BAND_DB, FAINT_BAND = 10.0, 1e-5  # A wide band came or went if it moved this far, over this share of the power.
+# A burst outgrows the old peaks by the first figure plus the second times their scatter, and reaches the third.
 LEAST_BURST_DB, BURST_PER_SCATTER, QUIETEST_BURST_DB = 10.0, 3.0, -15.0
 
 
@@ -167,7 +167,7 @@ class Contours:
                 return True
         cell = self.old.grid.level_cell
         first, last = (cells.start + 1) * cell - self.lag, (cells.stop - 1) * cell - self.lag
-        faults = (fault for fault in self.old.glitches if fault.strength_db >= OLD_FAULT_DB.get(fault.kind, np.inf))
+        faults = (fault for fault in self.old.glitches if fault.strength_db >= SUSPECTS[fault.kind].old_fault)
         return any(fault.start - cell <= first and last <= fault.stop + cell for fault in faults)
 
     def bursts(self) -> list[Glitch]:

@@ -4,25 +4,19 @@ from __future__ import annotations
 
 from .. import finding_of, wording
 from ..clock import Clock
-from ..findings import Finding
-from ..glitches.glitch import Glitch, is_plain
+from ..findings import Finding, rank
+from ..glitches.glitch import SUSPECTS, Glitch, is_plain
 from ..glitches.scan import BLOCK_CELLS
 from ..glitches.whitening import cell_size
 from .envelope import OLD_PAUSE_DB, Contours
 from .record import Fingerprint
 
-# A suspect must be this strong where the golden cannot show what was in its place.
-LEAST_UNTIMED_DB = {"click": 20.0, "dropout": 32.0, "repeat": 25.0, "clipping": 6.0, "block_edges": 16.0}
-# It must outdo the golden's own suspects by this much. Rounding or another seed moves them by less.
-GROWTH_DB = {"click": 5.0, "dropout": 10.0, "repeat": 10.0, "clipping": 5.0, "block_edges": 4.0}
 SAME_PLACE_SECONDS, SAME_EDGE_SECONDS = 0.02, 0.002
 HELD_SECONDS = 0.04  # A streaming model holds back about this much.
 DEEPER_CLIPPING_DB = 1.5
 PADDING_DB = 40.0  # Padding lies this far under the sound before it.
 PLOSIVE_DB, PLOSIVE_HEIGHT_DB = 26.0, -8.0  # A synthetic voice's plosives reach 22 dB, at a height of −16 dB.
 MOST_NEW_GLITCHES = 5
-# Among suspects, flat tops and grids bring about the others, so they stand higher here than in `findings.KINDS`.
-NAMING_ORDER = ("clipping", "block_edges", "repeat", "dropout", "click", "noise", "unexplained")
 
 
 def new_glitches(
@@ -55,7 +49,7 @@ def new_glitches(
 
 def _is_plain_by_itself(glitch: Glitch) -> bool:
     is_faint = glitch.kind == "click" and glitch.height_db < PLOSIVE_HEIGHT_DB
-    return glitch.strength_db >= (PLOSIVE_DB if is_faint else LEAST_UNTIMED_DB[glitch.kind])
+    return glitch.strength_db >= (PLOSIVE_DB if is_faint else SUSPECTS[glitch.kind].untimed)
 
 
 def _is_early_stop(stop: Glitch, pair: Contours, same_timing: bool) -> bool:
@@ -78,12 +72,12 @@ def _is_part_of(glitch: Glitch, other: Glitch, within: float) -> bool:
 
 
 def _outdoes(glitch: Glitch, rivals: list[Glitch]) -> bool:
-    return all(glitch.strength_db > rival.strength_db + GROWTH_DB[glitch.kind] for rival in rivals)
+    return all(glitch.strength_db > rival.strength_db + SUSPECTS[glitch.kind].growth for rival in rivals)
 
 
 def _is_new(glitch: Glitch, pair: Contours) -> bool:
     if glitch.kind == "click":
-        return pair.growth_db(glitch) > GROWTH_DB["click"]
+        return pair.growth_db(glitch) > SUSPECTS["click"].growth
     if glitch.kind == "dropout" and pair.fell_too(glitch):
         return False
     old, moved = pair.old, glitch.later(-pair.lag)
@@ -111,7 +105,7 @@ def _had_its_edges(glitch: Glitch, old: Fingerprint, within: float) -> bool:
 def _named_once(glitches: list[Glitch], new: Fingerprint, within: float) -> list[Glitch]:
     """A gap or a repeat has clicks at its ends and changes the level, so each place gets its most telling name."""
     kept: list[Glitch] = []
-    for glitch in sorted(glitches, key=lambda glitch: (NAMING_ORDER.index(glitch.kind), -glitch.strength_db)):
+    for glitch in sorted(glitches, key=lambda glitch: (rank(glitch.kind), -glitch.strength_db)):
         # Flat tops reach from the first to the last, and can pass for gaps, but not for silent ones.
         rivals = [other for other in kept if other.kind != "clipping" or not _is_silent_gap(glitch, new)]
         if not any(glitch.is_near(other, within) for other in rivals):

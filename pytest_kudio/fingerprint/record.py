@@ -13,7 +13,7 @@ from ..audio.track import Track
 from ..dsp.arrays import TINY_FLOAT32, Array, Floats
 from ..dsp.decibels import power_db, powers_of
 from ..dsp.frames import NOMINAL_RATE
-from ..glitches.glitch import Glitch
+from ..glitches.glitch import SUSPECTS, Glitch
 from ..measure.pitch import fine_frequencies, fine_spectrum
 from .grid import WAVER_EDGES, FingerprintGrid, grid_at, quiet_powers, stored_db
 from .inherited import inherited
@@ -21,7 +21,6 @@ from .rescan import Earlier, peaks_and_suspects
 
 VERSION = "1"
 LEVEL_STEP_DB, WIDE_STEP_DB, NARROW_STEP_DB, FINE_STEP_DB = 1.0, 1.5, 0.05, 0.75
-GLITCH_KINDS = ("click", "dropout", "repeat", "clipping", "block_edges")
 HIGHEST_RATE = 10**8
 BASE64_DIGITS = np.frombuffer(
     (string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/").encode(), np.uint8
@@ -102,7 +101,7 @@ class Fingerprint:
                 _decode(fields["wide"], 1, (grid.frames(length), len(grid.wide_starts))),
                 _decode(fields["mean"], 2, (len(grid.edges) - 1,)),
                 _decode(fields["quiet"], 2, (len(grid.edges) - 1,)),
-                tuple(_parse_glitch(kind, item) for kind in GLITCH_KINDS for item in fields[kind].split(",") if item),
+                tuple(_parse_glitch(kind, item) for kind in SUSPECTS for item in fields[kind].split(",") if item),
                 _decode(fields["waver"], 2, (len(WAVER_EDGES) - 1,)) if "waver" in fields else None,
                 _decode(fields["fine"], 1, fine_frequencies(rate).shape) if "fine" in fields else None,
                 _decode(fields["pair"], 2, (2, len(grid.wide_starts))) if "pair" in fields else None,
@@ -118,7 +117,7 @@ class Fingerprint:
             "rate": self.rate,
             "length": self.length,
             "rms": f"{self.rms_db:.2f}",
-            **{kind: ",".join(map(_glitch_text, self.strongest(kind))) for kind in GLITCH_KINDS},
+            **{kind: ",".join(map(_glitch_text, self.strongest(kind))) for kind in SUSPECTS},
             "mean": _encode(self.mean_db, NARROW_STEP_DB, 2),
             "quiet": _encode(self.quiet_db, NARROW_STEP_DB, 2),
             "cells": _encode(self.cells_db, LEVEL_STEP_DB, 1),

@@ -18,7 +18,7 @@ from .record import FINE_STEP_DB, LEVEL_STEP_DB, WIDE_STEP_DB, Fingerprint
 # Floors are added to both powers, because rounding and chance decide a level under them. They are shares of the clip's.
 CLEAR_FLOOR, LOW_FLOOR, FAINT_FLOOR, FAINTEST_FLOOR = 1e-3, 1e-4, 1e-5, 1e-6
 RUMBLE_HZ, RUMBLE_FACTOR = 50.0, 1000.0  # Hearing fades below mains hum, so the narrow bands' floors rise there.
-BASS_FACTOR = 100.0  # So does that of the lowest wide band, where a denoiser leaves rumble by chance.
+BASS_FACTOR = 100.0  # The floor of the lowest wide band rises too, since a denoiser leaves rumble there by chance.
 NEIGHBOUR_SHARE = 0.03  # A rebuilt phase smears this share of a partial into the bands beside it.
 EDGE_BINS = 2.0  # In one frame it carries about this many bins' worth of power over a wide band's edge.
 FRAME_SHARE = 0.003  # It also smears this share of a frame's power over all bands.

@@ -11,7 +11,7 @@ from ..dsp.decibels import power_db
 from .glitch import Glitch
 
 GAP_CELL_SECONDS = 0.0005
-WINDOW_CELLS = 3  # A window this long fits into any gap of four cells.
+GAP_WINDOW_CELLS = 3  # A window this long fits into any gap of four cells.
 PAST_CELLS = 27  # They cover one period of a very low voice.
 LONGEST_GAP_CELLS = 4000
 BRIEF_HANDICAP = 4.0  # One window alone is often low by chance, so its fall is divided by this.
@@ -30,10 +30,10 @@ def find_gaps(samples: Array, sr: int, cell: int = 0) -> list[Glitch]:
     gaps, stop = [], 0
     for start in np.flatnonzero(falls > 10 ** (WEAKEST_GAP_DB / 10)).tolist():
         if start >= stop:
-            deepest = start + int(falls[start : start + WINDOW_CELLS].argmax())
-            halfway = (power[deepest] * power[max(deepest - 2 * WINDOW_CELLS, 0) : deepest].max(initial=0)) ** 0.5
+            deepest = start + int(falls[start : start + GAP_WINDOW_CELLS].argmax())
+            halfway = (power[deepest] * power[max(deepest - 2 * GAP_WINDOW_CELLS, 0) : deepest].max(initial=0)) ** 0.5
             back = power[deepest : deepest + LONGEST_GAP_CELLS] > halfway
-            stop = deepest + (int(back.argmax()) if back.any() else len(back)) + WINDOW_CELLS - 1
+            stop = deepest + (int(back.argmax()) if back.any() else len(back)) + GAP_WINDOW_CELLS - 1
             first = start + int(np.argmax(power[start : deepest + 1] < halfway))
             gaps.append(Glitch("dropout", first * cell, stop * cell, power_db(falls[deepest])))
     return gaps
@@ -46,12 +46,12 @@ def flat_runs(samples: Array, ripple: float, shortest: int) -> list[Span]:
 
 def _falls(power: Array) -> Array:
     """A voice dies down after each pulse, so a gap must outlast such a valley, or lie below the last one."""
-    padded = np.r_[np.full(PAST_CELLS + 1, GAP_FLOOR_POWER), power, np.full(2 * WINDOW_CELLS, power[-1])]
+    padded = np.r_[np.full(PAST_CELLS + 1, GAP_FLOOR_POWER), power, np.full(2 * GAP_WINDOW_CELLS, power[-1])]
 
     def window(later: int) -> Array:
-        return padded[PAST_CELLS + 1 + later * WINDOW_CELLS - (later < 0) :][: len(power)]
+        return padded[PAST_CELLS + 1 + later * GAP_WINDOW_CELLS - (later < 0) :][: len(power)]
 
-    past = [window(later) for later in range(-1, -PAST_CELLS // WINDOW_CELLS - 1, -1)]
+    past = [window(later) for later in range(-1, -PAST_CELLS // GAP_WINDOW_CELLS - 1, -1)]
     is_click = past[0] > CLICK_RISE * reduce(np.maximum, past[2:])
     lasting = np.minimum(past[0], np.maximum(past[1], past[2])) / reduce(np.maximum, map(window, range(3)))
     brief = reduce(np.minimum, past) / power / BRIEF_HANDICAP
@@ -60,6 +60,6 @@ def _falls(power: Array) -> Array:
 
 def _window_variances(samples: Array, cell: int) -> Array:
     cells = samples[: len(samples) // cell * cell].reshape(-1, cell).astype(np.float64)
-    window = np.full(WINDOW_CELLS, 1 / (WINDOW_CELLS * cell))
+    window = np.full(GAP_WINDOW_CELLS, 1 / (GAP_WINDOW_CELLS * cell))
     means = np.convolve(np.einsum("ij->i", cells), window, "valid")
     return np.maximum(np.convolve(np.einsum("ij,ij->i", cells, cells), window, "valid") - means**2, 0)

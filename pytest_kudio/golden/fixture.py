@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import wording
 from ..audio.cache import AudioCache
-from ..audio.container import Audio, AudioLike, checked_rate, needed_rate
+from ..audio.container import Audio, AudioLike, needed_rate
 from ..audio.pair import Pair
 from ..compare.policy import ScoreKeywords, read_keywords
 from ..compare.sources import in_order
@@ -194,7 +194,7 @@ class Golden:
         from .checks.processor import check_processor
 
         checked_processor(processor, "check_processor")
-        rate, settings = needed_rate(checked_rate(sr), "check_processor"), self._settled(mode, tolerance, None)
+        rate, settings = needed_rate(sr, "check_processor"), self._settled(mode, tolerance, None)
         _refuse_unused_delay(tolerance, False)
         if settings.mode.has_bar and mode is not None:
             raise ValueError(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import wording
-from ..audio.container import checked_rate, needed_rate
+from ..audio.container import needed_rate
 from ..audio.pair import side
 from ..dsp.arrays import Floats
 from ..errors import AudioError
@@ -73,7 +73,7 @@ class LevelProbe:
     def __init__(
         self, process: Process, sr: float, levels: Iterable[float], holds: Sequence[int] = HOLD_SECONDS
     ) -> None:
-        self.sr = needed_rate(checked_rate(sr), "dynamics")
+        self.sr = needed_rate(sr, "dynamics")
         self.levels = sorted({checked_number(level, "a level") for level in levels})
         if self.sr < LEAST_DYNAMICS_RATE:
             raise ValueError(

@@ -17,7 +17,7 @@ PerChannel: TypeAlias = Any
 
 FLOOR_DB = -180.0  # This is 30 bits down. Under it lies float64's own rounding of a sine, which differs between CPUs.
 FLOOR_POWER = 10 ** (FLOOR_DB / 10)
-FIGURE_DECIMALS = 9  # FigureMapping are rounded, so that a level of 0 dB reads exactly 0.
+FIGURE_DECIMALS = 9  # Figures are rounded, so that a level of 0 dB reads exactly 0.
 
 
 class FigureMapping(Mapping[str, Any]):

@@ -8,7 +8,7 @@ from ..audio.container import Audio, AudioLike
 from ..audio.speakers import LOW_FREQUENCY, UNKNOWN, USUAL, at_the_sides
 from ..audio.track import Track
 from ..dsp.arrays import Floats
-from ..dsp.correlation import convolve_centred
+from ..dsp.correlation import convolve_centred, kernel_of
 from ..dsp.decibels import power_db
 from ..errors import AudioError
 from .figures import measurable
@@ -62,7 +62,7 @@ def _k_filter(rate: int) -> Floats:
     hz = np.fft.rfftfreq(2 * round(K_FILTER_SECONDS * rate), 1 / rate)
     z = np.exp(2j * np.pi * np.minimum(hz / K_FILTER_RATE, 0.5))
     response = np.prod([np.polyval(zeros, z) / np.polyval(poles, z) for zeros, poles in K_FILTER], axis=0)
-    return np.fft.fftshift(np.fft.irfft(response))
+    return kernel_of(response)
 
 
 def _block_powers(track: Track, rate: int) -> Floats:

@@ -10,9 +10,8 @@ import numpy as np
 from ..audio.pair import side
 from ..audio.track import Track
 from ..dsp.arrays import Floats, moving_mean
-from ..dsp.correlation import autocorrelation
+from ..dsp.correlation import cycle_of
 from ..dsp.decibels import amplitudes_db
-from ..dsp.frames import fast_length
 from ..errors import AudioError
 from .figures import floored_db
 from .probe import Probe, Process
@@ -99,8 +98,10 @@ class ResamplerProbe:
             envelope = envelope + sine.removed_from(output) ** 2
         if self._passed(hz, output).is_alias:  # Images beat with each other, which has a period too.
             return None
-        lag = _period(envelope)
-        return None if lag is None else round(lag * sine.hz / self.output_sr * self.sr / hz)
+        cycle = cycle_of(moving_mean(envelope, LEAST_BLOCK // 4), len(envelope) // 2)
+        if cycle.likeness < BLOCK_LIKENESS or cycle.samples < LEAST_BLOCK:
+            return None
+        return round(cycle.samples * sine.hz / self.output_sr * self.sr / hz)
 
     def _run(self, samples: Floats) -> Floats:
         output = self._probe(samples)
@@ -150,18 +151,6 @@ class ResamplerProbe:
     def _is_image(self, hz: float, spur_hz: float, spectrum: Spectrum) -> bool:
         images = folded(hz + self.sr * np.arange(-MOST_IMAGES, MOST_IMAGES + 1), self.output_sr)
         return bool(np.abs(images - spur_hz).min() < spectrum.bin_hz)
-
-
-def _period(envelope: Floats) -> int | None:
-    smooth = moving_mean(envelope, LEAST_BLOCK // 4)
-    likeness = autocorrelation(smooth - smooth.mean(), fast_length(2 * len(smooth)))[: len(smooth) // 2]
-    first_dip = int(np.argmax(likeness < 0))
-    later = likeness[first_dip:]
-    if not first_dip or later.max() < BLOCK_LIKENESS * likeness[0]:
-        return None
-    rise = first_dip + int(np.argmax(later > 0.8 * later.max()))  # Later peaks are multiples of the period.
-    lag = rise + int(np.argmax(likeness[rise : rise + rise // 2 + 1]))
-    return lag if lag >= LEAST_BLOCK else None
 
 
 def interpolation_order(passband: list[ToneReply], sr: int, output_sr: int) -> int | None:

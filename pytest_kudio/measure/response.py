@@ -142,7 +142,7 @@ class SweepProbe:
         mix: Iterable[float] | None = None,
         ring_outs: Sequence[int] = RING_OUT_SECONDS,
     ) -> None:
-        self.sr = needed_rate(checked_rate(sr), "a frequency response")
+        self.sr = needed_rate(sr, "a frequency response")
         self.output_sr = checked_rate(output_sr) or self.sr
         self.top_hz = min(self.sr, self.output_sr) / 2
         self.length_ratio = 1.0  # This is the last output's duration over its input's.

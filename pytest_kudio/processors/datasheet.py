@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import wording
 from ..alignment.delay import measure_alignment
-from ..audio.container import checked_rate, needed_rate
+from ..audio.container import needed_rate
 from ..audio.signals import Signals
 from ..audio.track import Track, correlation
 from ..dsp.arrays import Floats, rms_of, runs
@@ -26,18 +26,19 @@ from ..measure.probe import Probe
 from ..measure.response import ChannelResponse, SweepProbe
 from ..measure.tone import ToneReading
 from .figures import PURE_DB, text_of
+from .probes import PROBE_TONE_HZ
 from .processor import Processor, checked_processor
 
 Readings: TypeAlias = Iterator[tuple[str, float]]
 Section: TypeAlias = Callable[["Bench"], Readings]
 
-TONE_HZ, HIGH_TONE_SHARE = 997, 0.10414  # Neither tone divides a usual rate. The high one is 4999 Hz at 48 kHz.
+HIGH_TONE_SHARE = 0.10414  # Like the probes' tone, it divides no usual rate. It is 4999 Hz at 48 kHz.
 QUIET_AMPLITUDE, IMPULSE_AMPLITUDE = 0.1, 0.5
 THIRD_OCTAVES_HZ = [
     round(base * decade) for decade in (1, 10, 100, 1000) for base in (20, 25, 31.5, 40, 50, 63, 80, 100, 125, 160)
 ]
 OCTAVES_HZ = (125, 250, 500, 1000, 2000, 4000, 8000)
-HIGHEST_RATE_SHARE = 0.45
+TOP_RATE_SHARE = 0.45
 SURE_SHARE = 0.1  # A gain that noise or distortion may have moved by more than this share is absent.
 CORNER_DB, MOST_CORNERS = 10 * np.log10(2), 4  # A response with more -3 dB points is a comb's or a room's.
 PHASE_RANGE_DB = 40  # Further under the highest gain, the group delay says nothing of the sound.
@@ -45,16 +46,16 @@ THD_LEVELS_DB = (-40, -20, -1)
 CURVE_LEVELS_DB = range(-72, 1, 6)
 LINEAR_DB = 0.2  # A processor whose gain differs by less between three levels has no curve.
 INSTANT_MS = 2.0  # A gain that settles this fast both ways is a waveshaper's, behind a filter at most.
-IMPULSE_SECONDS = (4, 16)  # The second is played if the response has not died away in the first.
+IMPULSE_CLIP_SECONDS = (4, 16)  # The second is played if the response has not died away in the first.
 WOBBLE_SECONDS, SETTLING_SECONDS = (5, 25), 1  # The second is played if the tone changes, and no period shows.
-TAIL_SHARE = 1e-6  # An impulse response ends where it stays under this share of its peak.
+ENDED_SHARE = 1e-6  # An impulse response ends where it stays under this share of its peak.
 SHORTEST_DECAY_SECONDS = 0.05  # A shorter decay is the ringing of a filter.
 LISTED_ECHOES = 3
 WIDEST_DECAY_STEP_SECONDS = 0.1  # Echoes that lie further apart are heard one by one, and not as a decay.
-LEAST_CENTS = 2.0
+LEAST_LISTED_CENTS = 2.0
 # A pitch shifter's output holds no copy of its input, so these figures would only read its grains.
 WAVEFORM_FIGURES = ("latency", "polarity", "echo", "pre-delay", "group delay")
-# A latency counts if the noise comes out this much alike, or if the impulse response peaks this soon after it.
+# A latency is listed if the output correlates this well with the noise, or if the impulse peaks this soon after it.
 NOISE_CORRELATION, RISE_SECONDS = 0.05, 0.01
 
 
@@ -82,7 +83,7 @@ class Datasheet(Mapping[str, float]):
 
 def datasheet(processor: Processor, sr: float) -> Datasheet:
     """Measure a processor at its defaults. A figure that does not apply, or lies under the noise floor, is absent."""
-    bench = Bench(checked_processor(processor, "datasheet"), needed_rate(checked_rate(sr), "a datasheet"))
+    bench = Bench(checked_processor(processor, "datasheet"), needed_rate(sr, "a datasheet"))
     sheet = Datasheet(bench.read(Bench.SECTIONS))
     if not any(key.startswith(("gain", "echo", "curve")) for key in sheet) and not np.any(bench.impulse_responses):
         raise AudioError("the output is silent: check that the processor returns its result")
@@ -97,7 +98,8 @@ class Bench:
             raise ValueError(f"a datasheet needs a rate of {LEAST_DYNAMICS_RATE} Hz or more, not {sr}")
         self.processor, self.sr, self._signals = processor, sr, Signals(sr)
         self._play = Probe(processor, sr, sr)
-        self._wobble_hz = sr / round(sr / TONE_HZ)  # Its aliases land on its harmonics, and so cannot beat with it.
+        # The aliases of this tone land on its harmonics, and so cannot beat with it.
+        self._wobble_hz = sr / round(sr / PROBE_TONE_HZ)
 
     def read(self, sections: Iterable[Section]) -> dict[str, float]:
         figures = {key: float(f"{value:.6g}") + 0.0 for section in sections for key, value in section(self)}
@@ -137,7 +139,7 @@ class Bench:
             for (on, _), (index, response) in zip(_named(responses), enumerate(responses), strict=True):
                 if count > 1 and (source or index):
                     on = f", {_channel(source, count)} to {_channel(index, len(responses))}"
-                yield from _response_figures(response, on, HIGHEST_RATE_SHARE * self.sr)
+                yield from _response_figures(response, on, TOP_RATE_SHARE * self.sr)
 
     @cached_property
     def _is_noisy(self) -> bool:
@@ -145,7 +147,7 @@ class Bench:
 
     @cached_property
     def impulse_responses(self) -> Floats:
-        for seconds in IMPULSE_SECONDS:
+        for seconds in IMPULSE_CLIP_SECONDS:
             outputs = self._play(self._signals.impulse(seconds, amplitude=IMPULSE_AMPLITUDE)) / IMPULSE_AMPLITUDE
             outputs -= np.median(outputs[:, -self.sr // 4 :], axis=1, keepdims=True)
             middle, end = (np.abs(part).max() for part in np.array_split(outputs, 4, axis=1)[1::2])
@@ -173,7 +175,7 @@ class Bench:
         for (on, response), (arrivals, are_distinct) in zip(
             _named(self.impulse_responses), self._arrivals, strict=True
         ):
-            sounding = np.flatnonzero(np.abs(response) > TAIL_SHARE * np.abs(response).max())
+            sounding = np.flatnonzero(np.abs(response) > ENDED_SHARE * np.abs(response).max())
             if not len(sounding) or np.ptp(sounding) < SHORTEST_DECAY_SECONDS * self.sr:
                 continue
             gaps = np.diff([arrival.sample for arrival in arrivals])
@@ -201,7 +203,7 @@ class Bench:
             if wobble is None:
                 continue
             cents = 1200 * np.log2(wobble.hz / self._wobble_hz)
-            if abs(cents) > max(LEAST_CENTS, wobble.depth_cents / 2 if wobble.is_restless else 0):
+            if abs(cents) > max(LEAST_LISTED_CENTS, wobble.depth_cents / 2 if wobble.is_restless else 0):
                 yield f"pitch{on}", cents
             elif wobble.rate_hz:  # A pitch shifter's own flutter is no modulation.
                 yield f"modulation rate{on}", wobble.rate_hz
@@ -231,8 +233,10 @@ class Bench:
 
     def distortion(self) -> Readings:
         for level_db in THD_LEVELS_DB:
-            for on, tone in self._tones(TONE_HZ, level_db):
-                clear = [power for order, power in tone.harmonics.items() if tone.spectrum.stands_out(order * TONE_HZ)]
+            for on, tone in self._tones(PROBE_TONE_HZ, level_db):
+                clear = [
+                    power for order, power in tone.harmonics.items() if tone.spectrum.stands_out(order * PROBE_TONE_HZ)
+                ]
                 if (thd_db := power_db(sum(clear))) > PURE_DB:
                     yield f"THD at {level_db} dBFS{on}", thd_db
         for on, tone in self._tones(round(HIGH_TONE_SHARE * self.sr), THD_LEVELS_DB[-1]):

@@ -66,9 +66,9 @@ FIGURES = {
 }
 LAST_RANK = 13
 
-CLEAR_STEPS = 3.0  # A figure that moved by this many times its precision may be named as the cause of others.
+CLEAR_PRECISIONS = 3.0  # A figure that moved by this many times its precision may be named as the cause of others.
 PLAIN_SHARE = 0.45  # A figure for the whole, such as `decay`, stands for its bands if it moved this share as much.
-SHIFT_SHARE = 0.4  # A response has shifted if shifting the old one leaves at most this share of the change.
+SHIFT_LEFT_SHARE = 0.4  # A response has shifted if shifting the old one leaves at most this share of the change.
 SHIFT_RANGE_DB = 24.0  # Only gains this near to the highest show that, since a stopband has no shape.
 STEEP_OCTAVES = 0.5
 REVERB_BANDS = 4  # A reverb decays in at least this many octaves.
@@ -117,7 +117,7 @@ class FigureMove:
         """The move in units of the figure's precision. One that came or went may have only crossed a threshold."""
         old, new = (self.figure.absent if value is None else value for value in (self.old, self.new))
         if old is None or new is None:
-            return CLEAR_STEPS if self.figure.rank <= FIGURES["release"].rank else 1.0
+            return CLEAR_PRECISIONS if self.figure.rank <= FIGURES["release"].rank else 1.0
         return abs(new - old) / (self.figure.precision + self.figure.share * (abs(old) + abs(new)) / 2)
 
 
@@ -136,7 +136,8 @@ def leading_moves(old: Values, new: Values) -> list[FigureMove]:
     moves = [_most_telling(own) for own in by_word.values()]
 
     def order(move: FigureMove) -> tuple[bool, int, float]:
-        return move.steps < CLEAR_STEPS, LAST_RANK if _only_follows(move, old, new) else move.figure.rank, -move.steps
+        rank = LAST_RANK if _only_follows(move, old, new) else move.figure.rank
+        return move.steps < CLEAR_PRECISIONS, rank, -move.steps
 
     return sorted(moves, key=order)
 
@@ -163,7 +164,7 @@ def _only_follows(move: FigureMove, old: Values, new: Values) -> bool:
     if move.name.startswith("echo"):  # A reverb's later reflections come and go with its decay.
         first = FigureMove("echo time", FIGURES["echo time"], old.get("echo time"), new.get("echo time"))
         decay = FigureMove("decay", FIGURES["decay"], old.get("decay"), new.get("decay"))
-        return _is_reverb(old) and _is_reverb(new) and first.steps <= CLEAR_STEPS <= decay.steps
+        return _is_reverb(old) and _is_reverb(new) and first.steps <= CLEAR_PRECISIONS <= decay.steps
     if move.figure.word == "curve":  # Without a release it is a waveshaper's, which is known by its distortion.
         changes = _changes(old, new, "curve")
         is_gain = bool(changes) and np.ptp(changes) < EVEN_DB
@@ -206,6 +207,6 @@ def is_shifted(old: Values, new: Values, ratio: float, top_hz: float = math.inf,
             for gains_db in (*(np.interp(np.log(at), np.log(old_hz), old_db) for at in (hz, hz / ratio)), new_db)
         )
         change, left = np.abs(now - kept), np.minimum(np.abs(now - kept), np.abs(now - shifted))
-        if change.max(initial=0) > least_db and np.linalg.norm(left) < SHIFT_SHARE * np.linalg.norm(change):
+        if change.max(initial=0) > least_db and np.linalg.norm(left) < SHIFT_LEFT_SHARE * np.linalg.norm(change):
             return True
     return False

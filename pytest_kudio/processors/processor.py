@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..audio.container import Audio, checked_rate, needed_rate, to_numpy
+from ..audio.container import Audio, needed_rate, to_numpy
 from ..dsp.arrays import Array, Floats
 from ..errors import AudioError, DependencyError
 from ..keywords import checked_count
@@ -203,7 +203,7 @@ def checked_processor(processor: object, function: str) -> Processor:
 
 
 def _rate(sr: object) -> int:
-    return needed_rate(checked_rate(sr), "a processor")
+    return needed_rate(sr, "a processor")
 
 
 @contextmanager

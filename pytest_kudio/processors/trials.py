@@ -36,7 +36,7 @@ STREAM_SECONDS, DEFAULT_STREAM_SECONDS = 0.7, 2.5  # The defaults get longer, so
 
 TAIL_SECONDS = (1, 2, 4, 8, 16, 32)  # The silence is doubled while the output has not ended.
 FALLING_TAIL_SECONDS = 4  # A tail that still falls after this long is a decay. The defaults get the longest.
-LEVEL_SHARE = 0.9  # A tail whose level keeps this share while the silence doubles does not fall.
+UNFALLEN_SHARE = 0.9  # A tail whose level keeps this share while the silence doubles does not fall.
 ENDED_PEAK = 1e-6
 # A burst this faint stands for the end of a long decay. It is far enough above the subnormals for any tap of a FIR.
 FAINT_BURSTS = {"faint float32 burst": 1e-24, "faint float64 burst": 1e-285}
@@ -49,15 +49,16 @@ RATE_SHARES = {"echo time": 0.02, "pre-delay": 0.05, "modulation rate": 0.03} | 
 RATE_SAMPLES = 3  # A time may also be rounded by this many samples of the lower rate.
 CLOSE_ARRIVALS_MS = 3
 UNWARPED_SHARE = 1 / 16  # Above this share of the rate, every digital filter differs from its design.
-LEAST_SHIFT_DB, SHAPE_SHARE = 0.7, 0.8  # A shift changes a gain this much, and this share of the range lies that low.
+LEAST_SHIFT_DB = 0.7  # A response counts as shifted only if some gain has changed by this much.
+SHAPE_SHARE = 0.8  # This share of the gains' range must lie under `UNWARPED_SHARE` of the rate to show a shift.
 DECAY_BAND_HZ = 250
 # A shorter latency may be a FIR's, and one of 2^n or 3 * 2^n samples a frame's. Both are rightly fixed in samples.
 LONGEST_FIR_SECONDS = 0.025
 
 MOVE_TONES_HZ, MOVE_AMPLITUDE = (110, 997), 0.2
 MOVE_BLOCK, MOVE_SHARES = 256, (0.3, 0.7)
-MOVE_SECONDS = (0.5, 0.107, 0.113, 0.131, 0.15)  # These lie between the moves, which so meet other phases of the tones.
-STEP_SHARE = 0.01  # A step of this share of the output's peak, or -40 dB, is heard. A smoother of 2 ms stays under it.
+MOVE_SECONDS = (0.5, 0.107, 0.113, 0.131, 0.15)  # The gaps between moves differ, so each meets another phase.
+HEARD_STEP_SHARE = 0.01  # A step of this share of the output's peak is heard. A smoother of 2 ms stays under it.
 STEP_TIMES, STEP_REACH = 4, 16  # A step is this many times the roughness within so many samples.
 
 
@@ -183,9 +184,9 @@ def tail(processor: Processor, case: Case) -> str | None:
         if case.variant == "faint float32 burst" and (output.astype(np.float32) != output).any():
             return None  # It computes in float64.
         levels.append(rms_of(end.ravel() / amplitude))
-        is_falling = levels[-1] < LEVEL_SHARE * levels[-2]
+        is_falling = levels[-1] < UNFALLEN_SHARE * levels[-2]
         earlier, later = (rms_of(part.ravel() / amplitude) for part in np.array_split(end, 2))
-        if (seconds > 1 and not end.any()) or (is_falling and later < LEVEL_SHARE * earlier and seconds >= patience):
+        if (seconds > 1 and not end.any()) or (is_falling and later < UNFALLEN_SHARE * earlier and seconds >= patience):
             return None
         if not is_falling and (amplitude < 1 or np.abs(end).max() < ENDED_PEAK or _is_idle(processor, sr, levels[-1])):
             return None
@@ -193,7 +194,7 @@ def tail(processor: Processor, case: Case) -> str | None:
         raise AudioError("the processor returned no samples")
     if is_falling:
         return None
-    how = "grows" if levels[-1] * LEVEL_SHARE > levels[-2] else "does not die away"
+    how = "grows" if levels[-1] * UNFALLEN_SHARE > levels[-2] else "does not die away"
     return (
         f"the output {how} after the input stops: it is at {amplitude_db(np.abs(end).max()):.0f} dBFS after {seconds} s"
     )
@@ -293,7 +294,7 @@ def automation(processor: Processor, case: Case) -> str | None:
 
     output = played(low, high)
     peak = max(np.abs(output).max(initial=0), ENDED_PEAK)
-    if (steps := _steps(output, STEP_SHARE * peak)).any():
+    if (steps := _steps(output, HEARD_STEP_SHARE * peak)).any():
         # A bit crusher or a square tremolo makes steps of its own.
         own = max(_roughness(played(value, value)).max() for value in (low, high))
         if count := int(np.sum(steps > 2 * own)):

@@ -12,6 +12,7 @@ from ... import finding_of
 from ...audio.track import Track
 from ...clock import Clock
 from ...dsp.arrays import Array
+from ...dsp.correlation import cycle_of
 from ...dsp.decibels import amplitude_db
 from ...findings import Finding
 from ..clicks import OWN_CELLS, find_clicks
@@ -21,12 +22,12 @@ from ..listing import dropouts, few_or_first
 from ..repeats import LONGEST_FRAME_SECONDS, find_repeats, likely_splices, repeat_between
 from ..scan import ScanBlock, scaled_block
 from ..whitening import SPLICE_SAMPLES, Whitened
-from .context import KEENNESS, SIDE_SECONDS, carries_on, cycle_of, is_own_edge, side_levels
+from .context import KEENNESS, SIDE_SECONDS, carries_on, is_own_edge, side_levels
 
 # Recordings have small ticks of their own, from lips, keys and edits. So a spike at the lower of these heights, against
 # the clip's RMS, must tower more over the sound beside it than one at the higher.
 TICK_HEIGHTS_DB, TICK_TOWERS_DB = (-14.0, 8.0), (35.0, 26.0)
-PURE_DB, PURE_TOWER_DB = -51.0, 20.0  # Whitening leaves less than this of a tone, which has no ticks.
+WHITENED_TONE_DB, PURE_TOWER_DB = -51.0, 20.0  # Whitening leaves less than this of a tone, which has no ticks.
 LONE_TOWER_DB = 15.0  # In a stretch that is known to have changed, a click needs to tower less.
 FAINTEST_CLICK_DB = -47.0  # The corners of a linear envelope lie further under the RMS.
 WIDE_CELLS = 7  # The two ends of a short frame hide each other, so the search is run again this much coarser.
@@ -111,7 +112,7 @@ def _towers(samples: Array, spike: Glitch, height_db: float, clock: Clock) -> bo
     if spike.strength_db <= PURE_TOWER_DB or height_db < FAINTEST_CLICK_DB:
         return False
     level_db = amplitude_db(side_levels(samples, spike.start, spike.stop, clock)[:, 0].max())
-    is_pure = height_db - spike.strength_db < level_db + PURE_DB
+    is_pure = height_db - spike.strength_db < level_db + WHITENED_TONE_DB
     return is_pure or bool(spike.strength_db > np.interp(height_db, TICK_HEIGHTS_DB, TICK_TOWERS_DB))
 
 

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from typing import NamedTuple
 
 import numpy as np
 
 from ...audio.track import FLOAT64_WOBBLE, Track
 from ...clock import Clock
-from ...dsp.arrays import TINY, Array, Span, dot, moving_mean, rms_of, runs, spans
-from ...dsp.correlation import autocorrelation
-from ...dsp.frames import fast_length, frames_of
+from ...dsp.arrays import TINY, Array, Span, dot, rms_of, spans
+from ...dsp.correlation import cycle_of
+from ...dsp.frames import frames_of
 from ..periods import EXAMINED_SAMPLES, PREDICTOR_ORDER, innovation
 from ..repeats import LONGEST_FRAME_SECONDS
 from ..whitening import SPLICE_SAMPLES
@@ -34,13 +33,7 @@ FULL_SWING = 0.8  # The edge of a naive sawtooth or square covers this share of 
 MOST_JUMPS_SHARE = 0.25  # If more of the steps are such edges, with no flats between them, it is a high tone.
 STEP_SLACK, MOST_STEPS = 0.05, 64  # Small steps are this near to whole multiples of the resolution, even as float32.
 FEWEST_ROUNDED_STEPS = 4  # A wave with no more steps from bottom to top is a square or a very high tone.
-CYCLE_SHARE = 0.7  # A tone with block edges reaches this share of its best likeness after one cycle.
 EDGED_LIKENESS = 0.8  # A wave that is this like itself has its edges in every cycle.
-
-
-class Cycle(NamedTuple):
-    samples: int
-    likeness: float  # This is the highest correlation of the sound with itself, at any lag.
 
 
 def side_levels(samples: Array, start: int, stop: int, clock: Clock) -> Array:
@@ -177,17 +170,3 @@ def jump_rate(track: Track) -> float:
     for steps in map(np.diff, track.blocks()):
         jumps, moves = jumps + int(np.count_nonzero(np.abs(steps) > least)), moves + int(np.count_nonzero(steps))
     return jumps / len(track) if jumps <= MOST_JUMPS_SHARE * len(track) or 2 * moves <= len(track) else 0.0
-
-
-def cycle_of(samples: Array, longest: int) -> Cycle:
-    """The shortest lag, up to `longest`, at which the sound is about as like itself as at any."""
-    longest = min(longest, 2 * len(samples) // 3)
-    centred = samples - moving_mean(samples, 2 * longest + 1)
-    products = autocorrelation(centred, fast_length(len(samples) + longest))[: longest + 1]
-    heads, tails = (np.cumsum(part**2, dtype=float)[::-1][: longest + 1] for part in (centred, centred[::-1]))
-    likeness = products / (np.sqrt(heads * tails) + TINY)
-    likeness[: np.argmax(likeness < 0) or len(likeness)] = 0  # Any sound is like itself at the smallest lags.
-    if not (peaks := runs(likeness > CYCLE_SHARE * likeness.max())):
-        return Cycle(0, 0.0)
-    start, stop = peaks[0]
-    return Cycle(start + int(likeness[start:stop].argmax()), float(likeness.max()))

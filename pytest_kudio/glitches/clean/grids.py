@@ -10,18 +10,19 @@ from ...audio.rounding import on_pcm16_grid
 from ...audio.track import PCM16_STEP, Track
 from ...clock import Clock
 from ...dsp.arrays import Floats, Span, covered, runs
+from ...dsp.correlation import cycle_of
 from ...dsp.frames import frames_of
 from ..edges import find_block_edges
 from ..glitch import Glitch
 from ..periods import EXAMINED_SAMPLES, FEWEST_BLOCKS, MOST_EDGES_IN_BLOCK, PREDICTOR_ORDER, find_period, spikiness
 from ..scan import ScanBlock
-from .context import KEENNESS, SAME_LEVEL_RATIO, SIDE_SECONDS, cycle_of, dies_away, is_new_note, jump_rate, side_levels
+from .context import KEENNESS, SAME_LEVEL_RATIO, SIDE_SECONDS, dies_away, is_new_note, jump_rate, side_levels
 
 FLOAT32_POWER = 1e-9  # Under this share of its power, a tone's spikes are those of floating-point rounding.
 LOST_BESIDE_SHARE = 0.1  # Between neighbours over this share of the RMS, a sample is not zero by chance.
 LOST_SPIKINESS = 3.0  # Such a sample counts as much as a plain kink.
 CYCLIC_LIKENESS = 0.5  # A sound that is this like itself has a cycle.
-ROUGH_LIKENESS = 0.2  # Less will do where a period has several edges, as in a riff of buzzy notes.
+ROUGH_LIKENESS = 0.2  # A lower likeness is enough where a period has several edges, as in a riff of buzzy notes.
 EDGES_TRIED = 16
 STOPPED_SHARE = 0.1  # A sound that stops falls to this share of its level. A reverb that is reset falls by less.
 EDGE_SHARE = 0.3  # Chance stays below this share of the highest edge.

@@ -12,7 +12,7 @@ from ...dsp.decibels import amplitude_db
 from ...findings import Finding
 from .context import dies_away, jump_rate, quarters
 
-SILENT_PEAK = 10 ** (-90 / 20)  # This is one step of 16 bits.
+SILENT_SWING = 10 ** (-90 / 20)  # This is one step of 16 bits.
 DC_SHARE = 0.05  # Most recordings have an offset under this share of their RMS.
 MEAN_SIGMAS = 4.0  # The mean of a short stretch of noise stays within this many standard errors.
 MEAN_DECAY = 0.98  # The mean of a plucked string or a reverb falls below this share from each quarter to the next.
@@ -21,7 +21,7 @@ FEWEST_RESTING = 0.15  # Kicks and pulses have a mean, but rest at zero for this
 
 def silence(track: Track, clock: Clock) -> list[Finding]:
     low, high = track.extremes
-    if (swing := (high - low) / 2) >= SILENT_PEAK:
+    if (swing := (high - low) / 2) >= SILENT_SWING:
         return []
     how = f"silent: it peaks at {amplitude_db(swing):.0f} dBFS" if swing > FLOAT64_WOBBLE else "silent"
     return [finding_of.silence(clock.place(0, len(track), len(track)), how)]
@@ -29,7 +29,7 @@ def silence(track: Track, clock: Clock) -> list[Finding]:
 
 def dc_offset(track: Track) -> list[Finding]:
     offset, deviation = track.mean, track.variance**0.5
-    least = max(DC_SHARE * deviation, SILENT_PEAK, MEAN_SIGMAS * deviation / len(track) ** 0.5)
+    least = max(DC_SHARE * deviation, SILENT_SWING, MEAN_SIGMAS * deviation / len(track) ** 0.5)
     if abs(offset) <= least or not _is_steady(track, least):
         return []
     # Each jump of a naive wave falls up to half a sample early, which shifts the mean.

@@ -12,8 +12,8 @@ from ...compare.snapshot import Snapshot
 from ...dsp.decibels import power_db
 from ...findings import Finding, merged
 from ...fingerprint.envelope import LEAST_BURST_DB, Contours
-from ...fingerprint.glitches import GROWTH_DB, LEAST_UNTIMED_DB, new_glitches
-from ...glitches.glitch import Glitch
+from ...fingerprint.glitches import new_glitches
+from ...glitches.glitch import SUSPECTS, Glitch
 from ...glitches.periods import FEWEST_BLOCKS
 from ...metrics.energy import SUPPRESSION
 from ..settings import Settings
@@ -38,7 +38,10 @@ def model_changes(
         if _is_leftover(old, new, index):
             # What is left may sound like anything. Only a click is too short to show in the suppression.
             fingerprints[index] = before
-            if now.peaks_db.max() > before.peaks_db.max() + max(now.rms_db - before.rms_db, 0) + GROWTH_DB["click"]:
+            if (
+                now.peaks_db.max()
+                > before.peaks_db.max() + max(now.rms_db - before.rms_db, 0) + SUSPECTS["click"].growth
+            ):
                 own = [finding for finding in new_glitches(before, now, new.sr) if finding.kind == "click"]
         elif _is_another_model(old, index, scores):
             contours = Contours(before, now)
@@ -73,7 +76,7 @@ def _is_bared(glitch: Glitch, contours: Contours) -> bool:
         return int(np.count_nonzero(now > before + LEAST_BURST_DB)) < FEWEST_BLOCKS
     if glitch.kind == "click" and not contours.is_filtered(1):  # A golden cannot show the plosives of a band it lacks.
         return glitch.strength_db + glitch.height_db < BARED_CLICK_DB
-    return glitch.kind in ("click", "dropout") and glitch.strength_db < LEAST_UNTIMED_DB[glitch.kind]
+    return glitch.kind in ("click", "dropout") and glitch.strength_db < SUSPECTS[glitch.kind].untimed
 
 
 def other_sound_db(old: Snapshot, new: Snapshot, index: int, settings: Settings) -> float:
