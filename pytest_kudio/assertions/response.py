@@ -98,7 +98,7 @@ class _Breach:
         return found.about(self.channel.index if self.channel.count > 1 else None)
 
     def __str__(self) -> str:
-        return f"{self.gain_db:.2f} dB at {self.hz:.6g} Hz{self.channel.on}"
+        return f"{round(self.gain_db, 2) + 0.0:.2f} dB at {self.hz:.6g} Hz{self.channel.on}"
 
 
 def assert_frequency_response(

@@ -26,11 +26,11 @@ CLOSE_UP_REACH = 5  # Along its other axis, it reaches this far around the limit
 MOST_CLOSE_UPS = 10  # This bounds the size of a failure with hundreds of limits.
 
 THINNEST_BOX = 3  # A limit at one place is drawn this thick, or it would not show.
-HAIRLINE = 0.2
-FAR_OUTSIDE = 1e5  # A close-up cuts its curves off. Browsers draw lines to places further away wrongly.
-MOST_LABELS = 4
-# A label's room is judged for a phone, where it takes the largest share of the frame.
-LETTER_WIDTH, LINE_HEIGHT = 2.4, 9
+HAIRLINE = 0.2  # A browser draws nothing for a box with no width or height.
+FAR_OUTSIDE = 1e5  # A close-up cuts its curves off. A point is held this near, so that none is infinite.
+MOST_LABELS = 4  # More would bury the curve.
+PHONE_FRAME_PIXELS = 275
+LETTER_WIDTH, LINE_HEIGHT = 2.4, 9  # These are shares of a phone's frame, in percent.
 
 
 @dataclass(frozen=True)
@@ -100,19 +100,28 @@ class Axis:
 
 @dataclass(frozen=True)
 class Label:
+    """Its room is judged for a phone, where it takes the largest share of the frame."""
+
     text: str
-    left: float  # This is the place of its middle.
+    left: float  # This is the place of its mark.
     down: float
 
-    @classmethod
-    def near(cls, text: str, left: float, down: float) -> Label:
-        """It is moved sideways as far as it takes to stay in the picture."""
-        reach = min(LETTER_WIDTH * len(text) / 2, 50)
-        return cls(text, round(min(max(left, reach), 100 - reach), 2), round(down, 2))
+    @property
+    def _reach(self) -> float:
+        return min(LETTER_WIDTH * len(self.text) / 2, 50)
+
+    @property
+    def _middle(self) -> float:
+        return min(max(self.left, self._reach), 100 - self._reach)
+
+    @property
+    def shift_pixels(self) -> int:
+        """How far it is moved sideways to stay in the picture."""
+        return round((self._middle - self.left) / 100 * PHONE_FRAME_PIXELS)
 
     def overlaps(self, other: Label) -> bool:
-        reach = LETTER_WIDTH * (len(self.text) + len(other.text)) / 2
-        return abs(self.down - other.down) < LINE_HEIGHT - 1 and abs(self.left - other.left) < reach
+        is_level = abs(self.down - other.down) < LINE_HEIGHT - 1
+        return is_level and abs(self._middle - other._middle) < self._reach + other._reach
 
 
 @dataclass(frozen=True)
@@ -207,7 +216,7 @@ class Chart:
         labels: list[Label] = []
         for breach, mark in zip(self.breaches[:MOST_LABELS], marks, strict=False):
             away = LINE_HEIGHT if breach.y < breach.nearest_allowed[1] else -LINE_HEIGHT
-            choices = [Label.near(breach.label, mark.left, mark.down + step) for step in (away, -away)]
+            choices = [Label(breach.label, mark.left, round(mark.down + step, 2)) for step in (away, -away)]
             choices = [own for own in choices if 0 < own.down < 100 - LINE_HEIGHT / 3]
             free = [own for own in choices if not any(map(own.overlaps, (*labels, *marks)))]
             labels += (free if labels else [*free, *choices])[:1]
