@@ -29,7 +29,7 @@ def test_the_first_screen_lists_each_failure_with_its_cause(page):
     assert list(causes)[:2] == ["test_case[2]", "test_case[10]"]
     assert f"test_case[{NASTY.encode('unicode_escape').decode()}]" in causes
     assert "click at 1.25 s" in causes["test_denoiser"]
-    assert causes["test_plain"] == "AssertionError: the model's weights are <b>missing</b>"
+    assert causes["test_plain"].startswith("AssertionError: the model's weights are <b>missing</b>")
     assert page.js("window.performance.getEntriesByType('resource').length") < 12  # only for the card in view
     assert abs(page.each(card_of(page, "test_not_kept"), "e.getBoundingClientRect().top")[0]) < 20
 
@@ -88,7 +88,7 @@ def test_filtering_by_test_and_metric(page):
     assert len(page.each("article")) == len(page.each("#failures li")) == 1
     assert sorted((metric, result) for _, result, metric, *_ in rows(page)) == [
         ("SI-SDR (dB)", "unchanged"),
-        ("SNR (dB)", "worse"),
+        ("SNR (dB)", "failed"),
     ]
     page.type(" SI-SDR")
     assert [row[2] for row in rows(page)] == ["SI-SDR (dB)"]

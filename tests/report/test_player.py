@@ -96,6 +96,7 @@ def test_zoom_goes_down_to_samples(page):
 
 def test_each_of_many_clicks_plays_and_a_part_that_is_not_held_says_so(page):
     card, seconds = card_of(page, "test_eight_clicks"), 55 / 3
+    page.click(f"{card} [data-action=loop]")
     page.type("4")
     page.click(f"{card} .overview", 0.9 / seconds)
     assert np.flatnonzero(last_heard(page)) == pytest.approx([0.1 * 48000], abs=0.03 * 48000)
