@@ -15,7 +15,7 @@ from ...dsp.decibels import amplitude_db
 from ...dsp.frames import faded, fast_length
 from ...findings import Finding, merged
 from ..fitting.evidence import CHANCE_SIGMAS, MOST_COMPONENTS, SLIVER_SHARE
-from ..fitting.fit import Effect, Fit
+from ..fitting.fit import WORST_SPAN_SAMPLES, Effect, Fit
 from ..scene import SAME_WAVEFORM, Scene
 
 ECHO_OVER_RINGING = 0.7  # A peak under this share of the strength at the nearest lags is the ringing of a filter.
@@ -75,10 +75,11 @@ def _move_echo(scene: Scene, index: int) -> list[Finding]:
     for delay in dict.fromkeys([round(scene.expected.nearest(direct.delay)), direct.delay]):
         y, known = (delayed(z, -delay, len(x)) for z in (scene.observed[index], scene.known[index].astype(float)))
         # The rivals are a plain filter, and an output that its own past predicts, as in a held note once it has begun.
-        fits = [_fitted_copies(y, known, x, list(product(sides, (*lags, sum(lags))))) for sides in ((x, y), (x,), (y,))]
-        left, *rivals = (np.var((y * known - gains @ copies)[sum(lags) :]) for gains, copies in fits)
-        gains, copies = fits[0]
-        is_needed = min(rivals) > max(left / RIVAL_MISFIT**2, SLIVER_SHARE * np.var(y))
+        lefts = []
+        for sides in ((x,), (y,), (x, y)):
+            gains, copies = _fitted_copies(y, known, x, list(product(sides, (*lags, sum(lags)))))
+            lefts.append(np.var((y * known - gains @ copies)[sum(lags) :]))
+        is_needed = min(lefts[:2]) > max(lefts[2] / RIVAL_MISFIT**2, SLIVER_SHARE * np.var(y))
         if is_needed and 2 * abs(gains[0]) * np.std(x) > np.std(y):
             scene.model[index], scene.interpolated = gains @ copies / gains[0], True
             return [finding_of.moved_echo(*lags, scene.clock.sr)]
@@ -87,10 +88,10 @@ def _move_echo(scene: Scene, index: int) -> list[Finding]:
 
 def _moved_lags(x: Floats, y: Floats, nearest: int) -> tuple[int, int] | None:
     """The lags of an echo before and now. The signal's own cepstrum is on both sides, so only they are left over."""
-    size, length = fast_length(max(len(x), len(y))), min(len(x), len(y)) // 2
+    length = min(len(x) // 2, len(y) // 2, WORST_SPAN_SAMPLES)
     if length <= nearest:
         return None
-    had, has = (_cepstrum(side, size)[:length] for side in (x, y))
+    had, has = (_cepstrum(side[: 2 * length], fast_length(2 * length))[:length] for side in (x, y))
     ends = (nearest + int(find((has - had)[nearest:])) for find in (np.argmin, np.argmax))
     new, old = sorted(ends, key=lambda lag: abs(had[lag]))
     # A moved echo keeps its level, and leaves nothing behind.
