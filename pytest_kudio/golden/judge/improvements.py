@@ -51,7 +51,9 @@ def model_changes(
     found = sound_changes(old, replace(new, fingerprints=tuple(fingerprints)), settings, timed, in_step)
     correlations = [value for value in old.correlations + new.correlations if value is not None]
     is_in_tune = bool(old.correlations and new.correlations) and min(correlations) >= IN_TUNE_CORRELATION
-    return [finding for finding in found if not (is_in_tune and finding.kind == "pitch")] + merged(clicks)
+    if is_in_tune and "pitch" not in settings.tolerance:
+        found = [finding for finding in found if finding.kind != "pitch"]
+    return found + merged(clicks)
 
 
 def _is_leftover(old: Snapshot, new: Snapshot, index: int) -> bool:
