@@ -21,7 +21,7 @@ def test_scores_are_properties_where_the_family_allows_them(project, family, arg
             kudio_golden.check(CLEAN, OUT, SR, name="bell \\a")
             kudio.assert_snr_at_least(CLEAN, OUT, 30)
     """)
-    result = project.run(UPDATE, "--junitxml=out.xml", "-o", f"junit_family={family}", *arguments)
+    result = project.run_here(UPDATE, "--junitxml=out.xml", "-o", f"junit_family={family}", *arguments)
     result.assert_outcomes(passed=1, failed=1)
     suite = ElementTree.parse(project.path / "out.xml").find("testsuite")
     holder, suffix = suite.find("testcase"), ""

@@ -28,17 +28,17 @@ FILES = [
 def test_every_setting_holds_in_every_form_of_file(project, name, text):
     (project.path / name).write_text(text)
     project.write(CHECK)
-    project.run(UPDATE, "--strict-config").assert_outcomes(passed=1)
-    project.run(GAIN=1.5).assert_outcomes(passed=1)  # This needs both the mode and the tolerances.
+    project.run_here(UPDATE, "--strict-config").assert_outcomes(passed=1)
+    project.run_here(GAIN=1.5).assert_outcomes(passed=1)  # This needs both the mode and the tolerances.
     assert not list(project.path.rglob("*.npy"))
 
 
 def test_an_override_wins_over_the_file(project):
     (project.path / "pyproject.toml").write_text("[tool.pytest]\n" + TOML.format(100, TOLERANCES))
     project.write(CHECK)
-    project.run(UPDATE, "-n1").assert_outcomes(passed=1)
+    project.run_here(UPDATE, "-n1").assert_outcomes(passed=1)
     assert list(project.path.rglob("*.npy"))
-    project.run("-o", "kudio_mode=strict", GAIN=1.5).assert_outcomes(failed=1)
+    project.run_here("-o", "kudio_mode=strict", GAIN=1.5).assert_outcomes(failed=1)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_an_override_wins_over_the_file(project):
 def test_a_wrong_option_is_a_usage_error(project, arguments, message):
     (project.path / "misspelt.ini").write_text("[pytest]\nkudio_tolerence = snr=1")
     (project.path / "misspelt.toml").write_text("[tool.pytest.ini_options]\nkudio-keep-audio = 1")
-    result = project.run(*arguments.split())
+    result = project.run_here(*arguments.split())
     assert result.ret == pytest.ExitCode.USAGE_ERROR
     assert message in result.stderr.str()
 
@@ -69,7 +69,7 @@ def test_a_wrong_option_is_a_usage_error(project, arguments, message):
 @pytest.mark.parametrize("flag", [UPDATE, PRUNE, REPORT])
 def test_a_run_of_no_test_says_that_the_flag_did_nothing(project, flag):
     project.write(CHECK)
-    project.run(flag, "--collect-only").stdout.fnmatch_lines(["No test was run, so *"])
+    project.run_here(flag, "--collect-only").stdout.fnmatch_lines(["No test was run, so *"])
 
 
 def test_a_marker_that_no_golden_reads_is_refused(project):
@@ -86,6 +86,6 @@ def test_a_marker_that_no_golden_reads_is_refused(project):
         class TestMisspelt:
             def test_plain(self): pass
     """)
-    result = project.run()
+    result = project.run_here()
     result.assert_outcomes(passed=1, failed=1, errors=1)
     result.stdout.fnmatch_lines(["*did you mean 'mode'*", "*this test does not use kudio_golden*"])
