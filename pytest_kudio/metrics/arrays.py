@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..dsp.arrays import Array, Floats
+from ..dsp.arrays import Array, Floats, spans
 from ..dsp.frames import frames_of
+
+FRAMES_IN_CACHE = 64  # The spectra of this many frames fit into the processor's cache.
 
 # A reader gives the samples from `start` to `stop` of one signal, with zeros past its ends.
 Reader = Callable[[int, int], Any]
@@ -34,11 +36,14 @@ class ArrayLibrary:
 
 
 def _band_powers(frames: Floats, window: Floats, edges: Array) -> Floats:
-    padded = np.zeros((len(frames), 2 * len(window)))  # numpy is slower where it has to pad the frames itself.
-    np.multiply(frames, window, out=padded[:, : len(window)])
-    squares = np.ascontiguousarray(np.fft.rfft(padded)).view(np.float64)[:, : 2 * edges[-1] + 1] ** 2
-    sums = np.add.reduceat(squares, 2 * edges, axis=1)[:, :-1]
-    return np.ascontiguousarray((sums * (np.diff(edges) > 0)).T)  # `reduceat` gives an empty band its first item.
+    # numpy is slower where it has to pad the frames itself.
+    padded, sums = np.zeros((FRAMES_IN_CACHE, 2 * len(window))), np.empty((len(edges), len(frames)))
+    for start, stop in spans(len(frames), FRAMES_IN_CACHE):
+        np.multiply(frames[start:stop], window, out=padded[: stop - start, : len(window)])
+        parts = np.ascontiguousarray(np.fft.rfft(padded[: stop - start])).view(np.float64)
+        parts *= parts
+        sums[:, start:stop] = np.add.reduceat(parts, 2 * edges, axis=1).T
+    return sums[:-1] * (np.diff(edges) > 0)[:, None]  # `reduceat` gives an empty band its first item.
 
 
 NUMPY = ArrayLibrary(
@@ -47,5 +52,5 @@ NUMPY = ArrayLibrary(
     windows=frames_of,
     band_powers=_band_powers,
     tiny=1e-60,
-    frames_at_once=256,  # This many fit into the processor's cache.
+    frames_at_once=256,
 )

@@ -26,11 +26,12 @@ _LEAST_EXACT_SHARE = 1e-5  # Above 50 dB, subtracting the target from the whole 
 
 def sdr(channel: Channel) -> float:
     _require_measurable(channel)
-    systems, energy = _halves(*_correlations(channel)), channel.processed.power * len(channel)
-    target = sum(_explained_energy(*system, energy) for system in systems) / 2
+    energy = channel.processed.power * len(channel)
+    systems = _halves(*_correlations(channel), energy)
+    target = sum(map(_explained_energy, systems)) / 2
     if energy - target > _LEAST_EXACT_SHARE * energy:
         return decibels(target, energy - target)
-    even, odd = (_solve(*system) for system in systems)
+    even, odd = map(_solve, systems)
     return decibels(target, _residual_energy(channel, np.concatenate([even + odd, (even - odd)[::-1]]) / 2))
 
 
@@ -76,28 +77,33 @@ def _reference_spectra(reference: Track, start: int, stop: int) -> tuple[Array, 
     return heads, (heads * np.fft.rfft(blocks)).sum(axis=0)
 
 
-def _halves(column: Floats, target: Floats) -> list[tuple[Floats, Floats]]:
-    """A symmetric Toeplitz system splits into two of half the size, for the even and the odd part of the filter."""
+def _halves(column: Floats, target: Floats, energy: float) -> Floats:
+    """A symmetric Toeplitz system splits into two of half the size, for the even and the odd part of the filter.
+
+    Each is given as its matrix, with its target as a last row and column.
+    """
     half = len(column) // 2
     toeplitz = frames_of(np.concatenate([column[half - 1 : 0 : -1], column[:half]]), half, 1)[::-1]
     hankel = frames_of(column[:0:-1], half, 1)
-    front, back = target[:half], target[: half - 1 : -1]
-    return [(toeplitz + hankel, front + back), (toeplitz - hankel, front - back)]
+    systems = np.empty((2, half + 1, half + 1))
+    for system, combine in zip(systems, (np.add, np.subtract), strict=True):
+        combine(toeplitz, hankel, out=system[:-1, :-1])
+        system[-1, :-1] = system[:-1, -1] = combine(target[:half], target[: half - 1 : -1])
+        system[-1, -1] = 4 * energy  # Any corner above the explained energy keeps it positive definite.
+    return systems
 
 
-def _explained_energy(matrix: Floats, target: Floats, energy: float) -> float:
-    """`target @ solve(matrix, target)`. Where it is precise, a bordered Cholesky factor gives it in half the time."""
-    bordered = np.empty((len(target) + 1,) * 2)
-    bordered[:-1, :-1] = matrix
-    bordered[-1] = bordered[:, -1] = np.append(target, 4 * energy)  # Any corner above the result will do.
+def _explained_energy(system: Floats) -> float:
+    """The target times the solution. Where the Cholesky factor is precise, its last row gives that in half the time."""
     with suppress(np.linalg.LinAlgError):
-        factor = np.linalg.cholesky(bordered.T)  # LAPACK copies a transposed matrix faster.
-        if factor.diagonal()[:-1].min() ** 2 > _LEAST_PIVOT_SHARE * matrix[0, 0]:
+        factor = np.linalg.cholesky(system.T)  # LAPACK copies a transposed matrix faster.
+        if factor.diagonal()[:-1].min() ** 2 > _LEAST_PIVOT_SHARE * system[0, 0]:
             return dot(factor[-1, :-1], factor[-1, :-1])
-    return dot(_solve(matrix, target), target)
+    return dot(_solve(system), system[-1, :-1])
 
 
-def _solve(matrix: Array, target: Array) -> Array:
+def _solve(system: Floats) -> Array:
+    matrix, target = system[:-1, :-1], system[-1, :-1]
     try:
         return np.linalg.solve(matrix, target)
     except np.linalg.LinAlgError:
