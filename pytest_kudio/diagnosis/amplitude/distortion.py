@@ -7,11 +7,10 @@ import numpy as np
 from ... import finding_of
 from ...dsp.arrays import dot
 from ...dsp.decibels import amplitude_db, power_db
-from ..fitting.evidence import CLEAR_ODDS
 from ..fitting.fit import Effect, Fit
 from .clipping import blurred_clipping
 from .curves import fit_curve
-from .envelope import KNOT_PARAMETERS
+from .envelope import KNOT_PARAMETERS, curve_effect
 
 SHAPE_KNOTS = 48  # The curve has this many on each side of zero, closer together near it.
 CLEARLY_SMOOTH = 0.5  # Resampling rounds off clipping too, so a curve must leave less than this share of its error.
@@ -40,15 +39,7 @@ def _distortion(fit: Fit) -> Effect | None:
     below_db = power_db(slope**2 * dot(x, x) / len(x)) - power_db(float(np.var(x + curve - slope * x)))
     gain_db = amplitude_db(fit.gain * slope)
     finding = finding_of.distortion(below_db, f"a smooth nonlinearity, at a gain of {gain_db:+.1f} dB")
-    return Effect(
-        (finding,),
-        curve,
-        2 * SHAPE_KNOTS * KNOT_PARAMETERS,
-        gain=fit.gain,
-        includes_gain=True,
-        approximate=True,
-        odds=CLEAR_ODDS,
-    )
+    return curve_effect(fit, finding, curve, 2 * SHAPE_KNOTS * KNOT_PARAMETERS)
 
 
 def _is_staircase(fit: Fit) -> bool:

@@ -47,10 +47,11 @@ def changing_level(fit: Fit) -> Effect | None:
     start, stop = int(changed[0]), int(changed[-1]) + 1
     finding = finding_of.changing_gain(low, high, fit.clock.place(start, stop))
     parameters = KNOT_PARAMETERS * len(signal) / _knot_samples(fit)
-    return _curve_effect(fit, finding, change * signal, 4 + parameters)
+    return curve_effect(fit, finding, change * signal, 4 + parameters)
 
 
-def _curve_effect(fit: Fit, finding: Finding, adds: Floats, parameters: float) -> Effect:
+def curve_effect(fit: Fit, finding: Finding, adds: Floats, parameters: float) -> Effect:
+    """A fitted curve, which holds the plain gain too."""
     return Effect((finding,), adds, parameters, gain=fit.gain, includes_gain=True, approximate=True, odds=CLEAR_ODDS)
 
 
@@ -116,4 +117,4 @@ def modulation(fit: Fit) -> Effect | None:
         _, period, curve = max(*whole, (0.99 * saved, period, curve), key=lambda found: found[0])
     low, high = (amplitude_db(max(abs(fit.gain * (1 + end)), 1e-3)) for end in (curve.min(), curve.max()))
     finding, parameters = finding_of.modulation(period, low, high, fit.clock.sr), 2 + KNOT_PARAMETERS * CYCLE_KNOTS
-    return _curve_effect(fit, finding, curve * signal, parameters)
+    return curve_effect(fit, finding, curve * signal, parameters)

@@ -152,6 +152,9 @@ class Fit:
         """The power over the trusted samples, of a signal that is zero outside them."""
         return dot(samples, samples) / max(int(np.count_nonzero(self.trusted)), 1)
 
+    def named(self, kind: str) -> list[Finding]:
+        return [finding for effect in self.effects.values() for finding in effect.findings if finding.kind == kind]
+
     def added(self, *kinds: str) -> Floats:
         """The sum of what the causes of these kinds add; a single zero if there are none."""
         effects = [effect for effect in self.effects.values() if any(f.kind in kinds for f in effect.findings)]

@@ -27,7 +27,7 @@ REPEATING_LIKENESS = 0.7  # In a reference that repeats, one block correlates th
 
 def block_edges(fit: Fit) -> Effect | None:
     # Gaps that recur have been named already, and masking them would itself be periodic.
-    if any(f.kind == "block_edges" for effect in fit.effects.values() for f in effect.findings):
+    if fit.named("block_edges"):
         return None
     spikes = spikiness(fit.residual[span := fit.worst_span(EXAMINED_SAMPLES)], fit.rounding_power / 30)
     # Blocks that were cut before a change of speed are whole samples long only at the reference's speed.
@@ -39,7 +39,7 @@ def _edges(fit: Fit, span: slice, spikes: Floats, ratio: float) -> Effect | None
     if (found := find_period(spikes[places])) is None:
         return None
     period, phase = found
-    if any(f.kind == "echo" and abs(f.value - period) < 3 for effect in fit.effects.values() for f in effect.findings):
+    if any(abs(echo.value - period) < 3 for echo in fit.named("echo")):
         return None  # The clip's abrupt start comes back with each echo.
     within = (np.round((np.arange(len(fit.model)) - span.start) / ratio).astype(int)) % period
     ruins = _ruined(fit, span.start + places, within, period, phase)
