@@ -30,8 +30,11 @@ def printable(text: str) -> str:
 
 def gist(test: str, message: str) -> str:
     """An error's first words. A module that could not be collected has them in its last line."""
-    text = message if "::" in test else message.rpartition("\n")[2]
-    return " ".join(text.split())[:GIST_CHARACTERS]
+    first, _, rest = message.partition("\n")
+    if "::" not in test:
+        return message.rpartition("\n")[2]
+    # Some messages, such as numpy's, start on the line below the exception's name.
+    return " ".join(f"{first} {rest}".split())[:GIST_CHARACTERS] if first.rstrip().endswith(":") else first
 
 
 def listing(state: str, goldens: list[str], colour: str, most: int | None = None) -> list[SummaryLine]:

@@ -156,7 +156,7 @@ def test_a_damaged_golden_of_the_revision_changes_no_outcome(project, monkeypatc
     result.stdout.fnmatch_lines(["Goldens against HEAD: 1 file unreadable", "  unreadable: * at HEAD: *corrupt*"])
 
 
-def test_what_cannot_work_is_refused_with_its_remedy_before_any_test(project, monkeypatch, tmp_path):
+def test_what_cannot_work_is_refused_with_its_remedy_before_any_test(project, monkeypatch):
     def refusal(*arguments, **environment):
         result = project.run_here(*arguments, **environment)
         assert (result.ret, result.stdout.str()) == (pytest.ExitCode.USAGE_ERROR, "")
@@ -171,8 +171,8 @@ def test_what_cannot_work_is_refused_with_its_remedy_before_any_test(project, mo
     assert "git is not installed" in refusal(REPORT, BASE, PATH="")
     for revision in ("nowhere", ""):
         assert re.search(f"unknown revision '{revision}'.*fetch it", refusal(REPORT, f"--kudio-base={revision}"))
-    repository.git("clone", "--depth=1", project.path.as_uri(), tmp_path / "shallow")
-    monkeypatch.chdir(tmp_path / "shallow")
+    repository.git("clone", "--depth=1", project.path.as_uri(), project.path / "shallow")
+    monkeypatch.chdir(project.path / "shallow")
     remedy = re.search("is shallow.*?`(.*?)`", refusal(REPORT, "--kudio-base=HEAD^"))[1]
     assert project.paste(remedy).returncode == 0
     assert project.run_here(REPORT, "--kudio-base=HEAD^").ret == 0
