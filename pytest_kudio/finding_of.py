@@ -151,7 +151,7 @@ def cut_off(how: str, place: Place | None = None) -> Finding:
 
 
 def pause(place: Place, was_seconds: float) -> Finding:
-    message = f"a pause of {place.duration:.2f} s at {place.moment}, where the golden's longest is {was_seconds:.2f} s"
+    message = f"a pause of {place.duration:.2f} s at {place.moment}, where the golden has at most {was_seconds:.2f} s"
     return _finding("pause", message, place.duration, place)
 
 

@@ -10,10 +10,10 @@ from ..diagnosis.failures import evidence_of, judge_pair
 from ..findings import merged, next_step
 from ..keywords import checked_tolerance
 from ..metrics.wer import ONLY_ENGLISH, Transcribe, wer_by
-from ..results import Score
 from ..speech.findings import word_findings
 from ..speech.words import MOST_WRONG_SHARE
 from ..verdict import Verdict, conclude, failed, passed
+from .limits import Limit
 
 __tracebackhide__ = True
 
@@ -32,7 +32,7 @@ def assert_says(
         comparison = compare(pair, Policy()).scored([metric])
         hearings = [own.without_doubts() for own in comparison.measurements[0].whole().hearings.values()]
         rates = tuple(own.error_rate for own in hearings)
-        scores = (Score(metric.name, metric.title, "", rates, f"at most {most:g}", direction=metric.direction),)
+        scores = (Limit(high=most).score(metric.name, metric.title, rates),)
         headline = f"the word error rate is {metric.format(max(rates))}"
         if max(rates) <= most:
             return passed(headline, scores)

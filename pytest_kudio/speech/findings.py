@@ -13,7 +13,7 @@ MOST_SLIPS, MOST_QUOTED_WORDS, CONTEXT_WORDS = 4, 12, 6
 
 
 def word_findings(hearing: Hearing, slips: Sequence[Slip]) -> list[Finding]:
-    """One that names these slips, and one more if the last words are missing, as they are from a cut-off ending."""
+    """One that names these slips, and one more if they leave out the end of the text, as a cut-off ending does."""
     if not slips:
         return []
     words = words_of(hearing.text)
@@ -21,8 +21,10 @@ def word_findings(hearing: Hearing, slips: Sequence[Slip]) -> list[Finding]:
     start, stop = max(slips[0].start - CONTEXT_WORDS, 0), slips[0].stop + CONTEXT_WORDS
     where = f', in "{"... " * (start > 0)}{_shortened(words[start:stop])}{" ..." * (stop < len(words))}"'
     found = [finding_of.words(named + where * bool(hearing.heard), hearing.text, hearing.heard)]
-    if hearing.heard and slips[-1].stop == len(words) and not slips[-1].heard:
-        found.append(finding_of.cut_off(f"it stops after {_quoted(words[: slips[-1].start][-1:])}"))
+    last = slips[-1]
+    said, heard = (re.sub(r"\W", "", own).lower() for own in ("".join(words[last.start :]), last.heard))
+    if hearing.heard and last.stop == len(words) and said != heard and said.startswith(heard):
+        found.append(finding_of.cut_off(f"it stops after {_quoted(words_of(hearing.heard)[-1:])}"))
     return found
 
 

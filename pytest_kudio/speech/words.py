@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -72,9 +73,10 @@ def normalised(text: str) -> str:
 
 @cache
 def _normaliser(is_english: bool) -> Any:
-    if is_english:
-        return require("whisper_normalizer.english", PURPOSE, "asr").EnglishTextNormalizer()
-    return require("whisper_normalizer.basic", PURPOSE, "asr").BasicTextNormalizer(preserve_marks=True)
+    with warnings.catch_warnings():  # Python warns of one of its docstrings, which would fail a run under -W error.
+        warnings.simplefilter("ignore")
+        english, basic = (require(f"whisper_normalizer.{name}", PURPOSE, "asr") for name in ("english", "basic"))
+    return english.EnglishTextNormalizer() if is_english else basic.BasicTextNormalizer(preserve_marks=True)
 
 
 def checked_text(text: object) -> str:

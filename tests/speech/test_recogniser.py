@@ -60,8 +60,8 @@ def test_noise_says_nothing():
 
 
 def test_long_audio_is_heard_whole():
-    order = np.random.default_rng(27).choice(list(TEXTS), 16)
-    speech = np.concatenate([*map(read, order[:8]), np.zeros(70 * SR), *map(read, order[8:])])
+    order = np.random.default_rng(27).choice(list(TEXTS), 12)
+    speech = np.concatenate([*map(read, order[:6]), np.zeros(80 * SR), *map(read, order[6:])])
     text = " ".join(TEXTS[number] for number in order)
     with pytest.raises(kudio.AudioAssertionError) as failure:
         kudio.assert_says(speech, f"{text} Goodbye.", SR)

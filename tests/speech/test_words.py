@@ -45,6 +45,7 @@ def says(text, heard, **keywords):
         ("Wait fifteen minutes.", "Wait fifty minutes.", '"fifty" is heard for "fifteen"'),
         ("Pay five dollars to me now.", "Pay $5 to me, me now.", '"me" is added after'),
         ("Do not take it today.", "Do not take", 'the ending is cut off: it stops after "take"'),
+        ("Take it tomorrow.", "Take it to", 'the ending is cut off: it stops after "to"'),
         ("Take it (with water) now.", "Take it now.", '"with water" is missing after "it"'),
         ("Take it.", "", '"take it" is missing at the start'),
         ("Не трогай это.", "Трогай это", '"не" is missing'),

@@ -24,6 +24,7 @@ from ...metrics.registry import BUILTIN, resolve
 from ...results import Score
 from ...verdict import Verdict, failed
 from ..explain.causes import explain_change, plain_failure, score_findings
+from ..explain.change import ALONE
 from ..judge.allowance import changed_spans, have_same_waveform
 from ..judge.diff import diff, moved_delays
 from ..judge.scores import (
@@ -34,7 +35,7 @@ from ..judge.scores import (
     tolerance_of,
     with_scores_of_golden,
 )
-from ..judge.speech import ALONE, first_words, loses_words, with_speech_of_one
+from ..judge.speech import first_words, loses_words, with_speech_of_one
 from ..record.entries import pair_entry, sketch_seconds
 from ..record.judgement import ADDS_FINGERPRINT, Judgement
 from ..record.kept import KeptOutputs

@@ -12,7 +12,7 @@ from ...clock import Clock
 from ...compare.snapshot import Snapshot
 from ...findings import Finding
 from ...fingerprint.envelope import Contours
-from ...speech.prosody import Prosody
+from ...speech.prosody import MOST_PAUSES, Prosody
 from ..settings import Settings
 from .chance import mean_lost
 from .diff import Diff
@@ -25,10 +25,13 @@ FILE_SECONDS = 0.25  # A single word varies by a larger share, but by less than 
 # A mean that moves less is not heard as a change, however consistent it is.
 LEAST_DURATION, LEAST_PITCH = math.log(1.05), 100 / CENTS
 RATE_SPREAD = 3.0  # A wrong rate moves pitch and duration by one factor. Their measured changes agree within this.
-# The longest pauses together may grow by this many seconds, and by this share of the longest: a comma's varies most.
-PAUSE_SECONDS, PAUSE_SHARE = 0.55, 0.4
+# A shorter pause is no fault. The second holds for a clip with pauses of its own, which may come at any comma.
+PAUSE_SECONDS, COMMA_PAUSE_SECONDS, OWN_PAUSE_SECONDS = 0.7, 0.95, 0.3
+# The pause at a comma varies most between takes: by up to this factor, or by this many seconds.
+PAUSE_FACTOR, PAUSE_GROWTH_SECONDS = 3.0, 0.95
+SAME_PLACE_SHARE = 0.1  # Two takes reach one word within this share of their length.
 ADDED_TIME_SHARE = 1 / 3  # A pause that adds less of its length to the clip is only a quieter background.
-CUT_OFF_DB, CUT_OFF_RISE_DB = -30.0, 15.0  # An ending this loud, and this much louder than the golden's, is cut off.
+CUT_OFF_DB, CUT_OFF_RISE_DB = -33.0, 12.0  # An ending this loud, and this much louder than the golden's, is cut off.
 HELD_SECONDS = 0.05  # A streaming model loses up to this much of its end.
 
 
@@ -61,25 +64,37 @@ class _Takes:
 
     def faults(self, settings: Settings) -> list[Finding]:
         (was, now), found, clock = self._lengths, [], Clock(self.new.sr, self.new.origin)
-        growth = sum(own[0] for own in self.now.pauses) - sum(own[0] for own in self.before.pauses)
-        longest = self.before.pauses[0][0]
-        if growth > settings.tolerance.get("pause", PAUSE_SECONDS + PAUSE_SHARE * longest) and (
-            now - was > ADDED_TIME_SHARE * growth
-        ):
-            length, start = self.now.pauses[0]
-            place = clock.place(start * (clock.sr or 1), (start + length) * (clock.sr or 1))
-            found.append(finding_of.pause(place, longest))
+        least = COMMA_PAUSE_SECONDS if self.before.pauses[0][0] > OWN_PAUSE_SECONDS else PAUSE_SECONDS
+        for (length, start), share in zip(self.now.pauses, _places(self.now), strict=True):
+            had = self._pause_at(share)
+            most = max(least, min(PAUSE_FACTOR * had, had + PAUSE_GROWTH_SECONDS))
+            most = had + settings.tolerance["pause"] if "pause" in settings.tolerance else most
+            if length > most and now - was > ADDED_TIME_SHARE * (length - had):
+                place = clock.place(start * (clock.sr or 1), (start + length) * (clock.sr or 1))
+                found.append(finding_of.pause(place, had))
         if self.now.ending_db > max(CUT_OFF_DB, self.before.ending_db + CUT_OFF_RISE_DB) and not self._ends_as_before():
             frames = self.new.output.frames
             how = f"it stops in full sound, at {self.now.ending_db:+.0f} dB against its vowels"
             found.append(finding_of.cut_off(how, clock.place(frames - 1, frames)))
         return found
 
+    def _pause_at(self, share: float) -> float:
+        """The golden's pause there. Where it has stored none, one may be as long as the shortest that it has."""
+        pauses = zip(self.before.pauses, _places(self.before), strict=True)
+        near = (length for (length, _), own in pauses if abs(own - share) < SAME_PLACE_SHARE)
+        return max(near, default=self.before.pauses[-1][0] if len(self.before.pauses) == MOST_PAUSES else 0.0)
+
     def _ends_as_before(self) -> bool:
         """As a processor's output does, whose input sets its timing."""
         was, now = self._lengths
         contours = Contours(self.old.fingerprints[0], self.new.fingerprints[0])
         return was == now or (was - now < HELD_SECONDS and contours.line_up and self.old.sr == self.new.sr)
+
+
+def _places(prosody: Prosody) -> list[float]:
+    """For each pause, about what share of the speech comes before it."""
+    pauses = prosody.pauses
+    return [(start - sum(own for own, at in pauses if at < start)) / prosody.seconds for _, start in pauses]
 
 
 def with_prosody(

@@ -12,14 +12,12 @@ from ...errors import GoldenError
 from ...findings import Finding
 from ...speech.findings import word_findings
 from ...speech.words import MOST_WRONG_SHARE, Hearing
+from ..explain.change import ALONE, Key
 from ..settings import Settings
 from .diff import Diff
 from .prosody import with_prosody
 from .trends import MOST_NAMED
 from .words import with_words
-
-Key = tuple[str, str]  # It holds a method and a clip.
-ALONE: Key = ("", "")
 
 
 def with_speech(
