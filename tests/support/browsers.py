@@ -30,6 +30,7 @@ FIREFOX_PREFERENCES = {
     "media.cubeb.force_mock_context": True,  # without a sound card, its audio clock would stand still
 }
 PATIENCE_SECONDS = 20
+BOX = "(r => [r.x, r.y, r.width, r.height])(e.getBoundingClientRect())"
 
 
 class Browser:
@@ -52,11 +53,15 @@ class Browser:
 
     def click(self, selector, share=0.5, drag_to=None):
         """At a share of the element's width."""
-        self.each(selector, "void e.scrollIntoView({block: 'nearest'})")
-        self.settle()
-        ((left, top, width, height),) = self.each(
-            selector, "(r => [r.x, r.y, r.width, r.height])(e.getBoundingClientRect())"
-        )
+        boxes = []
+        # Cards take their true height as they come near the screen, which may move the element again.
+        while len(boxes) < 2 or boxes[-1] != boxes[-2]:
+            assert len(boxes) < 10, f"never at rest: {selector}"
+            self.each(selector, "void e.scrollIntoView({block: 'nearest'})")
+            boxes.append(self.each(selector, BOX))
+            self.settle()
+            boxes.append(self.each(selector, BOX))
+        ((left, top, width, height),) = boxes[-1]
         self.mouse(*(round(left + width * at) for at in (share, drag_to or share)), round(top + height / 2))
 
 
