@@ -114,6 +114,7 @@ def test_the_back_ends_agree(clean, noisy):
     ("metric", "frames"), [("stoi", 400), ("estoi", 6500), ("sdr", 100), ("segsnr", 511), ("pesq", 3000)]
 )
 def test_too_short_is_nan_with_the_reason(clean, noisy, metric, frames, backend):
+    backend = None if metric == "segsnr" else backend  # It has one implementation.
     clean, noisy = (side[np.argmax(clean > 0.1) :] for side in (clean, noisy))  # the clip starts with a pause
     with pytest.warns(kudio.UnmeasurableWarning, match="too short"):
         assert np.isnan(kudio.score(clean[:frames], noisy[:frames], SR, [metric], backend=backend)[metric])
