@@ -44,6 +44,8 @@ CASES = [
     (fault, "wow", 101),
     (reported, "echo", 3000),
     (reported, "echo", 3004),
+    (reported, "limiter", 3002),
+    (reported, "peak", 3001),
     (reported, "zero-phase low-pass", 3007),
     (healthy, "chorus", 1),
     (healthy, "chorus", 201),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ... import finding_of
-from ...dsp.arrays import TINY, Array, Floats, dot, least_squares, moving_mean
+from ...dsp.arrays import TINY, Array, Floats, dot, least_squares, moving_mean, runs
 from ...findings import Finding
 from ..fitting.evidence import CLEAR_ODDS, FEWEST_SAMPLES
 from ..fitting.fit import Effect, Fit
@@ -34,7 +34,8 @@ def _flat_clipping(fit: Fit) -> Effect | None:
     clipped = np.logical_or.reduce(tops)
     rest = np.stack([fit.signal, fit.trusted]) * ~clipped  # The clipped samples have pulled the gain and the offset.
     adds = np.where(clipped, fit.residual, least_squares(rest, fit.residual) @ rest)
-    if not _cuts_peaks(fit, clipped):
+    # A top that is held is evidence in itself, since a limiter only touches it.
+    if not _cuts_peaks(fit, clipped) or not (runs(clipped, shortest=FEWEST_SAMPLES) or _stands_alone(fit, adds)):
         return None
     level = float(np.mean([abs(fit.observed[top][0]) for top in tops]))
     return Effect((_placed(fit, level, np.flatnonzero(clipped)),), adds, 2, ruins=clipped)
@@ -70,6 +71,11 @@ def _cuts_peaks(fit: Fit, clipped: Array) -> bool:
     return bool(is_cut and np.mean(cut * np.abs(cut)) > CLEAR_ODDS * np.mean(error[loud] ** 2))
 
 
+def _stands_alone(fit: Fit, adds: Floats) -> bool:
+    """Whether clipping is most of the error, and no compressor is at work."""
+    return fit.beats_healthy(adds, 1) and not fit.added("gain", "distortion").any()
+
+
 def blurred_clipping(fit: Fit) -> Effect | None:
     """A top that later noise, resampling or a filter keeps from being flat: the model is clipped, then filtered."""
     x = fit.gain * fit.model
@@ -87,7 +93,7 @@ def blurred_clipping(fit: Fit) -> Effect | None:
         level += rise / depth
     cut, places = depth * parts[1] + rise * parts[2], np.flatnonzero(over)
     left = fit.residual - (adds := gain * parts[0] + cut)
-    if abs(depth / (1 + gain) - 1) > CUT_SLACK or len(places) < FEWEST_SAMPLES:
+    if abs(depth / (1 + gain) - 1) > CUT_SLACK or len(places) < FEWEST_SAMPLES or not _stands_alone(fit, adds):
         return None
     if np.sqrt(np.mean(left[places] ** 2)) > LEVEL_SLACK * level:
         return None
