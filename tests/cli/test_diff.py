@@ -189,6 +189,16 @@ def test_a_metric_that_only_some_files_have_keeps_its_own_mean(work):
     assert re.search(r"SNR .*same on 1 file.*\n.*suppression 20.00 dB -> 40.00 dB.*over 1 file", work.diff())
 
 
+def test_a_voice_shows_the_words_that_it_lost(work):
+    for heard in ("do not stop", "do stop"):
+        work.commit()
+        voice = {"voice": [kudio.Audio(SIGNALS.speech(1), SR)]}
+        evaluation = kudio.evaluate(None, voice, text=["Do not stop."], transcribe=lambda *_, own=heard: own, jobs=1)
+        work.record("test", "check_corpus", evaluation, mode="no_worse")
+    assert work.headings() == [("worse", "test")]
+    assert re.search(r'mean WER 0 -> 0.333(.|\n)*"not" is missing', work.diff())
+
+
 def test_values_are_ranked_by_the_way_that_is_better(work):
     for thd_db in (-90, -80):
         work.commit()
