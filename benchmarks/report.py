@@ -6,6 +6,7 @@ To set another release beside this one, name its checkout: python -m benchmarks.
 import json
 import resource
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -66,6 +67,21 @@ def cost_of_a_failure(folder, checkout, material, failures=20):
     return (fail(folder, checkout, failures) - cpu_seconds(folder, checkout)) / failures
 
 
+def cost_of_a_review(folder, checks=200, changed=20):
+    """The CPU that --kudio-base adds to a green run with a report, before and after some goldens are updated."""
+    record(folder, HERE, "16 kHz speech", checks, changed)
+    for command in ("init", "add __kudio__", "-c user.name=a -c user.email=a@example.org commit -m Record"):
+        subprocess.run(["git", *command.split()], cwd=folder, check=True, capture_output=True)
+    plain = cpu_seconds(folder, HERE, "--kudio-report=report")
+    same = cpu_seconds(folder, HERE, "--kudio-report=report", "--kudio-base=HEAD")
+    cpu_seconds(folder, HERE, "--kudio-update-golden", BROKEN="1")
+    taken = cpu_seconds(folder, HERE, "--kudio-report=report", "--kudio-base=HEAD", BROKEN="1")
+    assert (folder / "report/index.html").read_text().count("data-player=") == changed
+    size = sum(path.stat().st_size for path in (folder / "report").rglob("*"))
+    print(f"{checks} goldens pass in {plain:.1f} s of CPU, and in {same:.1f} s against a base that has the same ones.")
+    print(f"Where {changed} differ from the base's, that is {taken:.1f} s, and the report has {size / 1e6:.0f} MB.")
+
+
 def seconds_until_usable(browser, page):
     """From asking for the page until the last failure has been chosen from the list, and is drawn."""
     browser.open("about:blank")
@@ -101,3 +117,5 @@ if __name__ == "__main__":
         record(Path(scratch), HERE, "16 kHz speech", 1000, 200)
         fail(Path(scratch), HERE, 200)
         describe(Path(scratch))
+    with tempfile.TemporaryDirectory() as scratch:
+        cost_of_a_review(Path(scratch))

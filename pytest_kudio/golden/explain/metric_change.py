@@ -94,9 +94,10 @@ class MetricChange:
             return text
         return format(value, sign + (".3g" if sign else ".8g"))
 
-    def mean_texts(self) -> tuple[str, ...]:
+    def mean_texts(self) -> tuple[str, str]:
         """The old and the new mean. That of a side without scores is empty."""
-        return tuple("" if mean is None else f"{self.number(mean)} {self.unit}".rstrip() for mean in self.means)
+        old, new = ("" if mean is None else f"{self.number(mean)} {self.unit}".rstrip() for mean in self.means)
+        return old, new
 
     def difference_text(self, change: ScoreChange) -> str:
         return f"{self.number(change.difference, '+')} {self.unit}".rstrip()
