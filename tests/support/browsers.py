@@ -54,11 +54,10 @@ class Browser:
     def click(self, selector, share=0.5, drag_to=None):
         """At a share of the element's width."""
         boxes = []
-        # Cards take their true height as they come near the screen, which may move the element again.
+        # Cards take their true height as they come near the screen, so one scroll may fall short.
         while len(boxes) < 2 or boxes[-1] != boxes[-2]:
             assert len(boxes) < 10, f"never at rest: {selector}"
             self.each(selector, "void e.scrollIntoView({block: 'nearest'})")
-            boxes.append(self.each(selector, BOX))
             self.settle()
             boxes.append(self.each(selector, BOX))
         ((left, top, width, height),) = boxes[-1]
