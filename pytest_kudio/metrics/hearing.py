@@ -20,7 +20,7 @@ CELLS_PER_SECOND = 100
 JOINT_CELLS = 20  # A joint lies in the quietest stretch of this length, which is longer than the gap in a plosive.
 MARGIN_SAMPLES, WIDE_MARGIN_SAMPLES = RATE // 10, (RATE // 2, RATE // 4)
 # The model hardly ever drops a word that is spoken. It errs most on the first word, where it has nothing to go by.
-GAP_FACTOR, FIRST_WORD_FACTOR = 2.0, 0.5
+GAP_FACTOR, FIRST_WORD_FACTOR = 6.0, 0.5
 PEAK = 0.5  # Each part is brought to this level.
 QUIET_SHARE = 0.003  # A part whose peak is under this share of the clip's is a pause, where a model invents words.
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from .. import finding_of, wording
 from ..findings import Finding
-from .words import Hearing, Slip, words_of
+from .words import Hearing, Slip, letters_of, words_of
 
 MOST_SLIPS, MOST_QUOTED_WORDS, CONTEXT_WORDS = 4, 12, 6
 
@@ -22,7 +22,7 @@ def word_findings(hearing: Hearing, slips: Sequence[Slip]) -> list[Finding]:
     where = f', in "{"... " * (start > 0)}{_shortened(words[start:stop])}{" ..." * (stop < len(words))}"'
     found = [finding_of.words(named + where * bool(hearing.heard), hearing.text, hearing.heard)]
     last = slips[-1]
-    said, heard = (re.sub(r"\W", "", own).lower() for own in ("".join(words[last.start :]), last.heard))
+    said, heard = letters_of("".join(words[last.start :])), letters_of(last.heard)
     if hearing.heard and last.stop == len(words) and said != heard and said.startswith(heard):
         found.append(finding_of.cut_off(f"it stops after {_quoted(words_of(hearing.heard)[-1:])}"))
     return found

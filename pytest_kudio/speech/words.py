@@ -60,6 +60,10 @@ def words_of(text: str) -> list[str]:
     return [word for word in spaced.split() if re.search(r"[\w&%]", word)]
 
 
+def letters_of(text: str) -> str:
+    return re.sub(r"\W", "", text).lower()
+
+
 def is_latin(text: str) -> bool:
     letters = [letter for letter in text if letter.isalpha()]
     return 2 * sum(letter < "\u0250" for letter in letters) >= len(letters)

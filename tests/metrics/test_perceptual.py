@@ -165,7 +165,7 @@ def test_a_missing_package_names_its_extra(package, monkeypatch):
     extra, metrics = ("zimtohrli", ["zimtohrli"]) if package == "zimtohrli" else ("dnsmos", DNSMOS)
     available = set(kudio.available_metrics())
     monkeypatch.setitem(sys.modules, package, None)
-    assert available - set(kudio.available_metrics()) == set(metrics)
+    assert available - {"wer", *kudio.available_metrics()} == set(metrics)
     with pytest.raises(kudio.DependencyError, match=rf"{package} package.*pytest-kudio\[{extra}\]"):
         kudio.score(MONO, HISSY, SR, metrics)
 

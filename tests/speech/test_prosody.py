@@ -94,6 +94,13 @@ def test_a_change_fails_by_its_name_alone(golden, clips, kind, message):
     assert [finding.kind for finding in failure.value.result.findings] == [kind]
 
 
+@pytest.mark.parametrize(("files", "amplitude"), [(FILES, 0.003), (1, 0.02)])
+def test_a_faint_tone_in_all_takes_fails_and_so_does_a_loud_one_in_one(golden, files, amplitude):
+    clips = takes(1)
+    clips[:files] = [clip + amplitude * np.sin(2 * np.pi * 5000 / SR * np.arange(len(clip))) for clip in clips[:files]]
+    assert "added tone" in str(golden.failure(evaluated(clips), mode="on_average"))
+
+
 def test_tolerances_let_a_change_pass_and_are_refused_where_unused(golden):
     changed = evaluated([paused(clip) for clip in takes(1, hz=170, pace=0.8)])
     tolerance = {"duration": 0.3, "pitch": 400, "pause": 1.5}

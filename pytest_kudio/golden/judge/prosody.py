@@ -11,7 +11,7 @@ from ... import finding_of
 from ...clock import Clock
 from ...compare.snapshot import Snapshot
 from ...findings import Finding
-from ...fingerprint.envelope import Contours
+from ...measure.pitch import shift_cents
 from ...speech.prosody import MOST_PAUSES, Prosody
 from ..settings import Settings
 from .chance import mean_lost
@@ -32,7 +32,8 @@ PAUSE_FACTOR, PAUSE_GROWTH_SECONDS = 3.0, 0.95
 SAME_PLACE_SHARE = 0.1  # Two takes reach one word within this share of their length.
 ADDED_TIME_SHARE = 1 / 3  # A pause that adds less of its length to the clip is only a quieter background.
 CUT_OFF_DB, CUT_OFF_RISE_DB = -33.0, 12.0  # An ending this loud, and this much louder than the golden's, is cut off.
-HELD_SECONDS = 0.05  # A streaming model loses up to this much of its end.
+LONE_SHARE, FAINT_DB = 0.2, -30.0  # A tone in no more of the files, and under this level, is chance.
+LATENCY_SECONDS = 0.05  # Two models of one processor differ in length by less than this.
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class _Takes:
         is_jump = abs(change) > FILE_PITCH and (was[0] < now[1] < was[2] or now[0] < was[1] < now[2])
         return None if is_jump else change
 
-    def faults(self, settings: Settings) -> list[Finding]:
+    def faults(self, settings: Settings, is_timed: bool) -> list[Finding]:
         (was, now), found, clock = self._lengths, [], Clock(self.new.sr, self.new.origin)
         least = COMMA_PAUSE_SECONDS if self.before.pauses[0][0] > OWN_PAUSE_SECONDS else PAUSE_SECONDS
         for (length, start), share in zip(self.now.pauses, _places(self.now), strict=True):
@@ -72,7 +73,7 @@ class _Takes:
             if length > most and now - was > ADDED_TIME_SHARE * (length - had):
                 place = clock.place(start * (clock.sr or 1), (start + length) * (clock.sr or 1))
                 found.append(finding_of.pause(place, had))
-        if self.now.ending_db > max(CUT_OFF_DB, self.before.ending_db + CUT_OFF_RISE_DB) and not self._ends_as_before():
+        if not is_timed and self.now.ending_db > max(CUT_OFF_DB, self.before.ending_db + CUT_OFF_RISE_DB):
             frames = self.new.output.frames
             how = f"it stops in full sound, at {self.now.ending_db:+.0f} dB against its vowels"
             found.append(finding_of.cut_off(how, clock.place(frames - 1, frames)))
@@ -84,11 +85,20 @@ class _Takes:
         near = (length for (length, _), own in pauses if abs(own - share) < SAME_PLACE_SHARE)
         return max(near, default=self.before.pauses[-1][0] if len(self.before.pauses) == MOST_PAUSES else 0.0)
 
-    def _ends_as_before(self) -> bool:
-        """As a processor's output does, whose input sets its timing."""
+    @property
+    def has_its_length(self) -> bool:
         was, now = self._lengths
-        contours = Contours(self.old.fingerprints[0], self.new.fingerprints[0])
-        return was == now or (was - now < HELD_SECONDS and contours.line_up and self.old.sr == self.new.sr)
+        return abs(now - was) < LATENCY_SECONDS
+
+    @property
+    def has_faint_background(self) -> bool:
+        return all(own.quiet_db.max() < own.rms_db + FAINT_DB for own in self.new.fingerprints)
+
+    @property
+    def has_its_partials(self) -> bool:
+        was, now = (side.fingerprints[0].fine_db for side in (self.old, self.new))
+        cents = None if was is None or now is None else shift_cents(was, now)
+        return cents is not None and abs(cents) < CENTS * LEAST_PITCH
 
 
 def _places(prosody: Prosody) -> list[float]:
@@ -109,16 +119,24 @@ def with_prosody(
     if not takes:
         return diffs
     durations = {clip: own.duration for clip, own in takes.items()}
-    pitches = {clip: own.pitch for clip, own in takes.items() if own.pitch is not None}
+    # An input sets a processor's timing. The noise that it leaves covers the ending, and can move the median pitch.
+    is_timed = all(own.has_its_length for own in takes.values())
+    free = {clip: own for clip, own in takes.items() if not (is_timed and own.has_its_partials)}
+    pitches = {clip: own.pitch for clip, own in free.items() if own.pitch is not None}
     shared = _changes(takes, durations, pitches, settings)
-    usual = usual_levels(durations, FILE_DURATION) & (
-        takes.keys() - pitches.keys() | usual_levels(pitches or {"": 0}, FILE_PITCH)
-    )
+    usual = usual_levels(durations, FILE_DURATION)
+    usual -= pitches.keys() - usual_levels(pitches, FILE_PITCH) if pitches else set()
+    # The few quiet frames of one take may ring faintly. A hum or a whistle of the voice is in the others too.
+    tones = sum(any(finding.kind == "tone" for finding in diffs[clip].changes) for clip in takes)
+    is_lone_tone = not is_timed and tones <= LONE_SHARE * len(takes)
     judged = dict(diffs)
     for clip, own in takes.items():
         alone = [{clip: figures[clip]} if clip in figures else {} for figures in (durations, pitches)]
         found = shared or ([] if clip in usual else _changes(takes, alone[0], alone[1], settings))
-        judged[clip] = replace(diffs[clip], changes=(*diffs[clip].changes, *found, *own.faults(settings)))
+        kept = (
+            old for old in diffs[clip].changes if not (old.kind == "tone" and is_lone_tone and own.has_faint_background)
+        )
+        judged[clip] = replace(diffs[clip], changes=(*kept, *found, *own.faults(settings, is_timed)))
     return judged
 
 

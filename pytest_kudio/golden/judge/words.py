@@ -10,13 +10,14 @@ from ... import finding_of
 from ...compare.snapshot import Snapshot
 from ...metrics.wer import WER
 from ...speech.findings import word_findings
-from ...speech.words import SURE_WEIGHT, Hearing, Slip, words_of
+from ...speech.words import SURE_WEIGHT, Hearing, Slip, letters_of, words_of
 from ..settings import Settings
 from .chance import mean_lost
 from .diff import Diff
 
-# A slip counts if its weight grew by the least of these, and by more where the other words' weights scatter.
-LEAST_WEIGHT, MOST_WEIGHT, WEIGHT_PER_SCATTER = 4.3, 9.0, 20.0
+# A slip counts if its weight grew by a sure one's, and by more where the other words' weights scatter.
+WEIGHT_PER_SCATTER = 20.0
+MOST_WEIGHT = 10.0  # No scatter excuses more. A slur needs this much, where each run gives another take.
 FEWEST_WORDS = 70  # The scatter is shared among at least this many, so that a few faults cannot hide each other.
 LEAST_MEAN_RISE = 0.02  # A smaller rise of the mean word error rate is a word or two in the whole corpus.
 
@@ -39,7 +40,8 @@ def with_words(
     by_clip = list({clip: gain for (clip, _), gain in gains.items()}.values())
     # A voice that mumbles has many slips and no sure one, so each counts if the mean rose beyond chance.
     is_mumbled = len(by_clip) > 1 and mean_lost(by_clip, 1, LEAST_MEAN_RISE, math.inf)
-    lost_since = _rule(list(heard.values()), is_mumbled)
+    are_other_takes = sum(not own.is_rerun for own in diffs.values()) > max(len(diffs) / 2, 1)
+    lost_since = _rule(list(heard.values()), is_mumbled, are_other_takes)
     for (clip, index), (before, now) in heard.items():
         gain = gains[clip, index]
         lost = lost_since(before, now) if -gain > settings.tolerance.get(WER.name, -math.inf) else []
@@ -58,7 +60,9 @@ def _have_one_recogniser(old: Snapshot, new: Snapshot) -> bool:
     return before is not None and now is not None and before.options == now.options
 
 
-def _rule(pairs: list[tuple[Hearing, Hearing]], is_mumbled: bool) -> Callable[[Hearing, Hearing], list[Slip]]:
+def _rule(
+    pairs: list[tuple[Hearing, Hearing]], is_mumbled: bool, are_other_takes: bool
+) -> Callable[[Hearing, Hearing], list[Slip]]:
     """A function that gives the slips of its second hearing that count against its first."""
     growths = [_growth(old, slip) for pair in pairs for old, new in (pair, pair[::-1]) for slip in new.slips]
     scatter = sum(min(own, SURE_WEIGHT) for own in growths if 0 < own < math.inf)
@@ -73,7 +77,8 @@ def _rule(pairs: list[tuple[Hearing, Hearing]], is_mumbled: bool) -> Callable[[H
         if growth == math.inf:
             return not (is_erratic and slip.heard)
         of_others = (scatter - min(growth, SURE_WEIGHT)) / words
-        return growth > min(LEAST_WEIGHT + WEIGHT_PER_SCATTER * of_others, MOST_WEIGHT)
+        is_slur = are_other_takes and _is_slur(slip, old.text)
+        return growth > (MOST_WEIGHT if is_slur else min(SURE_WEIGHT + WEIGHT_PER_SCATTER * of_others, MOST_WEIGHT))
 
     return lambda old, new: [slip for slip in new.slips if counts(old, slip)]
 
@@ -85,6 +90,12 @@ def _growth(old: Hearing, slip: Slip) -> float:
         return slip.weight - sum(math.inf if own.weight is None else own.weight for own in earlier)
     has_vanished = not slip.heard and all(own.heard for own in earlier)
     return math.inf if has_vanished or _wrong_words(slip) > sum(map(_wrong_words, earlier)) else 0
+
+
+def _is_slur(slip: Slip, text: str) -> bool:
+    """A take may blur its first word, or run a word's first or last sound into the next one, as in "fresh snow"."""
+    said, heard = (letters_of(own) for own in ("".join(words_of(text)[slip.start : slip.stop]), slip.heard))
+    return bool(said and heard) and (slip.start == 0 or heard in (said[1:], said[:-1]))
 
 
 def _wrong_words(slip: Slip) -> int:
