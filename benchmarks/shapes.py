@@ -45,6 +45,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--half", default="report", choices=["tune", "report"])
     parser.add_argument("--corpora", type=int, default=3)
+    parser.add_argument("--seed", type=int, default=10, help="of the first corpus; those under 10 served for tuning")
     parser.add_argument("--clips", type=int, default=9)
     parser.add_argument("--tasks", nargs="+", default=TASKS, choices=TASKS)
     parser.add_argument("--cold", action="store_true", help="keep no old output, as on a fresh CI runner")
@@ -52,7 +53,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     for title in options.tasks:
         runs, failures, untrue = Counter(), Counter(), {}
-        for seed in range(options.corpora):
+        for seed in range(options.seed, options.seed + options.corpora):
             for case, failure, true_kinds in trial(TASKS[title], options.half, seed, options):
                 runs[case] += 1
                 failures[case] += failure is not None

@@ -155,6 +155,12 @@ def test_any_order_of_sources_scores_the_same(order, delay, match):
     assert given_order.rows[0].problem is None
 
 
+def test_a_better_model_still_fails_on_a_click(tmp_path):
+    golden, keywords = Recorder(tmp_path), {"mode": "no_worse", "metrics": "si_sdr"}
+    golden.record(A, A + 0.3 * NOISE, SR, **keywords)
+    assert kinds(golden.failure(A, A + 0.1 * NOISE + 0.5 * (np.arange(SR) == 4000), SR, **keywords)) == {"click"}
+
+
 def test_assertions_take_sources_in_any_order_and_sign():
     sources, swapped = np.c_[A, B], separated(B, A)
     with pytest.raises(kudio.AudioAssertionError, match="permute=True"):

@@ -46,7 +46,7 @@ def diff(old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Sett
         changes += _delay_changes(old, new, settings) if setup or not same else []
         if old.fingerprints and new.fingerprints and (not same or "waveform" in settings.tolerance):
             if settings.mode.has_bar:
-                found = model_changes(old, new, scores, settings, timed, in_step=not changes)
+                found = model_changes(old, new, settings, timed, in_step=not changes)
             else:
                 found = sound_changes(old, new, settings, timed, in_step=not changes)
             # A delay that was measured against the reference is the more exact one.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,24 +12,23 @@ from ...dsp.decibels import power_db
 from ...findings import Finding, merged
 from ...fingerprint.envelope import LEAST_BURST_DB, Contours
 from ...fingerprint.glitches import new_glitches
-from ...glitches.glitch import SUSPECTS, Glitch
+from ...glitches.glitch import SUSPECTS, Glitch, is_plain
 from ...glitches.periods import FEWEST_BLOCKS
 from ...metrics.energy import SUPPRESSION
 from ..settings import Settings
-from .scores import ChannelChange
 from .sound import sound_changes
 
 OTHER_SOUND_DB = 1.0  # An output is cleaner or noisier if the rest moved this far against the reference in it.
 ROUNDED_SHARE = 0.005  # A golden's correlation has three digits, and cannot tell smaller shares apart.
-# A plosive's height over its surroundings and its height over the clip's RMS seldom add up to this.
-BARED_CLICK_DB = 8.0
-CLEAN_CORRELATION = 0.995  # This is an SI-SDR of 20 dB.
+OTHER_MODEL_DB = 1.5  # Another model moves a fifth of the peaks this far. A local fault or rounding does not.
+# A bared plosive seldom stands this far over its surroundings, and seldom reaches the second figure once its height
+# over the clip's RMS is added.
+BARED_CLICK_DB, BARED_CLICK_SUM_DB = 12.0, 8.0
+BARED_GRID_DB = -12.0  # An adaptive filter's updates stay this far under the RMS, and a lost sample or state does not.
 IN_TUNE_CORRELATION = 0.2  # A pitch that is off by a few cents leaves no waveform this like its reference.
 
 
-def model_changes(
-    old: Snapshot, new: Snapshot, scores: Sequence[ChannelChange], settings: Settings, timed: bool, in_step: bool
-) -> list[Finding]:
+def model_changes(old: Snapshot, new: Snapshot, settings: Settings, timed: bool, in_step: bool) -> list[Finding]:
     """`sound_changes`, less those that come with any other model."""
     fingerprints, clicks = list(new.fingerprints), []
     for index, (before, now) in enumerate(zip(old.fingerprints, new.fingerprints, strict=True)):
@@ -38,14 +36,11 @@ def model_changes(
         if _is_leftover(old, new, index):
             # What is left may sound like anything. Only a click is too short to show in the suppression.
             fingerprints[index] = before
-            if (
-                now.peaks_db.max()
-                > before.peaks_db.max() + max(now.rms_db - before.rms_db, 0) + SUSPECTS["click"].growth
-            ):
+            allowed_db = max(now.rms_db - before.rms_db, 0) + SUSPECTS["click"].growth
+            if now.peaks_db.max() > before.peaks_db.max() + allowed_db:
                 own = [finding for finding in new_glitches(before, now, new.sr) if finding.kind == "click"]
-        elif _is_another_model(old, index, scores):
-            contours = Contours(before, now)
-            bared = {glitch for glitch in now.glitches if _is_bared(glitch, contours)}
+        elif old.reference and (contours := Contours(before, now)).peak_scatter_db > OTHER_MODEL_DB:
+            bared = {glitch for glitch in now.glitches if is_plain(glitch) and _is_bared(glitch, contours)}
             fingerprints[index] = replace(now, inherited=now.inherited | bared)
         clicks.append(own)
     found = sound_changes(old, replace(new, fingerprints=tuple(fingerprints)), settings, timed, in_step)
@@ -64,21 +59,14 @@ def _is_leftover(old: Snapshot, new: Snapshot, index: int) -> bool:
     return is_silent and any(values[index] is not None for values in new.scores.values())
 
 
-def _is_another_model(old: Snapshot, index: int, scores: Sequence[ChannelChange]) -> bool:
-    """Whether a score moved further than a faint glitch can move it, which is far only in a nearly clean output."""
-    moved = [own for own in scores if own.channel == index and abs(own.gain) > own.metric.lossy_tolerance]
-    is_clean = not old.correlations or (old.correlations[index] or 0) > CLEAN_CORRELATION
-    return bool(old.reference and moved) and (not is_clean or all(own.gain > 0 for own in moved))
-
-
 def _is_bared(glitch: Glitch, contours: Contours) -> bool:
-    """Another model bares other plosives and pauses, and less noise bares a grid that is no higher than the noise."""
+    """Whether it is as faint as the plosives, pauses and held vowels that one model bares and another hides."""
     if glitch.kind == "block_edges":
         before, now = contours.peaks_db
-        return int(np.count_nonzero(now > before + LEAST_BURST_DB)) < FEWEST_BLOCKS
+        return int(np.count_nonzero(now > np.maximum(before + LEAST_BURST_DB, BARED_GRID_DB))) < FEWEST_BLOCKS
     if glitch.kind == "click" and not contours.is_filtered(1):  # A golden cannot show the plosives of a band it lacks.
-        return glitch.strength_db + glitch.height_db < BARED_CLICK_DB
-    return glitch.kind in ("click", "dropout") and glitch.strength_db < SUSPECTS[glitch.kind].untimed
+        return glitch.strength_db < max(BARED_CLICK_DB, BARED_CLICK_SUM_DB - glitch.height_db)
+    return glitch.kind != "clipping" and glitch.strength_db < SUSPECTS[glitch.kind].untimed
 
 
 def other_sound_db(old: Snapshot, new: Snapshot, index: int, settings: Settings) -> float:
