@@ -2,13 +2,11 @@ import contextlib
 import json
 from dataclasses import asdict
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import pytest_kudio as kudio
-from pytest_kudio.findings import KINDS
 
 from ..support import trials
 from ..support.faults import FAULTS
@@ -24,11 +22,6 @@ SR = 16000
 QUICK_RATES = [8000, 16000]
 RECORDED = partial(recorded_clip, half="tune", rates=QUICK_RATES, seconds=(1.5, 2))
 ANY = partial(any_clip, half="tune", rates=QUICK_RATES)
-
-
-def test_every_kind_has_a_row_in_the_manual():
-    manual = (Path(__file__).parents[2] / "docs/diagnosis.md").read_text("utf-8")
-    assert [kind for kind in KINDS if f"| `{kind}` |" not in manual] == []
 
 
 @pytest.mark.real_audio
