@@ -77,3 +77,13 @@ def test_format_2_still_catches_its_bugs_in_every_mode(project, is_moved):
     project.run_here("later_modes.py").assert_outcomes(passed=11)
     for bug in ("dropout", "quiet"):
         project.run_here("later_modes.py", BUG=bug).assert_outcomes(failed=11)
+
+
+def test_format_3_passes_as_it_is(project):
+    shutil.copytree(TESTS / "formats/3", project.path, dirs_exist_ok=True)
+    before = project.files()
+    assert formats(project) == {3}
+    project.run_here("suite.py", PRUNE).assert_outcomes(passed=11)
+    for bug in ("dropout", "quiet"):
+        project.run_here("suite.py", BUG=bug).assert_outcomes(failed=11)
+    assert project.files() == before

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...findings import Trait
 from ...results import CheckResult
-from ..modes import STRICT, Mode
+from ..modes import Mode
 
 # Nothing but an output that is really broken has these, whatever its reference.
 _UNUSABLE = ("non_finite", "encoding", "silence")
@@ -30,7 +30,8 @@ def for_refused_pair(result: CheckResult) -> tuple[str, ...]:
 def for_change(result: CheckResult, kind: str, mode: Mode) -> tuple[str, ...]:
     """For an output that differs from its golden. No looser mode is offered beside a bug or a changed test."""
     named = [finding for finding in result.findings if finding.kind not in _OTHER_RUN]
-    if mode != STRICT or kind == "values" or any(finding.has(Trait.BUG | Trait.SETUP) for finding in named):
+    is_chosen = mode.is_exact or mode.reruns_differ or mode.has_bar
+    if is_chosen or kind == "values" or any(finding.has(Trait.BUG | Trait.SETUP) for finding in named):
         return ()
     if kind == "corpus":
         return (ON_AVERAGE,) * bool(result.scores)

@@ -1,10 +1,11 @@
-"""What docs/goldens.md says that all modes catch, with no kept output, as on a fresh CI runner."""
+"""What the manual promises of goldens, with no kept output, as on a fresh CI runner."""
 
 import numpy as np
 import pytest
 import soxr
 
 import pytest_kudio as kudio
+from pytest_kudio.fingerprint.distances import DISTANCES
 from pytest_kudio.golden.modes import MODES
 
 from ..support.goldens import Recorder
@@ -66,3 +67,36 @@ def test_every_mode_fails_on_these_against_a_reference(tmp_path, mode):
 def test_without_a_reference_only_timing_depends_on_the_mode(tmp_path, mode):
     free = {"exact": [], "strict": [], "lossy": ["polarity"]}.get(mode, [*TIMING])
     assert passing(tmp_path, mode, None, CHANGES | TIMING) == free
+
+
+@pytest.mark.parametrize("mode", ["exact", "strict", "lossy", "no_worse"])
+def test_an_update_never_records_broken_output(tmp_path, mode):
+    golden = Recorder(tmp_path, allow_worse=True)
+    broken = [replaced(100, np.full((1, 2), np.nan)), 0 * OUTPUT, -OUTPUT, OUTPUT[::-1], OUTPUT[: len(OUTPUT) // 2]]
+    for _ in ("with no golden", "over a golden"):
+        for output in broken:
+            with pytest.raises(kudio.AudioAssertionError):
+                golden.propose(CLEAN, output, SR, mode=mode)
+        golden.record(CLEAN, OUTPUT, SR, mode=mode)
+
+
+def test_channels_are_never_mixed_down(tmp_path):
+    same_sum = OUTPUT + kudio.Signals(SR).white_noise(2)[:, None] * [1, -1]
+    assert max(kudio.snr(CLEAN, same_sum)) < 0
+    assert Recorder(tmp_path).failure(CLEAN, OUTPUT.mean(axis=1), SR).result.findings[0].kind == "channel_count"
+
+
+def test_a_limit_does_not_depend_on_the_new_output(tmp_path):
+    golden = Recorder(tmp_path)
+    golden.record(None, OUTPUT[:, 0], SR, mode="lossy")
+    wave = np.sin(2 * np.pi * 12 * np.arange(len(OUTPUT)) / SR)
+    failures = [golden.failure(None, OUTPUT[:, 0] * (1 + depth * wave), SR, mode="lossy") for depth in (0.4, 0.5)]
+    limits = [{own.value[1] for own in failure.result.findings if own.kind == "distance"} for failure in failures]
+    assert limits[0] and limits[0] <= limits[1] <= {distance.limit for distance in DISTANCES.values()}
+
+
+def test_a_processors_figures_decide_no_verdict(tmp_path):
+    golden, processor = Recorder(tmp_path, "check_processor"), kudio.Processor(lambda sr: np.tanh)
+    golden.record(processor, 8000)
+    golden.store(golden.entry | {"figures": {"gain": -40.0}})
+    assert golden.failure(processor, 8000) is None
