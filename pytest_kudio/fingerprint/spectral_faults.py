@@ -37,6 +37,7 @@ def new_tones(views: Views, sr: int | None) -> list[Finding]:
     if new.reference_bands_db is not None:
         rivals_db = np.maximum(rivals_db, new.reference_bands_db[1])
     is_tone = (added_db > TONE_RISE_DB) & (levels_db > rivals_db + TONE_RISE_DB)
+    is_tone[0] = False  # The lowest band holds the DC offset, which is judged by itself, and rumble that nobody hears.
     if not is_tone.any():
         return []
     band = int(np.where(is_tone, levels_db, -np.inf).argmax())

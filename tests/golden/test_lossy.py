@@ -335,6 +335,8 @@ def test_a_lost_band_and_a_new_tone_fail_whatever_the_metrics_and_less_noise_pas
     assert lost.kind == "filter" and "is lost" in lost.message
     whining = [own + 0.15 * own.std() * np.sin(2 * np.pi * 6000 * TIMES) for own in outputs]
     assert set(kinds(golden.failure(corpus_of(whining, clean), mode=mode).result.findings)) == {"tone"}
+    offset = [own + 0.15 * own.std() for own in outputs]
+    assert set(kinds(golden.failure(corpus_of(offset, clean), mode=mode).result.findings)) == {"dc_offset"}
 
 
 def test_a_tone_of_the_reference_may_come_back(tmp_path):

@@ -33,7 +33,7 @@ def model_changes(old: Snapshot, new: Snapshot, settings: Settings, timed: bool,
     fingerprints, clicks = list(new.fingerprints), []
     for index, (before, now) in enumerate(zip(old.fingerprints, new.fingerprints, strict=True)):
         own: list[Finding] = []
-        if _is_leftover(old, new, index):
+        if is_leftover(old, new, index):
             # What is left may sound like anything. Only a click is too short to show in the suppression.
             fingerprints[index] = before
             allowed_db = max(now.rms_db - before.rms_db, 0) + SUSPECTS["click"].growth
@@ -51,7 +51,7 @@ def model_changes(old: Snapshot, new: Snapshot, settings: Settings, timed: bool,
     return found + merged(clicks)
 
 
-def _is_leftover(old: Snapshot, new: Snapshot, index: int) -> bool:
+def is_leftover(old: Snapshot, new: Snapshot, index: int) -> bool:
     """Whether a channel should be silent. One that is merely unused has no score, and must stay as it is."""
     if not (old.reference and new.reference):
         return False
@@ -90,6 +90,6 @@ def _parts_db(snapshot: Snapshot, index: int) -> tuple[float, float]:
 
 def explains_level(old: Snapshot, new: Snapshot, index: int, settings: Settings) -> bool:
     """Whether a change of level only follows from an improvement, or is what the suppression judges."""
-    if settings.mode.has_bar and _is_leftover(old, new, index):
+    if settings.mode.has_bar and is_leftover(old, new, index):
         return new.output.levels_db[index] < old.output.levels_db[index] or SUPPRESSION.name in new.scores
     return other_sound_db(old, new, index, settings) < 0

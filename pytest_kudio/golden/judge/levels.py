@@ -10,7 +10,7 @@ from ...dsp.frames import NOMINAL_RATE
 from ...findings import Finding, merged
 from ..settings import Settings
 from .allowance import Allowance
-from .improvements import explains_level, other_sound_db
+from .improvements import explains_level, is_leftover, other_sound_db
 
 # A band may gain or lose these shares of the waveform tolerance. Noise can fill an empty band, but not empty one.
 RISE_SHARE, FALL_SHARE = 0.1, 0.01
@@ -29,8 +29,8 @@ def level_changes(old: Snapshot, new: Snapshot, settings: Settings) -> list[Find
             is_noisier = after > before and other_sound_db(old, new, index, settings) > 0
             findings.append(finding_of.more_noise(after - before) if is_noisier else _level_finding(before, after, new))
         gain_db = after - before if moved and before > SILENT_DB else 0.0
-        if old.dc and not settings.mode.has_bar:
-            if settings.mode.reruns_differ:
+        if old.dc and not (settings.mode.has_bar and is_leftover(old, new, index)):
+            if settings.mode.reruns_differ or settings.mode.has_bar:
                 # A rebuilt phase scrambles the DC that the golden has, and a denoiser passes a varying part of it.
                 change = max(abs(new.dc[index]) - 2 * abs(old.dc[index]), 0)
                 shortness = max((new.sr or NOMINAL_RATE) / new.output.frames, 1)
