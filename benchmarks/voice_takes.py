@@ -34,7 +34,7 @@ SENTENCES = {
         "Thunder rolled across the [valley|alley].",
         "Would [you|] like a window seat?",
     ],
-    "report": [
+    "tune-2": [
         "Do [not|] take these tablets on an empty stomach.",
         "The next train departs in [sixteen|sixty] minutes.",
         "Please leave your [wet|] boots outside the door.",
@@ -55,6 +55,28 @@ SENTENCES = {
         "The password must contain at least one [number|letter].",
         "Warm bread tastes best with butter [and|] honey.",
         "Thank you for [calling|coming], and have a pleasant evening.",
+    ],
+    "report": [
+        "You should [not|] open the gate after dark.",
+        "The concert starts in [thirteen|thirty] minutes.",
+        "Bring a [warm|] jacket for the journey home.",
+        "A grey [cat|bat] was sleeping on the wall.",
+        "When the bell rings, walk [slowly|] to the exit.",
+        "Your table is booked for [eight|six] people.",
+        "We found [the|] keys under the kitchen chair.",
+        "Turn the handle [up|down] to lock the window.",
+        "Strong winds will reach the islands [by|] morning.",
+        "My brother [bought|brought] a new bicycle yesterday.",
+        "Please enter your [account|] number now.",
+        "Can you call [her|them] before the weekend?",
+        "This medicine may [sometimes|] cause a headache.",
+        "The farmer sold his [sheep|ship] at the market.",
+        "Let the soup cool, [then|] add the cream.",
+        "The package weighs about [nine|four] pounds.",
+        "She finished her tea [and|] left the room.",
+        "All lanes are [open|closed] on the northern road.",
+        "There is [no|] parking behind the hotel.",
+        "If you need help, press the [green|red] button.",
     ],
 }
 

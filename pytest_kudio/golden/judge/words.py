@@ -95,7 +95,9 @@ def _growth(old: Hearing, slip: Slip) -> float:
 def _is_slur(slip: Slip, text: str) -> bool:
     """A take may blur its first word, or run a word's first or last sound into the next one, as in "fresh snow"."""
     said, heard = (letters_of(own) for own in ("".join(words_of(text)[slip.start : slip.stop]), slip.heard))
-    return bool(said and heard) and (slip.start == 0 or heard in (said[1:], said[:-1]))
+    # Each rest is the word without an outer letter. What is heard may be spelt one letter shorter still.
+    rests = {rest[:at] + rest[at + 1 :] for rest in (said[1:], said[:-1]) for at in range(len(said))}
+    return bool(said and heard) and (slip.start == 0 or heard in rests)
 
 
 def _wrong_words(slip: Slip) -> int:
