@@ -1,6 +1,7 @@
 """Words, with a recogniser of the test's own. It reads the transcript that goes with the clip's length."""
 
 import json
+from dataclasses import replace
 
 import jiwer
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 import pytest_kudio as kudio
 from pytest_kudio.cli import main
+from pytest_kudio.speech.words import Hearing, Slip
 from tests.support.goldens import Recorder
 
 SR = 16000
@@ -162,6 +164,29 @@ def test_an_update_that_loses_a_word_needs_allow_worse_though_the_mean_stays(gol
     golden.record(evaluated({2: "The fairy leaves at noon"}), mode="on_average")
     with pytest.raises(kudio.AudioAssertionError, match="--kudio-allow-worse"):
         golden.record(evaluated({2: "The ferry leaves noon"}), mode="on_average")
+
+
+@pytest.mark.parametrize(
+    ("slip", "fails"),
+    [
+        (Slip(3, 4, "new", 4.0), False),
+        (Slip(3, 4, "new", 7.0), True),
+        (Slip(1, 2, "erry", 7.0), False),  # Another take may slur a word,
+        (Slip(1, 2, "erry", 12.0), True),  # but only so far.
+        (Slip(4, 5, "moon", 7.0), False),  # The golden had nearly as much doubt of this word.
+        (Slip(4, 5, "night", 12.0), True),
+    ],
+)
+def test_a_word_counts_by_how_much_surer_the_recogniser_is_than_in_the_golden(golden, slip, fails):
+    def weighed(slip, gain):
+        clips = [kudio.Audio(gain * SPEECH, SR)] * 2
+        evaluation = kudio.evaluate(None, {"voice": clips}, text=TEXTS[2:3] * 2, transcribe=lambda *_: TEXTS[2])
+        first, second = evaluation.rows
+        snapshot = replace(first.snapshot, hearings={0: Hearing(TEXTS[2], TEXTS[2], (slip,))})
+        return replace(evaluation, rows=(replace(first, snapshot=snapshot), second))
+
+    golden.record(weighed(Slip(4, 5, "moon", 4.0), 1), mode="on_average")
+    assert golden.fails(weighed(slip, 0.9), mode="on_average") == fails
 
 
 def test_a_tolerance_for_wer_lets_words_go(golden):
