@@ -75,5 +75,6 @@ def test_a_fault_is_named_alone_and_a_healthy_processor_is_not_accused(make, nam
 
 
 @pytest.mark.real_audio
-def test_one_splice_in_a_filtered_and_clipped_loop_is_no_time_stretch():
-    assert trials.three_faults(142010, partial(recorded_clip, half="report")).all_named
+@pytest.mark.parametrize("seed", [60066, 60112, 142010])
+def test_clipping_and_the_faults_around_it_are_all_named(seed):
+    assert trials.three_faults(seed, partial(recorded_clip, half="report")).all_named

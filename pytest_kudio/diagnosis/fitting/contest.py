@@ -85,7 +85,7 @@ def _beats_healthy(fit: Fit, effect: Effect) -> bool:
     """Whether it has its odds against the rest. A compressor tilts the spectrum too, so its gain goes first."""
     if not effect.provisional:
         return True
-    own, left = effect.adds * fit.trusted, dot(fit.residual, fit.residual)
+    own, left = effect.adds * (fit.trusted if effect.ruins is None else fit.known), dot(fit.residual, fit.residual)
     if effect.taps and changing_level in fit.effects:
         own = own - gain_curve(fit, fit.signal, own) * fit.signal
     else:

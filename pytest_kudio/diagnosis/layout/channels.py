@@ -40,10 +40,10 @@ def interleaving(scene: Scene) -> None:
     elif scene.channels == 1:
         layouts["the channels lie interleaved in it, as stereo read as mono"] = [planar.T.ravel()]
     for mistake, model in layouts.items():
-        found = [measure_alignment(Track(x), Track(scene.observed[output]), None).correlation for x in model]
-        if max(found) > max(MIN_CORRELATION, 1.3 * direct):
+        found = [measure_alignment(Track(x), Track(scene.observed[output]), None) for x in model]
+        if max(each.correlation for each in found) > max(MIN_CORRELATION, 1.3 * direct):
             # Whatever else was done to the audio is scrambled with it, so no further cause would be true.
-            scene.finished = found[output] < CLOSE_CORRELATION
+            scene.finished = found[output].correlation < CLOSE_CORRELATION or found[output].delay != 0
             scene.model = [np.ascontiguousarray(samples) for samples in model]
             scene.reference_length, scene.natural_end = len(model[0]), len(model[0])
             if scene.channels == count:
