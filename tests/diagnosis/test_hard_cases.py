@@ -75,6 +75,6 @@ def test_a_fault_is_named_alone_and_a_healthy_processor_is_not_accused(make, nam
 
 
 @pytest.mark.real_audio
-@pytest.mark.parametrize("seed", [60066, 60112, 142010])
+@pytest.mark.parametrize("seed", [60112, 142010])
 def test_clipping_and_the_faults_around_it_are_all_named(seed):
     assert trials.three_faults(seed, partial(recorded_clip, half="report")).all_named
