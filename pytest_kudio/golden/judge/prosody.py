@@ -92,7 +92,9 @@ class _Takes:
 
     @property
     def has_faint_background(self) -> bool:
-        return all(own.quiet_db.max() < own.rms_db + FAINT_DB for own in self.new.fingerprints)
+        """Under the voice counts too, since a take without a pause has its partials in its quietest frames."""
+        sides = zip(self.old.fingerprints, self.new.fingerprints, strict=True)
+        return all(((now.quiet_db < now.rms_db + FAINT_DB) | (now.quiet_db < was.mean_db)).all() for was, now in sides)
 
     @property
     def has_its_partials(self) -> bool:
