@@ -2,7 +2,7 @@
 
 Each trial has takes of its own for its golden and its rerun. A fault in one sentence replaces that take of the rerun.
 A fault in all sentences draws each from a few takes, so those trials are not independent. Takes and transcripts are
-kept on disk: the first run takes about 15 minutes of CPU time, and a later one 3.
+kept on disk: the first run takes about 10 minutes of CPU time.
 """
 
 import argparse
