@@ -62,6 +62,8 @@ CHANGES = {
     "20% slower": stretched(1.2),
     "20% faster": stretched(1 / 1.2),
     "played at 24 kHz": lambda samples, rng: soxr.resample(samples, 24000, SR),
+    "nothing above 4 kHz": lambda samples, rng: soxr.resample(soxr.resample(samples, SR, 8000), 8000, SR),
+    "hiss at 25 dB SNR": lambda samples, rng: kudio.Signals().mix(samples, rng.standard_normal(len(samples)), 25),
     "a pause of 1 s": paused,
     "a cut-off ending": lambda samples, rng: samples[: sounding(samples)[1] - round(rng.uniform(0.15, 0.5) * SR)],
 }
@@ -89,6 +91,8 @@ def trials(voice, sentences, trial, rng):
         ("20% slower", ("pace", "slower")),
         ("20% faster", ("pace", "faster")),
         ("played at 24 kHz", ("sample_rate", "too fast")),
+        ("nothing above 4 kHz", ("filter", "is lost")),
+        ("hiss at 25 dB SNR", ("noise", "behind the voice")),
     ):
         yield change, [scored(voice, own, 100 + int(rng.integers(POOL)), change) for own in sentences], named
     one = {

@@ -91,7 +91,7 @@ KINDS = {
         "check the rate that is passed along, and whether a resampler is skipped", _BROKEN, _OTHER_SPEED
     ),
     "drift": Kind("check the resampling ratio, and rounding of each block's length", _BROKEN, _OTHER_SPEED),
-    "speaker": Kind("check which voice is loaded, and its pitch setting", outranks="tone gain bands"),
+    "speaker": Kind("check which voice is loaded, and its pitch setting", outranks="tone gain bands filter"),
     "pace": Kind("check the stretch ratio, and the hop on both sides of the model", Trait.BREAKS_PAIR, _MOVED),
     "pitch": Kind(
         "check the tuning, the ratio of a pitch shifter, and the rate that an oscillator assumes",

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from .. import finding_of, wording
-from ..dsp.arrays import rms_of, runs
+from ..dsp.arrays import Floats, rms_of, runs
 from ..dsp.decibels import power_db, powers_of
 from ..dsp.frames import frames_of
 from ..findings import Finding
@@ -48,19 +48,29 @@ def new_tones(views: Views, sr: int | None) -> list[Finding]:
 
 def lost_bands(views: Views, sr: int | None) -> list[Finding]:
     """The widest stretch of the spectrum that the reference and the golden have, and the new output has not."""
+    bands_db = views.new.reference_bands_db
+    return [] if bands_db is None else _lost_bands(views, sr, bands_db[0], LOWEST_LOST_HZ, "the reference has it, and ")
+
+
+def bands_lost_since_golden(views: Views, sr: int | None, lowest_hz: float) -> list[Finding]:
+    """The same without a reference. A band that held only steady noise may go."""
+    old = views.old
+    due_db = np.where(old.mean_db > old.quiet_db + STEADY_NOISE_DB, old.mean_db - old.rms_db, -np.inf)
+    return _lost_bands(views, sr, due_db, lowest_hz)
+
+
+def _lost_bands(views: Views, sr: int | None, due_db: Floats, lowest_hz: float, proof: str = "") -> list[Finding]:
     old, new = views.old, views.new
-    if new.reference_bands_db is None:
-        return []
-    due_db, before_db, now_db = new.reference_bands_db[0], old.mean_db - old.rms_db, new.mean_db - new.rms_db
+    before_db, now_db = old.mean_db - old.rms_db, new.mean_db - new.rms_db
     edges = new.grid.edges / (2 * new.grid.hop)
     is_lost = (now_db < due_db - UNDER_REFERENCE_DB) & (now_db < before_db - UNDER_GOLDEN_DB)
-    is_lost &= (due_db > FAINTEST_LOST_DB) & (edges[:-1] * new.rate >= LOWEST_LOST_HZ)
+    is_lost &= (due_db > FAINTEST_LOST_DB) & (edges[:-1] * new.rate >= lowest_hz)
     if not (lost := runs(is_lost, shortest=FEWEST_LOST_BANDS)):
         return []
     first, last = max(lost, key=lambda span: span[1] - span[0])
     before, now = (power_db(powers_of(side[first:last]).sum()) for side in (before_db, now_db))
     band = float(edges[first]), float(edges[last])
-    what = f"the band {where(band, sr)} is lost: the reference has it, and it is {moved(now - before)} than it was"
+    what = f"the band {where(band, sr)} is lost: {proof}it is {moved(now - before)} than it was"
     return [finding_of.filter(what, (_in_hertz(band, now - before, sr),))]
 
 

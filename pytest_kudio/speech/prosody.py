@@ -1,4 +1,4 @@
-"""The figures in which two takes of one voice are alike: how long, how high, the longest pause, and the ending."""
+"""The figures in which two takes of one voice are alike: how long, how high, the pauses, the ending, the background."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ LONGEST_GAP_CELLS = 12  # The gap in a plosive is part of its word.
 MOST_PAUSES = 3  # The longest are kept, so that the pause at a comma does not hide a new one of its length.
 PADDING_DB = 60.0  # What lies this far under the vowels is padding, and no part of the ending.
 ENDING_CELLS = 2  # The last cell may hold only a few samples of sound.
+BACKGROUND_CELLS = 3  # This many of the quietest cells stand for the background.
 
 PITCH_RATE, LOWEST_PITCH_HZ, HIGHEST_PITCH_HZ = 8000, 60, 500
 PITCH_FRAME = 256  # It holds two periods of the lowest voice.
@@ -35,6 +36,7 @@ class Prosody:
     seconds: float  # This is the time with sound, which leaves out the pauses.
     pauses: tuple[tuple[float, ...], ...]  # Each has its length and its start. Silence at either end is one too.
     ending_db: float  # This is the level at which the sound stops, against that of the vowels.
+    background_db: float  # This is the level of the quietest moments, likewise.
     pitch_hz: tuple[float, ...] = ()  # These are the quartiles. Sound that is not voiced has none.
 
     @classmethod
@@ -46,14 +48,16 @@ class Prosody:
         edges = np.array([0, *np.ravel(sounds), len(levels_db)]) * cell / sr
         pauses = [(round(stop - start, 2), round(start, 2)) for start, stop in edges.reshape(-1, 2).tolist()]
         phrases = runs(covered(len(levels_db), sounds), bridge=LONGEST_GAP_CELLS)
-        end = np.flatnonzero(levels_db > -PADDING_DB)[-1] + 1
+        first, last = np.flatnonzero(levels_db > -PADDING_DB)[[0, -1]]
+        unpadded_db = levels_db[first : last + 1]
         vowels = (np.flatnonzero(levels_db > -VOWEL_DB) + 0.5) * cell / sr
         pitches_hz = _pitches_hz(_at_pitch_rate(track, sr), vowels) if sr > 2 * HIGHEST_PITCH_HZ else np.empty(0)
         quartiles = np.percentile(pitches_hz, (25, 50, 75)) if len(pitches_hz) >= FEWEST_VOICED_FRAMES else ()
         return cls(
             round(max(sum(stop - start for start, stop in phrases), 1) * cell / sr, 2),
             tuple(sorted(pauses, reverse=True)[:MOST_PAUSES]),
-            round(float(levels_db[max(end - ENDING_CELLS, 0) : end].max()), 1),
+            round(float(unpadded_db[-ENDING_CELLS:].max()), 1),
+            round(float(max(np.sort(unpadded_db)[:BACKGROUND_CELLS].max(), -PADDING_DB)), 1),
             tuple(round(float(hz), 1) for hz in quartiles),
         )
 

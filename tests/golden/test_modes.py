@@ -204,4 +204,4 @@ def test_a_model_that_no_longer_beats_its_input_fails_on_average(tmp_path):
 
     golden = Recorder(tmp_path, "check_corpus")
     golden.record(evaluated(UPGRADE))
-    assert "no longer better than the noisy input" in str(golden.failure(evaluated([0] * FILES), **ON_AVERAGE))
+    assert "no longer better than the noisy input" in str(golden.failure(evaluated([-0.1] * FILES), **ON_AVERAGE))

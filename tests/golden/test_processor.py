@@ -97,3 +97,25 @@ def test_the_card_and_the_diff_show_the_change(project):
         subprocess.run(["git", *command.split()], cwd=project.path, check=True)
     assert project.command("accept", "report", "--force").ret == 0
     project.command("diff").stdout.fnmatch_lines(["*corner 500 Hz -> 600 Hz*"])
+
+
+def test_state_that_is_not_carried_from_block_to_block_fails(project):
+    project.write("""
+        from scipy.signal import lfilter
+
+        def make(sr):
+            state = np.zeros(1)
+
+            def process(block):
+                output, state[:] = lfilter([0.1], [1, -0.9], block, zi=state * ("RESET" not in os.environ))
+                return output
+
+            return process
+
+        def test_it(kudio_golden):
+            kudio_golden.check_processor(kudio.Processor(make), SR)
+    """)
+    project.run_here(UPDATE).assert_outcomes(passed=1)
+    project.run_here(RESET=1).stdout.fnmatch_lines(
+        ["*differs for the blocks probe", "*only when it is made block by block*"]
+    )

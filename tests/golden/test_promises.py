@@ -100,3 +100,12 @@ def test_a_processors_figures_decide_no_verdict(tmp_path):
     golden.record(processor, 8000)
     golden.store(golden.entry | {"figures": {"gain": -40.0}})
     assert golden.failure(processor, 8000) is None
+
+
+@pytest.mark.parametrize("mode", ["no_worse", "on_average"])
+def test_a_bypassed_model_fails_even_where_its_input_scores_higher(tmp_path, mode):
+    golden, corpus = Recorder(tmp_path, "check_corpus"), kudio.Corpus([CLEAN], [OUTPUT], sr=SR)
+    golden.record(kudio.evaluate(corpus, {"model": [OUTPUT + 0.1 * np.roll(OUTPUT, 800, 0)]}), mode=mode)
+    assert "as if the model were bypassed" in str(
+        golden.failure(kudio.evaluate(corpus, {"model": [OUTPUT]}), mode=mode)
+    )

@@ -135,3 +135,23 @@ def test_a_denoiser_that_bares_the_pauses_passes(tmp_path):
     golden, keywords, clean = Recorder(tmp_path), {"metrics": STEADY, "mode": "no_worse"}, paused(syllables(200, 1.5))
     golden.record(None, clean + 0.02 * np.random.default_rng(1).standard_normal(len(clean)), SR, **keywords)
     assert golden.failure(None, np.pad(clean, (320, 0)), SR, **keywords) is None
+
+
+def bright(clips):
+    """With a hiss in each syllable, which stands for the consonants."""
+    return [clip + 0.2 * clip * np.random.default_rng(0).standard_normal(len(clip)) for clip in clips]
+
+
+@pytest.mark.parametrize(
+    ("change", "kind"),
+    [
+        (lambda clip: soxr.resample(soxr.resample(clip, SR, 8000), 8000, SR), "filter"),
+        (lambda clip: clip + 0.1 * clip.std() * np.random.default_rng(1).standard_normal(len(clip)), "noise"),
+        (lambda clip: clip[: -round(0.47 * SR)], "cut_off"),
+    ],
+)
+def test_a_fault_of_all_takes_is_named_alone(tmp_path, change, kind):
+    golden = Recorder(tmp_path, "check_corpus")
+    golden.record(evaluated(bright(takes(0))), mode="on_average")
+    failure = golden.failure(evaluated(map(change, bright(takes(1, pace=1.03)))), mode="on_average")
+    assert {finding.kind for finding in failure.result.findings} == {kind}

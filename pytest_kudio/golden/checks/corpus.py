@@ -214,7 +214,7 @@ def _file_changes(
         keys = [key for key in diffs if key[0] == method and old[key].is_comparable(new[key])]
         usual = _usual_channels({key[1]: (old[key], new[key]) for key in keys}, settings)
         for key in keys:
-            by_file[key] = [finding for finding in by_file[key] if not _is_usual_level(finding, usual[key[1]])]
+            by_file[key] = [own for own in by_file[key] if not _is_usual_level(own, new[key], usual[key[1]])]
     return by_file
 
 
@@ -228,8 +228,9 @@ def _usual_channels(clips: Mapping[str, tuple[Snapshot, Snapshot]], settings: Se
     return {clip: [clip in own for own in usual[: new.channels]] for clip, (_, new) in clips.items()}
 
 
-def _is_usual_level(finding: Finding, is_usual: list[bool]) -> bool:
-    if finding.kind not in ("gain", "noise") or finding.start is not None:
+def _is_usual_level(finding: Finding, new: Snapshot, is_usual: list[bool]) -> bool:
+    """Against a reference, a rise of level may be named as noise."""
+    if finding.kind not in (("gain", "noise") if new.reference else ("gain",)) or finding.start is not None:
         return False
     return all(is_usual) if finding.channel is None else is_usual[finding.channel]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 
@@ -9,11 +10,10 @@ from ... import wording
 from ...audio.container import Audio, stacked
 from ...audio.pair import Pair, require_usable
 from ...compare.policy import Policy
-from ...dsp.arrays import Floats
 from ...errors import AudioError
 from ...processors.datasheet import datasheet
 from ...processors.figures import Values, figure_findings, text_of
-from ...processors.probes import probe_signals
+from ...processors.probes import BLOCKS_PROBE, played, probe_signals
 from ...processors.processor import Processor
 from ...verdict import Evidence, Verdict, failed
 from ..explain.plots import datasheet_plots
@@ -29,6 +29,7 @@ from .pair import check_scores
 SILENT_PEAK = 1e-9  # A channel that stays under this has no sound.
 MOST_NAMED = 3  # The summary of an update has room for this many figures.
 SUMMED_UP = ("gain", "latency", "corner", "decay", "echo time", "release", "modulation rate", "pitch")
+ONLY_IN_BLOCKS = "The output changed only when it is made block by block, so check the state that is carried over."
 HOW_TO_GIVE_COUNT = "If the processor differs that much by itself, pass reruns=8, and record the golden again."
 
 
@@ -39,7 +40,7 @@ def check_processor(
     outputs, judgements = dict[str, Audio](), dict[str, Judgement]()
     sounding, muted = dict[str, Entry](), list[str]()
     for name, signal in probe_signals(sr, processor.channels).items():
-        whole = Audio(processor.run(signal, sr), sr, time_axis=0)
+        whole = (play := partial(played, processor, name, signal, sr))()
         require_usable(whole, f"the output for the {name} probe")
         # A gate or a panner may mute a channel. The golden then holds which channels have sound.
         indices = [index for index, track in enumerate(whole.tracks) if not track.silent and track.peak > SILENT_PEAK]
@@ -49,7 +50,7 @@ def check_processor(
             del old[name]
             muted.append(name)
         if indices:
-            own = replace(reruns, given=partial(_rerun, processor, signal, sr, indices)) if reruns.given else reruns
+            own = replace(reruns, given=partial(_rerun, play, indices)) if reruns.given else reruns
             pair = Pair.of(None, outputs[name], sr)
             judgements[name] = check_scores(old.get(name), pair, (), Policy(), settings, kept, own)
     if not judgements:
@@ -80,6 +81,8 @@ def check_processor(
             result = first.explain().result
             verdict = Verdict(replace(result, headline=f"no figure of the processor moved, but {_changed(changed)}"))
             verdict = verdict.noting(f"The causes above are those of the {changed[0]} probe.")
+        if changed == [BLOCKS_PROBE]:
+            verdict = verdict.noting(ONLY_IN_BLOCKS)
         failures = [own.failure.result for own in judgements.values() if own.failure]
         if advice(finding for failure in failures for finding in failure.findings):
             verdict = verdict.noting(HOW_TO_GIVE_COUNT)
@@ -100,8 +103,8 @@ def _part(audio: Audio, indices: list[int]) -> Audio:
     return Audio(stacked([audio.tracks[index] for index in indices]), audio.sr, time_axis=0)
 
 
-def _rerun(processor: Processor, signal: Floats, sr: int, indices: list[int]) -> Audio:
-    return _part(Audio(processor.run(signal, sr), sr, time_axis=0), indices)
+def _rerun(play: Callable[[], Audio], indices: list[int]) -> Audio:
+    return _part(play(), indices)
 
 
 def _as_probe(entry: Entry) -> Entry:

@@ -36,7 +36,8 @@ def level_changes(old: Snapshot, new: Snapshot, settings: Settings) -> list[Find
                 shortness = max((new.sr or NOMINAL_RATE) / new.output.frames, 1)
                 allowed = max(RERUN_DC_SHARE * (shortness * allowance.power) ** 0.5, old.limits.get("dc", 0))
             else:
-                change = abs(new.dc[index] - old.dc[index] * 10 ** (gain_db / 20))
+                # An offset that only follows the level is no second change, and neither is one that stayed put.
+                change = min(abs(new.dc[index] - old.dc[index] * gain) for gain in (1, 10 ** (gain_db / 20)))
                 allowed = (allowance.share * allowance.power) ** 0.5
             if change > allowed + allowance.slack("dc"):
                 findings.append(finding_of.dc_offset(new.dc[index], old.dc[index]))

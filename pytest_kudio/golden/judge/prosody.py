@@ -10,7 +10,9 @@ from statistics import fmean
 from ... import finding_of
 from ...clock import Clock
 from ...compare.snapshot import Snapshot
-from ...findings import Finding
+from ...findings import Finding, merged
+from ...fingerprint.distances import views_of
+from ...fingerprint.spectral_faults import bands_lost_since_golden
 from ...measure.pitch import shift_cents
 from ...speech.prosody import MOST_PAUSES, Prosody
 from ..settings import Settings
@@ -32,6 +34,9 @@ PAUSE_FACTOR, PAUSE_GROWTH_SECONDS = 3.0, 0.95
 SAME_PLACE_SHARE = 0.1  # Two takes reach one word within this share of their length.
 ADDED_TIME_SHARE = 1 / 3  # A pause that adds less of its length to the clip is only a quieter background.
 CUT_OFF_DB, CUT_OFF_RISE_DB = -33.0, 12.0  # An ending this loud, and this much louder than the golden's, is cut off.
+OVER_BACKGROUND_DB = 6.0  # An ending that is no louder than this over the background is only that background.
+NOISY_DB, NOISE_RISE_DB = -38.0, 12.0  # A background this loud, and this much louder than the golden's, is new noise.
+LOWEST_LOST_HZ = 300.0  # Lower bands come and go with the pitch of a take.
 LONE_SHARE, FAINT_DB = 0.2, -30.0  # A tone in no more of the files, and under this level, is chance.
 LATENCY_SECONDS = 0.05  # Two models of one processor differ in length by less than this.
 
@@ -73,10 +78,21 @@ class _Takes:
             if length > most and now - was > ADDED_TIME_SHARE * (length - had):
                 place = clock.place(start * (clock.sr or 1), (start + length) * (clock.sr or 1))
                 found.append(finding_of.pause(place, had))
-        if not is_timed and self.now.ending_db > max(CUT_OFF_DB, self.before.ending_db + CUT_OFF_RISE_DB):
+        loudest_db = max(self.before.ending_db + CUT_OFF_RISE_DB, self.now.background_db + OVER_BACKGROUND_DB)
+        if not is_timed and self.now.ending_db > max(CUT_OFF_DB, loudest_db):
             frames = self.new.output.frames
             how = f"it stops in full sound, at {self.now.ending_db:+.0f} dB against its vowels"
             found.append(finding_of.cut_off(how, clock.place(frames - 1, frames)))
+        return found
+
+    def sound_faults(self) -> list[Finding]:
+        """A voice has no input to bring noise in, so its golden stands in for a reference."""
+        channels = views_of(self.old.fingerprints, self.new.fingerprints)
+        found = merged([bands_lost_since_golden(views, self.new.sr, LOWEST_LOST_HZ) for views in channels])
+        if self.now.background_db > max(NOISY_DB, self.before.background_db + NOISE_RISE_DB):
+            found.append(
+                finding_of.raised_floor("behind the voice", self.now.background_db - self.before.background_db)
+            )
         return found
 
     def _pause_at(self, share: float) -> float:
@@ -120,13 +136,22 @@ def with_prosody(
     }
     if not takes:
         return diffs
-    durations = {clip: own.duration for clip, own in takes.items()}
     # An input sets a processor's timing. The noise that it leaves covers the ending, and can move the median pitch.
     is_timed = all(own.has_its_length for own in takes.values())
-    free = {clip: own for clip, own in takes.items() if not (is_timed and own.has_its_partials)}
+    faults = {clip: own.faults(settings, is_timed) for clip, own in takes.items()}
+    for clip, own in takes.items():
+        faults[clip] += own.sound_faults() if own.new.hearings or not is_timed else []
+    # A take that is cut off is shorter, and noise fills its pauses, at any pace.
+    whole = {
+        clip: own
+        for clip, own in takes.items()
+        if not any(finding.kind in ("cut_off", "noise") for finding in (*faults[clip], *diffs[clip].changes))
+    }
+    durations = {clip: own.duration for clip, own in whole.items()}
+    free = {clip: own for clip, own in whole.items() if not (is_timed and own.has_its_partials)}
     pitches = {clip: own.pitch for clip, own in free.items() if own.pitch is not None}
     shared = _changes(takes, durations, pitches, settings)
-    usual = usual_levels(durations, FILE_DURATION)
+    usual = usual_levels(durations, FILE_DURATION) if durations else set()
     usual -= pitches.keys() - usual_levels(pitches, FILE_PITCH) if pitches else set()
     # The few quiet frames of one take may ring faintly. A hum or a whistle of the voice is in the others too.
     tones = sum(any(finding.kind == "tone" for finding in diffs[clip].changes) for clip in takes)
@@ -138,7 +163,7 @@ def with_prosody(
         kept = (
             old for old in diffs[clip].changes if not (old.kind == "tone" and is_lone_tone and own.has_faint_background)
         )
-        judged[clip] = replace(diffs[clip], changes=(*kept, *found, *own.faults(settings, is_timed)))
+        judged[clip] = replace(diffs[clip], changes=(*kept, *found, *faults[clip]))
     return judged
 
 
@@ -146,6 +171,8 @@ def _changes(
     takes: Mapping[str, _Takes], durations: dict[str, float], pitches: dict[str, float], settings: Settings
 ) -> list[Finding]:
     """What the mean of these files shows."""
+    if not durations:
+        return []
     given_duration = math.log1p(settings.tolerance.get("duration", 0))
     given_pitch = settings.tolerance.get("pitch", 0) / CENTS
     seconds = fmean(takes[clip].before.seconds for clip in durations)

@@ -32,6 +32,7 @@ COLLAPSE_OVER_GAIN = 2.0  # A file has collapsed only if no other gained half as
 UNSTATED_TOLERANCE_DB, UNSTATED_TOLERANCE_SHARE = 1.0, 0.03
 MOST_LEVEL_TOLERANCES = 3  # No scatter excuses a file whose level moved by more tolerances than this.
 MOST_NAMED = 3
+BYPASSED = "each output scores as its input does, as if the model were bypassed"
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Trend:
     settings: Settings
     # The mean change that every view shows. `shift`, which is judged, leaves out what a tolerance excuses.
     shown: Shift | None = field(default=None, kw_only=True)
+    baseline: Trend | None = field(default=None, kw_only=True)  # What the same metric did for the inputs.
 
     @cached_property
     def gains(self) -> dict[str, float]:
@@ -69,7 +71,22 @@ class Trend:
 
     @property
     def fails(self) -> bool:
-        return bool(self.failing_files) or self._fails(self.mean)
+        return bool(self.failing_files) or self._fails(self.mean) or self._is_bypassed
+
+    @cached_property
+    def _beside_inputs(self) -> list[tuple[ChannelChange, ChannelChange]]:
+        inputs = self.baseline.changes if self.baseline else {}
+        clips = self.changes.keys() & inputs
+        return [pair for clip in clips for pair in zip(self.changes[clip], inputs[clip], strict=False)]
+
+    @property
+    def _is_bypassed(self) -> bool:
+        """Whether each output newly has its input's score. That can be a gain, and is a bug all the same."""
+        if not self.settings.mode.has_bar or self.metric.name not in BUILTIN or self.metric.name == WER.name:
+            return False
+        pairs, least = self._beside_inputs, SHIFT_SHARE * self.metric.tolerance
+        had_effect = any(abs(own.old - noisy.old) > self.metric.lossy_tolerance for own, noisy in pairs)
+        return had_effect and all(abs(own.new - noisy.new) < least for own, noisy in pairs)
 
     @property
     def lowers_bar(self) -> bool:
@@ -83,7 +100,7 @@ class Trend:
 
     @property
     def is_notable(self) -> bool:
-        return self.mean.is_notable or self.has_moved_files
+        return self.mean.is_notable or self.has_moved_files or self._is_bypassed
 
     @property
     def has_moved_files(self) -> bool:
@@ -111,7 +128,8 @@ class Trend:
 
     def finding(self) -> Finding:
         shift = f"{self.method}: {self.metric.title} {(self.shown or self.shift).describe(self.metric.unit)}"
-        return finding_of.score(f"{shift}; {self._reason()}" if self.fails else shift, self.metric.name)
+        reason = BYPASSED if self._is_bypassed else self._reason() if self.fails else ""
+        return finding_of.score("; ".join(filter(None, [shift, reason])), self.metric.name)
 
     def _reason(self) -> str:
         files = wording.count(len(self.failing_files), "file") if self.failing_files else "no single file"
@@ -128,7 +146,6 @@ class AverageTrend(Trend):
     """A trend in which single files may lose. `tests` is how many means the check judges."""
 
     tests: int = 1
-    baseline: Trend | None = None
 
     @property
     def _given(self) -> float:
@@ -179,12 +196,9 @@ class AverageTrend(Trend):
         return is_large or is_proven or self._is_past_tolerance(gains)
 
     @property
-    def _is_bypassed(self) -> bool:
+    def _lost_its_lead(self) -> bool:
         """Whether a clear gain over the noisy input is gone, which a few scattered files may not show as a loss."""
-        inputs = self.baseline.changes if self.baseline else {}
-        clips = self.changes.keys() & inputs
-        pairs = [pair for clip in clips for pair in zip(self.changes[clip], inputs[clip], strict=False)]
-        if not pairs:
+        if not (pairs := self._beside_inputs):
             return False
         before = fmean(ScoreChange(noisy.old, own.old, own.direction).gain for own, noisy in pairs)
         now = fmean(ScoreChange(noisy.new, own.new, own.direction).gain for own, noisy in pairs)
@@ -197,7 +211,8 @@ class AverageTrend(Trend):
 
     @cached_property
     def fails(self) -> bool:
-        return bool(self.failing_files) or self._is_bypassed or self._mean_lost(list(self.gains.values()))
+        is_idle = self._is_bypassed or self._lost_its_lead
+        return bool(self.failing_files) or is_idle or self._mean_lost(list(self.gains.values()))
 
     @property
     def is_notable(self) -> bool:
@@ -212,9 +227,11 @@ class AverageTrend(Trend):
         if files := self.failing_files:
             how = "lost far more than the others" if 2 * len(files) <= len(self.changes) else "collapsed"
             return f"{wording.count(len(files), 'file')} {how}: {self._worst(files)}"
-        if self._is_bypassed:
+        if self._lost_its_lead:
             return "it is no longer better than the noisy input"
-        beyond = "past the tolerance" if self._is_past_tolerance(list(self.gains.values())) else "beyond chance"
+        gains = list(self.gains.values())
+        beyond = "beyond chance" if mean_lost(gains, self.tests, self._least_loss, math.inf) else "by too much"
+        beyond = "past the tolerance" if self._is_past_tolerance(gains) else beyond
         return f"the mean is worse {beyond}; worst: {self._worst(list(self.changes))}"
 
     @property
@@ -227,7 +244,7 @@ class AverageTrend(Trend):
             return super().remark()
         seen = f"the smallest mean loss that it could have seen is {self.metric.format(self.visible_loss)}"
         if max(map(abs, self.gains.values())) < SHIFT_SHARE * self.metric.tolerance:
-            return f"{self.method}: {self.metric.title} is unchanged; with so little scatter, {seen}"
+            return f"{self.method}: {self.metric.title} is unchanged; if all files lost alike, {seen}"
         lost = [clip for clip, gain in self.gains.items() if gain < -self.metric.tolerance]
         losers = f"{wording.count(len(lost), 'file')} lost: {self._worst(lost)}" if lost else "no file lost"
         shift = self.shown or self.shift
@@ -243,13 +260,13 @@ def trends_of(diffs: Mapping[tuple[str, str], Diff], settings: Settings) -> list
     trends: dict[tuple[str, str], Trend] = {}
     tests = sum(method != BASELINE for method, _ in changes)
     for (method, name), own in sorted(changes.items(), key=lambda item: item[0][0] != BASELINE):
-        metric = next(iter(own.values()))[0].metric
+        metric, inputs = next(iter(own.values()))[0].metric, trends.get((BASELINE, name))
         if method == BASELINE:
             trends[method, name] = Trend(method, metric, own, settings.for_inputs())
         elif settings.mode.by_mean:
-            trends[method, name] = AverageTrend(method, metric, own, settings, tests, trends.get((BASELINE, name)))
+            trends[method, name] = AverageTrend(method, metric, own, settings, tests, baseline=inputs)
         else:
-            trends[method, name] = Trend(method, metric, own, settings)
+            trends[method, name] = Trend(method, metric, own, settings, baseline=inputs)
     return list(trends.values())
 
 

@@ -17,6 +17,7 @@ from .diff import Diff
 
 # A slip counts if its weight grew by a sure one's, and by more where the other words' weights scatter.
 WEIGHT_PER_SCATTER = 20.0
+OTHER_TAKE_WEIGHT = 6.5  # Another take of a right word is misheard with this much weight about once in 3,000 words.
 MOST_WEIGHT = 10.0  # No scatter excuses more. A slur needs this much, where each run gives another take.
 FEWEST_WORDS = 70  # The scatter is shared among at least this many, so that a few faults cannot hide each other.
 LEAST_MEAN_RISE = 0.02  # A smaller rise of the mean word error rate is a word or two in the whole corpus.
@@ -78,7 +79,8 @@ def _rule(
             return not (is_erratic and slip.heard)
         of_others = (scatter - min(growth, SURE_WEIGHT)) / words
         is_slur = are_other_takes and _is_slur(slip, old.text)
-        return growth > (MOST_WEIGHT if is_slur else min(SURE_WEIGHT + WEIGHT_PER_SCATTER * of_others, MOST_WEIGHT))
+        least = MOST_WEIGHT if is_slur else OTHER_TAKE_WEIGHT if are_other_takes else SURE_WEIGHT
+        return growth > min(least + WEIGHT_PER_SCATTER * of_others, MOST_WEIGHT)
 
     return lambda old, new: [slip for slip in new.slips if counts(old, slip)]
 

@@ -124,7 +124,7 @@ def _prosody(fields: Entry) -> Prosody:
     sizes = [fields["seconds"], *pitch_hz]
     if not (all(len(own) == 2 for own in pauses) and len(pitch_hz) in (0, 3) and min(sizes) > 0):
         raise _corrupt("its prosody is not possible")
-    return Prosody(fields["seconds"], pauses, fields["ending_db"], pitch_hz)
+    return Prosody(fields["seconds"], pauses, fields["ending_db"], fields["background_db"], pitch_hz)
 
 
 def _corrupt(how: object) -> GoldenError:

@@ -140,7 +140,13 @@ _SCORED = {
     "resampled_from?": int,
     "reference?": _OUTLINE,
     "words?": {str: {"text": str, "heard": str, "slips?": _SLIPS}},
-    "prosody?": {"seconds": float, "pauses": [[float]], "ending_db": float, "pitch_hz?": [float]},
+    "prosody?": {
+        "seconds": float,
+        "pauses": [[float]],
+        "ending_db": float,
+        "background_db": float,
+        "pitch_hz?": [float],
+    },
 }
 _METRICS = {str: {"options?": dict, "backend?": str, "sr?": int, "direction?": _DIRECTIONS, "unit?": str}}
 _SHAPES: dict[str, Any] = {
