@@ -10,7 +10,9 @@ demo: $(VENV)/.demo
 	$(BIN)/pytest examples/denoiser/planted_bugs.py -q --tb=short -rN --kudio-report=kudio-report; test $$? -eq 1
 
 # One worker runs on each core, so threads inside a worker would only compete.
+# Many tests start a new Python, which would compile the package each time where it may not write bytecode.
 test: $(VENV)/.dev .recordings
+	$(BIN)/python -m compileall -q pytest_kudio tests/support
 	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadfile -q -rfE
 
 # Without apt or a network the tests still run, and their last line says what was skipped.

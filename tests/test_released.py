@@ -1,6 +1,6 @@
 """The two promises: a release's programs keep working, and its goldens open whole.
 
-tests/released holds each release's examples and the programs of its manual, with the goldens that it recorded.
+tests/released holds each release's examples, or a choice of them, and the programs of its manual, with its goldens.
 tests/formats holds a sample of each golden format. Neither may ever be edited or recorded again.
 """
 
@@ -21,7 +21,7 @@ def formats(project):
 
 
 @pytest.mark.real_audio
-@needs("ffmpeg", "sox", "torch", "pedalboard", "pyrnnoise", "piper", "pocketsphinx_continuous")
+@needs("ffmpeg", "sox", "torch", "pedalboard", "pyrnnoise", "piper", "pocketsphinx_continuous", "espeak-ng")
 @pytest.mark.parametrize("release", sorted(path.name for path in (TESTS / "released").iterdir()))
 def test_the_programs_of_a_release_pass_unchanged(project, release):
     shutil.copytree(TESTS / "released" / release, project.path, dirs_exist_ok=True)

@@ -276,7 +276,7 @@ def test_a_loss_is_written_only_with_allow_worse(project, accept):
 def test_the_printed_command_takes_the_report(project, accept):
     project.write(WAVE)
     output = project.run("--kudio-report=-it's a $report").stdout.str()
-    assert project.paste(re.search("To take its 1 proposed golden: (.+)", output)[1]).returncode == 0
+    assert project.paste(re.search("To take the proposed golden: (.+)", output)[1]).returncode == 0
     assert project.tests() == {"test_wave"}
 
 
