@@ -11,11 +11,12 @@ from .support.manual import ROOT, blocks, play
 from .support.needs import needs
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-NEEDS = {"metrics": ["torch"], "processors": ["sox"], "README": ["espeak-ng"]}
+NEEDS = {"metrics": ["torch"], "processors": ["sox"], "voices": ["espeak-ng"]}
 
 
 @pytest.mark.parametrize(
-    "page", [pytest.param(page, id=page.stem, marks=needs(*NEEDS.get(page.stem, ()))) for page in PAGES if blocks(page)]
+    "page",
+    [pytest.param(page, id=page.stem, marks=needs(*NEEDS.get(page.stem, ()))) for page in PAGES[1:] if blocks(page)],
 )
 def test_the_samples_of_a_page_run_and_print_what_it_shows(project, page):
     play(project, page)
@@ -77,3 +78,12 @@ def test_each_promise_of_the_manual_has_its_test():
     assert re.findall(r"(?i).{30}\b(?:always|never|every(?! \d| th\b))\b.{30}", text) == []
     tests = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/**/test_*.py"))
     assert [name for names in PROMISES.values() for name in names if f"def {name}(" not in tests] == []
+
+
+@needs("espeak-ng")
+def test_each_test_of_the_readme_passes_and_then_names_a_change(project):
+    play(project, ROOT / "README.md")
+    output = project.run_here("--tb=short", "-p", "no:cacheprovider", CHANGED=1)
+    output.assert_outcomes(failed=4, passed=1)
+    for cause in ("the processor changed: decay", "cents higher", "20 ms dropout at 1.00 s", "slower than the golden"):
+        assert cause in output.stdout.str()

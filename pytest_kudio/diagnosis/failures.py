@@ -123,9 +123,9 @@ def advice(comparison: Comparison, where: str = "") -> tuple[str, ...]:
     if any(finding.kind == "channel_swap" for finding in comparison.findings) and not comparison.policy.permute:
         way_out = f"If the channels are sources in any order, pass permute=True{where or ' to a check of scores'}."
         return (*next_step(comparison.findings), way_out)
-    looser = MATCHES[MATCHES.index(comparison.policy.match) + 1 :]
     if _has_named_bug(comparison):  # A looser match may be blind to it, but is no remedy for it.
-        looser = ()
+        return next_step(comparison.findings)
+    looser = MATCHES[MATCHES.index(comparison.policy.match) + 1 :]
     if looser and comparison.pair.processed.frames > MOST_TRIED_FRAMES:
         way_out = f"If only the {looser[0]} is meant to match, pass match={looser[0]!r}{where}."
         return (*next_step(comparison.findings), way_out)

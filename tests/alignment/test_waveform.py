@@ -222,6 +222,7 @@ def test_a_fraction_counts_for_a_symmetric_filter_and_not_for_a_recursive_one(cl
 
 
 @pytest.mark.real_audio
+@needs("ffmpeg")
 def test_wide_material_through_effects_is_accepted():
     rng, refused = np.random.default_rng(0), []
     quick = [name for name in PROCESSORS if name not in ("Opus", "MP3", "AAC") and "denoiser" not in name]

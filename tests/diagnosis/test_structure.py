@@ -140,6 +140,8 @@ def test_a_click_in_the_silence_before_the_sound_is_not_taken_for_its_start():
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.real_audio
+@needs("ffmpeg", "sox")
 def test_what_is_done_to_both_sides_alike_changes_nothing(seed):
     name, plain, changed = outcomes(seed, partial(recorded_clip, half="tune", rates=[8000], seconds=(1.5, 2)))
     assert changed == dict.fromkeys(changed, plain), name

@@ -55,7 +55,7 @@ def test_no_looser_mode_is_offered_for_a_bug(project):
 
 def test_a_refused_pair_is_sent_to_no_reference_unless_it_is_broken(project):
     project.write("""
-        @pytest.mark.parametrize("output", [np.c_[OUT, OUT], OUT[::-1], OUT * np.nan], ids=["upmix", "other", "nan"])
+        @pytest.mark.parametrize("output", [np.c_[OUT, OUT], NOISY - CLEAN, OUT * np.nan], ids=["upmix", "other", "nan"])
         def test_it(kudio_golden, output):
             kudio_golden.check(CLEAN, output, SR)
     """)

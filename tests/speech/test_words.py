@@ -169,12 +169,12 @@ def test_an_update_that_loses_a_word_needs_allow_worse_though_the_mean_stays(gol
 @pytest.mark.parametrize(
     ("slip", "fails"),
     [
-        (Slip(3, 4, "new", 4.0), False),
-        (Slip(3, 4, "new", 7.0), True),
-        (Slip(1, 2, "erry", 7.0), False),  # Another take may slur a word,
+        (Slip(3, 4, "new", 6.0), False),
+        (Slip(3, 4, "new", 9.0), True),
+        (Slip(1, 2, "erry", 9.0), False),  # Another take may slur a word,
         (Slip(1, 2, "erry", 12.0), True),  # but only so far.
-        (Slip(4, 5, "moon", 7.0), False),  # The golden had nearly as much doubt of this word.
-        (Slip(4, 5, "night", 12.0), True),
+        (Slip(4, 5, "moon", 9.0), False),  # The golden had nearly as much doubt of this word.
+        (Slip(4, 5, "night", 13.0), True),
     ],
 )
 def test_a_word_counts_by_how_much_surer_the_recogniser_is_than_in_the_golden(golden, slip, fails):

@@ -101,9 +101,12 @@ def _record_and_check(project, name, code):
 
 
 def _run_command(project, command, shown):
-    program, *arguments = shlex.split(command, comments=True)
+    words, environment = shlex.split(command, comments=True), {}
+    if words[0] == "env":
+        environment, words = dict([words[1].split("=")]), words[2:]
+    program, *arguments = words
     if program == "pytest":
-        result = project.run_here(*arguments)
+        result = project.run_here(*arguments, **environment)
     elif program == "pytest-kudio":
         result = project.command(*arguments)
     elif program == "pip":  # It builds the package, and leaves this environment as it is.

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from ...diagnosis.failures import WITHOUT_REFERENCE
 from ...findings import Trait
 from ...results import CheckResult
 from ..modes import Mode
 
-# Nothing but an output that is really broken has these, whatever its reference.
-_UNUSABLE = ("non_finite", "encoding", "silence")
+# An effect does these to its input on purpose, and no keyword declares them.
+_BY_DESIGN = ("pitch", "channel_count")
 # One run of an unseeded system looks like this beside another.
 _OTHER_RUN = ("noise", "different_recording", "score")
 _RERUNS = {
@@ -16,15 +17,14 @@ _RERUNS = {
     "processor": "reruns=8",
 }
 
-WITHOUT_REFERENCE = "If the output is not meant to follow its input, pass None as the reference."
 ON_AVERAGE = "To fail only when the test set gets worse, pass mode='on_average'. That also suits output that varies."
 NO_WORSE = "To fail only when a score gets worse, pass mode='no_worse'."
 
 
 def for_refused_pair(result: CheckResult) -> tuple[str, ...]:
     """For a pair that cannot be recorded, such as the input and output of a pitch shifter or an upmixer."""
-    kinds = {finding.kind for finding in result.findings if finding.has(Trait.BREAKS_PAIR)}
-    return (WITHOUT_REFERENCE,) if kinds and kinds.isdisjoint(_UNUSABLE) else ()
+    is_by_design = any(finding.kind in _BY_DESIGN for finding in result.findings)
+    return (WITHOUT_REFERENCE,) if is_by_design and WITHOUT_REFERENCE not in result.notes else ()
 
 
 def for_change(result: CheckResult, kind: str, mode: Mode) -> tuple[str, ...]:
