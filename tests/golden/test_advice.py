@@ -55,9 +55,11 @@ def test_no_looser_mode_is_offered_for_a_bug(project):
 
 def test_a_refused_pair_is_sent_to_no_reference_unless_it_is_broken(project):
     project.write("""
-        @pytest.mark.parametrize("output", [np.c_[OUT, OUT], NOISY - CLEAN, OUT * np.nan], ids=["upmix", "other", "nan"])
-        def test_it(kudio_golden, output):
-            kudio_golden.check(CLEAN, output, SR)
+        OUTPUTS = {"upmix": np.c_[OUT, OUT], "other": NOISY - CLEAN, "nan": OUT * np.nan, "flipped": -OUT}
+
+        @pytest.mark.parametrize("name", OUTPUTS)
+        def test_it(kudio_golden, name):
+            kudio_golden.check(CLEAN, OUTPUTS[name], SR)
     """)
-    for case, is_offered in {"upmix": True, "other": True, "nan": False}.items():
+    for case, is_offered in {"upmix": True, "other": True, "nan": False, "flipped": False}.items():
         assert ("pass None as the reference" in project.run_here(UPDATE, "-k", case).stdout.str()) == is_offered
