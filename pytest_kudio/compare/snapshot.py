@@ -71,6 +71,7 @@ class Snapshot:
     # The rest is never stored.
     origin: int = 0
     delay_doubt: float = 0.0
+    input_dc: float = 0.0  # This is the largest DC offset among the channels of a corpus's input.
     waveform: Audio | None = None
     variants: Mapping[str, tuple[Definition, ByChannel]] = field(default_factory=dict)  # See `Metric.variant`.
 
@@ -143,7 +144,8 @@ class Snapshot:
             fingerprints.append(Fingerprint.of(track, audio.sr, reference, noisy, found.delay if found else 0, known))
             if index:
                 fingerprints[-1] = fingerprints[-1].beside(fingerprints[-2], audio.tracks[index - 1 : index + 1])
-        return replace(self, fingerprints=tuple(fingerprints))
+        input_dc = max(abs(dc_offset(track)) for track in source.tracks) if source else 0.0
+        return replace(self, fingerprints=tuple(fingerprints), input_dc=input_dc)
 
     def with_bands_of(self, reference: Audio | None) -> Snapshot:
         """The reference's spectrum tells a lost band from noise that is gone, and its own tones from new ones."""

@@ -221,10 +221,17 @@ def _file_changes(
 def _usual_channels(clips: Mapping[str, tuple[Snapshot, Snapshot]], settings: Settings) -> dict[str, list[bool]]:
     """For each channel of each clip, whether its change of level lies within that channel's scatter over the set."""
     changes_db: dict[int, dict[str, float]] = defaultdict(dict)
+    unexplained_db: dict[int, dict[str, float]] = defaultdict(dict)
+    tolerance_db = settings.of_fact("level")
     for clip, (old, new) in clips.items():
         for index, (before, after) in enumerate(zip(old.output.levels_db, new.output.levels_db, strict=True)):
-            changes_db[index][clip] = 0 if explains_level(old, new, index, settings) else after - before
-    usual = [usual_levels(own, settings.of_fact("level")) for own in changes_db.values()]
+            changes_db[index][clip] = after - before
+            unexplained_db[index][clip] = 0 if explains_level(old, new, index, settings) else after - before
+    # Levels that follow from less noise may not move the median, but they are part of the scatter.
+    usual = [
+        usual_levels(changes_db[index], tolerance_db) | usual_levels(unexplained_db[index], tolerance_db)
+        for index in changes_db
+    ]
     return {clip: [clip in own for own in usual[: new.channels]] for clip, (_, new) in clips.items()}
 
 

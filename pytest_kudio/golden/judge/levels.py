@@ -32,7 +32,9 @@ def level_changes(old: Snapshot, new: Snapshot, settings: Settings) -> list[Find
         if old.dc and not (settings.mode.has_bar and is_leftover(old, new, index)):
             if settings.mode.reruns_differ or settings.mode.has_bar:
                 # A rebuilt phase scrambles the DC that the golden has, and a denoiser passes a varying part of it.
-                change = max(abs(new.dc[index]) - 2 * abs(old.dc[index]), 0)
+                # Another model may also let the offset of its input through, which is not its own fault.
+                known = max(abs(old.dc[index]), new.input_dc if settings.mode.has_bar else 0)
+                change = max(abs(new.dc[index]) - 2 * known, 0)
                 shortness = max((new.sr or NOMINAL_RATE) / new.output.frames, 1)
                 allowed = max(RERUN_DC_SHARE * (shortness * allowance.power) ** 0.5, old.limits.get("dc", 0))
             else:
