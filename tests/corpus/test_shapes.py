@@ -161,6 +161,27 @@ def test_a_better_model_still_fails_on_a_click(tmp_path):
     assert kinds(golden.failure(A, A + 0.1 * NOISE + 0.5 * (np.arange(SR) == 4000), SR, **keywords)) == {"click"}
 
 
+@pytest.mark.parametrize(
+    ("others", "click", "found"), [(0.02, 0.4, None), (0.02, 1, {"click"}), (0.029, 0.4, {"click"})]
+)
+def test_a_faint_click_passes_only_where_the_scores_show_another_model(tmp_path, others, click, found):
+    sr = 16000
+    clean = [kudio.Signals(sr).speech(2, seed=seed) for seed in range(4)]
+    noise = [own.std() * np.random.default_rng(seed).standard_normal(2 * sr) for seed, own in enumerate(clean)]
+    corpus = Corpus(clean, [own + added for own, added in zip(clean, noise, strict=True)], sr=sr)
+    pause = 4000 + np.argmin(np.convolve(clean[0] ** 2, np.ones(1600), "same")[4000:-4000])
+
+    def evaluated(levels, click):
+        outputs = [own + level * added for own, added, level in zip(clean, noise, levels, strict=True)]
+        outputs[0][pause] += click * clean[0].std()
+        return evaluate(corpus, {"model": outputs}, metrics="si_sdr")
+
+    golden = Recorder(tmp_path, "check_corpus")
+    golden.record(evaluated([0.03] * 4, 0), mode="on_average")
+    failure = golden.failure(evaluated([0.037, others, others, others], click), mode="on_average")
+    assert (failure and kinds(failure)) == found
+
+
 def test_assertions_take_sources_in_any_order_and_sign():
     sources, swapped = np.c_[A, B], separated(B, A)
     with pytest.raises(kudio.AudioAssertionError, match="permute=True"):

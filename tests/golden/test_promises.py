@@ -95,6 +95,17 @@ def test_a_limit_does_not_depend_on_the_new_output(tmp_path):
     assert limits[0] and limits[0] <= limits[1] <= {distance.limit for distance in DISTANCES.values()}
 
 
+def test_another_model_may_let_the_dc_offset_of_its_input_through(tmp_path):
+    golden, corpus = Recorder(tmp_path, "check_corpus"), kudio.Corpus([CLEAN], [2 * OUTPUT - CLEAN + 0.01], sr=SR)
+
+    def evaluated(offset):
+        return kudio.evaluate(corpus, {"model": [OUTPUT + offset]}, metrics="si_sdr")
+
+    golden.record(evaluated(0), mode="no_worse")
+    assert golden.failure(evaluated(0.01), mode="no_worse") is None
+    assert golden.failure(evaluated(0.03), mode="no_worse").result.findings[0].kind == "dc_offset"
+
+
 def test_a_processors_figures_decide_no_verdict(tmp_path):
     golden, processor = Recorder(tmp_path, "check_processor"), kudio.Processor(lambda sr: np.tanh)
     golden.record(processor, 8000)

@@ -14,6 +14,7 @@ from .planted import planted
 def kept(path, make):
     """Models and codecs are slow, so each output is made once."""
     if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
         np.save(path, make().astype(np.float32))
     return np.load(path).astype(float)
 

@@ -19,7 +19,7 @@ from ...verdict import Verdict, failed
 from ..explain.change import MOST_REVIEWED, Change, Key, metric_changes, scores_entry
 from ..explain.corpus_files import explain_file
 from ..explain.metric_change import MetricChange
-from ..judge.diff import Diff, diff
+from ..judge.diff import Diff, diff_files
 from ..judge.improvements import explains_level
 from ..judge.scores import backend_notes, dropped_metrics, rescored_metrics, with_scores_of_golden
 from ..judge.speech import first_words, loses_words, with_speech
@@ -74,12 +74,8 @@ class _CorpusCheck:
         as_recorded = {key: _as_recorded(old[key], rows[key]) if key in old else own for key, own in new.items()}
         self.rescored = max((rescored_metrics(old[key], new[key]) for key in new if key in old), default="")
         self.problems = {key: [_problem(row)] for key, row in rows.items() if row.problem is not None}
-        self.diffs = {
-            key: diff(old[key], own, evaluation.metrics, settings.for_inputs() if key[0] == BASELINE else settings)
-            for key, own in as_recorded.items()
-            if key in old
-        }
-        self.diffs = with_speech(old, new, self.diffs, settings)
+        pairs = {key: (old[key], own) for key, own in as_recorded.items() if key in old}
+        self.diffs = with_speech(old, new, diff_files(pairs, evaluation.metrics, settings), settings)
         self.lacks_fingerprints = any(old[key].lacks_fingerprint for key in self.diffs if key[0] != BASELINE)
         self.definitions = [
             {name: own for key in self.diffs for name, own in side[key].metrics.items()} for side in (old, new)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean, median
 
 from ... import finding_of, wording
 from ...audio.facts import Outline
 from ...compare.snapshot import Snapshot
+from ...corpus.rows import BASELINE
 from ...dsp.arrays import Span
 from ...findings import Finding, merged
 from ...metrics.record import Metric
@@ -30,7 +33,34 @@ class Diff:
     spans: tuple[Span, ...] | None  # The waveform changed here. It is None if the two have other shapes.
 
 
-def diff(old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Settings) -> Diff:
+def diff_files(
+    pairs: Mapping[tuple[str, str], tuple[Snapshot, Snapshot]], metrics: Sequence[Metric], settings: Settings
+) -> dict[tuple[str, str], Diff]:
+    """The `diff` of each method and file. Whether a method has another model shows in all its files together."""
+    diffs = {
+        key: diff(*pair, metrics, settings.for_inputs() if key[0] == BASELINE else settings)
+        for key, pair in pairs.items()
+    }
+    changes: dict[tuple[str, str], list[ChannelChange]] = defaultdict(list)
+    for (method, _), found in diffs.items():
+        for own in found.scores:
+            changes[method, own.metric.name].append(own)
+    replaced = {method for (method, _), own in changes.items() if method != BASELINE and _shows_another_model(own)}
+    for key, found in diffs.items():
+        if settings.mode.has_bar and key[0] in replaced and found.changes:
+            diffs[key] = diff(*pairs[key], metrics, settings, is_another_model=True)
+    return diffs
+
+
+def _shows_another_model(changes: Sequence[ChannelChange]) -> bool:
+    """Whether one metric's mean rose, or most files lost more than a faint glitch costs."""
+    metric, gains = changes[0].metric, [own.gain for own in changes]
+    return fmean(gains) > metric.tolerance or median(gains) < -metric.lossy_tolerance
+
+
+def diff(
+    old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Settings, is_another_model: bool = False
+) -> Diff:
     redefined = definition_changes(old.metrics, new.metrics)
     setup = [*_reference_changes(old, new), *redefined]
     # Without a reference, a better model may as well have another length or latency.
@@ -46,7 +76,9 @@ def diff(old: Snapshot, new: Snapshot, metrics: Sequence[Metric], settings: Sett
         changes += _delay_changes(old, new, settings) if setup or not same else []
         if old.fingerprints and new.fingerprints and (not same or "waveform" in settings.tolerance):
             if settings.mode.has_bar:
-                found = model_changes(old, new, settings, timed, in_step=not changes)
+                # No fault raises a score, so a file's own gain shows another model too.
+                replaced = {own.channel for own in scores if is_another_model or own.gain > 0}
+                found = model_changes(old, new, replaced, settings, timed, in_step=not changes)
             else:
                 found = sound_changes(old, new, settings, timed, in_step=not changes)
             # A delay that was measured against the reference is the more exact one.

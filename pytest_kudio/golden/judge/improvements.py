@@ -28,8 +28,10 @@ BARED_GRID_DB = -12.0  # An adaptive filter's updates stay this far under the RM
 IN_TUNE_CORRELATION = 0.2  # A pitch that is off by a few cents leaves no waveform this like its reference.
 
 
-def model_changes(old: Snapshot, new: Snapshot, settings: Settings, timed: bool, in_step: bool) -> list[Finding]:
-    """`sound_changes`, less those that come with any other model."""
+def model_changes(
+    old: Snapshot, new: Snapshot, replaced: set[int], settings: Settings, timed: bool, in_step: bool
+) -> list[Finding]:
+    """`sound_changes`, less those that come with any other model. The scores show one on the `replaced` channels."""
     fingerprints, clicks = list(new.fingerprints), []
     for index, (before, now) in enumerate(zip(old.fingerprints, new.fingerprints, strict=True)):
         own: list[Finding] = []
@@ -39,7 +41,9 @@ def model_changes(old: Snapshot, new: Snapshot, settings: Settings, timed: bool,
             allowed_db = max(now.rms_db - before.rms_db, 0) + SUSPECTS["click"].growth
             if now.peaks_db.max() > before.peaks_db.max() + allowed_db:
                 own = [finding for finding in new_glitches(before, now, new.sr) if finding.kind == "click"]
-        elif old.reference and (contours := Contours(before, now)).peak_scatter_db > OTHER_MODEL_DB:
+        elif (
+            old.reference and index in replaced and (contours := Contours(before, now)).peak_scatter_db > OTHER_MODEL_DB
+        ):
             bared = {glitch for glitch in now.glitches if is_plain(glitch) and _is_bared(glitch, contours)}
             fingerprints[index] = replace(now, inherited=now.inherited | bared)
         clicks.append(own)

@@ -11,11 +11,10 @@ from ...compare.snapshot import Snapshot
 from ...corpus.rows import BASELINE
 from ...dsp.decibels import power_db
 from ...findings import Finding, causes_first
-from ...metrics.record import Metric
 from ...processors.figures import figure_findings
 from ..checks.audio import check_audio
 from ..explain.change import ALONE, Change, Key, metric_changes
-from ..judge.diff import Diff, diff
+from ..judge.diff import Diff, diff_files
 from ..judge.exact import first_difference, sample_changes
 from ..judge.scores import backend_notes
 from ..judge.speech import with_speech
@@ -57,10 +56,8 @@ def entry_change(old: Entry, new: Entry) -> Change:
     metrics = list({own.name: own.metric for own in scores if own.metric}.values())
     # A golden with a bar is judged as its test judges it, so that what any other model changes is no fault.
     settings = Settings(MODES["no_worse"]) if any("bar" in own for own in records(new).values()) else Settings()
-    diffs = {
-        key: _diff(before[key], after[key], metrics, Settings() if key[0] == BASELINE else settings) for key in shared
-    }
-    diffs = with_speech(before, after, diffs, settings)
+    pairs = {key: _in_common(before[key], after[key]) for key in shared}
+    diffs = with_speech(before, after, diff_files(pairs, metrics, settings), settings)
     by_file = {key: list(_facts(before[key], after[key], found)) for key, found in diffs.items()}
     by_file |= {key: [finding_of.vanished("removed")] for key in before.keys() - after.keys()}
     by_file |= {key: [finding_of.new("added")] for key in after.keys() - before.keys()}
@@ -84,7 +81,7 @@ def _limit_changes(old: Mapping[Key, Limits], new: Mapping[Key, Limits]) -> list
     return [] if old == new else [finding_of.metric(f"it is recorded again, {described(new.values())}")]
 
 
-def _diff(old: Snapshot, new: Snapshot, metrics: list[Metric], settings: Settings) -> Diff:
+def _in_common(old: Snapshot, new: Snapshot) -> tuple[Snapshot, Snapshot]:
     """Only what both sides hold is compared."""
     if _differs_by_fraction(old, new):
         new = replace(new, delays=old.delays, measured_delays=old.delays)
@@ -93,7 +90,7 @@ def _diff(old: Snapshot, new: Snapshot, metrics: list[Metric], settings: Setting
     # The peak is not stored, and no clip's is below its RMS.
     output = replace(new.output, peak=10 ** (max(new.output.levels_db) / 20))
     shared = {name: definition for name, definition in new.metrics.items() if name in old.metrics}
-    return diff(old, replace(new, output=output, metrics=shared), metrics, settings)
+    return old, replace(new, output=output, metrics=shared)
 
 
 def _facts(old: Snapshot, new: Snapshot, found: Diff) -> Iterator[Finding]:
