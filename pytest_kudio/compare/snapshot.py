@@ -68,10 +68,10 @@ class Snapshot:
     metrics: Mapping[str, Definition] = field(default_factory=dict)
     hearings: Mapping[int, Hearing] = field(default_factory=dict)  # The key is the channel.
     prosody: Prosody | None = None
+    input_dc: float = 0.0  # This is the largest DC offset among the channels of a corpus's input.
     # The rest is never stored.
     origin: int = 0
     delay_doubt: float = 0.0
-    input_dc: float = 0.0  # This is the largest DC offset among the channels of a corpus's input.
     waveform: Audio | None = None
     variants: Mapping[str, tuple[Definition, ByChannel]] = field(default_factory=dict)  # See `Metric.variant`.
 

@@ -57,7 +57,7 @@ def _is_early_stop(stop: Glitch, pair: Contours, same_timing: bool) -> bool:
     new, resumed = pair.new, stop.start + round(HELD_SECONDS * pair.new.rate)
     if stop.kind == "click" and resumed >= new.length:  # Where only rumble stops, there is a step and no gap.
         before_db = new.cells_db[max(stop.start // new.grid.level_cell - 1, 0)]
-        return bool(new.cells_db[-1] < before_db - PADDING_DB)
+        return new.may_end_below(before_db - PADDING_DB)
     if stop.kind != "dropout":
         return False
     if resumed >= new.length:

@@ -88,7 +88,12 @@ def stored_db(powers: Array) -> Array:
     return powers_db(powers + TINY_FLOAT32).astype(np.float32)
 
 
+def whole_frames(frames: Array) -> Array:
+    """The frames at both ends are partly empty, and hear a clip that was cut in mid-sound as a click."""
+    return frames[1:-2] if len(frames) > 3 else frames
+
+
 def quiet_powers(narrow: Floats) -> Floats:
     """Each band's mean over its quietest frames, where a steady hum or hiss shows."""
-    whole = narrow[1:-2] if len(narrow) > 3 else narrow  # The frames at both ends are partly empty.
+    whole = whole_frames(narrow)
     return np.sort(whole, axis=0)[: max(1, round(QUIETEST_FRAMES_SHARE * len(whole)))].mean(axis=0)

@@ -15,7 +15,7 @@ from ..dsp.decibels import power_db, powers_of
 from ..dsp.frames import NOMINAL_RATE
 from ..glitches.glitch import SUSPECTS, Glitch
 from ..measure.pitch import fine_frequencies, fine_spectrum
-from .grid import WAVER_EDGES, FingerprintGrid, grid_at, quiet_powers, stored_db
+from .grid import WAVER_EDGES, FingerprintGrid, grid_at, quiet_powers, stored_db, whole_frames
 from .inherited import inherited
 from .rescan import Earlier, peaks_and_suspects
 
@@ -42,14 +42,14 @@ class Fingerprint:
     mean_db: Array  # Each narrow band has its mean over the clip here.
     quiet_db: Array  # Each narrow band has its mean over its quietest frames here.
     glitches: tuple[Glitch, ...]  # Only the strongest of each kind are stored.
-    # A golden of format 2 lacks the next three.
+    # A golden of format 2 lacks the next four.
     waver_db: Array | None = None  # This is how much the mean frequency wavers, at each rate.
     fine_db: Array | None = None  # This is the fine spectrum, which shows the pitch.
     pair_db: Array | None = None  # These are the wide bands of the sum and the difference with the channel before.
-    # The rest is never stored.
     inherited: frozenset[Glitch] = frozenset()  # The reference or the noisy input has these glitches too.
+    # The rest is never stored.
     reference_db: Array | None = None  # These are the reference's cells, lined up, and against its own RMS.
-    reference_bands_db: Array | None = None  # These are its `mean_db` and `quiet_db`, against its own RMS too.
+    reference_bands_db: Array | None = None  # These are its mean and quiet levels in whole frames, against its RMS.
 
     @classmethod
     def of(
@@ -91,7 +91,8 @@ class Fingerprint:
             rate, length, rms_db = int(fields["rate"]), int(fields["length"]), float(fields["rms"])
             if fields["v"] != VERSION or not 0 < rate < HIGHEST_RATE or length < 1 or not abs(rms_db) < 999:
                 raise ValueError("its version, rate, length or level is not possible")
-            grid = grid_at(rate)
+            grid, marked = grid_at(rate), fields.get("inherited", "").split(",")
+            glitches = tuple(_parse_glitch(kind, item) for kind in SUSPECTS for item in fields[kind].split(",") if item)
             return cls(
                 rate,
                 length,
@@ -101,10 +102,11 @@ class Fingerprint:
                 _decode(fields["wide"], 1, (grid.frames(length), len(grid.wide_starts))),
                 _decode(fields["mean"], 2, (len(grid.edges) - 1,)),
                 _decode(fields["quiet"], 2, (len(grid.edges) - 1,)),
-                tuple(_parse_glitch(kind, item) for kind in SUSPECTS for item in fields[kind].split(",") if item),
+                glitches,
                 _decode(fields["waver"], 2, (len(WAVER_EDGES) - 1,)) if "waver" in fields else None,
                 _decode(fields["fine"], 1, fine_frequencies(rate).shape) if "fine" in fields else None,
                 _decode(fields["pair"], 2, (2, len(grid.wide_starts))) if "pair" in fields else None,
+                frozenset(glitch for glitch in glitches if _glitch_name(glitch) in marked),
             )
         except KeyError as error:
             raise ValueError(f"damaged fingerprint: it lacks {error}") from None
@@ -112,12 +114,14 @@ class Fingerprint:
             raise ValueError(f"damaged fingerprint: {error}") from None
 
     def __str__(self) -> str:
+        marked = [_glitch_name(own) for kind in SUSPECTS for own in self.strongest(kind) if own in self.inherited]
         fields = {
             "v": VERSION,
             "rate": self.rate,
             "length": self.length,
             "rms": f"{self.rms_db:.2f}",
             **{kind: ",".join(map(_glitch_text, self.strongest(kind))) for kind in SUSPECTS},
+            "inherited": ",".join(marked) or None,
             "mean": _encode(self.mean_db, NARROW_STEP_DB, 2),
             "quiet": _encode(self.quiet_db, NARROW_STEP_DB, 2),
             "cells": _encode(self.cells_db, LEVEL_STEP_DB, 1),
@@ -158,6 +162,11 @@ class Fingerprint:
         found = [glitch for glitch in self.glitches if glitch.kind == kind]
         return sorted(found, key=lambda glitch: -glitch.strength_db)[: self.most_stored]
 
+    def may_end_below(self, level_db: float) -> bool:
+        """A stored level that lies on the last step of its digit stands for any level under that."""
+        depth_db = self.cells_db.max() - self.cells_db[-1]
+        return bool(self.cells_db[-1] < level_db or np.isclose(depth_db, (len(BASE64_DIGITS) - 1) * LEVEL_STEP_DB))
+
     def levels_db(self) -> tuple[Floats, Floats]:
         """The middle of each 10 ms in seconds, and its RMS level in dBFS."""
         times = (np.arange(len(self.cells_db)) + 0.5) * self.grid.level_cell / self.rate
@@ -167,7 +176,7 @@ class Fingerprint:
 def _relative_bands_db(reference: Track, rate: int) -> Array:
     grid = grid_at(rate)
     narrow = grid.narrow_powers(reference) / reference.power
-    return stored_db(np.stack([narrow.sum(axis=0) * grid.hop / len(reference), quiet_powers(narrow)]))
+    return stored_db(np.stack([whole_frames(narrow).mean(axis=0), quiet_powers(narrow)]))
 
 
 def _relative_cells_db(reference: Track, grid: FingerprintGrid, length: int, delay: int) -> Array:
@@ -203,6 +212,10 @@ def _decode(text: str, digits: int, shape: tuple[int, ...]) -> Array:
 
 def _glitch_text(glitch: Glitch) -> str:
     return f"{glitch.start}:{glitch.stop - glitch.start}:{round(glitch.strength_db)}:{round(glitch.height_db)}"
+
+
+def _glitch_name(glitch: Glitch) -> str:
+    return f"{glitch.kind}:{glitch.start}"
 
 
 def _parse_glitch(kind: str, text: str) -> Glitch:

@@ -7,12 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from .. import finding_of, wording
-from ..dsp.arrays import Floats, rms_of, runs
-from ..dsp.decibels import power_db, powers_of
+from ..dsp.arrays import Array, Floats, rms_of, runs
+from ..dsp.decibels import power_db, powers_db, powers_of
 from ..dsp.frames import frames_of
 from ..findings import Finding
 from .distances import region_of
-from .grid import NARROW_PER_WIDE
+from .grid import NARROW_PER_WIDE, whole_frames
+from .record import WIDE_STEP_DB
 from .views import Views
 
 TONE_RISE_DB = 10.0  # A new tone stands this far over what was there, and over the bands on both sides.
@@ -55,8 +56,19 @@ def lost_bands(views: Views, sr: int | None) -> list[Finding]:
 def bands_lost_since_golden(views: Views, sr: int | None, lowest_hz: float) -> list[Finding]:
     """The same without a reference. A band that held only steady noise may go."""
     old = views.old
-    due_db = np.where(old.mean_db > old.quiet_db + STEADY_NOISE_DB, old.mean_db - old.rms_db, -np.inf)
-    return _lost_bands(views, sr, due_db, lowest_hz)
+    had_sound = (old.mean_db > old.quiet_db + STEADY_NOISE_DB) & ~_may_be_cut_ends(views)
+    return _lost_bands(views, sr, np.where(had_sound, old.mean_db - old.rms_db, -np.inf), lowest_hz)
+
+
+def _may_be_cut_ends(views: Views) -> Array:
+    """The narrow bands that hold no more than the golden's ends do, and whose wide band lost nothing in between."""
+    old = views.old
+    before, now = (powers_of(side.wide_db.astype(float) - side.rms_db) for side in (old, views.new))
+    ends_db = powers_db((before.sum(axis=0) - whole_frames(before).sum(axis=0)) * old.grid.hop / old.length)
+    before_db, now_db = (powers_db(whole_frames(side).mean(axis=0)) for side in (before, now))
+    fell = (before_db > FAINTEST_LOST_DB) & (now_db < before_db - UNDER_GOLDEN_DB)
+    most_db = np.where(fell, -np.inf, ends_db + WIDE_STEP_DB)
+    return old.mean_db - old.rms_db < np.repeat(most_db, np.diff([*old.grid.wide_starts, len(old.mean_db)]))
 
 
 def _lost_bands(views: Views, sr: int | None, due_db: Floats, lowest_hz: float, proof: str = "") -> list[Finding]:

@@ -428,3 +428,16 @@ def test_accept_takes_only_the_golden_whose_whole_label_is_given(project):
     project.run_here(REPORT)
     assert project.command("accept", "report", "-k", "test_it.py::test_old[a] (default)").ret == 0
     assert project.tests() == {"test_old[a]"}
+
+
+def test_what_a_model_lets_through_from_its_input_is_no_fault(work):
+    sr = 16000
+    clean = kudio.Signals(sr).speech(2)
+    hiss, click = (clean.std() * own for own in (np.random.default_rng(0).normal(size=2 * sr), np.arange(2 * sr) == sr))
+    corpus = kudio.Corpus([clean], [clean + 0.1 * hiss + 8 * click + 0.02], sr=sr)
+    for output in (clean + 0.1 * hiss, clean + 0.01 * hiss + 8 * click + 0.02):
+        work.commit()
+        evaluation = kudio.evaluate(corpus, {"net": [output]}, metrics="si_sdr")
+        work.record("test", "check_corpus", evaluation, mode="no_worse")
+    assert not re.search("click|DC", work.diff())
+    assert work.headings() == [("better", "test")]

@@ -16,6 +16,7 @@ from pytest_kudio.compare.snapshot import Snapshot
 from pytest_kudio.fingerprint.distances import readings, views_of
 from pytest_kudio.fingerprint.glitches import new_glitches
 from pytest_kudio.fingerprint.record import Fingerprint
+from pytest_kudio.fingerprint.spectral_faults import bands_lost_since_golden
 from pytest_kudio.golden.judge.sound import sound_changes
 from pytest_kudio.golden.settings import Settings
 
@@ -379,3 +380,30 @@ def test_a_neural_denoiser_may_be_rounded_or_replaced_but_not_broken(tmp_path):
         assert glitches(trial.output, other.output, 48000) == []
         for fault in (planted.click, planted.dropout, planted.repeat, state_reset):
             assert glitches(trial.output, trial.faulty(fault, rng), 48000), fault
+
+
+def test_an_early_stop_in_a_quiet_ending_is_no_click_once_it_is_stored():
+    times = np.arange(2 * SR) / SR
+    sound = np.sin(2 * np.pi * 200 * times) * np.exp(-20 * (times - 0.8) ** 2) + 1e-5 * hiss(times)
+    rumbling = sound + 0.02 * np.cos(2 * np.pi * 20 * (times + 0.025))
+    stopped = rumbling * (times < 1.975)
+    assert any(glitch.kind == "click" and glitch.start > 1.97 * SR for glitch in stored(stopped).glitches)
+    assert not glitches(rumbling, stopped)
+    assert not new_glitches(stored(rumbling), stored(stopped), SR)
+
+
+def test_a_voice_loses_a_band_that_it_had_and_none_that_only_its_cut_ends_had():
+    times = np.arange(2 * SR) / SR
+    low, high = (signal.sosfiltfilt(signal.butter(24, hz, fs=SR, output="sos"), hiss(times)) for hz in (2000, 7000))
+    pauses = np.cos(np.pi * times) ** 8
+
+    def lost(old, new):
+        return bands_lost_since_golden(*views_of([stored(old)], [stored(new)]), SR, 100.0)
+
+    faded = low * pauses * signal.windows.tukey(len(times), 0.002)
+    assert kinds(lost(high * pauses, faded)) == ["filter"]
+    assert not lost(low * pauses, faded)
+
+
+def hiss(times):
+    return np.random.default_rng(3).standard_normal(len(times))

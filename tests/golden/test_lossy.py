@@ -346,3 +346,12 @@ def test_a_tone_of_the_reference_may_come_back(tmp_path):
     golden.record(clean, speech, SR, **keywords)
     assert not golden.failure(clean, 0.99 * clean, SR, **keywords)
     assert golden.fails(clean, butterworth(12, 2000, "low", zero_phase=True)(speech, SR), SR, **keywords)
+
+
+@pytest.mark.parametrize("hiss", [0, 0.01])
+def test_the_steps_at_the_ends_of_an_excerpt_are_no_band_that_can_be_lost(tmp_path, hiss):
+    golden, whole = Recorder(tmp_path, "check_corpus"), butterworth(24, 3000, "low", zero_phase=True)(clip(), SR)
+    clean = whole[np.argmax(whole[:SR]) : 2 * SR + np.argmax(whole[2 * SR :])]
+    golden.record(corpus_of([clean + hiss * noise(1, clean)], [clean]), mode="no_worse")
+    faded = clean * signal.windows.tukey(len(clean), 0.002)
+    assert not golden.failure(corpus_of([faded], [clean]), mode="no_worse")

@@ -64,6 +64,7 @@ def sketch_seconds(golden: Snapshot) -> float:
 def _fields(snapshot: Snapshot, settings: Settings) -> Entry:
     optional = {
         "dc": list(snapshot.dc),
+        "input_dc": settings.mode.has_bar and snapshot.input_dc,
         "correlation": list(snapshot.correlations),
         "octaves_db": [list(levels) for levels in snapshot.octaves_db],
         "fingerprint": list(map(str, snapshot.fingerprints)),
@@ -93,6 +94,7 @@ def _snapshot(fields: Entry, reference: Entry | None, metrics: Mapping[str, Entr
         output=_outline(fields),
         reference=_outline(reference) if reference else None,
         dc=tuple(fields.get("dc", ())),
+        input_dc=fields.get("input_dc", 0.0),
         octaves_db=tuple(map(tuple, fields.get("octaves_db", ()))),
         fingerprints=tuple(map(_fingerprint, fields.get("fingerprint", ()))),
         checksums=tuple(fields.get("checksums", ())),

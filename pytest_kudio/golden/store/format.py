@@ -132,6 +132,7 @@ _SCORED = {
     "scores": {str: [(float, None)]},
     "fractional_delay?": [(float, None)],
     "dc?": [float],
+    "input_dc?": float,
     "octaves_db?": [[_LEVEL]],
     "fingerprint?": [str],
     "checksums?": [str],
