@@ -16,6 +16,8 @@ CONTEXT_WORDS = 3  # A number or a date that is written in two ways reaches no f
 # A recogniser hears "fairy" for "ferry", but then finds the two about as likely. From this weight on it is sure.
 SURE_WEIGHT = 5.0
 MOST_WRONG_SHARE = 0.5  # A recogniser that gets more of the words wrong does not follow the speech at all.
+# A number fits almost anywhere in a sentence, so a recogniser may be sure of another word with the same sound.
+NUMBERS_BY_SOUND = {"won": "one", "to": "two", "too": "two", "for": "four", "fore": "four", "ate": "eight"}
 _UNSPACED = re.compile("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff])")  # Thai, Lao, Japanese and Chinese.
 _UNSPOKEN = re.compile(r"<[^<>]*>|\[[^\[\]]*\]")  # Markup, and directions such as [laughs].
 
@@ -112,9 +114,14 @@ def differences(said: Sequence[str], heard: Sequence[str]) -> list[tuple[Slip, i
         before, after = said[max(start - CONTEXT_WORDS, 0) : start], said[stop : stop + CONTEXT_WORDS]
         wanted, got = (normalised(" ".join([*before, *own, *after])) for own in (said[start:stop], heard[first:last]))
         if wanted != got:
-            weight = 0.0 if wanted.replace(" ", "") == got.replace(" ", "") else None  # A space cannot be heard.
+            is_respaced = wanted.replace(" ", "") == got.replace(" ", "")  # A space cannot be heard.
+            weight = 0.0 if is_respaced or _as_sounds(said[start:stop]) == _as_sounds(heard[first:last]) else None
             found.append((Slip(start, stop, " ".join(heard[first:last]), weight), first))
     return found
+
+
+def _as_sounds(words: Sequence[str]) -> list[str]:
+    return [normalised(NUMBERS_BY_SOUND.get(letters_of(word), word)) for word in words]
 
 
 def _terms(words: Sequence[str]) -> tuple[str, list[int]]:

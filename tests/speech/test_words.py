@@ -212,3 +212,12 @@ def test_one_clip_is_held_to_its_words(tmp_path):
     golden.record(None, SPEECH, SR, **keywords)
     assert json.loads(golden.file.read_text())["words"] == {"0": {"text": TEXTS[0], "heard": "Do not take it"}}
     assert '"not" is missing after "do"' in str(golden.failure(None, SPEECH, SR, **keywords))
+
+
+@pytest.mark.parametrize(
+    ("text", "heard"), [("Go to platform two.", "Go to platform too"), ("A table for 4.", "A table four for")]
+)
+def test_a_word_that_sounds_like_the_number_is_no_fault(text, heard):
+    says(text, heard)
+    with pytest.raises(kudio.AudioAssertionError):
+        says(text, heard.replace("too", "tea").replace("four", "five"))
