@@ -215,9 +215,9 @@ def test_one_clip_is_held_to_its_words(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "heard"), [("Go to platform two.", "Go to platform too"), ("A table for 4.", "A table four for")]
+    ("text", "heard"), [("Go to platform two.", "Go to platform too"), ("Gate 4 is open.", "Gate for is open")]
 )
 def test_a_word_that_sounds_like_the_number_is_no_fault(text, heard):
     says(text, heard)
     with pytest.raises(kudio.AudioAssertionError):
-        says(text, heard.replace("too", "tea").replace("four", "five"))
+        says(text, heard.replace("too", "tea").replace("for", "five"))
