@@ -384,7 +384,7 @@ def test_a_neural_denoiser_may_be_rounded_or_replaced_but_not_broken(tmp_path):
 
 def test_an_early_stop_in_a_quiet_ending_is_no_click_once_it_is_stored():
     times = np.arange(2 * SR) / SR
-    sound = np.sin(2 * np.pi * 200 * times) * np.exp(-20 * (times - 0.8) ** 2) + 1e-5 * hiss(times)
+    sound = np.sin(2 * np.pi * 200 * times) * np.exp(-20 * (times - 0.8) ** 2) + 1e-5 * noise(len(times), 3)
     rumbling = sound + 0.02 * np.cos(2 * np.pi * 20 * (times + 0.025))
     stopped = rumbling * (times < 1.975)
     assert any(glitch.kind == "click" and glitch.start > 1.97 * SR for glitch in stored(stopped).glitches)
@@ -394,7 +394,9 @@ def test_an_early_stop_in_a_quiet_ending_is_no_click_once_it_is_stored():
 
 def test_a_voice_loses_a_band_that_it_had_and_none_that_only_its_cut_ends_had():
     times = np.arange(2 * SR) / SR
-    low, high = (signal.sosfiltfilt(signal.butter(24, hz, fs=SR, output="sos"), hiss(times)) for hz in (2000, 7000))
+    low, high = (
+        signal.sosfiltfilt(signal.butter(24, hz, fs=SR, output="sos"), noise(len(times), 3)) for hz in (2000, 7000)
+    )
     pauses = np.cos(np.pi * times) ** 8
 
     def lost(old, new):
@@ -403,7 +405,3 @@ def test_a_voice_loses_a_band_that_it_had_and_none_that_only_its_cut_ends_had():
     faded = low * pauses * signal.windows.tukey(len(times), 0.002)
     assert kinds(lost(high * pauses, faded)) == ["filter"]
     assert not lost(low * pauses, faded)
-
-
-def hiss(times):
-    return np.random.default_rng(3).standard_normal(len(times))

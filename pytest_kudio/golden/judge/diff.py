@@ -41,19 +41,28 @@ def diff_files(
         key: diff(*pair, metrics, settings.for_inputs() if key[0] == BASELINE else settings)
         for key, pair in pairs.items()
     }
-    changes: dict[tuple[str, str], list[ChannelChange]] = defaultdict(list)
-    for (method, _), found in diffs.items():
-        for own in found.scores:
-            changes[method, own.metric.name].append(own)
+    if not settings.mode.has_bar:
+        return diffs
+    changes = scores_by_metric(diffs)
     replaced = {method for (method, _), own in changes.items() if method != BASELINE and _shows_another_model(own)}
     for key, found in diffs.items():
-        if settings.mode.has_bar and key[0] in replaced and found.changes:
+        if key[0] in replaced and found.changes:
             diffs[key] = diff(*pairs[key], metrics, settings, is_another_model=True)
     return diffs
 
 
-def _shows_another_model(changes: Sequence[ChannelChange]) -> bool:
+def scores_by_metric(diffs: Mapping[tuple[str, str], Diff]) -> dict[tuple[str, str], dict[str, list[ChannelChange]]]:
+    """For each method and metric, the changes of score by clip."""
+    changes: dict[tuple[str, str], dict[str, list[ChannelChange]]] = defaultdict(lambda: defaultdict(list))
+    for (method, clip), found in diffs.items():
+        for change in found.scores:
+            changes[method, change.metric.name][clip].append(change)
+    return changes
+
+
+def _shows_another_model(by_clip: Mapping[str, list[ChannelChange]]) -> bool:
     """Whether one metric's mean rose, or most files lost more than a faint glitch costs."""
+    changes = [change for own in by_clip.values() for change in own]
     metric, gains = changes[0].metric, [own.gain for own in changes]
     return fmean(gains) > metric.tolerance or median(gains) < -metric.lossy_tolerance
 

@@ -35,8 +35,9 @@ SAME_PLACE_SHARE = 0.1  # Two takes reach one word within this share of their le
 ADDED_TIME_SHARE = 1 / 3  # A pause that adds less of its length to the clip is only a quieter background.
 CUT_OFF_DB, CUT_OFF_RISE_DB = -33.0, 12.0  # An ending this loud, and this much louder than the golden's, is cut off.
 OVER_BACKGROUND_DB = 6.0  # An ending that is no louder than this over the background is only that background.
-NOISY_DB, NOISE_RISE_DB = -38.0, 12.0  # A background this loud, and this much louder than the golden's, is new noise.
-LOWEST_LOST_HZ = 300.0  # Lower bands come and go with the pitch of a take.
+# A background this loud, and this much louder than the golden's, is new noise.
+NOISY_DB, BACKGROUND_RISE_DB = -38.0, 12.0
+LOWEST_STEADY_HZ = 300.0  # Lower bands come and go with the pitch of a take.
 LONE_SHARE, FAINT_DB = 0.2, -30.0  # A tone in no more of the files, and under this level, is chance.
 LATENCY_SECONDS = 0.05  # Two models of one processor differ in length by less than this.
 
@@ -83,13 +84,13 @@ class _Takes:
             frames = self.new.output.frames
             how = f"it stops in full sound, at {self.now.ending_db:+.0f} dB against its vowels"
             found.append(finding_of.cut_off(how, clock.place(frames - 1, frames)))
-        return found
+        return found + self._sound_faults() if self.new.hearings or not is_timed else found
 
-    def sound_faults(self) -> list[Finding]:
+    def _sound_faults(self) -> list[Finding]:
         """A voice has no input to bring noise in, so its golden stands in for a reference."""
         channels = views_of(self.old.fingerprints, self.new.fingerprints)
-        found = merged([bands_lost_since_golden(views, self.new.sr, LOWEST_LOST_HZ) for views in channels])
-        if self.now.background_db > max(NOISY_DB, self.before.background_db + NOISE_RISE_DB):
+        found = merged([bands_lost_since_golden(views, self.new.sr, LOWEST_STEADY_HZ) for views in channels])
+        if self.now.background_db > max(NOISY_DB, self.before.background_db + BACKGROUND_RISE_DB):
             found.append(
                 finding_of.raised_floor("behind the voice", self.now.background_db - self.before.background_db)
             )
@@ -139,8 +140,6 @@ def with_prosody(
     # An input sets a processor's timing. The noise that it leaves covers the ending, and can move the median pitch.
     is_timed = all(own.has_its_length for own in takes.values())
     faults = {clip: own.faults(settings, is_timed) for clip, own in takes.items()}
-    for clip, own in takes.items():
-        faults[clip] += own.sound_faults() if own.new.hearings or not is_timed else []
     # A take that is cut off is shorter, and noise fills its pauses, at any pace.
     whole = {
         clip: own
@@ -151,8 +150,8 @@ def with_prosody(
     free = {clip: own for clip, own in whole.items() if not (is_timed and own.has_its_partials)}
     pitches = {clip: own.pitch for clip, own in free.items() if own.pitch is not None}
     shared = _changes(takes, durations, pitches, settings)
-    usual = usual_levels(durations, FILE_DURATION) if durations else set()
-    usual -= pitches.keys() - usual_levels(pitches, FILE_PITCH) if pitches else set()
+    usual = usual_levels(durations, FILE_DURATION)
+    usual -= pitches.keys() - usual_levels(pitches, FILE_PITCH)
     # The few quiet frames of one take may ring faintly. A hum or a whistle of the voice is in the others too.
     tones = sum(any(finding.kind == "tone" for finding in diffs[clip].changes) for clip in takes)
     is_lone_tone = not is_timed and tones <= LONE_SHARE * len(takes)

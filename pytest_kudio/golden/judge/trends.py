@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,7 +17,7 @@ from ...metrics.wer import WER
 from ..score_change import ScoreChange
 from ..settings import Settings
 from .chance import FEWEST_OTHERS, Shift, loser_limit, mean_lost, smallest_visible_loss
-from .diff import Diff
+from .diff import Diff, scores_by_metric
 from .scores import ChannelChange
 
 SHIFT_SHARE = 0.2  # A mean that moves by less than this share of the tolerance is harmless, however consistent.
@@ -79,7 +78,7 @@ class Trend:
         clips = self.changes.keys() & inputs
         return [pair for clip in clips for pair in zip(self.changes[clip], inputs[clip], strict=False)]
 
-    @property
+    @cached_property
     def _is_bypassed(self) -> bool:
         """Whether each output newly has its input's score. That can be a gain, and is a bug all the same."""
         if not self.settings.mode.has_bar or self.metric.name not in BUILTIN or self.metric.name == WER.name:
@@ -253,10 +252,7 @@ class AverageTrend(Trend):
 
 
 def trends_of(diffs: Mapping[tuple[str, str], Diff], settings: Settings) -> list[Trend]:
-    changes: dict[tuple[str, str], dict[str, list[ChannelChange]]] = defaultdict(lambda: defaultdict(list))
-    for (method, clip), found in diffs.items():
-        for change in found.scores:
-            changes[method, change.metric.name][clip].append(change)
+    changes = scores_by_metric(diffs)
     trends: dict[tuple[str, str], Trend] = {}
     tests = sum(method != BASELINE for method, _ in changes)
     for (method, name), own in sorted(changes.items(), key=lambda item: item[0][0] != BASELINE):
@@ -273,7 +269,7 @@ def trends_of(diffs: Mapping[tuple[str, str], Diff], settings: Settings) -> list
 def usual_levels(levels_db: Mapping[str, float], tolerance_db: float) -> set[str]:
     """The clips whose change of level is only the scatter of a set that kept its level as a whole."""
     changes = list(levels_db.values())
-    if abs(median(changes)) > tolerance_db:
+    if not changes or abs(median(changes)) > tolerance_db:
         return set()
     lowest, highest = (sign * loser_limit([sign * change for change in changes], tolerance_db) for sign in (1, -1))
     most_db = MOST_LEVEL_TOLERANCES * tolerance_db if len(changes) > FEWEST_OTHERS else 0
