@@ -16,7 +16,8 @@ import soxr
 from pytest_kudio.audio.formats.pyav import ignoring_bad_tags
 
 _FETCHED = Path(__file__).resolve().parents[2] / ".recordings"  # `make test` unpacks the packages there.
-DEBIAN = Path(os.environ.get("RECORDINGS") or (_FETCHED if _FETCHED.exists() else "/usr/share"))
+_INSTALLED = Path("/usr/share")
+DEBIAN = Path(os.environ.get("RECORDINGS") or (_FETCHED if _FETCHED.exists() else _INSTALLED))
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 RATES = [8000, 16000, 22050, 44100, 48000]
 
@@ -108,7 +109,9 @@ def names(*families, half=None, shared=False):
 
 
 def path_of(name):
-    return DEBIAN / name if (DEBIAN / name).exists() else SHARED / "audio" / name
+    """Some benchmarks read an installed package that `make test` does not fetch."""
+    paths = [folder / name for folder in (DEBIAN, _INSTALLED, SHARED / "audio")]
+    return next((path for path in paths if path.exists()), paths[0])
 
 
 @cache
