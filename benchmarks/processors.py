@@ -56,7 +56,8 @@ def in_float32(processor):
     """The input and the output are rounded."""
 
     def make(sr):
-        return lambda samples: processor.run(samples.astype("f4"), sr).astype("f4")
+        instance = processor.start(sr)
+        return lambda block: instance.play(block.astype("f4")).astype("f4")
 
     return kudio.Processor(make, channels=processor.channels)
 
